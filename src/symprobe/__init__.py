@@ -1,0 +1,1 @@
+"""Find out which of a task's symmetries a representation encodes."""

@@ -1,0 +1,1 @@
+"""From activations and a description of the states to findings."""

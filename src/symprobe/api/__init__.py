@@ -1,0 +1,1 @@
+"""The functions behind `symprobe.probe`, `symprobe.reduce` and the commands."""

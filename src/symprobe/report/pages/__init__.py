@@ -1,0 +1,1 @@
+"""One module per kind of result, each with a function `page(results)`."""

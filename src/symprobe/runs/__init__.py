@@ -1,0 +1,1 @@
+"""Run folders, and jobs that run locally or on Slurm."""

@@ -1,0 +1,1 @@
+"""Every setting as a frozen dataclass. Nothing heavy is imported, so --help is instant."""

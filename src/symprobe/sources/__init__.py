@@ -1,0 +1,1 @@
+"""Anything that holds activations, turned into a Representation."""

@@ -1,0 +1,1 @@
+"""One recipe per experiment: the jobs to run, and how to analyse them."""

@@ -1,0 +1,1 @@
+"""Errors, files and tables that every other package shares."""

@@ -1,0 +1,1 @@
+"""Tasks: states, observations and relations, with an MDP where there is one."""
