@@ -1,0 +1,66 @@
+"""Activations by state: what every source produces and every analysis takes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from symprobe.support.errors import SymprobeError, listing
+from symprobe.support.types import Array, Floats
+
+UNTRAINED_STEP = 0
+INPUT_LAYER = "input"
+
+
+@dataclass(frozen=True, eq=False)
+class Representation:
+    """One replicate at one moment. Row `i` of every layer was measured in `states[i]`.
+
+    Attributes:
+        states: Ids, which repeat if a state was measured more than once.
+        layers: Arrays with one row per entry of `states`, in the order of the network.
+        step: Training steps so far, where known. Step 0 is the untrained network, to which
+            the other steps of the same source, condition and replicate are compared.
+        trials: The trial or pass of each row. Rows of one trial may share noise, so they are
+            never compared with each other.
+        details: Further columns for this representation's findings, such as its competence.
+        notes: What the reader of a report must know about it.
+        surrogates: Null versions of `layers` with the same rows, such as time-shifted spikes.
+            An effect has to exceed theirs.
+    """
+
+    states: Sequence[str]
+    layers: Mapping[str, Array]
+    source: str = "activations"
+    condition: str = ""
+    replicate: str = "0"
+    step: int | None = None
+    trials: Sequence[str] | None = None
+    details: Mapping[str, float] = field(default_factory=dict)
+    notes: Sequence[str] = ()
+    surrogates: Sequence[Mapping[str, Floats]] = ()
+
+    def __post_init__(self) -> None:
+        if not self.layers:
+            raise SymprobeError(f"{self.source} holds no activations.")
+        for name, layer in self.layers.items():
+            where = f"Layer {name!r} of {self.source}"
+            if layer.dtype.kind not in "biuf" or layer.size == 0:
+                raise SymprobeError(f"{where} holds no real numbers.")
+            if layer.ndim == 0 or len(layer) != len(self.states):
+                raise SymprobeError(
+                    f"{where} has shape {layer.shape}, but needs one row for each of "
+                    f"{len(self.states)} states."
+                )
+            finite = np.isfinite(layer).reshape(len(layer), -1).all(axis=1)
+            if not finite.all():
+                states = listing(self.states[row] for row in np.flatnonzero(~finite))
+                raise SymprobeError(f"{where} is NaN or infinite in the states {states}.")
+
+    def select(self, layers: Sequence[str]) -> "Representation":
+        if unknown := [name for name in layers if name not in self.layers]:
+            raise SymprobeError(
+                f"{self.source} has no layer {listing(unknown)}. "
+                f"Its layers are {listing(self.layers, most=200)}."
+            )
+        return replace(self, layers={name: self.layers[name] for name in layers})

@@ -1,0 +1,130 @@
+"""The finite MDP, stored as two nested compressed-row tables."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from symprobe.support.errors import SymprobeError
+from symprobe.support.types import Bools, Floats, Ints
+
+PROBABILITY_TOLERANCE = 1e-6
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MDP:
+    """States offer choices, and choices have outcomes.
+
+    State `s` owns the choices `choice_start[s]:choice_start[s + 1]`, in the order of their
+    actions, and is terminal if it has none. Choice `c` owns the outcomes
+    `outcome_start[c]:outcome_start[c + 1]`. A successor may occur in several outcomes of a choice.
+    """
+
+    states: Sequence[str]
+    actions: Sequence[str]
+    choice_start: Ints
+    choice_action: Ints
+    outcome_start: Ints
+    successor: Ints
+    probability: Floats
+    reward: Floats
+    discount: float = 0.99
+
+    @classmethod
+    def from_outcomes(
+        cls,
+        states: Sequence[str],
+        actions: Sequence[str],
+        *,
+        state: Ints,
+        action: Ints,
+        successor: Ints,
+        probability: Floats,
+        reward: Floats,
+        discount: float = 0.99,
+    ) -> "MDP":
+        """Build and check an MDP from one entry per outcome, in any order."""
+        if not 0 <= discount < 1:
+            raise SymprobeError(f"The discount must be at least 0 and below 1, not {discount}.")
+        choices, choice = np.unique(
+            state.astype(np.int64) * len(actions) + action, return_inverse=True
+        )
+
+        def fault(index: int, problem: str) -> SymprobeError:
+            owner, move = divmod(choices[index], len(actions))
+            return SymprobeError(f"State {states[owner]!r}, action {actions[move]!r}: {problem}.")
+
+        for bad in np.flatnonzero(~(probability >= 0) | ~np.isfinite(reward)):
+            problem = f"probability {probability[bad]} with reward {reward[bad]} is not valid"
+            raise fault(choice[bad], problem)
+        total = np.bincount(choice, probability)
+        for bad in np.flatnonzero(np.abs(total - 1) > PROBABILITY_TOLERANCE):
+            raise fault(int(bad), f"the probabilities sum to {total[bad]:.9g}, not 1")
+
+        order = np.argsort(choice, kind="stable")
+        order = order[probability[order] > 0]
+        return cls(
+            states,
+            actions,
+            choice_start=np.searchsorted(choices // len(actions), np.arange(len(states) + 1)),
+            choice_action=(choices % len(actions)).astype(np.int32),
+            outcome_start=np.searchsorted(choice[order], np.arange(len(choices) + 1)),
+            successor=successor[order].astype(np.int32),
+            probability=probability[order] / total[choice[order]],
+            reward=reward[order].astype(np.float64),
+            discount=discount,
+        )
+
+    def __repr__(self) -> str:
+        return f"MDP({self.n_states} states, {len(self.actions)} actions, γ={self.discount})"
+
+    @property
+    def n_states(self) -> int:
+        return len(self.states)
+
+    @property
+    def n_choices(self) -> int:
+        return len(self.choice_action)
+
+    @property
+    def deterministic(self) -> bool:
+        return bool(self.transitions.nnz == self.n_choices)
+
+    @cached_property
+    def terminal(self) -> Bools:
+        return np.equal(np.diff(self.choice_start), 0)
+
+    @cached_property
+    def choice_state(self) -> Ints:
+        return np.repeat(np.arange(self.n_states, dtype=np.int32), np.diff(self.choice_start))
+
+    @cached_property
+    def outcome_choice(self) -> Ints:
+        return np.repeat(np.arange(self.n_choices, dtype=np.int32), np.diff(self.outcome_start))
+
+    @cached_property
+    def expected_reward(self) -> Floats:
+        """r(s, a), per choice."""
+        weighted = self.probability * self.reward
+        return np.bincount(self.outcome_choice, weighted, self.n_choices).astype(np.float64)
+
+    @cached_property
+    def transitions(self) -> sparse.csr_array:
+        """P(s, a, s'), as choices × states."""
+        entries = self.probability, (self.outcome_choice, self.successor)
+        return sparse.csr_array(entries, shape=(self.n_choices, self.n_states))
+
+    @cached_property
+    def choice_table(self) -> Ints:
+        """The choice for each state and action, or −1 where the action is not offered."""
+        table = np.full((self.n_states, len(self.actions)), -1)
+        table[self.choice_state, self.choice_action] = np.arange(self.n_choices)
+        return table
+
+    @cached_property
+    def links(self) -> sparse.csr_array:
+        """States × states, true where one step can lead from the first to the second."""
+        ends = self.choice_state[self.outcome_choice], self.successor
+        return sparse.csr_array((np.ones(len(ends[1]), bool), ends), shape=(self.n_states,) * 2)
