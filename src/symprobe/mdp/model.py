@@ -8,9 +8,11 @@ import numpy as np
 from scipy import sparse
 
 from symprobe.support.errors import SymprobeError
-from symprobe.support.types import Bools, Floats, Ints
+from symprobe.support.types import Array, Bools, Floats, Ints
 
-PROBABILITY_TOLERANCE = 1e-6
+# Enough for thirds that were written with six digits. Sums are then scaled to exactly 1.
+PROBABILITY_TOLERANCE = 1e-5
+CANCELLATION = 1e-13
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -108,7 +110,10 @@ class MDP:
     def expected_reward(self) -> Floats:
         """r(s, a), per choice."""
         weighted = self.probability * self.reward
-        return np.bincount(self.outcome_choice, weighted, self.n_choices).astype(np.float64)
+        total = np.bincount(self.outcome_choice, weighted, self.n_choices)
+        size = np.bincount(self.outcome_choice, np.abs(weighted), self.n_choices)
+        # Gains and losses that cancel leave rounding noise, which must not count as a reward.
+        return np.where(np.abs(total) > CANCELLATION * size, total, 0.0)
 
     @cached_property
     def transitions(self) -> sparse.csr_array:
@@ -119,12 +124,28 @@ class MDP:
     @cached_property
     def choice_table(self) -> Ints:
         """The choice for each state and action, or −1 where the action is not offered."""
-        table = np.full((self.n_states, len(self.actions)), -1)
-        table[self.choice_state, self.choice_action] = np.arange(self.n_choices)
-        return table
+        return self.by_action(np.arange(self.n_choices), missing=-1)
 
     @cached_property
     def links(self) -> sparse.csr_array:
         """States × states, true where one step can lead from the first to the second."""
         ends = self.choice_state[self.outcome_choice], self.successor
         return sparse.csr_array((np.ones(len(ends[1]), bool), ends), shape=(self.n_states,) * 2)
+
+    def by_action(self, per_choice: Array, missing: float) -> Array:
+        """One entry per choice as states × actions, with `missing` where there is no choice."""
+        table = np.full((self.n_states, len(self.actions)), missing, per_choice.dtype)
+        table[self.choice_state, self.choice_action] = per_choice
+        return table
+
+    def backup(self, values: Floats) -> Floats:
+        """r(s, a) + γ Σ P(s, a, s') V(s'), per choice."""
+        q: Floats = self.expected_reward + self.discount * (self.transitions @ values)
+        return q
+
+    def choices(self, state: int) -> Ints:
+        return np.arange(self.choice_start[state], self.choice_start[state + 1])
+
+    def names(self, choice: int) -> tuple[str, str]:
+        """The state and the action of a choice."""
+        return self.states[self.choice_state[choice]], self.actions[self.choice_action[choice]]

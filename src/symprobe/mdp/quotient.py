@@ -1,0 +1,179 @@
+"""The quotient MDP, the maps onto it, and lifting its solutions back."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from symprobe.mdp.model import MDP
+from symprobe.mdp.solve import solve
+from symprobe.support.errors import SymprobeError
+from symprobe.support.types import Array, Floats, Ints
+
+UNMATCHED = -1
+# What a verified map may still be off by: a share of a reward, or a total variation distance.
+ROUNDING = 1e-9
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Reduction:
+    """A map from an MDP onto its quotient.
+
+    Attributes:
+        quotient: Its state `str(k)` is class `k`, with the actions of that class's first state.
+        classes: The class of each state, numbered by first appearance.
+        choice_map: The quotient's choice for each of the MDP's choices.
+        tolerance: How far a reward or a distribution may be from its image.
+    """
+
+    mdp: MDP
+    quotient: MDP
+    classes: Ints
+    choice_map: Ints
+    tolerance: float = 0.0
+
+    def __repr__(self) -> str:
+        return f"Reduction({self.mdp.n_states} states → {self.n_classes} classes)"
+
+    @property
+    def n_classes(self) -> int:
+        return self.quotient.n_states
+
+    @cached_property
+    def representatives(self) -> Ints:
+        """The first state of each class."""
+        return first_members(self.classes)
+
+    @cached_property
+    def action_map(self) -> Ints:
+        """States × actions: the quotient's action for each, or −1 where it is not offered."""
+        return self.mdp.by_action(self.quotient.choice_action[self.choice_map], missing=-1)
+
+    @cached_property
+    def excess(self) -> Floats:
+        """Per choice, its distance from its image as a multiple of what is allowed."""
+        return mismatch(self.mdp, self.quotient, self.classes, self.choice_map, self.tolerance)
+
+    @cached_property
+    def value_loss_bound(self) -> float:
+        """The most that the lifted optimal policy can lose, from any state.
+
+        With V the quotient's optimal values, let d(s, a) be r(s, a) + γ Σ P(s, a, s') V([s'])
+        less the same for the image of (s, a). The optimal values and those of the lifted policy
+        both lie within V([s]) + [min(d, 0), max(d, 0)] / (1 − γ).
+        """
+        values = solve(self.quotient).values
+        gap = self.mdp.backup(values[self.classes]) - self.quotient.backup(values)[self.choice_map]
+        return float(gap.max(initial=0) - gap.min(initial=0)) / (1 - self.mdp.discount)
+
+    def lift_values(self, values: ArrayLike) -> Floats:
+        """V(s) = V([s]) from one value per class, or Q(s, a) from classes × actions."""
+        given = self._per_class(values, "values").astype(np.float64)
+        if given.ndim == 1:
+            return given[self.classes]
+        return self.mdp.by_action(self._per_choice(given), missing=np.nan)
+
+    def lift_policy(self, policy: ArrayLike) -> Floats:
+        """States × actions probabilities, from an action per class or classes × actions weights.
+
+        Actions with the same image share its probability equally.
+        """
+        given = self._per_class(policy, "policy")
+        if given.ndim == 1:
+            given = given[:, None] == np.arange(len(self.mdp.actions))
+        chosen = self._per_choice(given).astype(np.float64)
+        pairs = self.mdp.choice_state.astype(np.int64) * self.quotient.n_choices + self.choice_map
+        _, pair, sharers = np.unique(pairs, return_inverse=True, return_counts=True)
+        weights = self.mdp.by_action(chosen / sharers[pair], missing=0.0)
+        total = weights.sum(axis=1)
+        for state in np.flatnonzero(~self.mdp.terminal & ~((total > 0) & (weights >= 0).all(1))):
+            raise SymprobeError(
+                f"The policy must give class {self.classes[state]} an action that the quotient "
+                "offers there, and no negative weight."
+            )
+        lifted: Floats = weights / np.where(self.mdp.terminal, 1, total)[:, None]
+        return lifted
+
+    def _per_class(self, array: ArrayLike, what: str) -> Array:
+        given = np.asarray(array)
+        shapes = (self.n_classes,), (self.n_classes, len(self.mdp.actions))
+        if given.shape not in shapes:
+            raise SymprobeError(
+                f"The {what} to lift must have the shape {shapes[0]} or {shapes[1]}, with one row "
+                f"per class, not {given.shape}."
+            )
+        return given
+
+    def _per_choice(self, table: Array) -> Array:
+        per_choice: Array = table[self.quotient.choice_state, self.quotient.choice_action]
+        return per_choice[self.choice_map]
+
+
+def collapse(mdp: MDP, labels: Ints, groups: Ints, tolerance: float = 0.0) -> Reduction:
+    """Merge states with the same label, and their choices in the same group. Checks nothing.
+
+    A choice whose group the first state of its class does not offer is left UNMATCHED.
+    """
+    firsts = first_members(labels)
+    leads = np.zeros(mdp.n_states, bool)
+    leads[firsts[firsts < mdp.n_states]] = True
+    classes = (np.cumsum(leads) - 1)[firsts[labels]]
+
+    pairs = classes[mdp.choice_state] * mdp.n_choices + groups
+    candidates = np.flatnonzero(leads[mdp.choice_state])
+    offered, first = np.unique(pairs[candidates], return_index=True)
+    kept = np.zeros(mdp.n_choices, bool)
+    kept[candidates[first]] = True
+    number = np.argsort(np.argsort(first)).astype(np.int32)
+    found = np.searchsorted(offered, pairs)
+    matched = np.append(offered, -1)[found] == pairs
+    choice_map = np.where(matched, np.append(number, np.int32(UNMATCHED))[found], UNMATCHED)
+
+    n_classes = int(leads.sum())
+    outcomes = kept[mdp.outcome_choice]
+    quotient = MDP(
+        [str(label) for label in range(n_classes)],
+        mdp.actions,
+        choice_start=np.searchsorted(classes[mdp.choice_state[kept]], np.arange(n_classes + 1)),
+        choice_action=mdp.choice_action[kept],
+        outcome_start=np.append(0, np.cumsum(np.diff(mdp.outcome_start)[kept])),
+        successor=classes[mdp.successor[outcomes]].astype(np.int32),
+        probability=mdp.probability[outcomes],
+        reward=mdp.reward[outcomes],
+        discount=mdp.discount,
+    )
+    return Reduction(mdp, quotient, classes, choice_map, tolerance)
+
+
+def first_members(labels: Ints) -> Ints:
+    """The first index with each label, or the length of `labels` for an unused label."""
+    first = np.full(labels.max() + 1, len(labels))
+    np.minimum.at(first, labels, np.arange(len(labels)))
+    return first
+
+
+def mismatch(
+    mdp: MDP, image: MDP, state_map: Ints, choice_map: Ints, tolerance: float = 0.0
+) -> Floats:
+    """How far each choice is from its image, as a multiple of what is allowed.
+
+    A homomorphism (f, g) has r'(f(s), g(a)) = r(s, a), and P'(f(s), g(a), t) = Σ P(s, a, s')
+    over all s' with f(s') = t. Distributions are compared by total variation distance.
+    """
+    moves = mdp.transitions
+    mapped = sparse.csr_array(
+        (moves.data, state_map.astype(np.int32)[moves.indices], moves.indptr),
+        shape=(mdp.n_choices, image.n_states),
+    )
+    difference = mapped - image.transitions[choice_map]
+    np.abs(difference.data, out=difference.data)
+    distance = difference @ np.full(image.n_states, 0.5)
+    ours, theirs = mdp.expected_reward, image.expected_reward[choice_map]
+    allowed = tolerance + ROUNDING * np.abs(theirs) + np.finfo(float).tiny
+    with np.errstate(over="ignore"):
+        excess: Floats = np.maximum(
+            distance / (tolerance + ROUNDING), np.abs(ours - theirs) / allowed
+        )
+    return excess

@@ -1,0 +1,94 @@
+"""Checks of a claimed reduction, with a concrete counterexample when it fails."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from symprobe.mdp.model import MDP
+from symprobe.mdp.quotient import UNMATCHED, Reduction, collapse
+from symprobe.mdp.refine import reward_groups, split_choices
+from symprobe.support.types import Ints
+
+SUCCESSORS_SHOWN = 4
+
+
+@dataclass(frozen=True)
+class Counterexample:
+    """`other` should match what `action` does in `state`, and does not."""
+
+    state: str
+    action: str
+    other: str
+    reason: str
+
+    def __str__(self) -> str:
+        return self.reason
+
+
+def starting_groups(mdp: MDP, keep_actions: bool, tolerance: float = 0.0) -> Ints:
+    """The choices that could match, going by reward and, if they count, action names."""
+    groups = reward_groups(mdp, tolerance)
+    return subdivide(groups, mdp.choice_action) if keep_actions else groups
+
+
+def subdivide(labels: Ints, parts: Ints) -> Ints:
+    """One label for each pair of a label and a part that occurs."""
+    pairs = labels.astype(np.int64) * (int(parts.max(initial=0)) + 1) + parts
+    return np.unique(pairs, return_inverse=True)[1]
+
+
+def check_partition(mdp: MDP, labels: Ints, *, keep_actions: bool = False) -> Counterexample | None:
+    """Whether the states with each label are equivalent. They need not be all that are."""
+    groups = split_choices(mdp, starting_groups(mdp, keep_actions), labels)
+    return check_reduction(collapse(mdp, labels, groups), keep_actions=keep_actions)
+
+
+def check_reduction(reduction: Reduction, *, keep_actions: bool = False) -> Counterexample | None:
+    """Test the maps against the definition of a homomorphism, however they were found."""
+    mdp, quotient, classes = reduction.mdp, reduction.quotient, reduction.classes
+    image = reduction.choice_map
+
+    def unmatched(choice: int, other: int) -> Counterexample:
+        state, action = mdp.names(choice)
+        rival = f"action {action!r}" if keep_actions else "action"
+        reason = (
+            f"States {state!r} and {mdp.states[other]!r} are not equivalent. In {state!r}, "
+            f"{describe(mdp, choice)}. {mdp.states[other]!r} has no {rival} with that reward and "
+            "the same chance of entering each class."
+        )
+        return Counterexample(state, action, mdp.states[other], reason)
+
+    wrong = image == UNMATCHED
+    if not wrong.any():
+        wrong = (quotient.choice_state[image] != classes[mdp.choice_state]) | (reduction.excess > 1)
+        if keep_actions:
+            wrong |= quotient.choice_action[image] != mdp.choice_action
+    for choice in np.flatnonzero(wrong):
+        return unmatched(choice, reduction.representatives[classes[mdp.choice_state[choice]]])
+
+    # The action map must be onto: every state offers everything that its class does.
+    offers = sparse.csr_array(
+        (np.ones(mdp.n_choices, bool), image, mdp.choice_start),
+        shape=(mdp.n_states, quotient.n_choices),
+        copy=True,
+    )
+    offers.sum_duplicates()
+    for state in np.flatnonzero(np.diff(offers.indptr) != np.diff(quotient.choice_start)[classes]):
+        lacking = np.setdiff1d(quotient.choices(classes[state]), image[mdp.choices(state)])[0]
+        return unmatched(int(np.argmax(image == lacking)), state)
+    return None
+
+
+def describe(mdp: MDP, choice: int) -> str:
+    """What a choice does, in words."""
+    row = mdp.transitions[[choice]]
+    ends = [
+        f"{mdp.states[successor]!r}" + (f" ({chance:.12g})" if row.nnz > 1 else "")
+        for successor, chance in zip(row.indices[:SUCCESSORS_SHOWN], row.data, strict=False)
+    ]
+    rest = f" and {row.nnz - len(ends)} more" if row.nnz > len(ends) else ""
+    return (
+        f"{mdp.names(choice)[1]!r} pays {mdp.expected_reward[choice]:.12g} and leads to "
+        f"{', '.join(ends)}{rest}"
+    )
