@@ -13,6 +13,9 @@ from symprobe.support.types import Array, Bools, Floats, Ints
 # Enough for thirds that were written with six digits. Sums are then scaled to exactly 1.
 PROBABILITY_TOLERANCE = 1e-5
 CANCELLATION = 1e-13
+MAX_STATES = 5_000_000
+MAX_ENTRIES = 50_000_000
+MAX_REWARD = 1e100
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,6 +37,12 @@ class MDP:
     reward: Floats
     discount: float = 0.99
 
+    def __post_init__(self) -> None:
+        if not 0 <= self.discount < 1:
+            raise SymprobeError(
+                f"The discount must be at least 0 and below 1, not {self.discount}."
+            )
+
     @classmethod
     def from_outcomes(
         cls,
@@ -48,8 +57,10 @@ class MDP:
         discount: float = 0.99,
     ) -> "MDP":
         """Build and check an MDP from one entry per outcome, in any order."""
-        if not 0 <= discount < 1:
-            raise SymprobeError(f"The discount must be at least 0 and below 1, not {discount}.")
+        _check_size(len(states), len(actions), len(state))
+        for indices, names in (state, states), (action, actions), (successor, states):
+            for bad in indices[(indices < 0) | (indices >= len(names))]:
+                raise SymprobeError(f"The index {bad} is not one of 0 to {len(names) - 1}.")
         choices, choice = np.unique(
             state.astype(np.int64) * len(actions) + action, return_inverse=True
         )
@@ -58,7 +69,7 @@ class MDP:
             owner, move = divmod(choices[index], len(actions))
             return SymprobeError(f"State {states[owner]!r}, action {actions[move]!r}: {problem}.")
 
-        for bad in np.flatnonzero(~(probability >= 0) | ~np.isfinite(reward)):
+        for bad in np.flatnonzero(~(probability >= 0) | ~(np.abs(reward) <= MAX_REWARD)):
             problem = f"probability {probability[bad]} with reward {reward[bad]} is not valid"
             raise fault(choice[bad], problem)
         total = np.bincount(choice, probability)
@@ -149,3 +160,13 @@ class MDP:
     def names(self, choice: int) -> tuple[str, str]:
         """The state and the action of a choice."""
         return self.states[self.choice_state[choice]], self.actions[self.choice_action[choice]]
+
+
+def _check_size(states: int, actions: int, outcomes: int) -> None:
+    for what, count, limit in (
+        ("states", states, MAX_STATES),
+        ("pairs of a state and an action name", states * actions, MAX_ENTRIES),
+        ("outcomes", outcomes, MAX_ENTRIES),
+    ):
+        if count > limit:
+            raise SymprobeError(f"The task has {count:,} {what}, over the limit of {limit:,}.")

@@ -4,19 +4,23 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from symprobe.tasks.maze import maze_task
+from symprobe.tasks.task import Task
+from symprobe.tasks.tree import tree_task
 
-def labyrinth_map(size: int, runs: Sequence[int], goal: tuple[int, int]) -> str:
-    """A corridor to the centre, then runs that branch both ways, vertical first."""
+
+def labyrinth_map(size: int, runs: Sequence[int], goal: tuple[int, int], start: int = 2) -> str:
+    """A corridor from column `start` to the centre, then runs that branch both ways in turn."""
     grid = np.full((size, size), "#")
     centre = size // 2
-    grid[centre, 2 : centre + 1] = "."
+    grid[centre, start : centre + 1] = "."
     tips = [(centre, centre)]
     for level, run in enumerate(runs):
         dx, dy = (run, 0) if level % 2 else (0, run)
         for x, y in tips:
             grid[y - dy : y + dy + 1, x - dx : x + dx + 1] = "."
         tips = [(x + side * dx, y + side * dy) for x, y in tips for side in (-1, 1)]
-    grid[centre, 2] = "S"
+    grid[centre, start] = "S"
     grid[goal[1], goal[0]] = "G"
     return "\n".join("".join(row) for row in grid)
 
@@ -32,4 +36,21 @@ MAPS = {
     "labyrinth": labyrinth_map(45, (10, 10, 5, 5, 2, 2), goal=(39, 5)),
     "labyrinth-small": labyrinth_map(25, (5, 5, 2, 2), goal=(19, 5)),
     "room": room_map(15),
+    "2x2": ".G\nS.",
 }
+# The mouse maze of Rosenberg, Zhang, Perona and Meister (2021), at twice its size so that its
+# thin walls have cells of their own. The water is in cell (14, 8).
+ROSENBERG_MAP = labyrinth_map(31, (8, 8, 4, 4, 2, 2), goal=(29, 17), start=1)
+ROOM_SLIP = 0.2
+BUILT_INS = (*MAPS, "room-slippery", "rosenberg", "tree")
+
+
+def builtin_task(name: str, *, slip: float = 0.0, discount: float = 0.99) -> Task:
+    """One of BUILT_INS. The tree has no sideways, so it takes no `slip`."""
+    if name == "tree":
+        return tree_task(discount=discount)
+    if name == "rosenberg":
+        return maze_task(name, ROSENBERG_MAP, slip=slip, discount=discount, thin_walls=True)
+    if name == "room-slippery":
+        return maze_task(name, MAPS["room"], slip=slip or ROOM_SLIP, discount=discount)
+    return maze_task(name, MAPS[name], slip=slip, discount=discount)

@@ -1,0 +1,109 @@
+"""Transition tables, read and written."""
+
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from symprobe.mdp.model import MDP
+from symprobe.support.errors import SymprobeError
+from symprobe.support.tables import Table, read_table
+from symprobe.support.types import Bools, Ints
+from symprobe.tasks.episodes import Outcomes, episodic_mdp
+from symprobe.tasks.task import Task
+
+COLUMNS = ("state", "action", "next_state", "probability", "reward")
+TRUE = ("1", "1.0", "1,0", "true", "t", "yes", "y")
+FALSE = ("0", "0.0", "0,0", "false", "f", "no", "n", "")
+LIKE_DONE = re.compile(r"(is_?)?(dones?|terminals?|terminated|end|ends|finished)\??")
+
+
+def table_task(source: str | Path | pd.DataFrame, *, discount: float = 0.99) -> Task:
+    """The task of a table with one row per outcome. The order of the rows does not matter."""
+    table = read_table(source, COLUMNS)
+    state, action, successor = (table.text(column) for column in COLUMNS[:3])
+    probability, reward = table.numbers(COLUMNS[3:]).T
+    for row in np.flatnonzero(probability < 0):
+        raise table.error(row, f"the probability {probability[row]:g} is negative.")
+    _check_spelling(table, state, successor)
+    states, actions = _natural_order([*state, *successor]), _natural_order(action)
+    outcomes = Outcomes(
+        _positions(state, states),
+        _positions(action, actions),
+        _positions(successor, states),
+        probability,
+        reward,
+        _done(table),
+    )
+    name = "table" if isinstance(source, pd.DataFrame) else Path(source).name
+    return Task(name, episodic_mdp(table.name, states, actions, outcomes, discount))
+
+
+def transition_table(mdp: MDP) -> pd.DataFrame:
+    """The table that `table_task` reads."""
+    states, actions = np.array(mdp.states, object), np.array(mdp.actions, object)
+    columns = (
+        states[mdp.choice_state[mdp.outcome_choice]],
+        actions[mdp.choice_action[mdp.outcome_choice]],
+        states[mdp.successor],
+        mdp.probability,
+        mdp.reward,
+    )
+    return pd.DataFrame(dict(zip(COLUMNS, columns, strict=True)))
+
+
+def _done(table: Table) -> Bools:
+    if "done" not in table.columns:
+        for column in filter(LIKE_DONE.fullmatch, table.columns):
+            raise SymprobeError(
+                f"{table.name} has a column {column!r}. Rename it to 'done' if it marks the "
+                "transitions that end an episode, or else remove it."
+            )
+        return np.zeros(len(table), bool)
+    cells = [cell.lower() for cell in table.text("done", allow_empty=True)]
+    for row, cell in enumerate(cells):
+        if cell not in TRUE and cell not in FALSE:
+            raise table.error(row, f"'done' is {cell!r}. Write true or false, or 1 or 0.")
+    return np.array([cell in TRUE for cell in cells])
+
+
+def _check_spelling(table: Table, state: Sequence[str], successor: Sequence[str]) -> None:
+    """A second spelling of a state would silently become a terminal state of its own."""
+    acting = set(state)
+    spellings = {_plain(name): name for name in acting}
+    for row, name in enumerate(successor):
+        if name not in acting and (twin := spellings.get(_plain(name))):
+            raise table.error(
+                row,
+                f"the next state {name!r} has no rows, so it would be terminal, but it looks like "
+                f"{twin!r}. Spell them alike if they are one state, or else rename one.",
+            )
+
+
+def _plain(name: str) -> str:
+    """
+    >>> [_plain(name) for name in ("07", "7.0", "Home", "G")]
+    ['7', '7', 'home', 'G']
+    """
+    if whole := re.fullmatch(r"0*(\d+)([.,]0+)?", name):
+        return whole[1]
+    return name.casefold() if len(name) > 1 else name
+
+
+def _natural_order(names: Iterable[str]) -> list[str]:
+    """
+    >>> _natural_order(["s10", "s2", "s2", "10", "9"])
+    ['9', '10', 's2', 's10']
+    """
+    return sorted(set(names), key=lambda name: (re.sub(r"\d+", _padded, name), name))
+
+
+def _padded(digits: re.Match[str]) -> str:
+    return digits[0].zfill(20)
+
+
+def _positions(cells: Sequence[str], names: Sequence[str]) -> Ints:
+    index = {name: number for number, name in enumerate(names)}
+    return np.array([index[cell] for cell in cells])
