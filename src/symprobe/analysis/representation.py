@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from symprobe.support.errors import SymprobeError, listing
-from symprobe.support.types import Array, Floats
+from symprobe.support.types import Array, Floats, Ints
 
 UNTRAINED_STEP = 0
 INPUT_LAYER = "input"
@@ -56,6 +56,15 @@ class Representation:
             if not finite.all():
                 states = listing(self.states[row] for row in np.flatnonzero(~finite))
                 raise SymprobeError(f"{where} is NaN or infinite in the states {states}.")
+
+    def take(self, rows: Ints) -> "Representation":
+        return replace(
+            self,
+            states=[self.states[row] for row in rows],
+            layers={name: layer[rows] for name, layer in self.layers.items()},
+            trials=None if self.trials is None else [self.trials[row] for row in rows],
+            surrogates=[{name: null[rows] for name, null in s.items()} for s in self.surrogates],
+        )
 
     def select(self, layers: Sequence[str]) -> "Representation":
         if unknown := [name for name in layers if name not in self.layers]:

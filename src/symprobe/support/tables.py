@@ -24,6 +24,8 @@ MISSING_NUMBERS = ("", "na", "n/a", "#n/a", "nan", "null", "none")
 # What a spreadsheet would run as a formula, unless it is a plain number.
 FORMULA = re.compile(r"'*(?:[=@\t\r]|[+-](?!\d+\.?\d*$))")
 THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+# What pandas, R and spreadsheets call a saved row index.
+ROW_INDEX = re.compile(r"unnamed:_\d+.*|index|level_0|\.\.\.1|row|#")
 
 
 @dataclass(frozen=True)
