@@ -1,0 +1,5 @@
+import sys
+
+from symprobe.cli.app import main
+
+sys.exit(main())

@@ -1,0 +1,46 @@
+"""The `symprobe` command. Each subcommand is imported only when it is called."""
+
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from symprobe.settings.studies import STUDIES
+from symprobe.support.errors import SymprobeError
+
+COMMANDS = {
+    "probe": "Test which symmetries your own representations encode.",
+    "reduce": "Find a task's symmetries and its quotient MDP.",
+    "check": "See which symmetries a task can tell apart, before collecting data.",
+    "train": "Train one agent on a finite task.",
+    "report": "Redraw a report from saved results.",
+}
+USER_ERROR, INTERRUPTED = 2, 130
+
+
+def build() -> App:
+    app = App(
+        "symprobe",
+        help="Find out which of a task's symmetries a representation encodes.",
+        default_parameter=Parameter(negative_iterable=(), negative_none=()),
+        suppress_keyboard_interrupt=False,
+    )
+    studies = App("study", help="Run a whole experiment and write its report.")
+    for name, summary in STUDIES.items():
+        studies.command(f"symprobe.cli.study:{name}", name=name, help=summary)
+    app.command(studies)
+    for name, summary in COMMANDS.items():
+        app.command(f"symprobe.cli.{name}:{name}", name=name, help=summary)
+    return app
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    try:
+        build()(arguments, exit_on_error=False, print_error=False, result_action="return_none")
+    except (SymprobeError, CycloptsError) as error:
+        print(f"symprobe: {error}", file=sys.stderr)
+        return USER_ERROR
+    except KeyboardInterrupt:
+        print("\nsymprobe: interrupted. Run the same command to go on.", file=sys.stderr)
+        return INTERRUPTED
+    return 0

@@ -1,0 +1,66 @@
+"""Settings dataclasses as flags and as TOML files."""
+
+import inspect
+import tomllib
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, TypeVar, get_origin
+
+from cyclopts import Group, Parameter
+
+from symprobe.settings.base import BaseSettings, leaves
+from symprobe.support.errors import SymprobeError
+
+F = TypeVar("F", bound=Callable[..., None])
+Out = Annotated[Path | None, Parameter(help="Folder for the results. Default: under results/.")]
+Config = Annotated[Path | None, Parameter(help="A TOML file of settings. Flags override it.")]
+DOT = "__"
+
+
+def with_flags(**groups: BaseSettings) -> Callable[[F], F]:
+    """Give a command one flag per field of each group. Those passed arrive in its `**flags`."""
+
+    def decorate(command: F) -> F:
+        signature = inspect.signature(command)
+        own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
+        for title, settings in groups.items():
+            group = Group.create_ordered(title.capitalize())
+            for name, field, value in leaves(settings):
+                flag = Parameter(
+                    name="--" + name.replace("_", "-"),
+                    help=field.metadata.get("help"),
+                    group=group,
+                    show_default=value not in (None, ()) and _shown(value),
+                    consume_multiple=get_origin(field.type) is tuple,
+                )
+                kind = inspect.Parameter.KEYWORD_ONLY
+                annotation = Annotated[field.type | None, flag]  # type: ignore[name-defined,operator]
+                own.append(
+                    inspect.Parameter(
+                        name.replace(".", DOT), kind, default=None, annotation=annotation
+                    )
+                )
+        command.__signature__ = signature.replace(parameters=own)  # type: ignore[attr-defined]
+        command.__annotations__ = {parameter.name: parameter.annotation for parameter in own}
+        return command
+
+    return decorate
+
+
+def chosen(config: Path | None, flags: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings in the TOML file, overridden by the flags that were given."""
+    try:
+        stored = tomllib.loads(config.read_text(encoding="utf-8-sig")) if config else {}
+    except (OSError, ValueError) as error:
+        raise SymprobeError(f"Could not read the settings in {config}: {error}") from error
+    given = {name.replace(DOT, "."): value for name, value in flags.items() if value is not None}
+    return {**{key.replace("-", "_"): value for key, value in stored.items()}, **given}
+
+
+def take(changes: dict[str, Any], settings: BaseSettings) -> dict[str, Any]:
+    """Remove and return the changes that belong to `settings`."""
+    return {name: changes.pop(name) for name, _, _ in leaves(settings) if name in changes}
+
+
+def _shown(value: Any) -> str:
+    return " ".join(map(str, value)) if isinstance(value, tuple) else str(value)

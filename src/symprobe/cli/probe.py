@@ -1,0 +1,37 @@
+"""`symprobe probe`."""
+
+from pathlib import Path
+from typing import Any
+
+from symprobe.cli.display import fresh_folder, show, working
+from symprobe.cli.flags import Config, Out, chosen, with_flags
+from symprobe.settings.probe import ProbeSettings
+
+
+@with_flags(settings=ProbeSettings())
+def probe(
+    *sources: Path,
+    task: str | None = None,
+    states: Path | None = None,
+    out: Out = None,
+    config: Config = None,
+    **flags: Any,
+) -> None:
+    """Test which symmetries your own representations encode.
+
+    Parameters
+    ----------
+    sources
+        Tables, .npz files, run folders, Stable-Baselines3 .zip files or recordings.
+    task
+        A built-in name, a Gymnasium id, a text map or a transition table.
+    states
+        A table of states and labellings, instead of a task or in addition to one.
+    """
+    from symprobe.api.probe import probe
+
+    out = out or fresh_folder("probe")
+    with working("Analysing"):
+        outcome = probe(*sources, task=task, states=states, **chosen(config, flags))
+        outcome.save(out)
+    show(outcome, out)

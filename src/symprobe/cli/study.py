@@ -1,0 +1,54 @@
+"""`symprobe study NAME`. A study's command is made from its settings when it is asked for."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+from symprobe.cli.display import RESULTS, job_progress, show
+from symprobe.cli.flags import Config, Out, chosen, take, with_flags
+from symprobe.settings.base import BaseSettings, override
+from symprobe.settings.execution import Execution
+from symprobe.settings.studies import STUDIES, study_settings
+
+DryRun = Annotated[bool, Parameter(negative=(), help="List the jobs and their cost, and stop.")]
+
+
+def __getattr__(name: str) -> Callable[..., None]:
+    if name not in STUDIES:
+        raise AttributeError(name)
+
+    @with_flags(settings=study_settings(name, {}), execution=Execution())
+    def command(
+        *, out: Out = None, config: Config = None, dry_run: DryRun = False, **flags: Any
+    ) -> None:
+        changes = chosen(config, flags)
+        execution = override(Execution(), take(changes, Execution()))
+        settings = study_settings(name, changes)
+        out = out or RESULTS / (name if settings.preset == "quick" else f"{name}-{settings.preset}")
+        if dry_run:
+            _print_plan(name, settings, out)
+        else:
+            run_and_show(name, settings, out, execution)
+
+    return command
+
+
+def run_and_show(name: str, settings: BaseSettings, out: Path, execution: Execution) -> None:
+    from symprobe.api.study import run_recipe
+
+    with job_progress() as observer:
+        outcome = run_recipe(name, settings, out, execution, observer)
+    show(outcome, out)
+
+
+def _print_plan(name: str, settings: BaseSettings, out: Path) -> None:
+    from symprobe.api.study import plan
+
+    jobs = plan(name, settings, out).dropna(axis="columns", how="all")
+    print(jobs.to_string(index=False, float_format="{:,.1f}".format))
+    left = jobs[~jobs.finished]
+    costs = [f"{left.steps.sum():,.0f} steps"] if "steps" in left else []
+    costs += [f"about {left.minutes.sum() / 60:,.1f} core-hours"] if "minutes" in left else []
+    print(", ".join([f"{len(jobs)} jobs", f"{len(left)} to run", *costs]))

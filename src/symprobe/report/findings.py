@@ -1,0 +1,179 @@
+"""The sections that every report of findings shares."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from symprobe.analysis.estimate import SMALLEST_EFFECT
+from symprobe.analysis.representation import INPUT_LAYER
+from symprobe.analysis.verdicts import MEANINGS
+from symprobe.report.page import Section
+from symprobe.report.style import GREY, VERDICT_COLOURS, legend_above, panels, relation_colour
+from symprobe.report.wording import MEASURE_NAMES, interval, labelled, main_rows
+from symprobe.runs.results import Results
+
+MAX_TICKS = 12
+
+
+def standard_sections(results: Results, relations: Sequence[str] = ()) -> list[Section]:
+    """Similarity and effects by layer for `relations` (default: all), then the tables."""
+    sections = [
+        similarity_section(results, relations),
+        effects_section(results, relations),
+        verdicts_section(results),
+        measures_section(results),
+        contrasts_section(results),
+    ]
+    return [s for s in sections if s.draw or (s.table is not None and len(s.table))]
+
+
+def similarity_section(results: Results, relations: Sequence[str] = ()) -> Section:
+    return Section(
+        "Similarity by layer",
+        "The mean over related pairs of states, beside the mean over all pairs. Small dots are "
+        "replicates. Codes for value or place score highly here too, so read it with the effects.",
+        "similarity",
+        partial(_by_layer, results, relations, _draw_similarity),
+    )
+
+
+def effects_section(results: Results, relations: Sequence[str] = ()) -> Section:
+    return Section(
+        "What survives the controls",
+        "How much more alike related states are than the controls predict, with 95% intervals. "
+        f"Filled markers are encoded. The dotted line is the threshold of {SMALLEST_EFFECT}.",
+        "effects",
+        partial(_by_layer, results, relations, _draw_effects),
+    )
+
+
+def verdicts_section(results: Results) -> Section:
+    rows = labelled(main_rows(results.tables["summary"]))
+    table = rows[["label", "layer", "relation"]].rename(columns={"label": "source"})
+    table = table.assign(
+        similarity=rows.similarity.round(2),
+        baseline=rows.baseline.round(2),
+        effect=[interval(row.effect, row.low, row.high) for row in rows.itertuples()],
+        adjusted_p=rows.p_adjusted,
+        verdict=rows.verdict,
+        confound=rows.confound,
+    )
+    if "optimal_share" in rows:
+        table["optimal actions"] = rows.optimal_share.map("{:.1%}".format, na_action="ignore")
+    meanings = [f"{word.capitalize()}: {MEANINGS[word]}." for word in rows.verdict.unique()]
+    return Section("Verdicts", " ".join(meanings), table=table)
+
+
+def measures_section(results: Results) -> Section:
+    summary = labelled(results.tables["summary"])
+    further = summary[(summary.stage == "trained") & (summary.measure != summary.measure.iloc[0])]
+    columns = [
+        "label",
+        "layer",
+        "relation",
+        "measure",
+        "similarity",
+        "baseline",
+        "untrained_similarity",
+    ]
+    names = {"label": "source", "similarity": "score", "untrained_similarity": "untrained"}
+    return Section(
+        "Further measures",
+        "These describe the code, and have no controls. The baseline is the mean over all pairs, "
+        "or for CKA, information and equivariance the score of shuffled states.",
+        table=further[columns].dropna(subset="similarity").rename(columns=names).round(3),
+    )
+
+
+def contrasts_section(results: Results, layer: str | None = None) -> Section:
+    rows = results.tables["contrasts"]
+    rows = rows[(rows.between != "layer and input") & ((rows.layer == layer) | (layer is None))]
+    first = (rows.source + " " + rows.condition).str.strip()
+    second = (rows.other_source + " " + rows.other_condition).str.strip()
+    table = pd.DataFrame(
+        {
+            "contrast": first + " − " + second.where(first != second, "untrained"),
+            "layer": rows.layer,
+            "relation": rows.relation,
+            "in similarity": rows.similarity_difference.round(2),
+            "in effect": [interval(row.difference, row.low, row.high) for row in rows.itertuples()],
+            "adjusted p": rows.p_adjusted,
+        }
+    )
+    text = "Differences are tested directly, since two verdicts can differ when the effects do not."
+    return Section("Contrasts", text, table=table)
+
+
+def verdict_grid(axes: Any, rows: pd.DataFrame, across: str = "relation") -> None:
+    """Labelled rows of `summary` as a grid of verdicts, with similarity and effect in each cell."""
+    labels, columns = list(rows.label.unique()), list(rows[across].unique())
+    for row in rows.itertuples():
+        x, y = columns.index(getattr(row, across)), labels.index(row.label)
+        axes.bar(x, 0.94, 0.97, y - 0.47, color=VERDICT_COLOURS[row.verdict])
+        numbers = f"{row.similarity:z.2f} | {interval(row.effect, row.low, row.high)}"
+        axes.text(x, y, f"{row.verdict}\n{numbers}", ha="center", va="center", fontsize=7.5)
+    axes.set_xticks(range(len(columns)), columns)
+    axes.set_yticks(range(len(labels)), labels)
+    axes.set(xlim=(-0.5, len(columns) - 0.5), ylim=(len(labels) - 0.5, -0.5))
+    axes.tick_params(length=0, labeltop=True, labelbottom=False)
+    axes.spines[:].set_visible(False)
+
+
+def _by_layer(results: Results, relations: Sequence[str], draw: Any) -> Figure:
+    """A row of panels per source, and a column per relation."""
+    summary, findings = (labelled(results.tables[name]) for name in ("summary", "findings"))
+    labels = list(summary.label.unique())
+    relations = relations or list(summary.relation.unique())
+    figure, axes = panels(len(labels), len(relations), height=2.1, sharey=True)
+    for (row, column), panel in np.ndenumerate(axes):
+        label, relation = labels[row], relations[column]
+        pooled, single = (
+            t[(t.label == label) & (t.relation == relation)] for t in (summary, findings)
+        )
+        panel.set_title(f"{label}: {relation}")
+        if pooled.empty:
+            continue
+        layers = sorted(pooled.layer.unique(), key=lambda layer: layer != INPUT_LAYER)
+        pooled, single = (t.assign(x=t.layer.map(layers.index)) for t in (pooled, single))
+        ylabel = draw(panel, pooled, main_rows(single), relation_colour(relation, column))
+        panel.set(xlim=(-0.5, len(layers) - 0.5), ylabel=None if column else ylabel)
+        every = -(-len(layers) // MAX_TICKS)
+        panel.set_xticks(range(0, len(layers), every), layers[::every], rotation=35, ha="right")
+    legend_above(figure)
+    return figure
+
+
+def _draw_similarity(axes: Any, pooled: pd.DataFrame, single: pd.DataFrame, colour: str) -> str:
+    trained, untrained = main_rows(pooled), main_rows(pooled, "untrained")
+    axes.plot(trained.x, trained.baseline, "_--", color=GREY, lw=1, label="all pairs")
+    if len(untrained):
+        axes.plot(
+            untrained.x, untrained.similarity, "o:", color=GREY, mfc="w", ms=4, label="untrained"
+        )
+    axes.plot(single.x, single.similarity, ".", color=colour, alpha=0.4, ms=4)
+    relation = pooled.relation.iloc[0]
+    axes.plot(trained.x, trained.similarity, "s-", color=colour, ms=4, label=f"{relation} pairs")
+    return MEASURE_NAMES[pooled.measure.iloc[0]]
+
+
+def _draw_effects(axes: Any, pooled: pd.DataFrame, single: pd.DataFrame, colour: str) -> str:
+    trained, untrained = main_rows(pooled), main_rows(pooled, "untrained")
+    axes.axhline(SMALLEST_EFFECT, color=GREY, lw=0.8, ls=":")
+    if len(untrained):
+        axes.plot(
+            untrained.x - 0.2, untrained.effect, "o", color=GREY, mfc="w", ms=4, label="untrained"
+        )
+    axes.plot(single.x + 0.2, single.effect, ".", color=colour, alpha=0.4, ms=4)
+    axes.vlines(trained.x, trained.low, trained.high, color=colour)
+    fill = np.where(trained.verdict == "encoded", colour, "white")
+    relation = pooled.relation.iloc[0]
+    axes.scatter(
+        trained.x, trained.effect, 22, fill, "s", edgecolors=colour, zorder=3, label=relation
+    )
+    if trained.effect.isna().all():
+        axes.text(0.5, 0.5, "unidentifiable", ha="center", color=GREY, transform=axes.transAxes)
+    return "effect"

@@ -1,0 +1,106 @@
+"""Findings in plain words."""
+
+from typing import Any
+
+import pandas as pd
+
+from symprobe.analysis.estimate import SMALLEST_EFFECT
+from symprobe.analysis.representation import INPUT_LAYER
+from symprobe.analysis.verdicts import ALPHA
+
+MEASURE_NAMES = {
+    "cosine": "similarity",
+    "correlation": "correlation",
+    "euclidean": "distance",
+    "cka": "CKA",
+    "information": "information (bits)",
+    "equivariance": "equivariance R²",
+}
+
+
+def main_rows(table: pd.DataFrame, stage: str = "trained") -> pd.DataFrame:
+    """The rows of `findings` or `summary` at one stage, for the first measure."""
+    first = table[table.measure == table.measure.iloc[0]]
+    return first[first.stage == stage]
+
+
+def labelled(table: pd.DataFrame) -> pd.DataFrame:
+    """Adds `label`: the source, with the condition and the task where they vary."""
+    label = table.source.astype(str)
+    for column in ("condition", "task"):
+        if table[column].nunique() > 1:
+            label = label + table[column].map(lambda text: f", {text}" if text else "")
+    return table.assign(label=label)
+
+
+def interval(estimate: float, low: float, high: float) -> str:
+    """
+    >>> interval(0.5, -0.001, 1)
+    '0.50 [0.00, 1.00]'
+    """
+    return "–" if pd.isna(estimate) else f"{estimate:z.2f} [{low:z.2f}, {high:z.2f}]"
+
+
+def describe(row: Any) -> str:
+    """One row of findings, with both answers: the paper's measure and the controlled effect."""
+    if row.verdict == "unidentifiable":
+        if row.units == 0:
+            return "unidentifiable: the activations are constant"
+        if pd.isna(row.similarity) and row.measure == "cosine":
+            return "unidentifiable: no two states are related"
+        return "unidentifiable: these states cannot separate it from its controls"
+    word = f"confounded by {row.confound}" if row.verdict == "confounded" else row.verdict
+    text = (
+        f"{word} ({MEASURE_NAMES[row.measure]} {row.similarity:z.2f} against a baseline of "
+        f"{row.baseline:z.2f}; effect {interval(row.effect, row.low, row.high)}"
+    )
+    if row.verdict == "encoded" and row.untrained_effect > SMALLEST_EFFECT:
+        text += f", and {row.untrained_effect:.2f} before training"
+    return text + ")"
+
+
+def answers(summary: pd.DataFrame, layer: str | None = None) -> list[str]:
+    """A sentence per source and relation, about `layer` or else the most telling layer."""
+    rows = labelled(main_rows(summary))
+    rows = rows[rows.layer == layer] if layer else rows[rows.layer != INPUT_LAYER]
+    sentences = []
+    for (label, relation), found in rows.groupby(["label", "relation"], sort=False):
+        row = most_telling(found)
+        where = "" if row.layer == label else f" in {row.layer}"
+        if len(found) > 1:
+            count = (found.verdict == "encoded").sum()
+            where += f" (encoded in {count} of {len(found)} layers)"
+        sentences.append(f"{label}, {relation}{where}: {describe(row)}.")
+    return sentences
+
+
+def most_telling(layers: pd.DataFrame) -> Any:
+    """The row with the surest effect if any is significant, or else the highest similarity."""
+    significant = layers[layers.p_adjusted < ALPHA]
+    if len(significant):
+        return significant.loc[significant.low.idxmax()]
+    excess = (layers.similarity - layers.baseline).where(layers.units > 1)
+    return layers.loc[excess.idxmax()] if excess.notna().any() else layers.iloc[-1]
+
+
+def statistics_methods(summary: pd.DataFrame) -> str:
+    """The methods paragraph for the analysis, naming the controls that were really used."""
+    used = summary.drop_duplicates("relation")
+    controls = "; ".join(
+        f"{row.relation}: {row.controls.replace('|', ', ') or 'none'}" for row in used.itertuples()
+    )
+    pooling = (
+        " Replicates were pooled with a random-effects model."
+        if summary.replicates.max() > 1
+        else ""
+    )
+    return (
+        "Each unit was centred across states. Similarity is the mean cosine between related "
+        "states, and its baseline the mean over all pairs (Halvagal, Lee and Chung 2026). For the "
+        "effect, activations were scaled to a mean squared norm of 1, and the inner product of "
+        "each pair of states was regressed on the relation's indicator, one term per state, and "
+        f"controls ({controls}). Intervals are 95%, and add a cluster-robust variance over states "
+        f"to the variance over units.{pooling} Effects were tested against {SMALLEST_EFFECT} at "
+        f"the {ALPHA:.0%} level, with Holm's correction across layers and relations. The analysis "
+        "used symprobe."
+    )

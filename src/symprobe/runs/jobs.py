@@ -1,0 +1,86 @@
+"""A job: work that fills one folder, and that can be started again at any time."""
+
+import time
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock
+
+from symprobe.support.errors import SymprobeError
+from symprobe.support.files import PARTIAL_SUFFIX, read_json, write_json, write_text
+
+PROGRESS_INTERVAL = 0.5
+
+
+@dataclass
+class Workspace:
+    """What a running job is given. Its folder may hold what an interrupted attempt left."""
+
+    folder: Path
+    device: str = "cpu"
+    _reported: float = 0.0
+
+    def progress(self, done: float, total: float) -> None:
+        """Report progress. Cheap enough to call at every step."""
+        if time.monotonic() - self._reported > PROGRESS_INTERVAL:
+            self._reported = time.monotonic()
+            write_json(self.folder / "progress.json", done / total)
+
+
+@dataclass(frozen=True)
+class Job:
+    """
+    Attributes:
+        name: Also the name of its folder under `jobs/`.
+        work: A module-level function, or a `functools.partial` of one.
+        after: Jobs that must finish first.
+        steps: Its budget in environment steps or the like, for `--dry-run`.
+        minutes: Its estimated cost on one core, where known.
+    """
+
+    name: str
+    work: Callable[[Workspace], None]
+    after: tuple[str, ...] = ()
+    steps: int | None = None
+    minutes: float | None = None
+
+
+def job_folder(run: Path, name: str) -> Path:
+    return run / "jobs" / name
+
+
+def finished(run: Path, name: str) -> bool:
+    return (job_folder(run, name) / "done.json").exists()
+
+
+def share_done(run: Path, name: str) -> float:
+    try:
+        return float(read_json(job_folder(run, name) / "progress.json"))
+    except SymprobeError:  # not started, or just finished
+        return float(finished(run, name))
+
+
+def run_job(job: Job, run: Path, device: str) -> str | None:
+    """Do a job in this process unless it is finished. Returns why it failed, if it did."""
+    folder = job_folder(run, job.name)
+    folder.mkdir(parents=True, exist_ok=True)
+    # The worker of a killed command may still be on its way out.
+    with FileLock(folder / ".lock"):
+        if finished(run, job.name):
+            return None
+        for leftover in [*folder.rglob(f".*{PARTIAL_SUFFIX}"), folder / "error.txt"]:
+            leftover.unlink(missing_ok=True)
+        wall, cpu = time.monotonic(), time.process_time()
+        try:
+            job.work(Workspace(folder, device))
+            spent = {"seconds": time.monotonic() - wall, "cpu_seconds": time.process_time() - cpu}
+            write_json(folder / "done.json", spent)
+        except SymprobeError as error:
+            return str(error)
+        except Exception as error:
+            write_text(folder / "error.txt", traceback.format_exc())
+            return f"{error!r}; the traceback is in {folder / 'error.txt'}"
+        (folder / "progress.json").unlink(missing_ok=True)
+        return None

@@ -1,0 +1,120 @@
+"""Activations that are already numbers: tables, `.npz` files and arrays."""
+
+import zipfile
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from symprobe.analysis.representation import Representation
+from symprobe.sources.source import Request, Source, stem
+from symprobe.support.errors import SymprobeError, listing
+from symprobe.support.tables import ROW_INDEX, read_table
+from symprobe.support.types import Array, Floats
+
+NEVER_UNITS = ("state", "trial", "time", "subject", "x", "y")
+MAX_NPZ_BYTES = 4 * 10**9
+
+
+def read_activation_table(source: Path | pd.DataFrame, request: Request) -> Source:
+    table = read_table(source, ["state"])
+    units = [c for c in table.columns if c not in NEVER_UNITS and not ROW_INDEX.fullmatch(c)]
+    if not units:
+        raise SymprobeError(f"{table.name} has no units: its columns are {listing(table.columns)}.")
+    activations = table.numbers(units)
+    counts = _row_counters(activations)
+    notes = [
+        f"The column {unit!r} of {request.name} only counts the rows, and was not used as a unit."
+        for unit, counter in zip(units, counts, strict=True)
+        if counter
+    ]
+    labels = {key: table.text(key) for key in ("state", "trial", "subject") if key in table.columns}
+    layer = stem(source) if isinstance(source, Path) else request.name
+    return _by_subject(request.name, {layer: activations[:, ~counts]}, labels, notes)
+
+
+def read_npz(path: Path, request: Request) -> Source:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+        if size > MAX_NPZ_BYTES:
+            raise SymprobeError(f"it unpacks to {size / 1e9:.1f} GB, over the limit of 4 GB")
+        with np.load(path, allow_pickle=False) as stored:
+            arrays = dict(stored)
+    except (OSError, ValueError, zipfile.BadZipFile) as error:
+        raise SymprobeError(
+            f"Could not read {path}: {error}. It must hold plain arrays, with ids saved as "
+            "np.array(ids, dtype=str): pickled objects are never loaded."
+        ) from error
+    if not any(key.lower() == "state" for key in arrays):
+        raise SymprobeError(f"{path} needs an array named 'state'. It has {listing(arrays)}.")
+    return read_mapping(arrays, request)
+
+
+def read_mapping(arrays: Mapping[str, Any], request: Request) -> Source:
+    """Layers by name. Without a `state` entry, rows follow the task's own order of states."""
+    layers = {key: _array(a) for key, a in arrays.items() if key.lower() not in NEVER_UNITS}
+    labels = {
+        key.lower(): _ids(values)
+        for key, values in arrays.items()
+        if key.lower() in ("state", "trial", "subject")
+    }
+    if not layers:
+        raise SymprobeError(f"{request.name} holds no layers, only {listing(arrays)}.")
+    if "state" not in labels:
+        labels["state"] = _implied_states(len(next(iter(layers.values()))), request)
+    for key, values in labels.items():
+        if len(values) != len(labels["state"]):
+            raise SymprobeError(f"In {request.name}, {key!r} and 'state' differ in length.")
+    return _by_subject(request.name, layers, labels, [])
+
+
+def _implied_states(rows: int, request: Request) -> list[str]:
+    orders = [request.space.states] if request.space else []
+    orders += [request.task.mdp.states] if request.task else []
+    for states in orders:
+        if len(states) == rows:
+            return list(states)
+    expected = " or ".join(str(len(states)) for states in orders)
+    raise SymprobeError(
+        f"{request.name} has {rows} rows, not one for each of {expected} states. "
+        "Name its rows: probe({'state': ids, 'layer': array}, ...)."
+    )
+
+
+def _by_subject(
+    name: str, layers: Mapping[str, Array], labels: Mapping[str, Sequence[str]], notes: list[str]
+) -> Source:
+    """Each subject is a replicate: its units are its own, even where the columns are shared."""
+    whole = Representation(labels["state"], layers, name, trials=labels.get("trial"), notes=notes)
+    if "subject" not in labels:
+        return Source([whole])
+    subjects = np.array(labels["subject"])
+    return Source(
+        [
+            replace(whole.take(np.flatnonzero(subjects == subject)), replicate=subject)
+            for subject in sorted(set(labels["subject"]))
+        ]
+    )
+
+
+def _row_counters(activations: Floats) -> Array:
+    """Columns that hold 0, 1, 2, … or 1, 2, 3, … in any order: a row index under another name."""
+    ordered = np.sort(activations, axis=0)
+    counting = (np.diff(ordered, axis=0) == 1).all(axis=0) & np.isin(ordered[0], (0, 1))
+    return np.asarray(counting & (len(activations) >= 10) & (activations.shape[1] > 1))
+
+
+def _ids(values: Any) -> list[str]:
+    ids = np.asarray(values).ravel()
+    if ids.dtype.kind == "f" and not (ids % 1).any():
+        ids = ids.astype(np.int64)
+    return [str(state) for state in ids.astype(str)]
+
+
+def _array(values: Any) -> Array:
+    tensor = hasattr(values, "detach")
+    return np.asarray(values.detach().cpu().double() if tensor else values)

@@ -1,0 +1,50 @@
+"""Which reader a SOURCE needs. Readers that need torch are imported only when they are used."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from symprobe.analysis.representation import Representation
+from symprobe.runs.folder import MANIFEST
+from symprobe.sources.arrays import read_activation_table, read_mapping, read_npz
+from symprobe.sources.source import Request, Source
+from symprobe.support.errors import SymprobeError
+
+PICKLES = (".pkl", ".pickle", ".pt", ".pth", ".joblib", ".ckpt")
+
+
+def read_source(source: Any, request: Request) -> Source:
+    if isinstance(source, str | Path):
+        return _read_path(Path(source), request)
+    if isinstance(source, Representation):
+        return Source([source])
+    if isinstance(source, pd.DataFrame):
+        return read_activation_table(source, request)
+    if isinstance(source, Mapping):
+        return read_mapping(source, request)
+    if hasattr(source, "shape"):
+        return read_mapping({request.name: source}, request)
+    raise SymprobeError(
+        f"Cannot probe a {type(source).__name__}. Pass a path, an array, a DataFrame, a dict of "
+        "layers or a torch module."
+    )
+
+
+def _read_path(path: Path, request: Request) -> Source:
+    suffix = path.suffix.lower()
+    if not path.exists():
+        raise SymprobeError(f"There is no file or folder {path}.")
+    if (path / MANIFEST).is_file():
+        from symprobe.sources.run import read_run
+
+        return read_run(path, request)
+    if suffix == ".npz":
+        return read_npz(path, request)
+    if suffix in PICKLES:
+        raise SymprobeError(
+            f"{path} is a pickle, which could run code, so it is never opened. Load it yourself "
+            "and pass the module or its activations to symprobe.probe."
+        )
+    return read_activation_table(path, request)
