@@ -12,39 +12,43 @@ import numpy as np
 from numba import njit
 
 from symprobe.mdp.model import MDP
-from symprobe.support.types import Floats, Ints
+from symprobe.support.types import Array, Floats, Ints
 
 # Numbers that differ by less than this share of their size differ only by rounding.
 RESOLUTION = 1e-10
 BLOCKS, TOUCHED = 0, 1
 
 
+# Records keep what is used together in one cache line.
+ITEM = np.dtype([("block", "i4"), ("position", "i4"), ("weight", "f8")], align=True)
+BLOCK = np.dtype([("first", "i4"), ("stop", "i4"), ("marked", "i4")], align=True)
+
+# Reference counting would take three quarters of the time in these small functions.
+inlined = njit(cache=True, forceinline=True, _nrt=False)
+
+
 class Partition(NamedTuple):
-    """Block `b` is `order[first[b]:stop[b]]`, with its `marked[b]` marked items at the front."""
+    """A block holds the items `order[first:stop]`, with the marked ones at the front."""
 
     order: Ints
-    position: Ints
-    block: Ints
-    weight: Floats
-    first: Ints
-    stop: Ints
-    marked: Ints
+    items: Array
+    blocks: Array
     touched: Ints
-    count: Ints
+    totals: Ints
 
 
 def refine(mdp: MDP, groups: Ints, tolerance: float = 0.0) -> tuple[Ints, Ints]:
     """The coarsest stable classes of states, and groups of choices within the given `groups`."""
-    states, choices = _partition(mdp.terminal), _partition(groups)
+    states, choices = _partition(mdp.terminal.astype(int)), _partition(groups)
     _refine(states, choices, mdp.choice_state, *_incoming(mdp), float(tolerance), True)
-    return states.block, choices.block
+    return states.items["block"].copy(), choices.items["block"].copy()
 
 
 def split_choices(mdp: MDP, groups: Ints, classes: Ints) -> Ints:
     """Split `groups` until the choices in each have one distribution over the fixed `classes`."""
     choices = _partition(groups)
     _refine(_partition(classes), choices, mdp.choice_state, *_incoming(mdp), 0.0, False)
-    return choices.block
+    return choices.items["block"].copy()
 
 
 def reward_groups(mdp: MDP, tolerance: float = 0.0) -> Ints:
@@ -66,14 +70,14 @@ def _partition(labels: Ints) -> Partition:
     ranking = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
     rank = np.zeros(len(sizes), np.int32)
     rank[ranking] = np.arange(len(ranking))
-    block = rank[labels.astype(np.intp, copy=False)]
-    order = np.argsort(block, kind="stable").astype(np.int32)
-    position, first, stop, marked, touched = np.zeros((5, size), np.int32)
-    position[order] = np.arange(size, dtype=np.int32)
-    stop[: len(ranking)] = np.cumsum(sizes[ranking])
-    first[: len(ranking)] = stop[: len(ranking)] - sizes[ranking]
-    count = np.array([len(ranking), 0], np.int32)
-    return Partition(order, position, block, np.zeros(size), first, stop, marked, touched, count)
+    order = np.argsort(rank[labels], kind="stable").astype(np.int32)
+    items, blocks = np.zeros(size, ITEM), np.zeros(size, BLOCK)
+    items["block"] = rank[labels]
+    items["position"][order] = np.arange(size, dtype=np.int32)
+    used = blocks[: len(ranking)]
+    used["stop"] = np.cumsum(sizes[ranking])
+    used["first"] = used["stop"] - sizes[ranking]
+    return Partition(order, items, blocks, np.zeros(size, np.int32), np.array([len(used), 0]))
 
 
 @njit(cache=True)
@@ -98,8 +102,8 @@ def _refine(
     # New blocks take the next number, so two counters are the whole work list.
     next_class = next_group = 1
     while True:
-        if split_states and next_group < choices.count[BLOCKS]:
-            group = range(choices.first[next_group], choices.stop[next_group])
+        if split_states and next_group < choices.totals[BLOCKS]:
+            group = range(choices.blocks[next_group].first, choices.blocks[next_group].stop)
             next_group += 1
             for at in group:
                 _mark(states, owner[choices.order[at]], 1.0)
@@ -108,10 +112,10 @@ def _refine(
                 choice = choices.order[at]
                 state, old = owner[choice], tally_of[choice]
                 if moved_to[state] < 0:
-                    moved = int(states.weight[state])
-                    moved_to[state], states.weight[state] = old, 1.0
+                    moved = int(states.items[state].weight)
+                    moved_to[state], states.items[state].weight = old, 1.0
                     if moved < tally[old]:
-                        moved_to[state], states.weight[state] = tallies, 2.0
+                        moved_to[state], states.items[state].weight = tallies, 2.0
                         tally[old] -= moved
                         tally[tallies] = moved
                         tallies += 1
@@ -119,8 +123,8 @@ def _refine(
             for at in group:
                 moved_to[owner[choices.order[at]]] = -1
             _split(states, 0.0)
-        elif next_class < states.count[BLOCKS]:
-            for at in range(states.first[next_class], states.stop[next_class]):
+        elif next_class < states.totals[BLOCKS]:
+            for at in range(states.blocks[next_class].first, states.blocks[next_class].stop):
                 state = states.order[at]
                 for entry in range(into_start[state], into_start[state + 1]):
                     _mark(choices, into_choice[entry], into_probability[entry])
@@ -130,63 +134,65 @@ def _refine(
             return
 
 
-@njit(cache=True)
-def _mark(partition: Partition, item: int, weight: float) -> None:
+@inlined
+def _mark(partition: Partition, index: int, weight: float) -> None:
     """Add to the weight of an item, which is 0 until it is marked."""
-    order, position, block = partition.order, partition.position, partition.block[item]
-    front = partition.first[block] + partition.marked[block]
-    if position[item] >= front:
-        if partition.marked[block] == 0:
-            partition.touched[partition.count[TOUCHED]] = block
-            partition.count[TOUCHED] += 1
-        partition.marked[block] += 1
-        other = order[front]
-        order[position[item]], position[other] = other, position[item]
-        order[front], position[item] = item, front
-        partition.weight[item] = 0.0
-    partition.weight[item] += weight
+    item = partition.items[index]
+    block = partition.blocks[item.block]
+    front = block.first + block.marked
+    if item.position >= front:
+        if block.marked == 0:
+            partition.touched[partition.totals[TOUCHED]] = item.block
+            partition.totals[TOUCHED] += 1
+        block.marked += 1
+        other = partition.order[front]
+        partition.order[item.position], partition.items[other].position = other, item.position
+        partition.order[front], item.position = index, front
+        item.weight = 0.0
+    item.weight += weight
 
 
-@njit(cache=True)
+@inlined
 def _split(partition: Partition, tolerance: float) -> None:
     """Cut every block with marks wherever its sorted weights have a gap, and clear the marks."""
-    order, weight = partition.order, partition.weight
-    for index in range(partition.count[TOUCHED]):
-        block = partition.touched[index]
-        start = partition.first[block]
-        end = start + partition.marked[block]
-        partition.marked[block] = 0
+    order, items = partition.order, partition.items
+    for index in range(partition.totals[TOUCHED]):
+        number = partition.touched[index]
+        block = partition.blocks[number]
+        start, end = block.first, block.first + block.marked
+        block.marked = 0
         for at in range(start + 1, end):
-            if weight[order[at]] > weight[order[at - 1]]:
-                _sort_heaviest_first(order, partition.position, weight, start, end)
+            if items[order[at]].weight > items[order[at - 1]].weight:
+                _sort_heaviest_first(order, items, start, end)
                 break
-        for cut in range(start + 1, min(end + 1, partition.stop[block])):
-            above, below = weight[order[cut - 1]], weight[order[cut]] if cut < end else 0.0
+        for cut in range(start + 1, min(end + 1, block.stop)):
+            above = items[order[cut - 1]].weight
+            below = items[order[cut]].weight if cut < end else 0.0
             if above - below > tolerance + RESOLUTION * above:
-                block = _cut(partition, block, cut)
-    partition.count[TOUCHED] = 0
+                number = _cut(partition, number, cut)
+    partition.totals[TOUCHED] = 0
 
 
-@njit(cache=True)
-def _sort_heaviest_first(order: Ints, position: Ints, weight: Floats, start: int, end: int) -> None:
-    items = order[start:end].copy()
-    keys = np.empty(len(items))
-    for offset, item in enumerate(items):
-        keys[offset] = -weight[item]
-    for offset, source in enumerate(np.argsort(keys, kind="mergesort")):
-        order[start + offset], position[items[source]] = items[source], start + offset
+@njit(cache=True, _nrt=True)
+def _sort_heaviest_first(order: Ints, items: Array, start: int, end: int) -> None:
+    members = order[start:end].copy()
+    keys = np.empty(len(members))
+    for offset, member in enumerate(members):
+        keys[offset] = -items[member].weight
+    for at, source in enumerate(np.argsort(keys, kind="mergesort"), start):
+        order[at], items[members[source]].position = members[source], at
 
 
-@njit(cache=True)
-def _cut(partition: Partition, block: int, cut: int) -> int:
+@inlined
+def _cut(partition: Partition, number: int, cut: int) -> int:
     """Give the smaller side of the cut a new number. Return the number of the side after it."""
-    first, stop = partition.first, partition.stop
-    new = partition.count[BLOCKS]
-    partition.count[BLOCKS] += 1
-    if cut - first[block] <= stop[block] - cut:
-        first[new], stop[new], first[block], after = first[block], cut, cut, block
+    fresh = partition.totals[BLOCKS]
+    partition.totals[BLOCKS] += 1
+    old, new = partition.blocks[number], partition.blocks[fresh]
+    if cut - old.first <= old.stop - cut:
+        new.first, new.stop, old.first, after = old.first, cut, cut, number
     else:
-        first[new], stop[new], stop[block], after = cut, stop[block], cut, new
-    for at in range(first[new], stop[new]):
-        partition.block[partition.order[at]] = new
+        new.first, new.stop, old.stop, after = cut, old.stop, cut, fresh
+    for at in range(new.first, new.stop):
+        partition.items[partition.order[at]].block = fresh
     return after

@@ -123,7 +123,8 @@ def _evaluator(onward: sparse.csr_array) -> Callable[[Floats], Floats]:
 
 
 def _krylov(system: sparse.csr_array, reward: Floats) -> Floats | None:
-    values, residual = np.zeros(len(reward)), reward
+    values: Floats = np.zeros(len(reward))
+    residual = reward
     for _ in range(4):
         scale = np.abs(residual).max(initial=FLOOR)
         # A dense first guess, since the method breaks down on a reward in a single state.

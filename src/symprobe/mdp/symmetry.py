@@ -34,13 +34,13 @@ def check_symmetry(mdp: MDP, symmetry: Symmetry) -> Counterexample | None:
     wrong = choices < 0
     if not wrong.any():
         wrong = mismatch(mdp, mdp, states, choices) > 1
-    for choice in np.flatnonzero(wrong):
+    for choice in np.flatnonzero(wrong).tolist():
         state, action = mdp.names(choice)
         other = mdp.states[states[mdp.choice_state[choice]]]
         image = (
             f"{mdp.actions[actions[mdp.choice_action[choice]]]!r} is not offered"
             if choices[choice] < 0
-            else describe(mdp, choices[choice])
+            else describe(mdp, int(choices[choice]))
         )
         reason = (
             f"The map is not a symmetry. In {state!r}, {describe(mdp, choice)}. "
@@ -88,8 +88,8 @@ def _indices(permutation: Permutation, names: Sequence[str], kind: str) -> Ints:
             f"The task has {listing(names)}."
         )
     image = np.array([index[moves.get(name, name)] for name in names])
-    for target in np.flatnonzero(np.bincount(image) > 1):
-        sources = listing(names[source] for source in np.flatnonzero(image == target))
+    for target in np.flatnonzero(np.bincount(image) > 1).tolist():
+        sources = listing(np.array(names)[image == target])
         raise SymprobeError(
             f"A symmetry is one-to-one, but this one sends the {kind}s {sources} to "
             f"{names[target]!r}. List both directions of a swap."

@@ -64,7 +64,7 @@ def check_reduction(reduction: Reduction, *, keep_actions: bool = False) -> Coun
         wrong = (quotient.choice_state[image] != classes[mdp.choice_state]) | (reduction.excess > 1)
         if keep_actions:
             wrong |= quotient.choice_action[image] != mdp.choice_action
-    for choice in np.flatnonzero(wrong):
+    for choice in np.flatnonzero(wrong).tolist():
         return unmatched(choice, reduction.representatives[classes[mdp.choice_state[choice]]])
 
     # The action map must be onto: every state offers everything that its class does.
@@ -74,7 +74,9 @@ def check_reduction(reduction: Reduction, *, keep_actions: bool = False) -> Coun
         copy=True,
     )
     offers.sum_duplicates()
-    for state in np.flatnonzero(np.diff(offers.indptr) != np.diff(quotient.choice_start)[classes]):
+    for state in np.flatnonzero(
+        np.diff(offers.indptr) != np.diff(quotient.choice_start)[classes]
+    ).tolist():
         lacking = np.setdiff1d(quotient.choices(classes[state]), image[mdp.choices(state)])[0]
         return unmatched(int(np.argmax(image == lacking)), state)
     return None

@@ -34,7 +34,7 @@ def read_observations(mdp: MDP, observations: Observations) -> Floats:
         table = np.array([by_state.get(state, blank) for state in mdp.states], np.float32)
     except (ValueError, TypeError) as error:
         raise SymprobeError(f"Observations must be numbers, all of one shape: {error}") from error
-    for row in np.flatnonzero(~np.isfinite(table).reshape(len(table), -1).all(axis=1)):
+    for row in np.flatnonzero(~np.isfinite(table).reshape(len(table), -1).all(axis=1)).tolist():
         raise SymprobeError(f"The observation of state {mdp.states[row]!r} is not finite.")
     return table[:, None] if table.ndim == 1 else table
 
@@ -48,7 +48,7 @@ def _by_state(mdp: MDP, observations: Observations) -> dict[str, Any]:
         if not features:
             raise SymprobeError(f"{table.name} needs one column per feature beside 'state'.")
         states = table.text("state")
-        for row in np.flatnonzero(pd.Index(states).duplicated()):
+        for row in np.flatnonzero(pd.Index(states).duplicated()).tolist():
             raise table.error(row, f"state {states[row]!r} already has an observation.")
         return dict(zip(states, table.numbers(features), strict=True))
     if len(observations) > mdp.n_states:

@@ -25,7 +25,7 @@ def table_task(source: str | Path | pd.DataFrame, *, discount: float = 0.99) -> 
     table = read_table(source, COLUMNS)
     state, action, successor = (table.text(column) for column in COLUMNS[:3])
     probability, reward = table.numbers(COLUMNS[3:]).T
-    for row in np.flatnonzero(probability < 0):
+    for row in np.flatnonzero(probability < 0).tolist():
         raise table.error(row, f"the probability {probability[row]:g} is negative.")
     _check_spelling(table, state, successor)
     states, actions = _natural_order([*state, *successor]), _natural_order(action)

@@ -1,0 +1,122 @@
+"""The coarsest homomorphism: speed against Storm, growth with size, and memory.
+
+Both sides are timed on one core, from a loaded model to its quotient. Ours also verifies it.
+"""
+
+import resource
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from functools import partial
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any
+
+import stormpy
+from stormpy.transformations import perform_bisimulation
+
+from symprobe.mdp.model import MDP
+from symprobe.mdp.reduction import reduce_mdp
+from symprobe.tasks.builtin import room_map
+from symprobe.tasks.maze import maze_task
+from symprobe.tasks.tree import tree_task
+
+REPEATS = 3
+
+
+def room(side: int) -> MDP:
+    return maze_task("room", room_map(side)).mdp
+
+
+def corridor(length: int) -> MDP:
+    return maze_task("corridor", "G".center(length, ".")).mdp
+
+
+def tree(levels: int) -> MDP:
+    return tree_task(levels).mdp
+
+
+def storm_reducer(mdp: MDP) -> Callable[[], Any]:
+    """Load the MDP into Storm, where a terminal state has to loop. Call the result to reduce it."""
+    moves, starts = mdp.transitions, mdp.choice_start.tolist()
+    ends, targets, chances = moves.indptr.tolist(), moves.indices.tolist(), moves.data.tolist()
+    rewards = mdp.expected_reward.tolist()
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "model.drn")
+        with path.open("w") as file:
+            file.write(
+                f"@type: MDP\n@parameters\n\n@reward_models\nreward\n@nr_states\n{mdp.n_states}\n"
+                f"@nr_choices\n{mdp.n_choices + mdp.terminal.sum()}\n@model\n"
+            )
+            for state in range(mdp.n_states):
+                file.write(f"state {state} [0]{' init' * (state == 0)}\n")
+                if mdp.terminal[state]:
+                    file.write(f"\taction 0 [0]\n\t\t{state} : 1\n")
+                for number, choice in enumerate(range(starts[state], starts[state + 1])):
+                    file.write(f"\taction {number} [{rewards[choice]}]\n")
+                    for entry in range(ends[choice], ends[choice + 1]):
+                        file.write(f"\t\t{targets[entry]} : {chances[entry]}\n")
+        model = stormpy.build_model_from_drn(str(path))
+    return partial(perform_bisimulation, model, stormpy.parse_properties("Rmax=? [C<=5]"))
+
+
+def fastest(work: Callable[[], int]) -> tuple[float, int]:
+    """The least CPU time of a few runs, and the result."""
+    seconds = []
+    for _ in range(REPEATS):
+        start = time.process_time()
+        result = work()
+        seconds.append(time.process_time() - start)
+    return min(seconds), result
+
+
+def ours(mdp: MDP) -> tuple[float, int]:
+    # A fresh copy each time, so that no cached table is carried over.
+    return fastest(lambda: reduce_mdp(replace(mdp)).n_classes)
+
+
+def storms(mdp: MDP) -> tuple[float, int]:
+    reduce = storm_reducer(mdp)
+    return fastest(lambda: reduce().nr_states)
+
+
+def peak_gigabytes(build: Callable[[int], MDP], size: int) -> float:
+    reduce_mdp(build(size))
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+
+
+def main() -> None:
+    reduce_mdp(room(3))  # compile
+
+    print("Peak memory of a process that builds and reduces a million states")
+    for build, size in (room, 1001), (corridor, 1_000_001), (tree, 20):
+        with ProcessPoolExecutor(1, get_context("spawn")) as process:
+            peak = process.submit(peak_gigabytes, build, size).result()
+        print(f"{build.__name__:9}{peak:6.2f} GB", flush=True)
+
+    print(f"\n{'model':9}{'states':>10}{'classes':>9}{'ours, s':>9}{'Storm, s':>10}{'ratio':>7}")
+    for build, size in (room, 301), (tree, 17), (tree, 20), (corridor, 10_001):
+        mdp = build(size)
+        (seconds, classes), (their_seconds, their_classes) = ours(mdp), storms(mdp)
+        assert classes == their_classes, (classes, their_classes)
+        print(
+            f"{build.__name__:9}{mdp.n_states:10,}{classes:9,}{seconds:9.3f}"
+            f"{their_seconds:10.3f}{seconds / their_seconds:7.2f}",
+            flush=True,
+        )
+
+    print(f"\n{'model':9}{'from':>10}{'to':>11}{'states ×':>10}{'time ×':>8}")
+    for build, sizes in (
+        (room, (101, 317, 1001)),
+        (corridor, (10_001, 100_001, 1_000_001)),
+        (tree, (14, 17, 20)),
+    ):
+        runs = [(mdp.n_states, ours(mdp)[0]) for mdp in map(build, sizes)]
+        for (few, short), (many, long) in zip(runs, runs[1:], strict=False):
+            print(f"{build.__name__:9}{few:10,}{many:11,}{many / few:10.1f}{long / short:8.1f}")
+
+
+if __name__ == "__main__":
+    main()

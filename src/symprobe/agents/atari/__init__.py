@@ -1,0 +1,1 @@
+"""Stable-Baselines3's learners on Atari, with a faster emulator, encoder and replay buffer."""

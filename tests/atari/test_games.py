@@ -1,0 +1,85 @@
+import gymnasium
+import numpy as np
+import pytest
+from ale_py.vector_env import AtariVectorEnv
+from stable_baselines3.common.atari_wrappers import ClipRewardEnv, MaxAndSkipEnv, WarpFrame
+
+from symprobe.agents.atari.environment import NativeAtari
+from symprobe.tasks.atari import GAMES, shrink
+
+each_game = pytest.mark.parametrize("game", GAMES.values(), ids=GAMES)
+
+
+def started(game, frames, action=0, **options):
+    env = gymnasium.make(f"{game.name}NoFrameskip-v4", **options)
+    env.reset(seed=0)
+    for _ in range(frames):
+        screen = env.step(action)[0]
+    return env, screen
+
+
+@each_game
+def test_the_mirror_keeps_scenery_and_score_and_swaps_left_with_right(game):
+    env, screen = started(game, 200, obs_type="grayscale")
+    mirrored = game.mirror(screen)
+    assert np.array_equal(game.mirror(mirrored), screen)
+    assert not np.array_equal(mirrored, screen)
+    assert np.array_equal(mirrored[:20], screen[:20])
+    scenery = {"Pong": np.s_[:, 60:130], "Breakout": np.s_[:185], "SpaceInvaders": np.s_[157:175]}
+    changed = mirrored[scenery[game.name]] != screen[scenery[game.name]]
+    assert changed.sum() <= 16  # a ball or a bomb, where it was and where it is now
+
+    names = env.unwrapped.get_action_meanings()
+    swapped = [n.replace("LEFT", "-").replace("RIGHT", "LEFT").replace("-", "RIGHT") for n in names]
+    assert [names[action] for action in game.mirrored_actions] == swapped
+
+
+def test_pongs_walls_map_onto_each_other():
+    _, screen = started(GAMES["Pong"], 80, obs_type="grayscale")
+    wall = screen[:, 60] == screen[200, 60]
+    field = GAMES["Pong"].field[0]
+    assert wall[field.start - 1] and wall[field.stop] and not wall[field].any()
+
+
+@each_game
+def test_native_frames_and_rewards_match_sb3s_wrappers(game):
+    native = NativeAtari(game, 1)
+    native.native = AtariVectorEnv(
+        game.rom, 1, autoreset_mode="SameStep", stack_num=1, reward_clipping=False, noop_max=1
+    )
+    native.reset()
+    stock = ClipRewardEnv(WarpFrame(MaxAndSkipEnv(started(game, 1, action=1)[0])))
+    for action in np.random.default_rng(0).integers(game.n_actions, size=120):
+        frames, rewards, _, _ = native.step(np.array([action]))
+        frame, reward, *_ = stock.step(action)
+        assert np.array_equal(frames[0, 0], frame[..., 0])
+        assert rewards[0] == reward
+
+
+def test_shrink_is_sb3s_resize():
+    env, screen = started(GAMES["Breakout"], 10)
+    grey = env.unwrapped.ale.getScreenGrayscale()
+    assert np.array_equal(shrink(grey[None])[0], WarpFrame(env).observation(screen)[..., 0])
+
+
+def test_a_lost_life_ends_an_episode_but_not_the_game():
+    games = NativeAtari(GAMES["Breakout"], 1)
+    games.seed(0)
+    games.reset()
+    endings = 0
+    while not games.games:
+        endings += games.step(np.array([1]))[2][0]
+    assert endings == len(games.lives) == 5
+    assert games.games == [(games.steps, sum(points for _, points in games.lives))]
+
+
+def test_scores_stay_unclipped_and_rotation_turns_the_frame():
+    upright, turned = (NativeAtari(GAMES["SpaceInvaders"], 1, rotated=r) for r in (False, True))
+    for games in upright, turned:
+        games.seed(0)
+        games.reset()
+    reward = 0
+    while not reward:
+        (frame,), (reward,), _, _ = upright.step(np.array([1]))
+        assert np.array_equal(turned.step(np.array([1]))[0][0, 0], np.rot90(frame[0]))
+    assert reward == 1 and upright.score[0] >= 5

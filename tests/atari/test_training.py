@@ -1,0 +1,103 @@
+import inspect
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from stable_baselines3.common.vec_env import VecFrameStack
+
+from symprobe.agents.atari import weights
+from symprobe.agents.atari.environment import NativeAtari
+from symprobe.agents.atari.learners import LEARNERS, build_learner, hyperparameters
+from symprobe.agents.atari.training import CHECKPOINT, FINAL, INITIAL, SNAPSHOT, train_atari
+from symprobe.settings.atari import QRDQN_DEFAULTS, AtariTraining, PolicyGradient, QLearning
+from symprobe.support.files import read_arrays
+from symprobe.tasks.atari import GAMES
+
+TINY_Q = QLearning(buffer_size=100, learning_starts=8, batch_size=2, environments=1)
+TINY_PPO = PolicyGradient(rollout=8, batch_size=8, n_epochs=1, environments=1)
+TINY = {"dqn": TINY_Q, "qrdqn": TINY_Q, "ppo": TINY_PPO}
+
+
+def tiny(algorithm, game="Breakout", steps=16, **changes):
+    return AtariTraining(algorithm, game, TINY[algorithm], steps, **changes)
+
+
+def quiet(done, total):
+    pass
+
+
+def same(one, other):
+    return one.keys() == other.keys() and all(np.array_equal(one[k], other[k]) for k in one)
+
+
+@pytest.mark.parametrize("algorithm", TINY)
+def test_the_encoder_arrives_in_a_game_with_more_actions(algorithm, tmp_path):
+    train_atari(tiny(algorithm), tmp_path / "source", quiet)
+    source, _ = read_arrays(tmp_path / "source" / FINAL)
+    untrained, _ = read_arrays(tmp_path / "source" / INITIAL)
+    train_atari(tiny(algorithm, "Pong", steps=1, seed=1), tmp_path / "target", quiet, source)
+    target, _ = read_arrays(tmp_path / "target" / INITIAL)
+
+    encoder = [name for name in target if "features_extractor" in name]
+    assert len(encoder) == (24 if algorithm == "ppo" else 16)
+    for name in encoder:
+        online = name.replace("_target", "")
+        assert np.array_equal(target[name], source[online])
+        assert not np.array_equal(target[name], untrained[online])
+    for name in target.keys() - encoder:
+        assert not np.array_equal(target[name], source[name])
+        assert "value_net" in name or len(target[name]) * 4 == len(source[name]) * 6
+
+
+@pytest.mark.parametrize("algorithm", ["dqn", "ppo"])
+def test_an_interrupted_run_carries_on_from_its_checkpoint(algorithm, tmp_path):
+    training = tiny(algorithm, steps=48, snapshot_step=8, checkpoint_minutes=1e-9)
+
+    def interrupt(done, total):
+        if done >= total / 3 - 1:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        train_atari(training, tmp_path, interrupt)
+    saved, before = read_arrays(tmp_path / CHECKPOINT)
+    assert before["steps"] == 16 and weights.under("adam/", saved)
+
+    with pytest.raises(KeyboardInterrupt):
+        train_atari(training, tmp_path, interrupt)
+    assert same(read_arrays(tmp_path / CHECKPOINT)[0], saved)
+
+    train_atari(replace(training, checkpoint_minutes=5), tmp_path, quiet)
+    final, after = read_arrays(tmp_path / FINAL)
+    assert after["steps"] == 48 and after["resumed_at"] == [16, 16]
+    assert after["cpu_minutes"] > before["cpu_minutes"]
+    assert not same(final, weights.under("policy/", saved))
+    assert read_arrays(tmp_path / SNAPSHOT)[1]["steps"] == 8
+    assert not (tmp_path / CHECKPOINT).exists()
+
+
+def test_a_cpu_budget_ends_training(tmp_path):
+    train_atari(tiny("dqn", steps=10**9, cpu_minutes=0.005), tmp_path, quiet)
+    _, facts = read_arrays(tmp_path / FINAL)
+    assert facts["cpu_minutes"] >= 0.005 and facts["steps"] < 10**9
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "defaults"),
+    [("dqn", QLearning()), ("qrdqn", QRDQN_DEFAULTS), ("ppo", PolicyGradient())],
+)
+def test_defaults_are_the_libraries_own(algorithm, defaults):
+    parameters = inspect.signature(LEARNERS[algorithm]).parameters
+    for name, value in hyperparameters(replace(defaults, environments=1)).items():
+        assert value == parameters[name].default, name
+
+
+@pytest.mark.parametrize("algorithm", TINY)
+def test_a_seed_gives_the_libraries_own_network_and_optimiser(algorithm):
+    games = VecFrameStack(NativeAtari(GAMES["Pong"], 1), 4, "first")
+    ours = build_learner(tiny(algorithm), games, seed=0).policy
+    arguments = hyperparameters(TINY[algorithm])
+    stock = LEARNERS[algorithm]("CnnPolicy", games, seed=0, device="cpu", **arguments).policy
+    assert same(weights.to_arrays(ours), weights.to_arrays(stock))
+    assert ours.optimizer.defaults == stock.optimizer.defaults | {"fused": True}
+    frames = games.reset()
+    assert ours.predict(frames, deterministic=True) == stock.predict(frames, deterministic=True)
