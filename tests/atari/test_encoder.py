@@ -4,7 +4,7 @@ import torch
 from stable_baselines3.common.torch_layers import NatureCNN
 
 from symprobe.agents.atari.encoder import FastNatureCNN
-from symprobe.agents.atari.patches import distinct_tiles, distinct_windows
+from symprobe.agents.patches import distinct_tiles, distinct_windows
 
 
 def sprites(rng):

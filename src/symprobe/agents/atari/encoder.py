@@ -5,7 +5,7 @@ from stable_baselines3.common.torch_layers import NatureCNN
 from torch import Tensor, nn
 from torch.nn import functional
 
-from symprobe.agents.atari.patches import TILE, distinct_tiles, distinct_windows
+from symprobe.agents.patches import TILE, distinct_tiles, distinct_windows
 
 
 class FastNatureCNN(NatureCNN):

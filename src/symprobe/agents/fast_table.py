@@ -1,0 +1,169 @@
+"""The exact fast path: the same function of the same weights, without the repeated work.
+
+Observations of a finite task differ little from each other. So each convolution is computed once
+per distinct receptive field, and fc1 as the background's response plus a correction from the few
+places where a state differs from it.
+"""
+
+from typing import Any
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor, nn
+from torch.autograd import Function
+from torch.nn.functional import embedding_bag
+
+from symprobe.agents import kernels
+from symprobe.agents.network import Network
+from symprobe.agents.patches import distinct_windows
+from symprobe.agents.table import StateTable
+from symprobe.support.types import Array, Floats, Ints
+
+KERNEL = 3
+PADDING = 0  # the id of the zeros around an image; rows of a table are numbered from 1
+
+
+class FastTable(StateTable):
+    def __init__(self, network: Network, observations: Floats) -> None:
+        super().__init__(network, observations)
+        pixels = np.moveaxis(observations, 1, -1)
+        if not network.convolutions:
+            pixels = pixels.reshape(len(pixels), -1, 1)
+        values, grid = _distinct_pixels(pixels)
+        self._pixels = torch.from_numpy(values)
+        self._gathers = []
+        rows = len(values)
+        for convolution in network.convolutions.values():
+            assert isinstance(convolution, nn.Conv2d)
+            padded = np.pad(grid + 1, ((0, 0), (1, 1), (1, 1)), constant_values=PADDING)
+            windows, grid = distinct_windows(padded, KERNEL, convolution.stride[0])
+            self._gathers.append(_window_sums(windows, rows))
+            rows = len(windows)
+        self._corrections = Corrections(grid.reshape(len(grid), -1), rows)
+
+    def __call__(self) -> dict[str, Tensor]:
+        table, network = self._pixels, self.network
+        for convolution, gather in zip(network.convolutions.values(), self._gathers, strict=True):
+            assert isinstance(convolution, nn.Conv2d) and convolution.bias is not None
+            # What each row would add at each place of the kernel; a window sums nine of these.
+            shares = table @ convolution.weight.permute(1, 2, 3, 0).flatten(1)
+            table = (gather(shares.view(-1, convolution.out_channels)) + convolution.bias).relu_()
+        return network.from_fc1(self._corrections(table, network.fc1))
+
+    def fc1_gradient(self) -> Tensor:
+        """fc1's weights get no `.grad`: it is formed block by block, where it is used."""
+        return torch.from_numpy(kernels.gradient(*self._corrections.factors)).flatten(0, 1).T
+
+    def step(self, number: int, rate: float, max_norm: float | None = None) -> None:
+        weights, factors = self.weights.values(), self._corrections.factors
+        gradients = [None if w.grad is None else w.grad.numpy().ravel() for w in weights]
+        scale = 1.0
+        if max_norm is not None:
+            squares = kernels.squared_norm(*factors) + sum(
+                g @ g for g in gradients if g is not None
+            )
+            scale = min(1.0, max_norm / (squares**0.5 + 1e-6))
+        constants = kernels.adam_constants(number, rate, scale)
+        for gradient, *tensors in zip(gradients, weights, self.means, self.squares, strict=True):
+            arrays = [tensor.detach().numpy().ravel("K") for tensor in tensors]
+            if gradient is None:
+                kernels.adamw_by_blocks(*factors, *arrays, constants)
+            else:
+                kernels.adamw(gradient, *arrays, constants)
+                tensors[0].grad = None
+
+
+class SparseMap:
+    """Multiplication by a fixed sparse matrix, with its transpose kept ready for gradients."""
+
+    def __init__(self, values: Array, rows: Ints, columns: Ints, shape: tuple[int, int]) -> None:
+        matrix = sparse.csr_array((values.astype(np.float32), (rows, columns)), shape)
+        self._parts = [
+            [torch.from_numpy(part) for part in (m.indices, m.indptr[:-1], m.data)]
+            for m in (matrix, matrix.T.tocsr())
+        ]
+
+    def __call__(self, dense: Tensor) -> Tensor:
+        product: Tensor = _SparseProduct.apply(dense, self)  # type: ignore[no-untyped-call]
+        return product
+
+    def times(self, dense: Tensor, transposed: bool = False) -> Tensor:
+        indices, starts, values = self._parts[transposed]
+        return embedding_bag(indices, dense.detach(), starts, mode="sum", per_sample_weights=values)
+
+
+class _SparseProduct(Function):
+    @staticmethod
+    def forward(ctx: Any, dense: Tensor, matrix: SparseMap) -> Tensor:
+        ctx.matrix = matrix
+        return matrix.times(dense)
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None]:
+        return ctx.matrix.times(gradients[0], transposed=True), None
+
+
+class Corrections:
+    """fc1(s) = Σₚ Wₚ·bₚ + Σₚ Wₚ·(f(s, p) − bₚ), where bₚ is the commonest features at place p.
+
+    There is one entry for each term that is not zero, sorted by place. The background counts as
+    one more state, after the real ones.
+    """
+
+    def __init__(self, grid: Ints, rows: int) -> None:
+        self.n_states, places = grid.shape
+        background = np.array([np.bincount(column).argmax() for column in grid.T])
+        grid = np.vstack([grid, background])
+        differs = grid != background
+        differs[-1] = True
+        place, state = np.nonzero(differs.T)
+        entries, real = np.arange(len(place)), state < self.n_states
+        self._differences = SparseMap(
+            np.concatenate([np.ones(len(place)), -np.ones(real.sum())]),
+            np.concatenate([entries, entries[real]]),
+            np.concatenate([grid[state, place], background[place[real]]]),
+            (len(place), rows),
+        )
+        self.layout = np.searchsorted(place, np.arange(places + 1)), state.copy()
+        self.factors: tuple[Ints, Ints, Floats, Floats]
+
+    def __call__(self, table: Tensor, fc1: nn.Linear) -> Tensor:
+        blocks = fc1.weight.detach().numpy().T.reshape(-1, table.shape[1], fc1.out_features)
+        differences = self._differences(table)
+        result: Tensor = _BlockProduct.apply(differences, fc1.bias, blocks, self)  # type: ignore[no-untyped-call]
+        return result
+
+
+class _BlockProduct(Function):
+    @staticmethod
+    def forward(ctx: Any, entries: Tensor, bias: Tensor, blocks: Floats, owner: Any) -> Tensor:
+        ctx.parts = rows, _, _ = entries.detach().numpy(), blocks, owner
+        arguments = *owner.layout, rows, blocks, bias.detach().numpy(), owner.n_states
+        return torch.from_numpy(kernels.forward(*arguments))
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, None, None]:
+        rows, blocks, owner = ctx.parts
+        by_state = torch.cat([gradients[0], gradients[0].sum(0, keepdim=True)])
+        owner.factors = *owner.layout, rows, by_state.numpy()
+        by_entry = kernels.backward(*owner.layout, blocks, by_state.numpy())
+        return torch.from_numpy(by_entry), by_state[-1].clone(), None, None
+
+
+def _distinct_pixels(pixels: Floats) -> tuple[Floats, Ints]:
+    """The distinct vectors along the last axis, and which of them each place holds."""
+    ids = np.zeros(pixels.shape[:-1], np.int64)
+    for channel in np.moveaxis(pixels, -1, 0):
+        levels = np.unique(channel)
+        ids = ids * len(levels) + np.searchsorted(levels, channel)
+        ids = np.searchsorted(np.unique(ids), ids)
+    values = np.zeros((ids.max() + 1, pixels.shape[-1]), np.float32)
+    values[ids] = pixels
+    return values, ids
+
+
+def _window_sums(windows: Ints, rows: int) -> SparseMap:
+    window, place = np.nonzero(windows != PADDING)
+    columns = (windows[window, place] - 1) * KERNEL**2 + place
+    return SparseMap(np.ones(len(window)), window, columns, (len(windows), rows * KERNEL**2))

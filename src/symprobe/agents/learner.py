@@ -1,0 +1,158 @@
+"""What all learners on finite tasks share: networks, experience, the update and their state."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from symprobe.agents.fast_table import FastTable
+from symprobe.agents.network import Head, Network
+from symprobe.agents.rewards import Rewards
+from symprobe.agents.symmetry_loss import ClassSpread
+from symprobe.agents.table import StateTable
+from symprobe.settings.training import Agent
+from symprobe.support.types import Array, Floats, Ints
+from symprobe.tasks.pixels import observe
+from symprobe.tasks.sampler import Sampler, Steps, choose
+from symprobe.tasks.task import Task
+
+NOT_OFFERED = -1e9
+# Heads by name, for each network by the prefix of its layers' names.
+Architecture = Mapping[str, Mapping[str, Head]]
+
+
+class Learner(ABC):
+    """A learner sees sampled transitions and which actions a state offers, and nothing else."""
+
+    max_gradient_norm: float | None = None
+
+    def __init__(self, task: Task, agent: Agent, device: str = "cpu") -> None:
+        self.agent, self.device, self.discount = agent, device, task.mdp.discount
+        self.rng = np.random.default_rng(agent.seed)
+        self.rewards = Rewards(task.mdp, agent.shaping)
+        self.sampler = Sampler(
+            task, agent.learning.environments, self.rng, agent.time_limit, self.rewards.by_outcome
+        )
+        offered = (task.mdp.choice_table >= 0) | task.mdp.terminal[:, None]
+        self.n_states, self.n_actions = offered.shape
+        self.mask = np.where(offered, 0, NOT_OFFERED).astype(np.float32)
+        self._uniform = offered / offered.sum(axis=1, keepdims=True)
+        self.updates = 0
+
+        seen = observe(task, agent.view)
+        self.tables = {
+            prefix: FastTable(network, seen)
+            if device == "cpu"
+            else StateTable(network, seen, device)
+            for prefix, network in self.networks(task, agent, seen.shape[1:]).items()
+        }
+        self._latest: dict[str, Tensor] | None = None
+        self._spread = _class_spread(task, agent, device) if agent.symmetry_loss.weight else None
+
+    @staticmethod
+    @abstractmethod
+    def architecture(agent: Agent, states: int, actions: int) -> Architecture: ...
+
+    @abstractmethod
+    def losses(self) -> Iterator[Tensor]:
+        """One round: collect experience, and yield the loss of each update."""
+
+    @abstractmethod
+    def preferences(self) -> Floats:
+        """States × actions. The greedy policy takes the highest."""
+
+    def values(self) -> Floats:
+        """What it thinks each state is worth. By default, its preferences are action values."""
+        return self.best(self.preferences())
+
+    def task_values(self) -> Floats:
+        return self.rewards.task_values(self.values())
+
+    def best(self, q: Floats) -> Floats:
+        # NumPy reduces a long first axis far faster than a short last one.
+        return np.asarray((q + self.mask).T.copy().max(axis=0))
+
+    @classmethod
+    def networks(cls, task: Task, agent: Agent, shape: tuple[int, ...]) -> dict[str, Network]:
+        layout = cls.architecture(agent, task.mdp.n_states, len(task.mdp.actions))
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(agent.seed)
+            return {
+                name: Network(shape, heads, agent.view.stride) for name, heads in layout.items()
+            }
+
+    def layers(self) -> dict[str, Tensor]:
+        """The current activations in all states, computed once per update."""
+        if self._latest is None:
+            self._latest = {
+                prefix + name: layer
+                for prefix, table in self.tables.items()
+                for name, layer in table().items()
+            }
+        return self._latest
+
+    def output(self, name: str) -> Floats:
+        return self.layers()[name].detach().cpu().numpy()
+
+    def tensor(self, array: Array) -> Tensor:
+        return torch.from_numpy(array).to(self.device)
+
+    def taken(self, table: Tensor, steps: Steps) -> Tensor:
+        """The entries of a table of states × actions for the actions that were taken."""
+        choices = self.tensor(steps.state * self.n_actions + steps.action)
+        return table.flatten(0, 1).index_select(0, choices)
+
+    def epsilon_greedy(self, preferences: Floats, epsilon: float) -> Callable[[Ints], Ints]:
+        probabilities = epsilon * self._uniform
+        probabilities[np.arange(self.n_states), (preferences + self.mask).argmax(1)] += 1 - epsilon
+        return self.policy(probabilities)
+
+    def policy(self, probabilities: Floats) -> Callable[[Ints], Ints]:
+        cumulative = probabilities.cumsum(axis=1)
+        return lambda states: choose(cumulative.take(states, axis=0), self.rng)
+
+    def rollout(self, act: Callable[[Ints], Ints], length: int) -> Steps:
+        """Time × environments."""
+        steps = [self.sampler.step(act(self.sampler.state)) for _ in range(length)]
+        return Steps(*map(np.array, zip(*steps, strict=True)))
+
+    def learn(self, rate: float) -> None:
+        """One round of updates."""
+        for loss in self.losses():
+            if self._spread:
+                extra = self.agent.symmetry_loss
+                loss = loss + extra.weight * self._spread(self.layers()[extra.layer])
+            loss.backward()  # type: ignore[no-untyped-call]
+            self.updates += 1
+            for table in self.tables.values():
+                table.step(self.updates, rate, self.max_gradient_norm)
+            self.forget()
+
+    def forget(self) -> None:
+        """Call after the weights have changed."""
+        self._latest = None
+
+    def weights(self) -> dict[str, Tensor]:
+        return {
+            prefix + name: weight.detach()
+            for prefix, table in self.tables.items()
+            for name, weight in table.weights.items()
+        }
+
+    def state(self) -> dict[str, Tensor]:
+        """All that resuming needs beside `updates` and `rng`, as views that can be written to."""
+        moments = [m for table in self.tables.values() for m in (*table.means, *table.squares)]
+        return {
+            **self.weights(),
+            **{f"adam/{number}": moment for number, moment in enumerate(moments)},
+            **{f"sampler/{name}": torch.from_numpy(a) for name, a in self.sampler.arrays().items()},
+        }
+
+
+def _class_spread(task: Task, agent: Agent, device: str) -> ClassSpread:
+    classes = task.reduction.classes[task.live]
+    if agent.symmetry_loss.shuffled:
+        classes = np.random.default_rng([agent.seed, 1]).permutation(classes)
+    return ClassSpread(task.live, classes, device)

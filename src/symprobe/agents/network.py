@@ -1,0 +1,63 @@
+"""The paper's network. This module is its one definition; the fast path reads its weights."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+WIDTH = 128
+CHANNELS = (16, 32)
+
+
+@dataclass(frozen=True)
+class Head:
+    outputs: int
+    bias: float | None = None
+    hidden_layer: bool = False
+
+
+class Network(nn.Module):
+    """Conv(16) → Conv(32) → FC(128) → FC(128) → heads, with ReLUs.
+
+    Observations that are not channels × height × width skip the convolutions.
+    """
+
+    def __init__(self, shape: tuple[int, ...], heads: Mapping[str, Head], stride: int = 2) -> None:
+        super().__init__()
+        self.convolutions = nn.ModuleDict()
+        inputs = torch.Size(shape).numel()
+        if len(shape) == 3:
+            before, height, width = shape
+            for number, channels in enumerate(CHANNELS, 1):
+                self.convolutions[f"conv{number}"] = nn.Conv2d(before, channels, 3, stride, 1)
+                before, height, width = channels, -(-height // stride), -(-width // stride)
+            inputs = before * height * width
+        self.fc1, self.fc2 = nn.Linear(inputs, WIDTH), nn.Linear(WIDTH, WIDTH)
+        # Stored input by input, so that the weights of one place in the image lie together.
+        self.fc1.weight = nn.Parameter(self.fc1.weight.detach().T.contiguous().T)
+        self.head_layers = nn.ModuleDict(
+            {name: nn.Linear(WIDTH, WIDTH) for name, head in heads.items() if head.hidden_layer}
+        )
+        outputs = {name: nn.Linear(WIDTH, head.outputs) for name, head in heads.items()}
+        for name, head in heads.items():
+            if head.bias is not None:
+                nn.init.constant_(outputs[name].bias, head.bias)
+        self.heads = nn.ModuleDict(outputs)
+
+    def forward(self, observations: Tensor) -> dict[str, Tensor]:
+        """Every layer's activations, by name."""
+        layers, features = {}, observations
+        for name, convolution in self.convolutions.items():
+            features = layers[name] = convolution(features).relu()
+        return layers | self.from_fc1(self.fc1(features.movedim(1, -1).flatten(1)))
+
+    def from_fc1(self, before_relu: Tensor) -> dict[str, Tensor]:
+        layers = {"fc1": before_relu.relu_()}
+        layers["fc2"] = self.fc2(layers["fc1"]).relu_()
+        for name, head in self.heads.items():
+            features = layers["fc2"]
+            if name in self.head_layers:
+                features = layers[f"{name}_fc"] = self.head_layers[name](features).relu_()
+            layers[name] = head(features)
+        return layers

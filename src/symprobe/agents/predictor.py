@@ -1,0 +1,54 @@
+"""A next-state predictor, whose network never sees a reward."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from scipy.special import softmax
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from symprobe.agents.learner import Architecture, Learner
+from symprobe.agents.network import Head
+from symprobe.settings.training import Agent
+from symprobe.support.errors import SymprobeError
+from symprobe.support.types import Floats
+from symprobe.tasks.task import Task
+
+MAX_STATES = 1_000
+PLANNING_HORIZON = 200
+
+
+class Predictor(Learner):
+    """Walks at random. To be judged, it plans in its model with the rewards that it has met."""
+
+    def __init__(self, task: Task, agent: Agent, device: str = "cpu") -> None:
+        super().__init__(task, agent, device)
+        self._reward_sums, self._visits = np.zeros((2, self.n_states, self.n_actions))
+
+    @staticmethod
+    def architecture(agent: Agent, states: int, actions: int) -> Architecture:
+        if states > MAX_STATES:
+            raise SymprobeError(
+                f"The predictor has an output per state, and takes up to {MAX_STATES:,} states."
+            )
+        return {"": {"next": Head(actions * states)}}
+
+    def losses(self) -> Iterator[Tensor]:
+        steps = self.rollout(self.epsilon_greedy(self.mask, 1.0), 1).flat()
+        np.add.at(self._reward_sums, (steps.state, steps.action), steps.reward)
+        np.add.at(self._visits, (steps.state, steps.action), 1)
+        logits = self.layers()["next"].view(self.n_states, self.n_actions, -1)
+        yield cross_entropy(self.taken(logits, steps), self.tensor(steps.successor))
+
+    def preferences(self) -> Floats:
+        model = softmax(self.output("next").reshape(-1, self.n_states), axis=1)
+        q = rewards = (self._reward_sums / self._visits.clip(1)).astype(np.float32)
+        acted_in = self._visits.any(axis=1)
+        for _ in range(PLANNING_HORIZON):
+            q = rewards + self.discount * (model @ (self.best(q) * acted_in)).reshape(q.shape)
+        return q
+
+    def state(self) -> dict[str, Tensor]:
+        seen = {"reward_sums": self._reward_sums, "visits": self._visits}
+        return super().state() | {name: torch.from_numpy(array) for name, array in seen.items()}

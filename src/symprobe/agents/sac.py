@@ -1,0 +1,48 @@
+"""Discrete soft actor-critic (Christodoulou 2019): an off-policy actor beside twin action values."""
+
+import numpy as np
+from torch import Tensor
+from torch.nn.functional import mse_loss
+
+from symprobe.agents.learner import Architecture
+from symprobe.agents.network import Head
+from symprobe.agents.replay import ReplayLearner
+from symprobe.agents.targets import one_step_targets, soft_values
+from symprobe.settings.training import Agent
+from symprobe.support.types import Floats
+from symprobe.tasks.sampler import Steps
+
+TWINS = ("q1", "q2")
+
+
+class SAC(ReplayLearner):
+    """Explores ε-greedily like DQN, and keeps its temperature fixed."""
+
+    critic = "critic."
+
+    @staticmethod
+    def architecture(agent: Agent, states: int, actions: int) -> Architecture:
+        twins = dict.fromkeys(TWINS, Head(actions, bias=agent.sac.optimism))
+        return {"": {"actor": Head(actions)}, SAC.critic: twins}
+
+    def loss(self, batch: Steps) -> Tensor:
+        layers, temperature = self.layers(), self.agent.sac.temperature
+        onward = self._soft_values(np.minimum(*map(self.target, TWINS)))
+        targets = self.tensor(one_step_targets(batch, onward, self.discount))
+        one, two = (mse_loss(self.taken(layers[self.critic + q], batch), targets) for q in TWINS)
+
+        log_policy = (layers["actor"] + self.tensor(self.mask)).log_softmax(1)
+        cost = log_policy.exp() * (temperature * log_policy - self.tensor(self._q()))
+        return one + two + cost.sum(1).index_select(0, self.tensor(batch.state.copy())).mean()
+
+    def preferences(self) -> Floats:
+        return self.output("actor")
+
+    def values(self) -> Floats:
+        return self._soft_values(self._q())
+
+    def _q(self) -> Floats:
+        return np.asarray(np.minimum(*(self.output(self.critic + q) for q in TWINS)))
+
+    def _soft_values(self, q: Floats) -> Floats:
+        return soft_values(q, self.preferences() + self.mask, self.agent.sac.temperature)

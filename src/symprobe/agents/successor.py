@@ -1,0 +1,45 @@
+"""Successor features (Barreto et al. 2017): DQN's updates, on where the agent will go."""
+
+import numpy as np
+from torch import Tensor
+
+from symprobe.agents.learner import Architecture
+from symprobe.agents.network import Head
+from symprobe.agents.replay import ReplayLearner
+from symprobe.agents.targets import successor_targets
+from symprobe.settings.training import Agent
+from symprobe.support.types import Floats
+from symprobe.tasks.sampler import Steps
+from symprobe.tasks.task import Task
+
+# The length of a state's feature vector. Summed along a path, features are then about as large
+# as values, and neither part of the loss swamps the other.
+FEATURE_NORM = 0.1
+
+
+class SuccessorFeatures(ReplayLearner):
+    """Predicts the discounted sums of the reward, and of fixed random features of the state."""
+
+    def __init__(self, task: Task, agent: Agent, device: str = "cpu") -> None:
+        super().__init__(task, agent, device)
+        count = agent.successor.features
+        draws = self.rng.standard_normal((self.n_states, count), np.float32)
+        self._features = draws * (FEATURE_NORM / count**0.5)
+
+    @staticmethod
+    def architecture(agent: Agent, states: int, actions: int) -> Architecture:
+        own = agent.successor
+        return {"": {"q": Head(actions, own.optimism), "psi": Head(actions * own.features)}}
+
+    def loss(self, batch: Steps) -> Tensor:
+        shape = self.n_states, self.n_actions, -1
+        q, psi = self.target("q"), self.target("psi").reshape(shape)
+        greedy = np.arange(self.n_states), (q + self.mask).argmax(axis=1)
+        onward = np.column_stack([q[greedy], psi[greedy]])
+        targets = self.tensor(successor_targets(batch, self._features, onward, self.discount))
+        value_error = self.taken(self.layers()["q"], batch) - targets[:, 0]
+        feature_error = self.taken(self.layers()["psi"].view(shape), batch) - targets[:, 1:]
+        return (value_error.square() + feature_error.square().sum(1)).mean()
+
+    def preferences(self) -> Floats:
+        return self.output("q")

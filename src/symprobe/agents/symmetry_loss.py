@@ -1,0 +1,23 @@
+"""An auxiliary loss that makes equivalent states alike."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from symprobe.support.types import Ints
+
+
+class ClassSpread:
+    """The share of a layer's variance that lies within classes. Shrinking the layer cannot help."""
+
+    def __init__(self, states: Ints, classes: Ints, device: str = "cpu") -> None:
+        _, index, sizes = np.unique(classes, return_inverse=True, return_counts=True)
+        self._states, self._class = (torch.tensor(a, device=device) for a in (states, index))
+        self._sizes = torch.tensor(sizes, dtype=torch.float32, device=device)
+
+    def __call__(self, layer: Tensor) -> Tensor:
+        rows = layer.index_select(0, self._states)
+        centred = rows - rows.mean(0)
+        sums = rows.new_zeros(len(self._sizes), rows.shape[1]).index_add(0, self._class, centred)
+        between = (sums.square().sum(1) / self._sizes).sum()
+        return 1 - between / (centred.square().sum() + 1e-12)

@@ -1,0 +1,147 @@
+"""Train one agent into a folder. An interrupted run goes on exactly where it was saved."""
+
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from symprobe.agents.dqn import DQN
+from symprobe.agents.learner import Learner
+from symprobe.agents.ppo import PPO, SeparatePPO
+from symprobe.agents.predictor import Predictor
+from symprobe.agents.replay import ReplayLearner
+from symprobe.agents.sac import SAC
+from symprobe.agents.sarsa import Sarsa
+from symprobe.agents.successor import SuccessorFeatures
+from symprobe.settings.training import Agent, Algorithm
+from symprobe.support.errors import SymprobeError
+from symprobe.support.files import read_arrays, write_arrays
+from symprobe.support.types import Array
+from symprobe.tasks.store import write_task
+from symprobe.tasks.task import Task
+
+LEARNERS: dict[Algorithm, type[Learner]] = {
+    "dqn": DQN,
+    "ppo": PPO,
+    "sarsa": Sarsa,
+    "ppo-separate": SeparatePPO,
+    "sac": SAC,
+    "successor": SuccessorFeatures,
+    "predictor": Predictor,
+}
+TASK, RECORD, RESUME = "task.safetensors", "agent.safetensors", "resume.safetensors"
+EVALUATIONS = 40
+SAVE_SECONDS = 30.0
+
+
+def weights_file(folder: Path, step: int) -> Path:
+    return folder / f"step-{step}.safetensors"
+
+
+def load_tensors(tensors: Mapping[str, torch.Tensor], arrays: Mapping[str, Array]) -> None:
+    for name, tensor in tensors.items():
+        tensor.detach().copy_(torch.from_numpy(arrays[name]))
+
+
+class Trainer:
+    """Keeps the budget, judges the learner against the exact solution, and saves its weights.
+
+    The solution never reaches the learner, and never ends its training.
+    """
+
+    def __init__(self, task: Task, agent: Agent, folder: Path, device: str = "cpu") -> None:
+        self.task, self.agent, self.folder = task, agent, folder
+        self.learner = LEARNERS[agent.algorithm](task, agent, device)
+        self._curve: list[dict[str, float]] = []
+        self._checkpoints: list[int] = []
+        self._cpu_origin = time.process_time()
+
+    def start_from(self, weights: Mapping[str, Array]) -> None:
+        """Take another agent's encoder, and keep the new heads."""
+        own = self.learner.weights()
+        load_tensors({name: w for name, w in own.items() if "head" not in name}, weights)
+        if isinstance(self.learner, ReplayLearner):
+            self.learner.move_target(1.0)
+
+    def run(self, progress: Callable[[float, float], None] = lambda *_: None) -> None:
+        if (self.folder / RESUME).exists():
+            self._restore()
+        else:
+            write_task(self.folder / TASK, self.task)
+            self._observe(0.0)
+        own, saved = self.agent.learning, time.monotonic()
+        torch.set_flush_denormal(True)  # the moments of dead units decay into them, and are slow
+        try:
+            while (spent := self._spent()) < 1:
+                self.learner.learn(own.learning_rate * min(1, 2 - 2 * spent * own.anneal))
+                self._observe(self._spent())
+                if time.monotonic() - saved > SAVE_SECONDS:
+                    self._save()
+                    saved = time.monotonic()
+                progress(spent, 1)
+        finally:
+            torch.set_flush_denormal(False)
+        final = {"actions": self._actions(), "values": self.learner.task_values()}
+        write_arrays(self.folder / RECORD, final, {"agent": asdict(self.agent), **self._facts()})
+        (self.folder / RESUME).unlink(missing_ok=True)
+
+    def _spent(self) -> float:
+        own, sampler = self.agent.learning, self.learner.sampler
+        shares = (
+            self.learner.updates / (own.updates or np.inf),
+            sampler.steps / (own.steps or np.inf),
+            sampler.episodes / (own.episodes or np.inf),
+        )
+        minutes = self.agent.cpu_minutes
+        by_time = self._cpu_seconds() / 60 / minutes if minutes else 0
+        return min(max(max(shares) / self.agent.budget, by_time), 1.0)
+
+    def _cpu_seconds(self) -> float:
+        return time.process_time() - self._cpu_origin
+
+    def _observe(self, spent: float) -> None:
+        """Checkpoints lie closer together early on, when most changes."""
+        keep = spent >= min(len(self._checkpoints) / self.agent.checkpoints, 1) ** 2.5
+        if not keep and spent < (len(self._curve) - len(self._checkpoints) + 1) / EVALUATIONS:
+            return
+        sampler, live = self.learner.sampler, self.task.live
+        if not np.isfinite(self.learner.output("fc2")).all():
+            raise SymprobeError("Training diverged. Lower the learning rate.")
+        self._curve.append(
+            {
+                "step": sampler.steps,
+                "updates": self.learner.updates,
+                "episodes": sampler.episodes,
+                "total_return": sampler.total_return,
+                "optimal_share": self.task.solution.optimal[live, self._actions()[live]].mean(),
+            }
+        )
+        if keep:
+            self._checkpoints.append(sampler.steps)
+            write_arrays(weights_file(self.folder, sampler.steps), _arrays(self.learner.weights()))
+
+    def _actions(self) -> Array:
+        return np.asarray((self.learner.preferences() + self.learner.mask).argmax(axis=1))
+
+    def _facts(self) -> dict[str, Any]:
+        seconds = self._cpu_seconds()
+        return {"curve": self._curve, "checkpoints": self._checkpoints, "cpu_seconds": seconds}
+
+    def _save(self) -> None:
+        counters = {"updates": self.learner.updates, "rng": self.learner.rng.bit_generator.state}
+        write_arrays(self.folder / RESUME, _arrays(self.learner.state()), self._facts() | counters)
+
+    def _restore(self) -> None:
+        arrays, facts = read_arrays(self.folder / RESUME)
+        load_tensors(self.learner.state(), arrays)
+        self.learner.updates, self.learner.rng.bit_generator.state = facts["updates"], facts["rng"]
+        self._curve, self._checkpoints = facts["curve"], facts["checkpoints"]
+        self._cpu_origin -= facts["cpu_seconds"]
+
+
+def _arrays(tensors: Mapping[str, torch.Tensor]) -> dict[str, Array]:
+    return {name: tensor.cpu().numpy() for name, tensor in tensors.items()}

@@ -1,0 +1,92 @@
+"""How each learner on a finite task is trained. Defaults solve the labyrinth on one core."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from symprobe.settings.base import BaseSettings, setting
+from symprobe.support.errors import SymprobeError
+
+
+@dataclass(frozen=True)
+class Learning(BaseSettings):
+    """Training ends with the first budget that is spent. A budget of 0 sets no limit."""
+
+    updates: int = setting(6_000, "Budget in gradient steps.", at_least=0)
+    steps: int = setting(0, "Budget in environment steps.", at_least=0)
+    episodes: int = setting(0, "Budget in episodes.", at_least=0)
+    learning_rate: float = setting(6e-4, "AdamW's step size.", at_least=0)
+    anneal: bool = setting(True, "Lower it linearly to 0 over the second half.")
+    environments: int = setting(256, "Episodes run side by side.", at_least=1, at_most=65_536)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not (self.updates or self.steps or self.episodes):
+            raise SymprobeError("A learner needs a budget in updates, steps or episodes.")
+
+
+@dataclass(frozen=True)
+class ValueLearning(Learning):
+    epsilon: float = setting(0.2, "Final share of random actions.", at_least=0, at_most=1)
+    epsilon_decay: float = setting(0.9995, "Factor on ε per update.", at_least=0, at_most=1)
+    optimism: float = setting(1.0, "Initial bias of the action values.")
+
+
+@dataclass(frozen=True)
+class DQNSettings(ValueLearning):
+    batch_size: int = setting(1024, "Transitions per update.", at_least=1, at_most=10**6)
+    buffer_size: int = setting(200_000, "Transitions kept for replay.", at_least=1, at_most=10**7)
+    warm_up: int = setting(0, "Random steps before the first update.", at_least=0)
+    target_interval: int = setting(4, "Updates between moves of the target network.", at_least=1)
+    target_rate: float = setting(0.1, "How far it moves; 1 copies.", at_least=0, at_most=1)
+
+
+@dataclass(frozen=True)
+class PPOSettings(Learning):
+    updates: int = setting(7_000, "Budget in gradient steps.", at_least=0)
+    learning_rate: float = setting(1e-3, "AdamW's step size.", at_least=0)
+    rollout: int = setting(32, "Steps per environment and round.", at_least=2, at_most=65_536)
+    batch_size: int = setting(2048, "Steps per update.", at_least=1)
+    epochs: int = setting(5, "Passes over each rollout.", at_least=1)
+    gae_lambda: float = setting(0.95, "λ of the advantage estimate.", at_least=0, at_most=1)
+    clip: float = setting(0.2, "How far the probability ratio may move.", at_least=0)
+    entropy_weight: float = setting(0.01, "Weight of the entropy bonus.", at_least=0)
+    value_weight: float = setting(0.5, "Weight of the critic's loss.", at_least=0)
+    max_gradient_norm: float = setting(0.5, "Gradients are clipped to this norm.", at_least=1e-9)
+    target_kl: float = setting(0.03, "A round ends past 1.5 times this KL.", at_least=0)
+    head_layer: bool = setting(False, "Give the actor and the critic one more layer each.")
+
+
+@dataclass(frozen=True)
+class SarsaSettings(ValueLearning):
+    epsilon: float = setting(0.1, "Final share of random actions.", at_least=0, at_most=1)
+    n: int = setting(5, "Rewards summed before the target bootstraps.", at_least=1, at_most=1000)
+
+
+@dataclass(frozen=True)
+class SACSettings(DQNSettings):
+    # Above (1 − γ) / log(actions), wandering for ever pays more entropy than the goal pays reward.
+    temperature: float = setting(0.002, "Reward per nat of entropy.", at_least=1e-9)
+
+
+@dataclass(frozen=True)
+class SuccessorSettings(DQNSettings):
+    features: int = setting(16, "Random features of the next state.", at_least=1, at_most=1024)
+
+
+_PAPER: dict[str, Any] = {"updates": 0, "learning_rate": 3e-4, "anneal": False, "environments": 1}
+_PAPER_VALUES = _PAPER | {
+    "episodes": 10_000,
+    "epsilon": 0.01,
+    "epsilon_decay": 0.995,
+    "optimism": 10.0,
+}
+PAPER_DQN = DQNSettings(
+    **_PAPER_VALUES,
+    batch_size=64,
+    buffer_size=50_000,
+    warm_up=5_000,
+    target_interval=50,
+    target_rate=1.0,
+)
+PAPER_PPO = PPOSettings(**_PAPER, steps=4_000_000, rollout=1024, batch_size=64, head_layer=True)
+PAPER_SARSA = SarsaSettings(**_PAPER_VALUES)  # the paper says that it follows the other two

@@ -1,0 +1,79 @@
+"""Everything that decides how one agent on a finite task turns out."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from symprobe.settings.base import BaseSettings, setting
+from symprobe.settings.learners import (
+    PAPER_DQN,
+    PAPER_PPO,
+    PAPER_SARSA,
+    DQNSettings,
+    Learning,
+    PPOSettings,
+    SACSettings,
+    SarsaSettings,
+    SuccessorSettings,
+)
+
+Algorithm: TypeAlias = Literal[
+    "dqn", "ppo", "sarsa", "ppo-separate", "sac", "successor", "predictor"
+]
+TIME_LIMIT = 200
+
+
+@dataclass(frozen=True)
+class View(BaseSettings):
+    """How a maze is drawn for an agent, and how the network reads it."""
+
+    stride: int = setting(2, "Stride of both convolutions.", at_least=1, at_most=3)
+    agent_pixel: float = setting(10.0, "The agent's pixel. Walls are 0, floor 1, goals 0.299.")
+    subtract_background: bool = setting(False, "Subtract the image of the empty maze.")
+
+
+@dataclass(frozen=True)
+class SymmetryLoss(BaseSettings):
+    weight: float = setting(0.0, "Weight of a loss that makes equivalent states alike.", at_least=0)
+    layer: Literal["fc1", "fc2"] = setting("fc1", "The layer that it acts on.")
+    shuffled: bool = setting(False, "Shuffle the classes first, as a control.")
+
+
+@dataclass(frozen=True)
+class Training(BaseSettings):
+    """What the agents of a study share. Each learner reads the group of its own name."""
+
+    budget: float = setting(1.0, "Multiplies every learner's budget.", at_least=1e-9)
+    cpu_minutes: float = setting(0.0, "Also end each agent after this CPU time.", at_least=0)
+    checkpoints: int = setting(
+        10, "Weights kept after the untrained ones.", at_least=1, at_most=100
+    )
+    time_limit: int = setting(TIME_LIMIT, "Steps after which an episode is cut off.", at_least=1)
+    view: View = View()
+    dqn: DQNSettings = DQNSettings()
+    ppo: PPOSettings = PPOSettings()
+
+
+@dataclass(frozen=True)
+class AnyTraining(Training):
+    sarsa: SarsaSettings = SarsaSettings()
+    sac: SACSettings = SACSettings()
+    successor: SuccessorSettings = SuccessorSettings()
+    predictor: Learning = Learning(updates=2_000)
+
+
+@dataclass(frozen=True)
+class Agent(AnyTraining):
+    algorithm: Algorithm = setting("dqn", "The learner.")
+    seed: int = setting(0, "Seed of its weights and its experience.", at_least=0)
+    shaping: bool = setting(False, "Shape rewards with the distance to the goal as the potential.")
+    symmetry_loss: SymmetryLoss = SymmetryLoss()
+
+    @property
+    def learning(self) -> Learning:
+        own: Learning = getattr(self, self.algorithm.removesuffix("-separate"))
+        return own
+
+
+PAPER_VIEW = View(stride=1, agent_pixel=0.5)
+PAPER_TRAINING = {"view": PAPER_VIEW, "dqn": PAPER_DQN, "ppo": PAPER_PPO}
+PAPER_ANY_TRAINING = {**PAPER_TRAINING, "sarsa": PAPER_SARSA}

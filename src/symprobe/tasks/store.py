@@ -1,0 +1,35 @@
+"""A task as one file, so that a run folder needs nothing from outside."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from symprobe.mdp.model import MDP
+from symprobe.support.files import read_arrays, write_arrays
+from symprobe.tasks.task import Task
+
+MDP_ARRAYS = (
+    "choice_start",
+    "choice_action",
+    "outcome_start",
+    "successor",
+    "probability",
+    "reward",
+)
+TASK_ARRAYS = ("starts", "place", "depth", "pixel", "floor", "observations")
+
+
+def write_task(path: Path, task: Task) -> None:
+    mdp = task.mdp
+    arrays = {name: getattr(mdp, name) for name in MDP_ARRAYS}
+    arrays |= {name: a for name in TASK_ARRAYS if isinstance(a := getattr(task, name), np.ndarray)}
+    facts = {"states": list(mdp.states), "actions": list(mdp.actions), "discount": mdp.discount}
+    write_arrays(path, arrays, {"mdp": facts, "name": task.name, "entrance": task.entrance})
+
+
+def read_task(path: Path) -> Task:
+    arrays: dict[str, Any]
+    arrays, facts = read_arrays(path)
+    mdp = MDP(**{name: arrays.pop(name) for name in MDP_ARRAYS}, **facts.pop("mdp"))
+    return Task(mdp=mdp, **facts, **arrays)
