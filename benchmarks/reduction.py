@@ -10,6 +10,7 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
@@ -114,7 +115,7 @@ def main() -> None:
         (tree, (14, 17, 20)),
     ):
         runs = [(mdp.n_states, ours(mdp)[0]) for mdp in map(build, sizes)]
-        for (few, short), (many, long) in zip(runs, runs[1:], strict=False):
+        for (few, short), (many, long) in pairwise(runs):
             print(f"{build.__name__:9}{few:10,}{many:11,}{many / few:10.1f}{long / short:8.1f}")
 
 

@@ -1,6 +1,6 @@
 """Find the distinct patches of a batch of images, so that each is convolved only once.
 
-Most of a maze or an Atari screen is background, so most patches in a batch are copies of each other.
+Most of a maze or an Atari screen is background, so most patches are copies of each other.
 """
 
 import numpy as np

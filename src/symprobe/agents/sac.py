@@ -1,4 +1,4 @@
-"""Discrete soft actor-critic (Christodoulou 2019): an off-policy actor beside twin action values."""
+"""Discrete soft actor-critic (Christodoulou 2019): an off-policy actor with twin critics."""
 
 import numpy as np
 from torch import Tensor

@@ -67,7 +67,9 @@ class Trainer:
         if isinstance(self.learner, ReplayLearner):
             self.learner.move_target(1.0)
 
-    def run(self, progress: Callable[[float, float], None] = lambda *_: None) -> None:
+    def run(
+        self, progress: Callable[[float, float], None] = lambda *_: None, condition: str = ""
+    ) -> None:
         if (self.folder / RESUME).exists():
             self._restore()
         else:
@@ -86,7 +88,8 @@ class Trainer:
         finally:
             torch.set_flush_denormal(False)
         final = {"actions": self._actions(), "values": self.learner.task_values()}
-        write_arrays(self.folder / RECORD, final, {"agent": asdict(self.agent), **self._facts()})
+        identity = {"agent": asdict(self.agent), "condition": condition}
+        write_arrays(self.folder / RECORD, final, identity | self._facts())
         (self.folder / RESUME).unlink(missing_ok=True)
 
     def _spent(self) -> float:
@@ -105,14 +108,19 @@ class Trainer:
 
     def _observe(self, spent: float) -> None:
         """Checkpoints lie closer together early on, when most changes."""
-        keep = spent >= min(len(self._checkpoints) / self.agent.checkpoints, 1) ** 2.5
-        if not keep and spent < (len(self._curve) - len(self._checkpoints) + 1) / EVALUATIONS:
+        wanted = self.agent.checkpoints
+        keep = wanted > 0 and spent >= min(len(self._checkpoints) / wanted, 1) ** 2.5
+        due = not self._curve or int(spent * EVALUATIONS) > int(
+            self._curve[-1]["spent"] * EVALUATIONS
+        )
+        if not (keep or due):
             return
         sampler, live = self.learner.sampler, self.task.live
         if not np.isfinite(self.learner.output("fc2")).all():
             raise SymprobeError("Training diverged. Lower the learning rate.")
         self._curve.append(
             {
+                "spent": spent,
                 "step": sampler.steps,
                 "updates": self.learner.updates,
                 "episodes": sampler.episodes,
@@ -120,7 +128,7 @@ class Trainer:
                 "optimal_share": self.task.solution.optimal[live, self._actions()[live]].mean(),
             }
         )
-        if keep:
+        if keep and sampler.steps not in self._checkpoints:
             self._checkpoints.append(sampler.steps)
             write_arrays(weights_file(self.folder, sampler.steps), _arrays(self.learner.weights()))
 

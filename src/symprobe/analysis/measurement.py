@@ -60,7 +60,7 @@ class Join:
                 f"{source} covers {len(present)} states. A sample of {settings.max_states} "
                 f"(seed {settings.seed}) was analysed."
             )
-            present = _sample(space, present, settings)
+            present = sample_states(space, present, settings)
         self.states = present
         rows = np.flatnonzero(np.isin(where, present))
         self._rows = rows[np.argsort(where[rows], kind="stable")]
@@ -125,14 +125,15 @@ class Measurer:
             raise SymprobeError("There is no relation to test. Add a column of labels to --states.")
         if unknown := set(self._settings.relations) - set(space.relations):
             raise SymprobeError(
-                f"There is no relation {listing(unknown)}. Choose from {listing(space.relations, 30)}."
+                f"There is no relation {listing(unknown)}. "
+                f"Choose from {listing(space.relations, 30)}."
             )
         self._latest = None  # a design can take gigabytes
         self._latest = space, states, Design(space.take(states), self._settings.relations)
         return self._latest[2]
 
 
-def _sample(space: StateSpace, states: Ints, settings: AnalysisSettings) -> Ints:
+def sample_states(space: StateSpace, states: Ints, settings: AnalysisSettings) -> Ints:
     """Sample in small groups from the finest relation's classes, so that related pairs survive."""
     rng = np.random.default_rng(settings.seed)
     states = rng.permutation(states)

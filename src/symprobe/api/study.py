@@ -13,12 +13,13 @@ import pandas as pd
 from symprobe.api.outcome import Outcome
 from symprobe.report.render import write_report
 from symprobe.runs.execute import Observer, execute
-from symprobe.runs.folder import claim, read_manifest
+from symprobe.runs.folder import claim, read_manifest, release_if_empty
 from symprobe.runs.jobs import Job, finished
 from symprobe.runs.results import DETAILS, Results, read_results, write_results
-from symprobe.settings.base import BaseSettings, differences, leaves
+from symprobe.settings.base import BaseSettings, differences, flatten, override
 from symprobe.settings.execution import Execution
 from symprobe.settings.studies import STUDIES, study_settings
+from symprobe.settings.task import TrainSettings
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.extras import require
 
@@ -48,6 +49,21 @@ def study(
     return run_recipe(name, study_settings(name, changes), Path(out), execution, observer)
 
 
+def train(
+    algorithm: str,
+    task: str | Path,
+    out: str | Path,
+    *,
+    execution: Execution | None = None,
+    **changes: Any,
+) -> Outcome:
+    """Train one agent in the folder `out`. `changes` are fields of `TrainSettings`."""
+    if not isinstance(task, str | Path):
+        raise SymprobeError("To train on it, give the task as a name or a file.")
+    settings = override(TrainSettings(), {**changes, "algorithm": algorithm, "task": str(task)})
+    return run_recipe("train", settings, Path(out), execution)
+
+
 def run_recipe(
     name: str,
     settings: BaseSettings,
@@ -58,10 +74,11 @@ def run_recipe(
     execution = execution or Execution()
     _check_execution(execution)
     jobs = _recipe(name).jobs(settings, out.resolve())
-    flat = {key: value for key, _, value in leaves(settings)}
+    flat = flatten(settings)
     with claim(out, name, flat, _file_digests(flat)):
         failures = execute(jobs, out, execution, observer)
         if failures:
+            release_if_empty(out)
             raise SymprobeError(_failure_message(failures, len(jobs), out))
         results = _results(name, settings, out, [])
         write_results(results, out)
@@ -116,7 +133,7 @@ def _results(name: str, settings: BaseSettings, run: Path, missing: list[str]) -
     results = _recipe(name).results(settings, run.resolve())
     notes = [f"Partial results. These jobs have not finished: {listing(missing)}."] * bool(missing)
     facts = dict(results.facts)
-    facts["settings"] = {key: value for key, _, value in leaves(settings)}
+    facts["settings"] = flatten(settings)
     if name in STUDIES:
         published = study_settings(name, {"preset": "paper"})
         facts["departures"] = [
@@ -147,14 +164,10 @@ def _file_digests(settings: Mapping[str, Any]) -> dict[str, str]:
 
 
 def _failure_message(failures: Mapping[str, str], n_jobs: int, out: Path) -> str:
+    if len(failures) == n_jobs and len(set(failures.values())) == 1:
+        return next(iter(failures.values()))
     reasons = [f"  {name}: {reason}" for name, reason in list(failures.items())[:5]]
-    kept = f" The others are kept, and `symprobe report {out}` draws them." * (
-        len(failures) < n_jobs
-    )
-    return "\n".join(
-        [
-            f"{len(failures)} of {n_jobs} jobs failed:",
-            *reasons,
-            f"Run the same command again to retry them.{kept}",
-        ]
-    )
+    advice = "Run the same command again to retry them."
+    if len(failures) < n_jobs:
+        advice += f" The others are kept, and `symprobe report {out}` draws them."
+    return "\n".join([f"{len(failures)} of {n_jobs} jobs failed:", *reasons, advice])

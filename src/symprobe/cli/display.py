@@ -17,16 +17,21 @@ from rich.progress import (
 )
 
 if TYPE_CHECKING:
+    from symprobe.api.outcome import Outcome
     from symprobe.runs.execute import Observer
 
 RESULTS = Path("results")
 MAX_BARS = 12
 
 
-def fresh_folder(name: str) -> Path:
-    """results/NAME, or results/NAME-2 and so on if that is taken."""
-    candidates = (RESULTS / (name if n == 1 else f"{name}-{n}") for n in count(1))
-    return next(folder for folder in candidates if not folder.exists())
+def save_and_show(outcome: "Outcome", out: Path | None) -> None:
+    """By default into results/KIND, or results/KIND-2 and so on if that is taken."""
+    kind = outcome.results.kind
+    candidates = (RESULTS / (kind if n == 1 else f"{kind}-{n}") for n in count(1))
+    out = out or next(folder for folder in candidates if not folder.exists())
+    with working("Drawing"):
+        outcome.save(out)
+    show(outcome, out)
 
 
 def show(outcome: object, folder: Path) -> None:

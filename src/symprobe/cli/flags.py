@@ -26,6 +26,8 @@ def with_flags(**groups: BaseSettings) -> Callable[[F], F]:
         for title, settings in groups.items():
             group = Group.create_ordered(title.capitalize())
             for name, field, value in leaves(settings):
+                if name in signature.parameters:
+                    continue
                 flag = Parameter(
                     name="--" + name.replace("_", "-"),
                     help=field.metadata.get("help"),

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from symprobe.cli.display import fresh_folder, show, working
+from symprobe.cli.display import save_and_show, working
 from symprobe.cli.flags import Config, Out, chosen, with_flags
 from symprobe.settings.probe import ProbeSettings
 
@@ -30,8 +30,6 @@ def probe(
     """
     from symprobe.api.probe import probe
 
-    out = out or fresh_folder("probe")
     with working("Analysing"):
         outcome = probe(*sources, task=task, states=states, **chosen(config, flags))
-        outcome.save(out)
-    show(outcome, out)
+    save_and_show(outcome, out)

@@ -17,6 +17,13 @@ from symprobe.report.wording import MEASURE_NAMES, interval, labelled, main_rows
 from symprobe.runs.results import Results
 
 MAX_TICKS = 12
+# What stands beside every verdict, where the source has it.
+COMPETENCE = {
+    "optimal_share": ("optimal actions", "{:.1%}"),
+    "chance": ("by chance", "{:.1%}"),
+    "navigation": ("reaches the goal", "{:.1%}"),
+    "score": ("score", "{:.1f}"),
+}
 
 
 def standard_sections(results: Results, relations: Sequence[str] = ()) -> list[Section]:
@@ -62,8 +69,11 @@ def verdicts_section(results: Results) -> Section:
         verdict=rows.verdict,
         confound=rows.confound,
     )
-    if "optimal_share" in rows:
-        table["optimal actions"] = rows.optimal_share.map("{:.1%}".format, na_action="ignore")
+    for column, (heading, form) in COMPETENCE.items():
+        if column in rows:
+            table[heading] = rows[column].map(form.format, na_action="ignore")
+    if rows.ceiling.notna().any():
+        table["noise ceiling"] = rows.ceiling.round(2)
     meanings = [f"{word.capitalize()}: {MEANINGS[word]}." for word in rows.verdict.unique()]
     return Section("Verdicts", " ".join(meanings), table=table)
 
@@ -108,19 +118,27 @@ def contrasts_section(results: Results, layer: str | None = None) -> Section:
     return Section("Contrasts", text, table=table)
 
 
-def verdict_grid(axes: Any, rows: pd.DataFrame, across: str = "relation") -> None:
-    """Labelled rows of `summary` as a grid of verdicts, with similarity and effect in each cell."""
-    labels, columns = list(rows.label.unique()), list(rows[across].unique())
+def grid_section(rows: pd.DataFrame, title: str) -> Section:
+    """Rows of `summary`, one per source and relation, as a grid of verdicts."""
+    text = "Each cell has the verdict, then the paper's similarity | the effect and its interval."
+    return Section(title, text, "verdicts", partial(_verdict_grid, labelled(rows)))
+
+
+def _verdict_grid(rows: pd.DataFrame) -> Figure:
+    labels, columns = list(rows.label.unique()), list(rows.relation.unique())
+    figure, ((axes,),) = panels(1, 1, 2.0 + 1.8 * len(columns), 0.4 * len(labels))
     for row in rows.itertuples():
-        x, y = columns.index(getattr(row, across)), labels.index(row.label)
+        x, y = columns.index(row.relation), labels.index(row.label)
         axes.bar(x, 0.94, 0.97, y - 0.47, color=VERDICT_COLOURS[row.verdict])
+        word = f"confounded by {row.confound}" if row.confound else row.verdict
         numbers = f"{row.similarity:z.2f} | {interval(row.effect, row.low, row.high)}"
-        axes.text(x, y, f"{row.verdict}\n{numbers}", ha="center", va="center", fontsize=7.5)
+        axes.text(x, y, f"{word}\n{numbers}", ha="center", va="center", fontsize=7.5)
     axes.set_xticks(range(len(columns)), columns)
     axes.set_yticks(range(len(labels)), labels)
     axes.set(xlim=(-0.5, len(columns) - 0.5), ylim=(len(labels) - 0.5, -0.5))
     axes.tick_params(length=0, labeltop=True, labelbottom=False)
     axes.spines[:].set_visible(False)
+    return figure
 
 
 def _by_layer(results: Results, relations: Sequence[str], draw: Any) -> Figure:

@@ -57,6 +57,6 @@ def legend_above(figure: Figure) -> None:
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         entries.update(zip(labels, handles, strict=True))
-    figure.legend(
-        entries.values(), entries.keys(), loc="outside upper center", ncols=min(len(entries), 5)
-    )
+    if entries:
+        columns = min(len(entries), 5)
+        figure.legend(entries.values(), entries.keys(), loc="outside upper center", ncols=columns)

@@ -33,12 +33,13 @@ def labelled(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(label=label)
 
 
-def interval(estimate: float, low: float, high: float) -> str:
+def interval(estimate: float, low: float, high: float, digits: int = 2) -> str:
     """
     >>> interval(0.5, -0.001, 1)
     '0.50 [0.00, 1.00]'
     """
-    return "–" if pd.isna(estimate) else f"{estimate:z.2f} [{low:z.2f}, {high:z.2f}]"
+    middle, first, last = (f"{number:z.{digits}f}" for number in (estimate, low, high))
+    return "–" if pd.isna(estimate) else middle if pd.isna(low) else f"{middle} [{first}, {last}]"
 
 
 def describe(row: Any) -> str:

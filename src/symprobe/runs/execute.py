@@ -11,7 +11,7 @@ from symprobe.runs.jobs import Job, finished, share_done
 from symprobe.runs.local import LocalBackend
 from symprobe.settings.execution import Execution
 
-POLL_SECONDS = 0.1
+POLL_SECONDS = 0.05
 
 # Called with the number of jobs ended, the number of jobs, and each running job's share done.
 Observer = Callable[[int, int, Mapping[str, float]], None]
@@ -33,7 +33,7 @@ class Backend(Protocol):
 def execute(
     jobs: Sequence[Job], run: Path, execution: Execution, observer: Observer | None = None
 ) -> dict[str, str]:
-    """Returns the jobs that failed, with the reasons. A failure stops only jobs that wait on it."""
+    """Returns the jobs that failed, with the reasons. Jobs that wait on one fail with it."""
     waiting = [job for job in jobs if not finished(run, job.name)]
     done = {job.name for job in jobs} - {job.name for job in waiting}
     running: list[str] = []
@@ -45,7 +45,7 @@ def execute(
         while waiting or running:
             for job in list(waiting):
                 if failed := failures.keys() & job.after:
-                    failures[job.name] = f"it needs {min(failed)}, which failed"
+                    failures[job.name] = failures[min(failed)]
                     waiting.remove(job)
                 elif done.issuperset(job.after) and len(running) < backend.capacity:
                     backend.submit(job)

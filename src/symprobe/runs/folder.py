@@ -2,6 +2,7 @@
 
 import json
 import platform
+import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from importlib import metadata
@@ -72,6 +73,14 @@ def claim(
                 folder / MANIFEST, {"format": FORMAT_VERSION, **ours, "versions": _versions()}
             )
         yield
+
+
+def release_if_empty(folder: Path) -> None:
+    """Give up a claim under which nothing was made, so that corrected settings may use it."""
+    files = [path for path in folder.rglob("*") if path.is_file() and path.name != LOCK]
+    if files == [folder / MANIFEST]:
+        shutil.rmtree(folder / "jobs", ignore_errors=True)
+        (folder / MANIFEST).unlink()
 
 
 def _check_free(folder: Path, ours: Mapping[str, Any]) -> None:

@@ -55,6 +55,10 @@ def leaves(settings: BaseSettings, prefix: str = "") -> Iterator[tuple[str, Fiel
             yield prefix + entry.name, entry, value
 
 
+def flatten(settings: BaseSettings) -> dict[str, Any]:
+    return {name: value for name, _, value in leaves(settings)}
+
+
 def override(settings: S, changes: Mapping[str, Any]) -> S:
     """A copy with `changes`, whose keys are dotted (`"dqn.batch_size"`) or nested."""
     names = [entry.name for entry in fields(settings)]
@@ -76,7 +80,7 @@ def override(settings: S, changes: Mapping[str, Any]) -> S:
 
 def differences(ours: BaseSettings, theirs: BaseSettings) -> list[tuple[str, Any, Any]]:
     """(dotted name, our value, their value) wherever the two differ."""
-    other = {name: value for name, _, value in leaves(theirs)}
+    other = flatten(theirs)
     return [(name, value, other[name]) for name, _, value in leaves(ours) if value != other[name]]
 
 

@@ -1,4 +1,4 @@
-"""The list of studies. Each has a module of its name in `settings`, `studies` and `report.pages`."""
+"""The studies. Each has a module of its name in `settings`, `studies` and `report.pages`."""
 
 from collections.abc import Mapping
 from importlib import import_module

@@ -1,13 +1,12 @@
 """Everything that decides how one agent on a finite task turns out."""
 
-from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from dataclasses import dataclass, fields
+from typing import Any, Literal, TypeAlias
 
-from symprobe.settings.base import BaseSettings, setting
+from symprobe.settings.base import BaseSettings, override, setting
 from symprobe.settings.learners import (
     PAPER_DQN,
     PAPER_PPO,
-    PAPER_SARSA,
     DQNSettings,
     Learning,
     PPOSettings,
@@ -20,6 +19,7 @@ Algorithm: TypeAlias = Literal[
     "dqn", "ppo", "sarsa", "ppo-separate", "sac", "successor", "predictor"
 ]
 TIME_LIMIT = 200
+SOLVED = 0.98  # the share of states in which an agent must act optimally
 
 
 @dataclass(frozen=True)
@@ -45,12 +45,17 @@ class Training(BaseSettings):
     budget: float = setting(1.0, "Multiplies every learner's budget.", at_least=1e-9)
     cpu_minutes: float = setting(0.0, "Also end each agent after this CPU time.", at_least=0)
     checkpoints: int = setting(
-        10, "Weights kept after the untrained ones.", at_least=1, at_most=100
+        10, "Weights kept after the untrained ones.", at_least=0, at_most=100
     )
     time_limit: int = setting(TIME_LIMIT, "Steps after which an episode is cut off.", at_least=1)
     view: View = View()
     dqn: DQNSettings = DQNSettings()
     ppo: PPOSettings = PPOSettings()
+
+    def agent(self, algorithm: Algorithm, seed: int, **changes: Any) -> "Agent":
+        shared = [entry.name for entry in fields(AnyTraining) if hasattr(self, entry.name)]
+        agent = Agent(**{name: getattr(self, name) for name in shared})
+        return override(agent, {"algorithm": algorithm, "seed": seed, **changes})
 
 
 @dataclass(frozen=True)
@@ -75,5 +80,4 @@ class Agent(AnyTraining):
 
 
 PAPER_VIEW = View(stride=1, agent_pixel=0.5)
-PAPER_TRAINING = {"view": PAPER_VIEW, "dqn": PAPER_DQN, "ppo": PAPER_PPO}
-PAPER_ANY_TRAINING = {**PAPER_TRAINING, "sarsa": PAPER_SARSA}
+PAPER_TRAINING: dict[str, Any] = {"view": PAPER_VIEW, "dqn": PAPER_DQN, "ppo": PAPER_PPO}

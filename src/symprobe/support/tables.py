@@ -50,6 +50,12 @@ class Table:
             raise self.error(cells.index(""), f"the column {column!r} is empty.")
         return cells
 
+    def unique_text(self, column: str) -> list[str]:
+        cells = self.text(column)
+        for row in np.flatnonzero(pd.Index(cells).duplicated()).tolist():
+            raise self.error(row, f"the {column} {cells[row]!r} is listed twice.")
+        return cells
+
     def numbers(self, columns: Sequence[str], *, allow_missing: bool = False) -> Floats:
         """These columns as a rows × columns array. Missing cells are NaN, if allowed."""
         cells = self.cells[:, [self.columns.index(column) for column in columns]]
@@ -101,7 +107,8 @@ def read_table(table: str | Path | pd.DataFrame, required: Sequence[str]) -> Tab
     try:
         start, separator, header = _find_header(name, text, required)
         reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True)
-        rows = {start + reader.line_num: row for row in reader if "".join(row).strip()}
+        numbered = ((start + reader.line_num, row) for row in reader)
+        rows = {line: row for line, row in numbered if "".join(row).strip()}
     except csv.Error as error:
         raise SymprobeError(f"{name} is not a valid table: {error}. Check its quotes.") from error
     for line, row in rows.items():

@@ -48,6 +48,7 @@ def maze_task(
         depth=None if entrance is None else tree_depth(neighbour, entrance),
         pixel=pixel,
         floor=floor.astype(np.uint8),
+        slip=slip,
     )
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from symprobe.mdp.model import MDP
 from symprobe.support.errors import SymprobeError, listing
-from symprobe.support.tables import read_table
+from symprobe.support.tables import ROW_INDEX, read_table
 from symprobe.support.types import Array, Floats
 
 Observations: TypeAlias = str | Path | pd.DataFrame | Mapping[Any, Any] | Array
@@ -44,13 +44,10 @@ def _by_state(mdp: MDP, observations: Observations) -> dict[str, Any]:
         return {str(state): seen for state, seen in observations.items()}
     if isinstance(observations, str | Path | pd.DataFrame):
         table = read_table(observations, ["state"])
-        features = [c for c in table.columns if c != "state" and not c.startswith("unnamed:")]
+        features = [c for c in table.columns if c != "state" and not ROW_INDEX.fullmatch(c)]
         if not features:
             raise SymprobeError(f"{table.name} needs one column per feature beside 'state'.")
-        states = table.text("state")
-        for row in np.flatnonzero(pd.Index(states).duplicated()).tolist():
-            raise table.error(row, f"state {states[row]!r} already has an observation.")
-        return dict(zip(states, table.numbers(features), strict=True))
+        return dict(zip(table.unique_text("state"), table.numbers(features), strict=True))
     if len(observations) > mdp.n_states:
         raise SymprobeError(f"There are {len(observations)} observations of {mdp.n_states} states.")
     return dict(zip(mdp.states, observations, strict=False))

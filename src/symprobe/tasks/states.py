@@ -17,14 +17,23 @@ from symprobe.tasks.task import Task
 DESCRIPTIONS = ("state", "x", "y", "value", "neighbours", "neighbors")
 
 
+def describe_states(
+    task: Task | None, states: str | Path | pd.DataFrame | None, controls: Sequence[str] = ()
+) -> StateSpace | None:
+    """The states of the task, of the table, or of both."""
+    if states is not None:
+        return read_states(states, controls, task)
+    if controls:
+        raise SymprobeError("--control names a column of --states, which was not given.")
+    return task.space if task else None
+
+
 def read_states(
     states: str | Path | pd.DataFrame, controls: Sequence[str] = (), task: Task | None = None
 ) -> StateSpace:
     """Each column that is not a description or one of `controls` is a labelling to test."""
     table = read_table(states, ["state"])
-    ids = table.text("state")
-    for row in np.flatnonzero(pd.Index(ids).duplicated()):
-        raise table.error(row, f"the state {ids[row]!r} is listed twice.")
+    ids = table.unique_text("state")
     labellings = [c for c in table.columns if c not in DESCRIPTIONS and not ROW_INDEX.fullmatch(c)]
     controls = [column_name(control) for control in controls]
     if unknown := set(controls) - set(labellings):

@@ -25,7 +25,8 @@ def write_task(path: Path, task: Task) -> None:
     arrays = {name: getattr(mdp, name) for name in MDP_ARRAYS}
     arrays |= {name: a for name in TASK_ARRAYS if isinstance(a := getattr(task, name), np.ndarray)}
     facts = {"states": list(mdp.states), "actions": list(mdp.actions), "discount": mdp.discount}
-    write_arrays(path, arrays, {"mdp": facts, "name": task.name, "entrance": task.entrance})
+    own = {"name": task.name, "entrance": task.entrance, "slip": task.slip}
+    write_arrays(path, arrays, {"mdp": facts, **own})
 
 
 def read_task(path: Path) -> Task:

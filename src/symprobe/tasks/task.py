@@ -23,6 +23,7 @@ class Task:
         depth: The level of each state, if the task is a tree.
         pixel: The (x, y) of each state in the image that agents see, for a maze.
         floor: That image of the empty maze: 1 for floor and 0 for wall.
+        slip: The chance that a move in a maze goes sideways.
         observations: What agents see instead. With neither, they see a one-hot state.
     """
 
@@ -34,6 +35,7 @@ class Task:
     depth: Ints | None = None
     pixel: Ints | None = None
     floor: Ints | None = None
+    slip: float = 0.0
     observations: Floats | None = None
 
     def __repr__(self) -> str:

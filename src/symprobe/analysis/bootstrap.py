@@ -1,0 +1,36 @@
+"""Intervals over seeds."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from symprobe.support.types import Floats
+
+RESAMPLES = 4_000
+
+
+def interquartile_mean(values: Floats, axis: int = -1) -> Any:
+    """The mean of the middle half (Agarwal et al. 2021).
+
+    >>> float(interquartile_mean(np.array([-100, 1, 3, 100.0])))
+    2.0
+    """
+    count = values.shape[axis]
+    return np.sort(values, axis).take(range(count // 4, count - count // 4), axis).mean(axis)
+
+
+def bootstrap(
+    strata: Sequence[Any], statistic: Callable[..., Any] = np.mean
+) -> tuple[float, float, float]:
+    """The statistic of all values and its 95% percentile interval, resampling in each stratum.
+
+    Single values have no spread to resample, and get no interval.
+    """
+    rng, groups = np.random.default_rng(0), [np.asarray(group, float) for group in strata]
+    estimate = float(statistic(np.concatenate(groups), axis=0))
+    if max(map(len, groups)) < 2:
+        return estimate, np.nan, np.nan
+    draws = np.hstack([rng.choice(group, (RESAMPLES, len(group))) for group in groups])
+    low, high = np.quantile(statistic(draws, axis=1), (0.025, 0.975))
+    return estimate, float(low), float(high)

@@ -1,0 +1,43 @@
+"""`symprobe reduce`."""
+
+from pathlib import Path
+from typing import Any
+
+from symprobe.cli.display import save_and_show, working
+from symprobe.cli.flags import Config, Out, chosen, with_flags
+from symprobe.settings.task import ReduceSettings
+from symprobe.support.errors import SymprobeError
+
+
+@with_flags(settings=ReduceSettings())
+def reduce(
+    task: str,
+    /,
+    *,
+    generators: Path | None = None,
+    verify: Path | None = None,
+    out: Out = None,
+    config: Config = None,
+    **flags: Any,
+) -> None:
+    """Find a task's symmetries and its quotient MDP.
+
+    Parameters
+    ----------
+    task
+        A built-in name, a Gymnasium id, a text map or a transition table.
+    generators
+        A table of symmetries (generator, kind, from, to), whose orbits are the classes.
+    verify
+        A table (state, class) to check first. The command stops with a counterexample if it fails.
+    """
+    from symprobe.api import reduce as api
+
+    changes = chosen(config, flags)
+    if verify:
+        if fault := api.verify(task, verify, **changes):
+            raise SymprobeError(f"The classes in {verify} do not hold. {fault}")
+        print(f"The classes in {verify} hold.")
+    with working("Reducing"):
+        outcome = api.reduce(task, generators=generators or (), **changes)
+    save_and_show(outcome, out)

@@ -1,0 +1,32 @@
+"""`symprobe train`."""
+
+from pathlib import Path
+from typing import Any
+
+from symprobe.cli.display import RESULTS
+from symprobe.cli.flags import Config, Out, chosen, take, with_flags
+from symprobe.cli.study import run_and_show
+from symprobe.settings.base import override
+from symprobe.settings.execution import Execution
+from symprobe.settings.task import TrainSettings
+from symprobe.settings.training import Algorithm
+
+
+@with_flags(settings=TrainSettings(), execution=Execution())
+def train(
+    algorithm: Algorithm, task: str, /, *, out: Out = None, config: Config = None, **flags: Any
+) -> None:
+    """Train one agent on a finite task.
+
+    Parameters
+    ----------
+    algorithm
+        The learner. It reads the settings that carry its name.
+    task
+        A built-in name, a Gymnasium id, a text map or a transition table.
+    """
+    changes = chosen(config, flags)
+    execution = override(Execution(), take(changes, Execution()))
+    settings = override(TrainSettings(), {**changes, "algorithm": algorithm, "task": task})
+    out = out or RESULTS / f"{algorithm}-{Path(task).stem}-{settings.seed}"
+    run_and_show("train", settings, out, execution)

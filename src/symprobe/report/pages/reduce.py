@@ -1,0 +1,39 @@
+"""The report of a reduction."""
+
+from symprobe.report.maps import task_sections
+from symprobe.report.page import Page, Section
+from symprobe.runs.results import Results
+
+DEFINITIONS = {
+    "homomorphism": "they offer the same set of (reward, distribution over classes), whatever "
+    "their actions are called",
+    "bisimulation": "each action gives them the same reward and distribution over classes",
+    "orbits": "a product of the given symmetries leads from one to the other",
+}
+
+
+def page(results: Results) -> Page:
+    facts, classes = results.facts, results.tables["classes"]
+    notion, tolerance = facts["settings"]["notion"], facts["settings"]["tolerance"]
+    answer = [
+        f"{facts['task']}: {facts['states']:,} states → {facts['classes']:,} classes by {notion}, "
+        f"verified. {facts['pairs']:,} pairs of non-terminal states are equivalent."
+    ]
+    if tolerance:
+        answer.append(
+            f"States were merged within a tolerance of {tolerance:g}. The lifted optimal policy "
+            f"loses at most {facts['value_loss_bound']:.3g} in value, from any state."
+        )
+    return Page(
+        f"The symmetries of {facts['task']}",
+        answer,
+        [
+            *task_sections(results.arrays, facts["actions"]),
+            Section("Classes", "Every non-terminal state.", table=classes),
+            Section(
+                "The quotient", "Its states are the classes.", table=results.tables["quotient"]
+            ),
+        ],
+        f"Two states were merged when {DEFINITIONS[notion]}. The result was checked against that "
+        f"definition for every state and action. Values are exact, with discount {facts['discount']}.",
+    )

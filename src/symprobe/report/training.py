@@ -1,0 +1,145 @@
+"""Sections about agents on finite tasks: how well they do, and what they have learned."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from symprobe.report.maps import Map
+from symprobe.report.page import Section
+from symprobe.report.style import GREY, colour, legend_above, panels
+from symprobe.report.wording import labelled
+from symprobe.runs.results import Results
+from symprobe.settings.training import SOLVED
+
+RUN = ["source", "task", "condition", "replicate"]
+BAND_POINTS = 101
+
+
+def final_rows(training: pd.DataFrame) -> pd.DataFrame:
+    return labelled(training).drop_duplicates(RUN, keep="last")
+
+
+def competence(training: pd.DataFrame) -> list[str]:
+    """Whether the agents solve their tasks, naming those that do not."""
+    final = final_rows(training)
+    sentences = []
+    for label, runs in final.groupby("label", sort=False):
+        if unsolved := int((runs.optimal_share < SOLVED).sum()):
+            sentences.append(
+                f"{label} has not solved the task in {unsolved} of {len(runs)} seeds (optimal "
+                f"actions in {_range(runs.optimal_share)} of states). Such an agent can show any "
+                "pattern, so its findings say little about the learner."
+            )
+    return sentences or [f"Every agent acts optimally in {_range(final.optimal_share)} of states."]
+
+
+def competence_section(results: Results) -> Section:
+    training = results.tables["training"]
+    table = (
+        final_rows(training)
+        .groupby("label", sort=False)
+        .agg(
+            seeds=("replicate", "size"),
+            solved=("optimal_share", lambda shares: int((shares >= SOLVED).sum())),
+            optimal_actions=("optimal_share", _range),
+            steps=("step", "mean"),
+            updates=("updates", "mean"),
+        )
+    )
+    return Section(
+        "Competence",
+        "The share of states in which the greedy action is optimal, for each seed. An agent has "
+        f"solved the task at {SOLVED:.0%}.",
+        "competence",
+        partial(_curves, labelled(training)),
+        table.reset_index(names="agent"),
+    )
+
+
+def policy_sections(results: Results, training: pd.DataFrame) -> list[Section]:
+    text = (
+        "The greedy actions and the values of each learner's first seed, with a cross where the "
+        "action is not optimal. On the right, every seed's values against the exact ones."
+    )
+    section = Section(
+        "Learned policies and values", text, "policies", partial(_policies, results, training)
+    )
+    return [section] if "place" in results.arrays else []
+
+
+def band(axes: Any, runs: pd.DataFrame, x: str, y: str, shade: str, label: str) -> None:
+    """The mean over replicates, with ±1.96 standard errors."""
+    curves = [run.dropna(subset=y) for _, run in runs.groupby("replicate")]
+    if not (curves := [curve for curve in curves if len(curve)]):
+        return
+    grid = np.linspace(
+        min(c[x].min() for c in curves), max(c[x].max() for c in curves), BAND_POINTS
+    )
+    values = np.array([np.interp(grid, curve[x], curve[y]) for curve in curves])
+    mean = values.mean(axis=0)
+    axes.plot(grid, mean, color=shade, label=label, marker="o" if grid[0] == grid[-1] else None)
+    if len(curves) > 1:
+        margin = 1.96 * values.std(axis=0, ddof=1) / np.sqrt(len(curves))
+        axes.fill_between(grid, mean - margin, mean + margin, color=shade, alpha=0.2, lw=0)
+
+
+def training_methods(settings: dict[str, Any], algorithms: Sequence[str]) -> str:
+    return (
+        f"Agents ({', '.join(algorithms)}) learned from sampled transitions with AdamW, in episodes "
+        f"of at most {settings['time_limit']} steps. The network had two fully connected layers of "
+        "128 units, preceded for images by 3×3 convolutions with 16 and 32 channels and stride "
+        f"{settings['view.stride']}. Classes are those of the coarsest MDP homomorphism, and "
+        "optimal actions come from the exact solution. "
+    )
+
+
+def _range(shares: pd.Series) -> str:
+    return " to ".join(dict.fromkeys(f"{share:.1%}" for share in (shares.min(), shares.max())))
+
+
+def _curves(training: pd.DataFrame) -> Figure:
+    groups = training.groupby("label", sort=False)
+    columns = min(len(groups), 4)
+    figure, axes = panels(-(-len(groups) // columns), columns, 2.5, 1.8, sharey=True)
+    for panel in axes.flat[len(groups) :]:
+        panel.set_axis_off()
+    for panel, (label, runs) in zip(axes.flat, groups, strict=False):
+        for _, run in runs.groupby("replicate"):
+            panel.plot(run.updates, run.optimal_share, color=colour(0), lw=1, alpha=0.7)
+        panel.axhline(SOLVED, color=GREY, lw=0.8, ls=":")
+        panel.set(title=label, ylim=(0, 1.03), xlabel="updates")
+    axes[0, 0].set_ylabel("optimal actions")
+    return figure
+
+
+def _policies(results: Results, training: pd.DataFrame) -> Figure:
+    task, arrays = Map(results.arrays), results.arrays
+    seeds = training.groupby("source", sort=False).replicate.unique()
+    figure, axes = panels(len(seeds), 3, 3.1, 3.0)
+    live = ~task.terminal
+    exact = arrays["values"][live]
+    for (source, replicates), (left, middle, right) in zip(seeds.items(), axes, strict=True):
+        actions, values = (arrays[f"{source}/{replicates[0]}/{p}"] for p in ("actions", "values"))
+        task.by_action(left, actions, results.facts["actions"], f"{source}: policy")
+        wrong = live & ~arrays["optimal"][np.arange(len(actions)), actions]
+        left.plot(*task.place[wrong].T, "x", color="w", mec="w" if "floor" in arrays else "k", ms=4)
+        task.by_value(middle, values, f"{source}: values")
+        learned = np.array([arrays[f"{source}/{seed}/values"][live] for seed in replicates])
+        right.plot(
+            np.tile(exact, len(learned)),
+            learned.ravel(),
+            ".",
+            color=colour(0),
+            ms=2,
+            alpha=0.4,
+            rasterized=True,
+        )
+        right.axline((exact.mean(), exact.mean()), slope=1, color=GREY, lw=0.8)
+        error = np.sqrt(np.mean((learned - exact) ** 2))
+        right.set(xlabel="exact value", ylabel="learned value", title=f"RMS error {error:.3f}")
+    legend_above(figure)
+    return figure

@@ -1,0 +1,83 @@
+"""What the studies on finite tasks share: agents as jobs, and finished agents as results."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from symprobe.analysis.findings import analyse
+from symprobe.runs.jobs import Job, Workspace, finished, job_folder
+from symprobe.runs.results import Results
+from symprobe.settings.analysis import AnalysisSettings
+from symprobe.settings.training import Agent
+from symprobe.support.errors import SymprobeError
+from symprobe.support.files import read_arrays
+from symprobe.tasks.pixels import observe
+from symprobe.tasks.task import Task
+
+if TYPE_CHECKING:
+    from symprobe.sources.run import SavedAgent
+
+MAX_STATES = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """One agent to train. With `parent`, it starts from that agent's encoder."""
+
+    task: Task
+    agent: Agent
+    condition: str = ""
+    parent: "Plan | None" = None
+
+    @property
+    def name(self) -> str:
+        words = f"{self.agent.algorithm} {self.condition} {self.task.name} {self.agent.seed}"
+        return re.sub(r"[^\w-]+", "-", words)
+
+    def __call__(self, workspace: Workspace) -> None:
+        # torch is imported in the workers only, so that the first job starts at once.
+        from symprobe.agents.training import Trainer, weights_file
+        from symprobe.sources.run import SavedAgent
+
+        trainer = Trainer(self.task, self.agent, workspace.folder, workspace.device)
+        if self.parent:
+            saved = SavedAgent(workspace.folder.with_name(self.parent.name), self.parent.task)
+            trainer.start_from(read_arrays(weights_file(saved.folder, saved.checkpoints[-1]))[0])
+        trainer.run(workspace.progress, self.condition)
+
+
+def agent_jobs(plans: Sequence[Plan]) -> list[Job]:
+    if not plans:
+        raise SymprobeError("These settings leave no agent to train.")
+    for task in {id(plan.task): plan.task for plan in plans}.values():
+        if task.mdp.n_states > MAX_STATES:
+            raise SymprobeError(
+                f"{task.name} has {task.mdp.n_states:,} states, and training takes up to "
+                f"{MAX_STATES:,}. Train on its quotient, which `symprobe reduce` writes."
+            )
+        observe(task)
+    unique = {plan.name: plan for plan in plans}
+    return [Job(name, p, (p.parent.name,) if p.parent else ()) for name, p in unique.items()]
+
+
+def saved_agents(plans: Iterable[Plan], run: Path) -> list["SavedAgent"]:
+    from symprobe.sources.run import SavedAgent
+
+    done = {plan.name: plan for plan in plans if finished(run, plan.name)}
+    return [SavedAgent(job_folder(run, name), plan.task) for name, plan in done.items()]
+
+
+def agent_results(kind: str, agents: Sequence["SavedAgent"], analysis: AnalysisSettings) -> Results:
+    """The findings of every checkpoint, and the training curves."""
+    if not any(saved.checkpoints for saved in agents):
+        raise SymprobeError("There are no weights to analyse. Set --checkpoints to 1 or more.")
+    # The design of a task is reused while the task stays the same.
+    by_task = sorted(agents, key=lambda saved: saved.task is not agents[0].task)
+    representations = ((r, saved.task.space) for saved in by_task for r in saved.representations())
+    findings = analyse(representations, analysis)
+    training = pd.concat([saved.training() for saved in agents], ignore_index=True)
+    return Results(kind, {**findings.tables, "training": training}, notes=findings.notes)
