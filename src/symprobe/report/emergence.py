@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
 
 from symprobe.report.page import Section
 from symprobe.report.style import GREY, legend_above, panels, relation_colour
@@ -74,6 +75,7 @@ def _draw(rows: pd.DataFrame) -> Figure:
         for _, run in runs.drop_duplicates(["replicate", "step"]).groupby("replicate"):
             panel.plot(run.step, run.optimal_share, "--", color=GREY, lw=1, label="optimal actions")
         panel.set_xscale("symlog", linthresh=max(runs.step.max() / 100, 1))
+        panel.xaxis.set_major_formatter(EngFormatter())
         panel.set(title=source, xlabel="environment steps", xlim=(0, None))
     axes[0].set_ylabel("similarity, or share")
     legend_above(figure)

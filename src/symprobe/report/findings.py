@@ -102,6 +102,9 @@ def measures_section(results: Results) -> Section:
 def contrasts_section(results: Results, layer: str | None = None) -> Section:
     rows = results.tables["contrasts"]
     rows = rows[(rows.between != "layer and input") & ((rows.layer == layer) | (layer is None))]
+    rows = rows.sort_values(
+        "between", key=lambda kind: kind == "trained and untrained", kind="stable"
+    )
     first = (rows.source + " " + rows.condition).str.strip()
     second = (rows.other_source + " " + rows.other_condition).str.strip()
     table = pd.DataFrame(

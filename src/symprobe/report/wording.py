@@ -7,6 +7,7 @@ import pandas as pd
 from symprobe.analysis.estimate import SMALLEST_EFFECT
 from symprobe.analysis.representation import INPUT_LAYER
 from symprobe.analysis.verdicts import ALPHA
+from symprobe.settings.training import SOLVED
 
 MEASURE_NAMES = {
     "cosine": "similarity",
@@ -72,6 +73,18 @@ def answers(summary: pd.DataFrame, layer: str | None = None) -> list[str]:
             count = (found.verdict == "encoded").sum()
             where += f" (encoded in {count} of {len(found)} layers)"
         sentences.append(f"{label}, {relation}{where}: {describe(row)}.")
+    return sentences
+
+
+def competence_answers(summary: pd.DataFrame) -> list[str]:
+    """How well each source does its task, where that is known."""
+    sentences = []
+    for _, row in labelled(main_rows(summary)).drop_duplicates("label").iterrows():
+        if pd.notna(share := row.get("optimal_share")):
+            caveat = "" if share >= SOLVED else ", so it has not solved the task"
+            sentences.append(f"{row.label} acts optimally in {share:.1%} of states{caveat}.")
+        elif pd.notna(score := row.get("score")):
+            sentences.append(f"{row.label} scores {score:.1f} on average.")
     return sentences
 
 

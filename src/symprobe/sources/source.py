@@ -1,6 +1,6 @@
 """What a reader is told, and what it returns."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from symprobe.analysis.representation import Representation
 from symprobe.analysis.space import StateSpace
 from symprobe.settings.probe import ProbeSettings
 from symprobe.support.types import Array
+from symprobe.tasks.mirror import Mirror
 from symprobe.tasks.task import Task
 
 
@@ -35,7 +36,8 @@ class Request:
     """
     Attributes:
         name: What to call the source in the findings.
-        task: What was given as TASK, loaded.
+        task: What was given as TASK, if it is finite.
+        mirror: The same, if it is continuous.
         space: The states of the task or the states table, if either describes any.
     """
 
@@ -43,6 +45,15 @@ class Request:
     task: Task | None
     space: StateSpace | None
     settings: ProbeSettings
+    mirror: Mirror | None = None
+
+
+def merged_tables(sources: Sequence[Source]) -> dict[str, pd.DataFrame]:
+    names = dict.fromkeys(name for source in sources for name in source.tables)
+    return {
+        name: pd.concat([s.tables[name] for s in sources if name in s.tables], ignore_index=True)
+        for name in names
+    }
 
 
 def stem(path: Path) -> str:

@@ -51,7 +51,8 @@ def _check_table_is_whole(name: str, env: gym.Env[Any, Any]) -> None:
     if not (hasattr(core, "P") and all(isinstance(space, gym.spaces.Discrete) for space in spaces)):
         raise SymprobeError(
             f"{name} has no finite transition table, so it cannot be solved or reduced exactly. "
-            "Use an environment that has one, such as FrozenLake-v1, or write the task as a table."
+            "Use an environment that has one, such as FrozenLake-v1, or write the task as a table. "
+            "To probe a continuous task, see symprobe.Mirror; for Atari, `symprobe study pong`."
         )
     if getattr(core, "fickle_passenger", False):
         raise SymprobeError(

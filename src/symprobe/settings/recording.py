@@ -1,0 +1,47 @@
+"""Which parts of a recording count, and how they are matched to states."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from symprobe.settings.base import BaseSettings, setting
+from symprobe.support.errors import SymprobeError
+
+
+@dataclass(frozen=True)
+class RecordingSettings(BaseSettings):
+    """A spacing is the typical distance between neighbouring states."""
+
+    corners: tuple[float, ...] = setting(
+        (),
+        "Camera x y of the centres of the maze's top-left and bottom-right cells, and, if the "
+        "camera is turned, of the top-right one.",
+    )
+    times: tuple[float, ...] = setting((), "Use only these ranges: start stop [start stop …].")
+    direction: Literal["any", "outbound", "inbound", "+x", "-x", "+y", "-y"] = setting(
+        "any", "Use only travel in this direction."
+    )
+    origin: str | None = setting(None, "The state that outbound travel leads away from.")
+    max_distance: float = setting(
+        1.0, "Farther from every state, in spacings, is off the maze.", at_least=0
+    )
+    min_speed: float = setting(0.25, "Slower, in spacings per second, is immobile.", at_least=0)
+    max_gap: float = setting(0.5, "Longer without a position, in seconds, is a gap.", at_least=0)
+    min_occupancy: float = setting(
+        1.0, "Seconds that a state needs to count as visited.", at_least=0
+    )
+    min_spikes: int = setting(20, "Spikes that a unit needs in the time that is used.", at_least=1)
+    pass_seconds: float = setting(
+        30.0, "Length of the stretches treated as independent.", at_least=0.1
+    )
+    shifts: int = setting(
+        20, "Time-shifted copies that an effect must exceed.", at_least=5, at_most=1000
+    )
+    position: str | None = setting(None, "The NWB series to use, if there are several.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len(self.corners) not in (0, 4, 6):
+            raise SymprobeError(f"corners takes 4 or 6 numbers, not {len(self.corners)}.")
+        starts, stops = self.times[::2], self.times[1::2]
+        if len(starts) != len(stops) or any(a >= b for a, b in zip(starts, stops, strict=True)):
+            raise SymprobeError("times takes pairs of a start and a later stop, in seconds.")

@@ -1,0 +1,1 @@
+"""From spikes or binned activity, and position, to rates by state."""

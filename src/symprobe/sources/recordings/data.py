@@ -1,0 +1,87 @@
+"""A recording as it was made: activity and position, each on its own clock."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from symprobe.support.errors import SymprobeError
+from symprobe.support.types import Floats
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Recording:
+    """Times are in seconds. Give either `spikes`, or `activity` with `activity_times`.
+
+    Attributes:
+        times: When each position was sampled.
+        position: Samples × (x, y). NaN marks lost tracking.
+        spikes: The spike times of each unit.
+        activity: Bins × units, such as calcium traces or rates.
+    """
+
+    times: Floats
+    position: Floats
+    spikes: Mapping[str, Floats] | None = None
+    activity: Floats | None = None
+    activity_times: Floats | None = None
+
+    def __post_init__(self) -> None:
+        if self.position.shape != (len(self.times), 2) or len(self.times) < 2:
+            raise SymprobeError(
+                f"A recording needs an x and a y for each of its {len(self.times)} times, but its "
+                f"position has the shape {self.position.shape}."
+            )
+        if (self.spikes is None) == (self.activity is None):
+            raise SymprobeError("A recording needs either spikes or binned activity.")
+        if self.spikes is not None and not any(map(len, self.spikes.values())):
+            raise SymprobeError("The recording has no units with spikes.")
+        if self.activity is not None:
+            bins = len(() if self.activity_times is None else self.activity_times)
+            if self.activity.ndim != 2 or len(self.activity) != bins or bins < 2:
+                raise SymprobeError(
+                    f"Activity must be bins × units, with a time for each bin. Its shape is "
+                    f"{self.activity.shape}, and there are {bins} times."
+                )
+        for name, numbers in (
+            self.spikes or {"activity": self.activity, "its times": self.activity_times}
+        ).items():
+            if not np.isfinite(np.asarray(numbers)).all():
+                raise SymprobeError(f"The recording has NaN or infinite numbers in {name!r}.")
+
+    @property
+    def units(self) -> list[str]:
+        return list(self.spikes or map(str, range(np.shape(self.activity)[1])))  # type: ignore[arg-type]
+
+    @property
+    def span(self) -> tuple[float, float]:
+        """From the first activity to the last."""
+        times = (
+            np.concatenate(list(self.spikes.values()))
+            if self.spikes
+            else np.asarray(self.activity_times)
+        )
+        return float(times.min()), float(times.max())
+
+
+def recording(
+    activity: Any, position: Any, *, times: Any = None, activity_times: Any = None
+) -> Recording:
+    """A source for `probe`, from arrays or from pynapple's objects, which carry their own times.
+
+    Args:
+        activity: A mapping from units to spike times, such as a TsGroup; or bins × units.
+        position: Samples × (x, y).
+        times: The time of each position sample, in seconds.
+        activity_times: The time of each bin. By default, the same as `times`.
+    """
+    times = getattr(position, "t", None) if times is None else times
+    if times is None:
+        raise SymprobeError("Give the time of each position sample, as times=...")
+    times, position = np.asarray(times, float), np.asarray(position, float)
+    if isinstance(activity, Mapping):
+        spikes = {str(unit): np.asarray(getattr(s, "t", s), float) for unit, s in activity.items()}
+        return Recording(times, position, spikes)
+    bins = getattr(activity, "t", times) if activity_times is None else activity_times
+    return Recording(times, position, None, np.asarray(activity, float), np.asarray(bins, float))
