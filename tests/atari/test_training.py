@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from stable_baselines3.common.vec_env import VecFrameStack
 
-from symprobe.agents.atari import weights
+from symprobe.agents import weights
 from symprobe.agents.atari.environment import NativeAtari
 from symprobe.agents.atari.learners import LEARNERS, build_learner, hyperparameters
 from symprobe.agents.atari.training import CHECKPOINT, FINAL, INITIAL, SNAPSHOT, train_atari

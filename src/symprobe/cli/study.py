@@ -48,7 +48,9 @@ def _print_plan(name: str, settings: BaseSettings, out: Path) -> None:
 
     jobs = plan(name, settings, out).dropna(axis="columns", how="all")
     print(jobs.to_string(index=False, float_format="{:,.1f}".format))
-    left = jobs[~jobs.finished]
-    costs = [f"{left.steps.sum():,.0f} steps"] if "steps" in left else []
-    costs += [f"about {left.minutes.sum() / 60:,.1f} core-hours"] if "minutes" in left else []
-    print(", ".join([f"{len(jobs)} jobs", f"{len(left)} to run", *costs]))
+    kinds = jobs.groupby(jobs.job.str.split("-").str[0], sort=False)
+    for kind, own in [*(kinds if len(kinds) > 1 else ()), ("In all", jobs)]:
+        left = own[~own.finished]
+        costs = [f"{left.steps.sum():,.0f} steps"] if "steps" in left else []
+        costs += [f"about {left.minutes.sum() / 60:,.1f} core-hours"] if "minutes" in left else []
+        print(", ".join([f"{kind}: {len(own)} jobs", f"{len(left)} to run", *costs]))

@@ -99,7 +99,7 @@ def _rate_maps(results: Results, name: str) -> Figure:
     figure, axes = panels(-(-len(peaks) // 8), 8, 1.15, 1.25)
     for panel, (unit, peak) in zip(axes.flat, peaks.items(), strict=False):
         _dots(panel, results, name, units.get_group(unit).to_numpy(), 1_200)
-        panel.set_title(f"{unit}: {peak:.2g}", fontsize=8)
+        panel.set_title(f"{unit}: {peak:.3g}", fontsize=8)
     for panel in axes.flat[len(peaks) :]:
         panel.set_axis_off()
     return figure

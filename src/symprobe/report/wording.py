@@ -9,6 +9,7 @@ from symprobe.analysis.representation import INPUT_LAYER
 from symprobe.analysis.verdicts import ALPHA
 from symprobe.settings.training import SOLVED
 
+FEW_UNITS = 8
 MEASURE_NAMES = {
     "cosine": "similarity",
     "correlation": "correlation",
@@ -90,10 +91,12 @@ def competence_answers(summary: pd.DataFrame) -> list[str]:
 
 def most_telling(layers: pd.DataFrame) -> Any:
     """The row with the surest effect if any is significant, or else the highest similarity."""
+    if (layers.units >= FEW_UNITS).any():  # an output of two or three numbers says little
+        layers = layers[layers.units >= FEW_UNITS]
     significant = layers[layers.p_adjusted < ALPHA]
     if len(significant):
         return significant.loc[significant.low.idxmax()]
-    excess = (layers.similarity - layers.baseline).where(layers.units > 1)
+    excess = layers.similarity - layers.baseline
     return layers.loc[excess.idxmax()] if excess.notna().any() else layers.iloc[-1]
 
 

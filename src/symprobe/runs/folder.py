@@ -77,7 +77,11 @@ def claim(
 
 def release_if_empty(folder: Path) -> None:
     """Give up a claim under which nothing was made, so that corrected settings may use it."""
-    files = [path for path in folder.rglob("*") if path.is_file() and path.name != LOCK]
+    files = [
+        path
+        for path in folder.rglob("*")
+        if path.is_file() and path.name not in (LOCK, "done.json")
+    ]
     if files == [folder / MANIFEST]:
         shutil.rmtree(folder / "jobs", ignore_errors=True)
         (folder / MANIFEST).unlink()

@@ -9,6 +9,9 @@ from symprobe.support.errors import SymprobeError
 
 Algorithm: TypeAlias = Literal["dqn", "ppo", "qrdqn"]
 GameName: TypeAlias = Literal["Pong", "Breakout", "SpaceInvaders"]
+# The files in which training leaves a Stable-Baselines3 agent.
+INITIAL, SNAPSHOT, FINAL = "initial.safetensors", "snapshot.safetensors", "final.safetensors"
+RETURNS = "returns.safetensors"
 
 
 @dataclass(frozen=True)

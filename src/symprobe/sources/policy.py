@@ -4,6 +4,7 @@ import copy
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from torch import Tensor, nn
 
 from symprobe.sources.model import Responses, capture, respond_in_batches
 from symprobe.support.errors import SymprobeError
+from symprobe.support.files import read_arrays
 from symprobe.support.types import Array, Floats
 
 
@@ -69,6 +71,7 @@ class PolicyModel:
         if isinstance(policy, ActorCriticPolicy):
             # One call runs the actor and the critic, and a shared extractor only once.
             layers, _ = capture(_actor_critic_layers(policy), lambda: policy(inputs, True))
+            layers = dict(sorted(layers.items(), key=lambda item: item[0].startswith("critic")))
             scores, values = layers["actor"], layers["critic"][:, 0]
         else:
             network = policy.q_net if isinstance(policy, DQNPolicy) else policy.quantile_net
@@ -84,6 +87,12 @@ class PolicyModel:
         if not agree:
             raise SymprobeError("The captured outputs do not give the agent's own actions.")
         return Responses(layers, own if discrete else None, values)
+
+
+def stored_policy(path: Path, *sides: spaces.Space[Any], **options: Any) -> PolicyModel:
+    """A policy that symprobe trained, given its observation and action spaces."""
+    weights = {name: torch.from_numpy(array) for name, array in read_arrays(path)[0].items()}
+    return PolicyModel(build_policy(weights, *sides, **options))
 
 
 def build_policy(

@@ -13,16 +13,15 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecFrameStack
 
-from symprobe.agents.atari import weights
+from symprobe.agents import weights
 from symprobe.agents.atari.environment import NativeAtari
 from symprobe.agents.atari.learners import Learner, build_learner
-from symprobe.settings.atari import AtariTraining
+from symprobe.settings.atari import FINAL, INITIAL, RETURNS, SNAPSHOT, AtariTraining
 from symprobe.support.files import read_arrays, write_arrays
 from symprobe.support.types import Array
 from symprobe.tasks.atari import GAMES, STACK
 
-INITIAL, SNAPSHOT, FINAL = "initial.safetensors", "snapshot.safetensors", "final.safetensors"
-CHECKPOINT, RETURNS = "checkpoint.safetensors", "returns.safetensors"
+CHECKPOINT = "checkpoint.safetensors"
 REFILL = 50_000  # steps of replay gathered after an interruption, before updates go on
 
 

@@ -23,5 +23,4 @@ def page(results: Results) -> Page:
     if "agreement" in tables:
         answer += recording.agreement_answers(tables["agreement"])
         sections.insert(0, recording.agreement_section(tables["agreement"]))
-    title = f"Which symmetries of {summary.task.iloc[0] or 'the task'} are encoded?"
-    return Page(title, answer, sections, methods)
+    return Page("Which symmetries are encoded?", answer, sections, methods)

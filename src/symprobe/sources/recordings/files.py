@@ -54,11 +54,13 @@ def read_nwb(path: Path, series: str | None) -> Recording:
 
 def _position_series(file: Any, path: Path, wanted: str | None) -> Any:
     """Gaze and head direction are spatial series too, and are told apart by their container."""
+    from pynwb.behavior import CompassDirection, EyeTracking, SpatialSeries
+
     found = {
         f"{item.parent.name}/{item.name}": item
         for item in file.objects.values()
-        if item.neurodata_type == "SpatialSeries"
-        and item.parent.neurodata_type not in ("EyeTracking", "CompassDirection")
+        if isinstance(item, SpatialSeries)
+        and not isinstance(item.parent, EyeTracking | CompassDirection)
         and len(item.data.shape) == 2
         and item.data.shape[1] >= 2
     }

@@ -1,0 +1,34 @@
+"""The report of the CartPole study."""
+
+from symprobe.report import mirror
+from symprobe.report.findings import standard_sections
+from symprobe.report.page import Page
+from symprobe.report.wording import answers, main_rows, statistics_methods
+from symprobe.runs.results import Results
+from symprobe.settings.cartpole import SOLVED_RETURN
+
+
+def page(results: Results) -> Page:
+    summary = results.tables["summary"]
+    rows = summary[summary.layer.str.endswith("fc2")]
+    scores = main_rows(results.tables["findings"]).groupby(["source", "replicate"]).score.first()
+    solved = [
+        f"{source} solves CartPole in {(own >= SOLVED_RETURN).sum()} of {len(own)} seeds, with "
+        f"mean returns of {', '.join(f'{score:.0f}' for score in own)} on fresh episodes."
+        for source, own in scores.groupby("source")
+    ]
+    return Page(
+        "Do DQN and PPO encode CartPole's mirror symmetry?",
+        [*(s for layer in rows.layer.unique() for s in answers(summary, layer)), *solved],
+        [
+            mirror.pairs_section(results.tables["pairs"]),
+            *mirror.returns_sections(results.tables["training"]),
+            *standard_sections(results),
+        ],
+        "Stable-Baselines3's DQN and PPO, with two layers of 256 ReLUs and separate actor and critic, "
+        f"were trained until the greedy policy averaged {SOLVED_RETURN:g} over 20 episodes. States were "
+        "uniform within ±2.4 in position, ±0.2 in angle and ±2 in both velocities. The mirror negates "
+        "all four, and was checked against the dynamics. "
+        + statistics_methods(summary)
+        + mirror.METHODS,
+    )
