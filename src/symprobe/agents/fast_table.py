@@ -66,11 +66,11 @@ class FastTable(StateTable):
             scale = min(1.0, max_norm / (squares**0.5 + 1e-6))
         constants = kernels.adam_constants(number, rate, scale)
         for gradient, *tensors in zip(gradients, weights, self.means, self.squares, strict=True):
-            arrays = [tensor.detach().numpy().ravel("K") for tensor in tensors]
+            weight, mean, square = (tensor.detach().numpy().ravel("K") for tensor in tensors)
             if gradient is None:
-                kernels.adamw_by_blocks(*factors, *arrays, constants)
+                kernels.adamw_by_blocks(*factors, weight, mean, square, constants)
             else:
-                kernels.adamw(gradient, *arrays, constants)
+                kernels.adamw(gradient, weight, mean, square, constants)
                 tensors[0].grad = None
 
 
@@ -138,16 +138,18 @@ class Corrections:
 class _BlockProduct(Function):
     @staticmethod
     def forward(ctx: Any, entries: Tensor, bias: Tensor, blocks: Floats, owner: Any) -> Tensor:
-        ctx.parts = rows, _, _ = entries.detach().numpy(), blocks, owner
-        arguments = *owner.layout, rows, blocks, bias.detach().numpy(), owner.n_states
-        return torch.from_numpy(kernels.forward(*arguments))
+        (start, state), rows = owner.layout, entries.detach().numpy()
+        ctx.parts = rows, blocks, owner
+        sums = kernels.forward(start, state, rows, blocks, bias.detach().numpy(), owner.n_states)
+        return torch.from_numpy(sums)
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, None, None]:
         rows, blocks, owner = ctx.parts
         by_state = torch.cat([gradients[0], gradients[0].sum(0, keepdim=True)])
-        owner.factors = *owner.layout, rows, by_state.numpy()
-        by_entry = kernels.backward(*owner.layout, blocks, by_state.numpy())
+        start, state = owner.layout
+        owner.factors = start, state, rows, by_state.numpy()
+        by_entry = kernels.backward(start, state, blocks, by_state.numpy())
         return torch.from_numpy(by_entry), by_state[-1].clone(), None, None
 
 

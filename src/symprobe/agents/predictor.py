@@ -47,7 +47,7 @@ class Predictor(Learner):
         acted_in = self._visits.any(axis=1)
         for _ in range(PLANNING_HORIZON):
             q = rewards + self.discount * (model @ (self.best(q) * acted_in)).reshape(q.shape)
-        return q
+        return np.asarray(q)
 
     def state(self) -> dict[str, Tensor]:
         seen = {"reward_sums": self._reward_sums, "visits": self._visits}

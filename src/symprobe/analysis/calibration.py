@@ -37,7 +37,7 @@ class Simulation:
                 own = [found[relation] for found in estimates if relation in found]
                 test = (np.nan, False, 0.0)
                 if own:
-                    alone = np.mean([estimate.p_above() < ALPHA for estimate in own])
+                    alone = sum(estimate.p_above() < ALPHA for estimate in own) / len(own)
                     pooled = pool(own)
                     test = pooled.effect, pooled.p_above() < ALPHA, alone
                 rows.append((relation, similarity, *test))

@@ -197,7 +197,7 @@ def _contrast(model: Stratified, solver: Floats, target: int) -> Floats:
     """The combination of columns that is the target minus its fit from the controls."""
     contrast = -solver @ model.gram[target]
     contrast[target] += 1
-    return contrast
+    return np.asarray(contrast)
 
 
 def _blame(

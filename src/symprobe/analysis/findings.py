@@ -78,7 +78,9 @@ def analyse(
         found = {(m.layer, m.relation): m for m in measurer(given, space)}
         history.append(Snapshot(given.replicate, given.step, found))
 
-    rows, pooled_rows, pooled = [], [], {}
+    rows: list[dict[str, Any]] = []
+    pooled_rows: list[dict[str, Any]] = []
+    pooled = {}
     for group, replicates in groups.items():
         histories = [_staged(history) for history in replicates.values()]
         pooled[group] = _pool_histories(histories)

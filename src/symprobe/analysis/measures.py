@@ -93,4 +93,4 @@ def state_map(space: StateSpace, relation: str) -> Ints | None:
 
 def _label_kernel(labels: Ints) -> Floats:
     same = (labels[:, None] == labels) & (labels != UNLABELLED)
-    return np.maximum(same, np.eye(len(labels)))
+    return np.asarray(np.maximum(same, np.eye(len(labels))))

@@ -54,7 +54,7 @@ class Representation:
                 )
             finite = np.isfinite(layer).reshape(len(layer), -1).all(axis=1)
             if not finite.all():
-                states = listing(self.states[row] for row in np.flatnonzero(~finite))
+                states = listing(self.states[row] for row in np.flatnonzero(~finite).tolist())
                 raise SymprobeError(f"{where} is NaN or infinite in the states {states}.")
 
     def take(self, rows: Ints) -> "Representation":

@@ -23,7 +23,7 @@ def to_rdms(
     """
     if find_spec("rsatoolbox") is None:
         raise SymprobeError("This needs rsatoolbox. Run: pip install rsatoolbox")
-    from rsatoolbox.rdm import RDMs
+    from rsatoolbox.rdm.rdms import RDMs
 
     reading = Reading(sources, None, task, states, override(ProbeSettings(), changes))
     parts, rows = [], []
@@ -45,4 +45,5 @@ def to_rdms(
         matrix[np.ix_(*[np.searchsorted(present, own)] * 2)] = distances
     space = space.take(present)
     patterns = {"state": list(space.states), **{n: r.tolist() for n, r in space.relations.items()}}
-    return RDMs(matrices, "1 - centred cosine", None, descriptors.to_dict("list"), patterns)
+    named = descriptors.to_dict("list")
+    return RDMs(matrices, "1 - centred cosine", None, named, patterns)  # type: ignore[no-untyped-call]

@@ -98,7 +98,9 @@ class Reading:
             raise SymprobeError(
                 f"There is no layer {listing(unknown)}. Choose from {listing(known, 200)}."
             )
-        terminal = [task.mdp.states[s] for s in np.flatnonzero(task.mdp.terminal)] if task else []
+        terminal = (
+            [task.mdp.states[s] for s in np.flatnonzero(task.mdp.terminal).tolist()] if task else []
+        )
         for source in self.sources:
             space = source.space or self._request.space
             if space is None:

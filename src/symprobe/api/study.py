@@ -164,9 +164,10 @@ def _file_digests(settings: Mapping[str, Any]) -> dict[str, str]:
 
 
 def _failure_message(failures: Mapping[str, str], n_jobs: int, out: Path) -> str:
-    if len(failures) == n_jobs and len(set(failures.values())) == 1:
-        return next(iter(failures.values()))
-    reasons = [f"  {name}: {reason}" for name, reason in list(failures.items())[:5]]
+    first_with = {reason: name for name, reason in reversed(failures.items())}
+    if len(failures) == n_jobs and len(first_with) == 1:
+        return min(first_with)
+    reasons = [f"  {name}: {reason}" for reason, name in reversed(first_with.items())][:5]
     advice = "Run the same command again to retry them."
     if len(failures) < n_jobs:
         advice += f" The others are kept, and `symprobe report {out}` draws them."

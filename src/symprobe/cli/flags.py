@@ -36,7 +36,7 @@ def with_flags(**groups: BaseSettings) -> Callable[[F], F]:
                     consume_multiple=get_origin(field.type) is tuple,
                 )
                 kind = inspect.Parameter.KEYWORD_ONLY
-                annotation = Annotated[field.type | None, flag]  # type: ignore[name-defined,operator]
+                annotation = Annotated[field.type | None, flag]  # type: ignore[name-defined]
                 own.append(
                     inspect.Parameter(
                         name.replace(".", DOT), kind, default=None, annotation=annotation

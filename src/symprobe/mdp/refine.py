@@ -6,7 +6,7 @@ it. Of the two sides of a split only the smaller is used again, so each outcome 
 most log₂(states) times.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -24,7 +24,9 @@ ITEM = np.dtype([("block", "i4"), ("position", "i4"), ("weight", "f8")], align=T
 BLOCK = np.dtype([("first", "i4"), ("stop", "i4"), ("marked", "i4")], align=True)
 
 # Reference counting would take three quarters of the time in these small functions.
-inlined = njit(cache=True, forceinline=True, _nrt=False)
+UNCOUNTED: dict[str, Any] = {"_nrt": False}
+COUNTED: dict[str, Any] = {"_nrt": True}
+inlined = njit(cache=True, forceinline=True, **UNCOUNTED)
 
 
 class Partition(NamedTuple):
@@ -173,7 +175,7 @@ def _split(partition: Partition, tolerance: float) -> None:
     partition.totals[TOUCHED] = 0
 
 
-@njit(cache=True, _nrt=True)
+@njit(cache=True, **COUNTED)
 def _sort_heaviest_first(order: Ints, items: Array, start: int, end: int) -> None:
     members = order[start:end].copy()
     keys = np.empty(len(members))

@@ -111,9 +111,9 @@ def _evaluator(onward: sparse.csr_array) -> Callable[[Floats], Floats]:
     def evaluate(reward: Floats) -> Floats:
         nonlocal factors
         if worth_trying and factors is None:
-            values: Floats | None = _krylov(system, reward)
+            values = _krylov(system, reward)
             if values is not None:
-                return values
+                return np.asarray(values)
         if factors is None:
             # Pivots on the diagonal avoid cancellation, which would swamp the tiny values.
             factors = splu(system.tocsc(), diag_pivot_thresh=0, panel_size=1, relax=1)
@@ -135,7 +135,7 @@ def _krylov(system: sparse.csr_array, reward: Floats) -> Floats | None:
         values = values + scale * step
         residual = reward - system @ values
         if (np.abs(residual) <= LAST_DIGITS * (abs(system) @ np.abs(values))).all():
-            return values
+            return np.asarray(values)
     return None
 
 

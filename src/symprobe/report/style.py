@@ -53,10 +53,12 @@ def panels(
 
 def legend_above(figure: Figure) -> None:
     """One legend for all panels."""
-    entries = {}
+    entries: dict[str, Any] = {}
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         entries.update(zip(labels, handles, strict=True))
     if entries:
         columns = min(len(entries), 5)
-        figure.legend(entries.values(), entries.keys(), loc="outside upper center", ncols=columns)
+        figure.legend(
+            list(entries.values()), list(entries), loc="outside upper center", ncols=columns
+        )

@@ -97,7 +97,7 @@ class SlurmBackend:
         )
         device = "cuda" if execution.gpus and execution.device == "cpu" else execution.device
         try:
-            executor.submit(Attempt(), job, self._run, device)
+            executor.submit(Attempt(), job, self._run, device)  # type: ignore[no-untyped-call]
         except FailedJobError as error:
             raise SymprobeError(
                 f"Slurm refused the job {job.name}: {str(error).strip()}\n"

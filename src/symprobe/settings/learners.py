@@ -74,7 +74,7 @@ class SuccessorSettings(DQNSettings):
 
 
 _PAPER: dict[str, Any] = {"updates": 0, "learning_rate": 3e-4, "anneal": False, "environments": 1}
-_PAPER_VALUES = _PAPER | {
+_PAPER_VALUES: dict[str, Any] = _PAPER | {
     "episodes": 10_000,
     "epsilon": 0.01,
     "epsilon_decay": 0.995,

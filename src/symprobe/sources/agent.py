@@ -81,7 +81,7 @@ def _read_on_mirror(agent: Any, request: Request, mirror: Mirror) -> Source:
     model, reference = load(agent), request.settings.reference
     responses, untrained, details = model.respond(seen), model.untrained(), {}
     if responses.actions is not None:
-        act = getattr(model, "act", lambda observations: model.respond(observations).actions)
+        act: Any = getattr(model, "act", lambda observations: model.respond(observations).actions)
         details["score"] = mean_return(mirror, act)
     return mirrored_source(
         mirror.space,

@@ -31,7 +31,9 @@ def read_activation_table(source: Path | pd.DataFrame, request: Request) -> Sour
         for unit, counter in zip(units, counts, strict=True)
         if counter
     ]
-    labels = {key: table.text(key) for key in ("state", "trial", "subject") if key in table.columns}
+    labels: dict[str, list[str]] = {
+        key: table.text(key) for key in ("state", "trial", "subject") if key in table.columns
+    }
     layer = stem(source) if isinstance(source, Path) else request.name
     return _by_subject(request.name, {layer: activations[:, ~counts]}, labels, notes)
 

@@ -122,7 +122,7 @@ class LanguageModel:
             own_cache = copy.deepcopy(cache)  # a forward pass adds to it
             own_cache.batch_repeat_interleave(len(rests))
             batch = torch.nn.utils.rnn.pad_sequence(rests, batch_first=True).to(device)
-            kept, which = ends.unique(return_inverse=True)
+            kept, which = torch.unique(ends, return_inverse=True)
             output = self.model(
                 batch, cache=own_cache, output_hidden_states=True, logits_to_keep=kept.to(device)
             )
@@ -144,7 +144,7 @@ class LanguageModel:
 
 
 def _shared(sequences: list[list[int]]) -> Sequence[int]:
-    return os.path.commonprefix(sequences)  # type: ignore[arg-type]
+    return os.path.commonprefix(sequences)
 
 
 def _unavailable(name: str, error: Exception) -> SymprobeError:

@@ -74,7 +74,7 @@ class PolicyModel:
             layers = dict(sorted(layers.items(), key=lambda item: item[0].startswith("critic")))
             scores, values = layers["actor"], layers["critic"][:, 0]
         else:
-            network = policy.q_net if isinstance(policy, DQNPolicy) else policy.quantile_net
+            network: Any = policy.q_net if isinstance(policy, DQNPolicy) else policy.quantile_net
             *hidden, head = network.q_net if isinstance(policy, DQNPolicy) else network.quantile_net
             names = _hidden_layers("", network.features_extractor, *hidden) | {head: "q"}
             layers, _ = capture(names, lambda: network(inputs))
@@ -140,7 +140,7 @@ def build_policy(
 def _in_current_layout(weights: Mapping[str, Tensor]) -> dict[str, Tensor]:
     """Before version 1.8, the extractor had one name, and actor and critic could share layers."""
     shared = sum(name.startswith("mlp_extractor.shared_net") for name in weights)
-    current = {}
+    current: dict[str, Tensor] = {}
     for name, weight in weights.items():
         if found := re.fullmatch(r"mlp_extractor\.(\w+)_net\.(\d+)\.(\w+)", name):
             side, number, part = found[1], int(found[2]), found[3]

@@ -37,7 +37,7 @@ def targets(task: Task) -> list[Task]:
     opposite = task.place.min(axis=0) + task.place.max(axis=0) - task.place[task.mdp.terminal]
     across = int(np.linalg.norm(task.place - opposite, axis=1).argmin())
     turned = redrawn(task, "maze transposed", transposed=True)
-    if np.shape(turned.floor) != np.shape(task.floor):
+    if turned.floor is None or len(set(turned.floor.shape)) > 1:
         raise SymprobeError("The causal study needs a square map. Pad yours with #.")
     return [
         with_actions_rotated(task, "actions rotated"),

@@ -18,6 +18,7 @@ from symprobe.runs.results import Results
 from symprobe.settings.labyrinth import Settings
 from symprobe.settings.training import PAPER_VIEW, Algorithm
 from symprobe.studies.agents import Plan, agent_jobs, agent_results, saved_agents
+from symprobe.support.types import Bools
 from symprobe.tasks.load import load_task
 from symprobe.tasks.picture import picture
 
@@ -50,7 +51,7 @@ def results(settings: Settings, run: Path) -> Results:
     agents.sort(key=lambda saved: (bool(saved.condition), saved.agent.algorithm))
     found = agent_results("labyrinth", agents, settings.analysis)
     task = agents[0].task
-    arrays, by_depth = picture(task), []
+    arrays, by_depth = picture(task), list[dict[str, Any]]()
     for saved in (saved for saved in agents if not saved.condition):
         name = f"{saved.agent.algorithm}/{saved.agent.seed}"
         arrays |= {f"{name}/{part}": array for part, array in saved.final.items()}
@@ -68,7 +69,7 @@ def _by_depth(trained: Representation, space: StateSpace) -> Iterator[dict[str, 
     """The paper's measure among the states of each level of the tree (Figures 5 and 6)."""
     pairs, depth = Pairs(len(space.states)), space.relations.get("depth", np.array([], int))
     related = {name: pairs.related(space.relations[name]) for name in ("mdp", "policy")}
-    kinds = {}
+    kinds: dict[tuple[int, str], Bools] = {}
     for level in np.unique(depth).tolist():
         inside = pairs.related(np.where(depth == level, 0, -1))
         kinds |= {(level, "all"): inside} | {(level, r): inside & related[r] for r in related}

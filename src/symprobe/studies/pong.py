@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from symprobe.runs.jobs import Job, finished, job_folder
 from symprobe.runs.results import Results
-from symprobe.settings.atari import FINAL, INITIAL, RETURNS, AtariTraining
+from symprobe.settings.atari import FINAL, INITIAL, RETURNS, AtariTraining, GameName
 from symprobe.settings.pong import Settings
 from symprobe.sources.source import Source
 from symprobe.studies import atari
@@ -17,7 +17,7 @@ from symprobe.support.errors import SymprobeError
 from symprobe.support.extras import require
 from symprobe.support.files import read_arrays
 
-GAME = "Pong"
+GAME: GameName = "Pong"
 
 
 class Player(NamedTuple):

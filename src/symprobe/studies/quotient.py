@@ -15,7 +15,7 @@ from symprobe.runs.results import Results
 from symprobe.settings.quotient import Settings
 from symprobe.settings.training import SOLVED
 from symprobe.support.files import read_arrays, write_arrays
-from symprobe.support.types import Floats
+from symprobe.support.types import Floats, Ints
 from symprobe.tasks.load import load_task
 from symprobe.tasks.picture import picture
 from symprobe.tasks.task import Task
@@ -61,13 +61,11 @@ def results(settings: Settings, run: Path) -> Results:
 
 def _learn(task: Task, condition: str, settings: Settings, workspace: Workspace) -> None:
     """Both conditions start from the same states, and are judged in the states of the task."""
-    mdp, states, choices = task.mdp, np.arange(task.mdp.n_states), np.arange(task.mdp.n_choices)
+    mdp, reduction = task.mdp, task.reduction
+    states: Ints = np.arange(mdp.n_states)
+    choices: Ints = np.arange(mdp.n_choices)
     if condition == "quotient":
-        mdp, states, choices = (
-            task.reduction.quotient,
-            task.reduction.classes,
-            task.reduction.choice_map,
-        )
+        mdp, states, choices = reduction.quotient, reduction.classes, reduction.choice_map
     curves, tables = [], []
     for seed in range(settings.seeds):
         rng, q = np.random.default_rng(seed), np.zeros(mdp.n_choices)

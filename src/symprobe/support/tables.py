@@ -60,7 +60,7 @@ class Table:
         """These columns as a rows × columns array. Missing cells are NaN, if allowed."""
         cells = self.cells[:, [self.columns.index(column) for column in columns]]
         try:
-            values = cells.astype(np.float64)
+            values: Floats = cells.astype(np.float64)
         except ValueError:
             values = self._written_numbers(cells.astype(np.dtypes.StringDType()), columns)
         for row, column in np.argwhere(np.isinf(values) if allow_missing else ~np.isfinite(values)):

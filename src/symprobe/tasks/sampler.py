@@ -20,7 +20,7 @@ class Steps(NamedTuple):
     ended: Bools
 
     def flat(self) -> "Steps":
-        return Steps(*(column.ravel() for column in self))
+        return Steps._make(column.ravel() for column in self)
 
 
 class Sampler:

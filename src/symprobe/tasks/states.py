@@ -72,7 +72,7 @@ def _added(own: StateSpace, task: Task, name: str) -> StateSpace:
     rows = np.array([own.index.get(state, -1) for state in base.states])
     described = own.controls or any(x is not None for x in (own.value, own.place, own.links))
     if described and (rows < 0).any():
-        missing = listing(base.states[row] for row in np.flatnonzero(rows < 0))
+        missing = listing(base.states[row] for row in np.flatnonzero(rows < 0).tolist())
         raise SymprobeError(f"{name} gives controls, so it needs a row for {missing} too.")
     # A state that the table leaves out is related to no other.
     labels = {key: np.where(rows >= 0, found[rows], -1) for key, found in own.relations.items()}

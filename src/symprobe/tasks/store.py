@@ -30,7 +30,7 @@ def write_task(path: Path, task: Task) -> None:
 
 
 def read_task(path: Path) -> Task:
-    arrays: dict[str, Any]
-    arrays, facts = read_arrays(path)
+    stored: tuple[dict[str, Any], Any] = read_arrays(path)
+    arrays, facts = stored
     mdp = MDP(**{name: arrays.pop(name) for name in MDP_ARRAYS}, **facts.pop("mdp"))
     return Task(mdp=mdp, **facts, **arrays)

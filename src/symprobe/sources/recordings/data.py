@@ -44,10 +44,10 @@ class Recording:
                     f"Activity must be bins × units, with a time for each bin. Its shape is "
                     f"{self.activity.shape}, and there are {bins} times."
                 )
-        for name, numbers in (
-            self.spikes or {"activity": self.activity, "its times": self.activity_times}
-        ).items():
-            if not np.isfinite(np.asarray(numbers)).all():
+        binned = {"activity": self.activity, "its times": self.activity_times}
+        parts: Mapping[str, Any] = self.spikes or binned
+        for name, numbers in parts.items():
+            if not np.isfinite(numbers).all():
                 raise SymprobeError(f"The recording has NaN or infinite numbers in {name!r}.")
 
     @property

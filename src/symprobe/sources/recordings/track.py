@@ -53,7 +53,7 @@ def follow(
     centres = _in_camera(space.place, space.place if extent is None else extent, settings.corners)
     tree = KDTree(centres)
     if not (gaps := tree.query(centres, 2)[0][:, 1]).all():
-        twins = listing(space.states[row] for row in np.flatnonzero(gaps == 0))
+        twins = listing(space.states[row] for row in np.flatnonzero(gaps == 0).tolist())
         raise SymprobeError(
             f"The states {twins} share a place, so position cannot tell them apart."
         )
@@ -65,7 +65,7 @@ def follow(
         raise SymprobeError("The recording has no position: every sample is missing.")
     position = recording.position[tracked][first]
     start, stop = recording.span
-    if min(stop, times[-1]) - max(start, times[0]) < 0.01 * max(stop - start, np.ptp(times)):
+    if min(stop, times[-1]) - max(start, times[0]) < 0.01 * max(stop - start, float(np.ptp(times))):
         raise SymprobeError(
             f"The clocks do not overlap, or barely: activity runs from {start:g} to {stop:g}, and "
             f"position from {times[0]:g} to {times[-1]:g}. Put both in seconds, on one clock."
