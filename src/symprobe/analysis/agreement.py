@@ -28,7 +28,8 @@ def agreement(
     shared = sorted(set(brain.states) & set(other.states))
     if len(shared) < MIN_SHARED:
         raise SymprobeError(
-            f"{brain.source} and {other.source} share {len(shared)} states; {MIN_SHARED} are needed."
+            f"{brain.source} and {other.source} share {len(shared)} states; {MIN_SHARED} are "
+            "needed."
         )
     brain, other = (r.take(np.flatnonzero(np.isin(r.states, shared))) for r in (brain, other))
     settings = AnalysisSettings(max_states=MAX_SHARED)

@@ -163,7 +163,7 @@ def _file_digests(settings: Mapping[str, Any]) -> dict[str, str]:
     return digests
 
 
-def _failure_message(failures: Mapping[str, str], n_jobs: int, out: Path) -> str:
+def _failure_message(failures: dict[str, str], n_jobs: int, out: Path) -> str:
     first_with = {reason: name for name, reason in reversed(failures.items())}
     if len(failures) == n_jobs and len(first_with) == 1:
         return min(first_with)

@@ -6,7 +6,8 @@ it. Of the two sides of a split only the smaller is used again, so each outcome 
 most log₂(states) times.
 """
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 from numba import njit
@@ -23,10 +24,17 @@ BLOCKS, TOUCHED = 0, 1
 ITEM = np.dtype([("block", "i4"), ("position", "i4"), ("weight", "f8")], align=True)
 BLOCK = np.dtype([("first", "i4"), ("stop", "i4"), ("marked", "i4")], align=True)
 
-# Reference counting would take three quarters of the time in these small functions.
-UNCOUNTED: dict[str, Any] = {"_nrt": False}
-COUNTED: dict[str, Any] = {"_nrt": True}
-inlined = njit(cache=True, forceinline=True, **UNCOUNTED)
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def inlined(function: F) -> F:
+    """Reference counting would take three quarters of the time in these small functions."""
+    return cast(F, cast(Any, njit)(cache=True, forceinline=True, _nrt=False)(function))
+
+
+def allocating(function: F) -> F:
+    """For a function that needs reference counting, though its caller does without."""
+    return cast(F, cast(Any, njit)(cache=True, _nrt=True)(function))
 
 
 class Partition(NamedTuple):
@@ -175,7 +183,7 @@ def _split(partition: Partition, tolerance: float) -> None:
     partition.totals[TOUCHED] = 0
 
 
-@njit(cache=True, **COUNTED)
+@allocating
 def _sort_heaviest_first(order: Ints, items: Array, start: int, end: int) -> None:
     members = order[start:end].copy()
     keys = np.empty(len(members))

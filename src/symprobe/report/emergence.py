@@ -57,8 +57,8 @@ def emergence_section(findings: pd.DataFrame, layer: str) -> Section:
             f"{len(own)} seeds, and before performance is halfway in {half}."
         )
     text = (
-        f"The paper's measure in {layer}, less its baseline, beside competence. Any rising curve is "
-        "halfway before another one peaks, so the fair test compares halfway with halfway. "
+        f"The paper's measure in {layer}, less its baseline, beside competence. Any rising curve "
+        "is halfway before another one peaks, so the fair test compares halfway with halfway. "
         f"Steps are interpolated between checkpoints. {' '.join(sentences)}"
     )
     return Section("Emergence", text, "emergence", partial(_draw, rows), pd.concat(timings))

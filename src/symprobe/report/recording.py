@@ -15,10 +15,10 @@ from symprobe.support.types import Floats
 MAX_MAPS, MAX_RECORDINGS = 24, 6
 METHODS = (
     " Position samples were assigned to the nearest state, leaving out immobility, tracking gaps "
-    "and samples off the maze. Rates were normalised by occupancy, and each unit's map was scaled "
-    "to the same variance. Inner products were taken only between different passes of {seconds:g} s. "
-    "The mean effect of {shifts} circular time shifts was subtracted where it was positive, and "
-    "their spread was a floor on the variance."
+    "and samples off the maze. Rates were normalised by occupancy, and each unit's map was "
+    "scaled to the same variance. Inner products were taken only between different passes of "
+    "{seconds:g} s. The mean effect of {shifts} circular time shifts was subtracted where it was "
+    "positive, and their spread was a floor on the variance."
 )
 
 
@@ -52,10 +52,11 @@ def agreement_answers(table: pd.DataFrame) -> list[str]:
     ):
         row = rows.loc[rows.agreement.idxmax()]
         sentences.append(
-            f"On {row.states} shared states, {recording} agrees best with {row.layer} of {source}: "
-            f"r = {interval(row.agreement, row.agreement_low, row.agreement_high)} against a ceiling "
-            f"of {row.ceiling:.2f}, and {interval(row.beyond_place, row.beyond_place_low, row.beyond_place_high)} "
-            "beyond place."
+            f"On {row.states} shared states, {recording} agrees best with {row.layer} of "
+            f"{source}: r = {interval(row.agreement, row.agreement_low, row.agreement_high)} "
+            f"against a ceiling of {row.ceiling:.2f}, and "
+            f"{interval(row.beyond_place, row.beyond_place_low, row.beyond_place_high)} beyond "
+            "place."
         )
     return sentences
 

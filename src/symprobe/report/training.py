@@ -89,11 +89,11 @@ def band(axes: Any, runs: pd.DataFrame, x: str, y: str, shade: str, label: str) 
 
 def training_methods(settings: dict[str, Any], algorithms: Sequence[str]) -> str:
     return (
-        f"Agents ({', '.join(algorithms)}) learned from sampled transitions with AdamW, in episodes "
-        f"of at most {settings['time_limit']} steps. The network had two fully connected layers of "
-        "128 units, preceded for images by 3×3 convolutions with 16 and 32 channels and stride "
-        f"{settings['view.stride']}. Classes are those of the coarsest MDP homomorphism, and "
-        "optimal actions come from the exact solution. "
+        f"Agents ({', '.join(algorithms)}) learned from sampled transitions with AdamW, in "
+        f"episodes of at most {settings['time_limit']} steps. The network had two fully connected "
+        "layers of 128 units, preceded for images by 3×3 convolutions with 16 and 32 channels "
+        f"and stride {settings['view.stride']}. Classes are those of the coarsest MDP "
+        "homomorphism, and optimal actions come from the exact solution. "
     )
 
 

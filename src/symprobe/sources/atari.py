@@ -39,7 +39,8 @@ def load_agent(path: Path, game: Game) -> PolicyModel:
     if (policy.observation_space, policy.action_space) != (STACKS, actions):
         raise SymprobeError(
             f"{path} is not an agent for {game.name}, which needs {STACK} frames of {SIZE}×{SIZE} "
-            f"and {game.n_actions} actions. It has {policy.observation_space} and {policy.action_space}."
+            f"and {game.n_actions} actions. It has {policy.observation_space} and "
+            f"{policy.action_space}."
         )
     return PolicyModel(policy)
 
@@ -58,7 +59,7 @@ def zoo_checkpoint(algorithm: str, game: str) -> Path:
 def record_play(
     agent: PolicyModel, game: Game, play: Play, folder: Path, progress: Callable[[int, int], None]
 ) -> None:
-    """Store the scores, and a uniform sample of the stacks that the agent saw, with their mirrors."""
+    """Store the scores, and a uniform sample of what the agent saw, with its mirror images."""
     rng, scores, kept = np.random.default_rng(0), list[float](), list[Array]()
     for seen, screens in enumerate(_screens(agent, game, play.games, scores)):
         if seen < play.states:

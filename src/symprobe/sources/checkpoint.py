@@ -60,17 +60,17 @@ class Checkpoint:
             last = self._observations("_last_obs")
             if last is not None and not is_raw(self._observations("_last_original_obs"), last):
                 raise SymprobeError(
-                    f"{self.path} last saw observations that this task does not seem to show. If it "
-                    "was trained with VecNormalize, the statistics are not in the file: save them "
-                    f"with\n  {EXPORT}\nand pass --normalisation normalisation.json. If it saw the "
-                    "task's own observations, pass --normalisation none."
+                    f"{self.path} last saw observations that this task does not seem to show. If "
+                    "it was trained with VecNormalize, the statistics are not in the file: save "
+                    f"them with\n  {EXPORT}\nand pass --normalisation normalisation.json. If it "
+                    "saw the task's own observations, pass --normalisation none."
                 )
         if normalisation in (None, "none"):
             return PolicyModel(self.policy)
         return PolicyModel(self.policy, _read_normalisation(Path(str(normalisation)), space.shape))
 
     def _observations(self, key: str) -> Array | None:
-        """A pickled array's bytes, found by listing the pickle's instructions without running any."""
+        """A pickled array's bytes, found by listing its instructions without running any."""
         if not isinstance(entry := self._data.get(key), dict):
             return None
         instructions = pickletools.genops(base64.b64decode(entry[":serialized:"]))

@@ -1,8 +1,8 @@
 """Hidden states of a causal language model. Remote code and pickled weights are never loaded."""
 
 import copy
-import os
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,8 +40,9 @@ def check_model(name: str) -> None:
     free = sum(torch.cuda.mem_get_info(gpu)[0] for gpu in gpus) or psutil.virtual_memory().available
     if needed > free:
         raise SymprobeError(
-            f"{name} needs about {needed / 1e9:.0f} GB, and {'the GPUs have' if gpus else 'this machine has'} "
-            f"{free / 1e9:.0f} GB free. Choose a smaller model with --model, or use --slurm with --gpus."
+            f"{name} needs about {needed / 1e9:.0f} GB, and "
+            f"{'the GPUs have' if gpus else 'this machine has'} {free / 1e9:.0f} GB free. Choose "
+            "a smaller model with --model, or use --slurm with --gpus."
         )
 
 
@@ -91,11 +92,9 @@ class LanguageModel:
             )
         positions = [len(own) - 1 for own in ids]
         for row, prompt in enumerate(prompts if readout != "answer" else ()):
-            end = (
-                texts[row].index(prompt.text.lstrip())
-                + prompt.ends[readout]
-                - (len(prompt.text) - len(prompt.text.lstrip()))
-            )
+            # Counted back from the prompt's end, since a template may trim its start.
+            whole, unread = prompt.text.strip(), len(prompt.text) - prompt.ends[readout]
+            end = texts[row].rindex(whole) + len(whole) - unread
             positions[row] = max(
                 i for i, (a, b) in enumerate(tokens.offset_mapping[row]) if a < min(b, end)
             )
@@ -140,15 +139,18 @@ class LanguageModel:
                 f"{self.tokenizer.name_or_path} has no chat template. Leave out --chat-template."
             )
         turn = [{"role": "user", "content": text}]
-        return f"{self.tokenizer.apply_chat_template(turn, tokenize=False, add_generation_prompt=True)}{CUE}"
+        text = self.tokenizer.apply_chat_template(turn, tokenize=False, add_generation_prompt=True)
+        return f"{text}{CUE}"
 
 
 def _shared(sequences: list[list[int]]) -> Sequence[int]:
-    return os.path.commonprefix(sequences)
+    columns = zip(*sequences, strict=False)
+    return [column[0] for column in takewhile(lambda column: len(set(column)) == 1, columns)]
 
 
 def _unavailable(name: str, error: Exception) -> SymprobeError:
     return SymprobeError(
-        f"Could not load {name!r} as a causal language model with safetensors weights and no remote "
-        f"code. Check the name or folder, the connection and your access. ({str(error).splitlines()[0]})"
+        f"Could not load {name!r} as a causal language model with safetensors weights and no "
+        "remote code. Check the name or folder, the connection and your access. "
+        f"({str(error).splitlines()[0]})"
     )

@@ -68,7 +68,7 @@ class SavedAgent:
 
 
 def read_run(folder: Path, request: Request) -> list[Source]:
-    """Each agent, untrained and trained. They are analysed on their own task unless one is given."""
+    """Each agent, untrained and trained. It is analysed on its own task unless one is given."""
     kind = read_manifest(folder)["kind"]
     agents = [SavedAgent(record.parent) for record in sorted(folder.glob(f"jobs/*/{RECORD}"))]
     agents = [saved for saved in agents if saved.checkpoints]

@@ -1,4 +1,4 @@
-"""Induce the homomorphism with a loss, and see whether transfer follows (Section 4's future work)."""
+"""Induce the homomorphism with a loss, and see whether transfer follows (Section 4)."""
 
 from dataclasses import replace
 from pathlib import Path

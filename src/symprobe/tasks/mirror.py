@@ -59,8 +59,9 @@ class Mirror:
         images = [np.asarray(self.observation(state.copy()), own.dtype) for state in own]
         if not own.shape[1:] == images[0].shape == self.environment.observation_space.shape:
             raise SymprobeError(
-                f"{self.name} shows observations of shape {self.environment.observation_space.shape}, "
-                f"but the states have {own.shape[1:]} and their images {images[0].shape}."
+                f"{self.name} shows observations of shape "
+                f"{self.environment.observation_space.shape}, but the states have {own.shape[1:]} "
+                f"and their images {images[0].shape}."
             )
         return np.concatenate([own, images])
 
@@ -104,8 +105,8 @@ class Mirror:
                 np.append(theirs[0], theirs[1:]), np.append(expected, ours[1:]), 1e-4, 1e-5
             ):
                 raise SymprobeError(
-                    f"The map is not a symmetry of {self.name}. Action {action} in {state} leads to "
-                    f"a state whose image is {expected}, with reward {ours[1]:g}. But action "
+                    f"The map is not a symmetry of {self.name}. Action {action} in {state} leads "
+                    f"to a state whose image is {expected}, with reward {ours[1]:g}. But action "
                     f"{swapped} in the image leads to {theirs[0]}, with reward {theirs[1]:g}."
                 )
         return []

@@ -37,8 +37,8 @@ class Puzzle:
         mdp = task.mdp
         if not mdp.deterministic or mdp.terminal.sum() != 1 or mdp.n_states > MAX_NODES:
             raise SymprobeError(
-                f"A prompt needs a deterministic task with one goal and at most {MAX_NODES} states, "
-                f"which {task.name} is not."
+                f"A prompt needs a deterministic task with one goal and at most {MAX_NODES} "
+                f"states, which {task.name} is not."
             )
         self.task, self.goal = task, int(mdp.terminal.argmax())
         self.directions = [COMPASS.get(action, action) for action in mdp.actions]
@@ -107,11 +107,7 @@ class Puzzle:
         ]
         # Episodes end at the goal, but a map without its exits would give it away.
         edges += [(t, OPPOSITE[d], s) for s, d, t in edges if t == self.goal and d in OPPOSITE]
-        edges.sort(
-            key=lambda edge: (
-                sorted(rank.get(end, len(rank)) for end in (edge[0], edge[2]))
-                + [rank.get(edge[0], 0)]
-            )
-        )
+        order = np.array([rank.get(state, len(rank)) for state in range(len(self.moves))])
+        edges.sort(key=lambda edge: (*sorted(order[[edge[0], edge[2]]]), order[edge[0]]))
         number = self.numbers.tolist()
         return Graph(number[root], [Edge(number[s], d, number[t]) for s, d, t in edges])

@@ -25,10 +25,10 @@ def page(results: Results) -> Page:
             *mirror.returns_sections(results.tables["training"]),
             *standard_sections(results),
         ],
-        "Stable-Baselines3's DQN and PPO, with two layers of 256 ReLUs and separate actor and critic, "
-        f"were trained until the greedy policy averaged {SOLVED_RETURN:g} over 20 episodes. States were "
-        "uniform within ±2.4 in position, ±0.2 in angle and ±2 in both velocities. The mirror negates "
-        "all four, and was checked against the dynamics. "
+        "Stable-Baselines3's DQN and PPO, with two layers of 256 ReLUs and separate actor and "
+        f"critic, were trained until the greedy policy averaged {SOLVED_RETURN:g} over 20 "
+        "episodes. States were uniform within ±2.4 in position, ±0.2 in angle and ±2 in both "
+        "velocities. The mirror negates all four, and was checked against the dynamics. "
         + statistics_methods(summary)
         + mirror.METHODS,
     )

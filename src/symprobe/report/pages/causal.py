@@ -45,10 +45,11 @@ def page(results: Results) -> Page:
             contrasts_section(results, "fc1"),
         ],
         training_methods(results.facts["settings"], summary.source.unique())
-        + "The symmetry loss is the share of fc1's variance that lies within classes; its control "
-        "shuffles the classes over the states. Each encoder was then trained further on each target "
-        "task, with new heads and no such loss. Speed is the share of optimal actions averaged over "
-        "that training. Gains are differences in speed between runs of the same seed, with "
+        + "The symmetry loss is the share of fc1's variance that lies within classes; its "
+        "control shuffles the classes over the states. Each encoder was then trained further on "
+        "each target task, with new heads and no such loss. Speed is the share of optimal "
+        "actions averaged over that training. Gains are differences in speed between runs of the "
+        "same seed, with "
         "uncorrected 95% percentile bootstrap intervals. " + statistics_methods(summary),
     )
 

@@ -44,9 +44,10 @@ def page(results: Results) -> Page:
         f"What can {results.facts['task'] or 'these states'} tell apart?",
         answer,
         sections,
-        f"Each decoy and each planted code was drawn {settings['draws']} times and tested like real "
-        "data, without a correction for several tests. Planted codes add a random vector per class "
-        "to independent noise. Real data with many layers or noisy trials need a larger effect.",
+        f"Each decoy and each planted code was drawn {settings['draws']} times and tested like "
+        "real data, without a correction for several tests. Planted codes add a random vector "
+        "per class to independent noise. Real data with many layers or noisy trials need a "
+        "larger effect.",
     )
 
 
@@ -54,7 +55,10 @@ def _sentence(row: pd.Series, sample: str) -> str:
     if not row.pairs:
         return f"{row.relation}: unidentifiable, since no two states are related."
     if not row.identifiable:
-        return f"{row.relation}: unidentifiable, since the controls account for its {row.pairs:,} pairs."
+        return (
+            f"{row.relation}: unidentifiable, since the controls account for its {row.pairs:,} "
+            "pairs."
+        )
     reach = "no planted effect" if pd.isna(row.detectable) else f"an effect of {row.detectable:g}"
     return (
         f"{row.relation}: {row.pairs:,} pairs, of whose variance the controls leave "

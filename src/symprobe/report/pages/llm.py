@@ -71,8 +71,9 @@ def page(results: Results) -> Page:
             ),
             Section(
                 "Findings beside competence",
-                "The layer with the surest effect, or else the highest similarity. optimal_share is "
-                "the accuracy of the next move, and navigation the share of starts that reach the goal.",
+                "The layer with the surest effect, or else the highest similarity. optimal_share "
+                "is the accuracy of the next move, and navigation the share of starts that reach "
+                "the goal.",
                 table=telling[shown].round(2),
             ),
             contrasts_section(results, middle),
@@ -81,9 +82,9 @@ def page(results: Results) -> Page:
             ),
         ],
         f"Each state had one prompt, under {settings['seeds']} random numberings of the nodes, "
-        f"{'with' if settings['chat_template'] else 'without'} the chat template. Hidden states were read at "
-        f"{READOUTS[settings['readout']]}. The model's move is the likeliest of those that exist, and "
-        "it navigates by being asked again at each node. "
+        f"{'with' if settings['chat_template'] else 'without'} the chat template. Hidden states "
+        f"were read at {READOUTS[settings['readout']]}. The model's move is the likeliest of "
+        "those that exist, and it navigates by being asked again at each node. "
         + statistics_methods(results.tables["summary"]),
     )
 
@@ -92,9 +93,10 @@ def _competence(runs: pd.DataFrame) -> str:
     gain, low, high = bootstrap([(runs.optimal_share - runs.chance).groupby(runs.replicate).mean()])
     solves = runs.navigation.mean() > 0.9
     return (
-        f"the next move is right in {runs.optimal_share.mean():.0%} of states against {runs.chance.mean():.0%} by "
-        f"chance (difference {interval(gain, low, high)}). It reaches the goal from {runs.navigation.mean():.0%} "
-        f"of starts against {runs.navigation_chance.mean():.0%} by chance"
+        f"the next move is right in {runs.optimal_share.mean():.0%} of states against "
+        f"{runs.chance.mean():.0%} by chance (difference {interval(gain, low, high)}). It reaches "
+        f"the goal from {runs.navigation.mean():.0%} of starts against "
+        f"{runs.navigation_chance.mean():.0%} by chance"
         + ("." if solves else ", so it has not solved the task.")
     )
 

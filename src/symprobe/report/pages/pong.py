@@ -32,8 +32,9 @@ def page(results: Results) -> Page:
             *mirror.returns_sections(results.tables["training"]),
             *standard_sections(results),
         ],
-        f"{budgets}Each agent played {settings['play.games']} games greedily with Stable-Baselines3's "
-        f"preprocessing, and up to {settings['play.states']} of its states were sampled. Rows 34 to 193 of "
-        "each full-size frame were flipped before resizing. The similarity of the raw frames was a "
+        f"{budgets}Each agent played {settings['play.games']} games greedily with "
+        f"Stable-Baselines3's preprocessing, and up to {settings['play.states']} of its states "
+        "were sampled. Rows 34 to 193 of each full-size frame were flipped before resizing. The "
+        "similarity of the raw frames was a "
         "control. " + statistics_methods(summary) + mirror.METHODS,
     )

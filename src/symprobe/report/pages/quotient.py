@@ -34,17 +34,17 @@ def page(results: Results) -> Page:
             ),
             Section(
                 "A reduction",
-                "Reflecting the 2×2 world in its diagonal swaps two states, and swaps up with right "
-                "and down with left. The quotient merges them. Numbers are classes.",
+                "Reflecting the 2×2 world in its diagonal swaps two states, and swaps up with "
+                "right and down with left. The quotient merges them. Numbers are classes.",
                 "example",
                 partial(_example, results),
             ),
         ],
-        f"Tabular Q-learning started from zero, with step size {settings['learning_rate']}, "
-        f"ε = {settings['epsilon']} and ties broken at random, for {settings['episodes']:,} episodes "
-        f"of at most {settings['time_limit']} steps from random states. The quotient is that of the "
-        "coarsest MDP homomorphism. Intervals are 95% percentile bootstraps over the seeds that "
-        "reached the criterion.",
+        f"Tabular Q-learning started from zero, with step size {settings['learning_rate']}, ε = "
+        f"{settings['epsilon']} and ties broken at random, for {settings['episodes']:,} episodes "
+        f"of at most {settings['time_limit']} steps from random states. The quotient is that of "
+        "the coarsest MDP homomorphism. Intervals are 95% percentile bootstraps over the seeds "
+        "that reached the criterion.",
     )
 
 

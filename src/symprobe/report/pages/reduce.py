@@ -35,5 +35,6 @@ def page(results: Results) -> Page:
             ),
         ],
         f"Two states were merged when {DEFINITIONS[notion]}. The result was checked against that "
-        f"definition for every state and action. Values are exact, with discount {facts['discount']}.",
+        "definition for every state and action. Values are exact, with discount "
+        f"{facts['discount']}.",
     )

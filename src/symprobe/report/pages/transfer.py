@@ -25,8 +25,8 @@ def page(results: Results) -> Page:
     answer, training = [], tables["training"]
     if results.facts["too_short"]:
         answer.append(
-            f"Runs of {settings['steps']:,} steps show nothing about transfer: no agent has learned "
-            "to play. This report only shows that every stage of the study works."
+            f"Runs of {settings['steps']:,} steps show nothing about transfer: no agent has "
+            "learned to play. This report only shows that every stage of the study works."
         )
     sections = mirror.frames_sections(results.arrays)
     for variant, title in VARIANTS.items():
@@ -37,16 +37,17 @@ def page(results: Results) -> Page:
             )
     methods = (
         f"Stable-Baselines3's learners trained for {settings['steps']:,} steps on each game, from "
-        f"scratch or from the encoder of an agent with {settings['source_steps']:,} steps on another game, "
-        f"with new heads. A run's result is the mean of its last {settings['window']} episodes. Gains "
-        "are differences in score from the baseline of the same seed, as a share of the gap between "
-        "random and human play. Intervals are 95% bootstraps over seeds, stratified by pair of games. "
+        f"scratch or from the encoder of an agent with {settings['source_steps']:,} steps on "
+        "another game, with new heads. A run's result is the mean of its last "
+        f"{settings['window']} episodes. Gains are differences in score from the baseline of the "
+        "same seed, as a share of the gap between random and human play. Intervals are 95% "
+        "bootstraps over seeds, stratified by pair of games. "
     )
     if "gains" in tables:
         overall = tables["overall"]
         answer += [
-            f"{row.source}: the interquartile mean of the gain is {interval(row.gain, row.low, row.high, 3)} "
-            f"over {row.runs} transfers."
+            f"{row.source}: the interquartile mean of the gain is "
+            f"{interval(row.gain, row.low, row.high, 3)} over {row.runs} transfers."
             for row in overall[overall.variant == "grid"].itertuples()
         ]
         text = "Clipped returns per life, as in the paper's Table 1, and the scores of whole games."
@@ -65,7 +66,10 @@ def page(results: Results) -> Page:
         )
         methods += statistics_methods(tables["summary"]) + mirror.METHODS
         if "gains" in tables:
-            text = "A dot for each transfer, against the mirror symmetry of the source that it began from."
+            text = (
+                "A dot for each transfer, against the mirror symmetry of the source that it "
+                "began from."
+            )
             sections.append(
                 Section("Symmetry against gain", text, "symmetry", partial(_symmetry, results))
             )

@@ -52,7 +52,8 @@ def rates_by_state(
         kept &= rates.spike_counts >= settings.min_spikes
     if not kept.any():
         raise SymprobeError(
-            f"No unit of {name} varies, with {settings.min_spikes} spikes or more while the animal runs."
+            f"No unit of {name} varies, with {settings.min_spikes} spikes or more while the "
+            "animal runs."
         )
     notes = [
         f"{name}: {kept.sum()} units, and {rates.occupancy.sum():,.0f} s of running in "

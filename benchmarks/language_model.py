@@ -1,0 +1,82 @@
+"""Reading all states of a prompt against one forward pass per state, and decoys at these sizes."""
+
+import sys
+import time
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import torch
+
+from symprobe.analysis.code import Code
+from symprobe.analysis.decoys import decoys, holds, label_code, planted
+from symprobe.analysis.design import Design
+from symprobe.analysis.estimate import pool
+from symprobe.analysis.verdicts import ALPHA
+from symprobe.settings.llm import Settings
+from symprobe.sources.language import LanguageModel
+from symprobe.studies.llm import puzzles
+
+DRAWS, UNITS, EFFECT = 40, 576, 0.2
+
+
+def speed():
+    settings = Settings(seeds=1)
+    reader, totals = LanguageModel.load(settings.model[0]), np.zeros(2)
+    print(f"{'format':16}{'tokens':>7}{'plain, s':>10}{'ours, s':>9}{'ratio':>7}")
+    for (style, _), puzzle in puzzles(settings).items():
+        encoded = reader.encode(puzzle.prompts(settings.preamble), puzzle.directions, "goal", False)
+        if not totals.any():
+            reader.read(encoded)
+        start = time.process_time()
+        with torch.inference_mode():
+            for ids in encoded.ids:
+                reader.model(torch.tensor([ids]), output_hidden_states=True)
+        middle = time.process_time()
+        reader.read(encoded)
+        slow, fast = middle - start, time.process_time() - middle
+        totals += slow, fast
+        print(f"{style:16}{len(ids):7}{slow:10.1f}{fast:9.2f}{slow / fast:7.1f}", flush=True)
+    print(f"{'all':23}{totals[0]:10.1f}{totals[1]:9.2f}{totals[0] / totals[1]:7.1f}")
+
+
+def calibration(task):
+    """Each draw pools ten relabellings, as the study does."""
+    rng, rows = np.random.default_rng(0), []
+    posed = list(puzzles(Settings(task=task, formats=("edges-shuffled",))).values())
+    spaces = [p.space([len(str(n)) for n in p.numbers[p.task.live]]) for p in posed]
+    designs, kinds = [Design(space, ["mdp", "policy"]) for space in spaces], []
+    for space in spaces:
+        own = decoys(space)
+        own["token count"] = partial(label_code, space.controls["tokens"])
+        own["prompt position"] = partial(
+            label_code, (space.controls["prompt position"] * 4).astype(int)
+        )
+        own["planted mdp"] = planted(space.relations["mdp"], EFFECT, own["noise with gain"])
+        kinds.append(own)
+    for name in kinds[0]:
+        found = [
+            [d.estimate(Code(own[name](rng, UNITS))) for _ in range(DRAWS)]
+            for d, own in zip(designs, kinds, strict=True)
+        ]
+        for relation in ("mdp", "policy"):
+            usable = [[e[relation] for e in draws] for draws in found if relation in draws[0]]
+            if usable and not holds(name, relation):
+                hits = [pool(list(draw)).p_above() < ALPHA for draw in zip(*usable, strict=True)]
+                rows.append({"code": name, "relation": relation, "encoded": f"{np.mean(hits):.0%}"})
+    leftover = np.mean([design.tests["mdp"].leftover for design in designs])
+    print(f"\n{task}: the controls leave {leftover:.1%} of mdp")
+    print(
+        pd.DataFrame(rows)
+        .pivot_table("encoded", "code", "relation", "first", sort=False)
+        .fillna("–")
+    )
+
+
+if __name__ == "__main__":
+    torch.set_num_threads(1)
+    if "--decoys" not in sys.argv:
+        speed()
+    if "--speed" not in sys.argv:
+        calibration("tree")
+        calibration("room-small")
