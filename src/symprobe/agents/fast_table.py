@@ -12,7 +12,6 @@ import torch
 from scipy import sparse
 from torch import Tensor, nn
 from torch.autograd import Function
-from torch.nn.functional import embedding_bag
 
 from symprobe.agents import kernels
 from symprobe.agents.network import Network
@@ -41,6 +40,8 @@ class FastTable(StateTable):
             self._gathers.append(_window_sums(windows, rows))
             rows = len(windows)
         self._corrections = Corrections(grid.reshape(len(grid), -1), rows)
+        trios = zip(self.weights.values(), self.means, self.squares, strict=True)
+        self._views = [[tensor.detach().numpy().ravel("K") for tensor in trio] for trio in trios]
 
     def __call__(self) -> dict[str, Tensor]:
         table, network = self._pixels, self.network
@@ -56,22 +57,22 @@ class FastTable(StateTable):
         return torch.from_numpy(kernels.gradient(*self._corrections.factors)).flatten(0, 1).T
 
     def step(self, number: int, rate: float, max_norm: float | None = None) -> None:
-        weights, factors = self.weights.values(), self._corrections.factors
-        gradients = [None if w.grad is None else w.grad.numpy().ravel() for w in weights]
+        factors = self._corrections.factors
+        gradients = [
+            None if w.grad is None else w.grad.numpy().ravel() for w in self.weights.values()
+        ]
         scale = 1.0
         if max_norm is not None:
-            squares = kernels.squared_norm(*factors) + sum(
-                g @ g for g in gradients if g is not None
-            )
-            scale = min(1.0, max_norm / (squares**0.5 + 1e-6))
+            others = sum(g @ g for g in gradients if g is not None)
+            scale = min(1.0, max_norm / ((kernels.squared_norm(*factors) + others) ** 0.5 + 1e-6))
         constants = kernels.adam_constants(number, rate, scale)
-        for gradient, *tensors in zip(gradients, weights, self.means, self.squares, strict=True):
-            weight, mean, square = (tensor.detach().numpy().ravel("K") for tensor in tensors)
+        for gradient, (weight, mean, square) in zip(gradients, self._views, strict=True):
             if gradient is None:
                 kernels.adamw_by_blocks(*factors, weight, mean, square, constants)
             else:
                 kernels.adamw(gradient, weight, mean, square, constants)
-                tensors[0].grad = None
+        for parameter in self.weights.values():
+            parameter.grad = None
 
 
 class SparseMap:
@@ -90,7 +91,7 @@ class SparseMap:
 
     def times(self, dense: Tensor, transposed: bool = False) -> Tensor:
         indices, starts, values = self._parts[transposed]
-        return embedding_bag(indices, dense.detach(), starts, mode="sum", per_sample_weights=values)
+        return torch.embedding_bag(dense.detach(), indices, starts, False, 0, False, values)[0]
 
 
 class _SparseProduct(Function):

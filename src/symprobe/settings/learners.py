@@ -70,6 +70,8 @@ class SACSettings(DQNSettings):
 
 @dataclass(frozen=True)
 class SuccessorSettings(DQNSettings):
+    updates: int = setting(15_000, "Budget in gradient steps.", at_least=0)
+    learning_rate: float = setting(2e-3, "AdamW's step size.", at_least=0)
     features: int = setting(16, "Random features of the next state.", at_least=1, at_most=1024)
 
 

@@ -36,7 +36,8 @@ MAPS = {
     "labyrinth": labyrinth_map(45, (10, 10, 5, 5, 2, 2), goal=(39, 5)),
     "labyrinth-small": labyrinth_map(25, (5, 5, 2, 2), goal=(19, 5)),
     "room": room_map(15),
-    "room-small": room_map(5),
+    # Off the centre: in a small room with a central goal, place accounts for every class.
+    "room-small": "....\n.G..\n....\n....",
     "2x2": ".G\nS.",
 }
 # The mouse maze of Rosenberg, Zhang, Perona and Meister (2021), at twice its size so that its
