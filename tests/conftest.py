@@ -3,6 +3,9 @@ from pathlib import Path
 
 import pytest
 
+import symprobe
+from symprobe.cli.app import main
+
 # Tests run side by side, one per core.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
@@ -15,3 +18,27 @@ def shared_data():
     if not SHARED_DATA.is_dir():
         pytest.skip("the reference data folder is not beside the checkout")
     return SHARED_DATA
+
+
+@pytest.fixture(scope="session")
+def labyrinth():
+    return symprobe.load_task("labyrinth")
+
+
+@pytest.fixture(scope="session")
+def small():
+    return symprobe.load_task("labyrinth-small")
+
+
+@pytest.fixture
+def command(capsys, tmp_path, monkeypatch):
+    """Run the command line in an empty folder. Returns what it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, status=0):
+        returned = main([str(argument) for argument in arguments])
+        printed = "".join(capsys.readouterr())
+        assert returned == status, printed
+        return printed
+
+    return run

@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: run test slurm-check benchmarks
+
+run: .venv/core
+	$(BIN)/symprobe study labyrinth
+
+test: .venv/all
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest --numprocesses 2 --quiet
+
+slurm-check: .venv/all
+	scripts/with_slurm.sh $(BIN)/python scripts/slurm_check.py
+
+# RECORDING names a folder whose path the simulated cells follow. Without it, they are skipped.
+benchmarks: .venv/all
+	for name in training reduction analysis calibration language_model atari; do \
+		echo "== $$name"; OMP_NUM_THREADS=1 $(BIN)/python benchmarks/$$name.py || exit 1; \
+	done
+	$(if $(RECORDING),OMP_NUM_THREADS=1 $(BIN)/python benchmarks/recordings.py "$(RECORDING)")
+
+.venv/core: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/all: .venv/core
+	$(INSTALL) --editable ".[sb3,atari,llm,nwb,slurm,dev]"
+	touch $@

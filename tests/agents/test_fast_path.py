@@ -1,0 +1,77 @@
+import copy
+
+import numpy as np
+import pytest
+import torch
+
+from symprobe import View, load_task, observe
+from symprobe.agents.fast_table import FastTable
+from symprobe.agents.network import Head, Network
+from symprobe.agents.table import StateTable
+
+RNG = np.random.default_rng(0)
+MAZE = load_task("labyrinth-small")
+CASES = {
+    "stride 1": (observe(MAZE), 1),
+    "stride 2": (observe(MAZE), 2),
+    "no background": (observe(MAZE, View(subtract_background=True)), 2),
+    "one-hot": (np.eye(12, dtype=np.float32), 2),
+    "features": (RNG.normal(size=(12, 5)).astype(np.float32), 2),
+    "colour, not square": (RNG.integers(3, size=(12, 3, 6, 9)).astype(np.float32), 2),
+}
+each_case = pytest.mark.parametrize(("seen", "stride"), CASES.values(), ids=CASES)
+
+
+def twins(seen, stride):
+    torch.manual_seed(0)
+    network = Network(seen.shape[1:], {"a": Head(4), "b": Head(1, hidden_layer=True)}, stride)
+    return network, copy.deepcopy(network)
+
+
+def loss(layers):
+    return (layers["a"] * torch.linspace(-1, 2, len(layers["a"]))[:, None]).sin().sum() + layers[
+        "b"
+    ].square().sum()
+
+
+@each_case
+def test_outputs_and_gradients_equal_the_plain_networks(seen, stride):
+    plain, twin = twins(seen, stride)
+    fast = FastTable(twin, seen)
+    expected, found = plain(torch.from_numpy(seen)), fast()
+    for name, layer in found.items():
+        torch.testing.assert_close(layer, expected[name], atol=1e-5, rtol=1e-5)
+    loss(expected).backward()
+    loss(found).backward()
+    for name, weight in plain.named_parameters():
+        gradient = fast.fc1_gradient() if name == "fc1.weight" else fast.weights[name].grad
+        assert (gradient - weight.grad).norm() < 1e-4 * weight.grad.norm(), name
+
+
+@pytest.mark.parametrize("table", [FastTable, StateTable])
+@pytest.mark.parametrize("max_norm", [None, 0.5])
+def test_steps_equal_pytorchs_adamw(table, max_norm):
+    seen, stride = CASES["colour, not square"]
+    plain, twin = twins(seen, stride)
+    start = copy.deepcopy(plain.state_dict())
+    ours, optimiser = table(twin, seen), torch.optim.AdamW(plain.parameters(), 1e-3)
+    for number in range(1, 6):
+        (number * loss(ours())).backward()
+        ours.step(number, 1e-3, max_norm)
+        optimiser.zero_grad()
+        (number * loss(plain(torch.from_numpy(seen)))).backward()
+        torch.nn.utils.clip_grad_norm_(plain.parameters(), max_norm or np.inf)
+        optimiser.step()
+    for name, weight in plain.named_parameters():
+        assert (ours.weights[name] - weight).norm() < 1e-3 * (weight - start[name]).norm(), name
+
+
+def test_a_target_network_lags_and_follows():
+    seen, stride = CASES["stride 2"]
+    table = FastTable(twins(seen, stride)[0], seen)
+    target, before = table.frozen_copy(), table()["a"].detach()
+    loss(table()).backward()
+    table.step(1, 0.01)
+    assert torch.equal(target()["a"], before)
+    target.follow(table, 1.0)
+    torch.testing.assert_close(target()["a"], table()["a"])

@@ -1,0 +1,98 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from symprobe import load_task, tree_task
+from symprobe.agents import training
+from symprobe.agents.symmetry_loss import ClassSpread
+from symprobe.agents.training import LEARNERS, Trainer
+from symprobe.settings.training import AnyTraining
+from symprobe.sources.run import SavedAgent
+from symprobe.support.files import read_arrays
+
+MAZE = load_task("G#.\n.#.\n...", discount=0.9)
+
+
+def trained(folder, algorithm, task=MAZE, seed=0, **changes):
+    agent = AnyTraining(budget=0.06, checkpoints=2).agent(algorithm, seed, **changes)
+    Trainer(task, agent, folder).run()
+    return SavedAgent(folder)
+
+
+def final_weights(saved):
+    return read_arrays(training.weights_file(saved.folder, saved.checkpoints[-1]))[0]
+
+
+def same(one, other):
+    return all(np.array_equal(one[name], other[name]) for name in one)
+
+
+@pytest.mark.parametrize("algorithm", LEARNERS)
+def test_every_learner_learns_a_small_maze(algorithm, tmp_path):
+    saved = trained(tmp_path, algorithm)
+    shares = saved.training().optimal_share
+    assert shares.iloc[0] < shares.iloc[-1] == 1
+    if algorithm != "sarsa":  # which learns the values of its exploring policy
+        assert saved.final["values"][MAZE.live] == pytest.approx(
+            MAZE.solution.values[MAZE.live], abs=0.1
+        )
+
+
+@pytest.mark.parametrize("algorithm", ["dqn", "ppo"])
+def test_only_offered_actions_are_taken_and_shaping_keeps_the_optimum(algorithm, tmp_path):
+    saved = trained(tmp_path, algorithm, tree_task(3, discount=0.9), shaping=True)
+    assert saved.training().optimal_share.iloc[-1] == 1
+
+
+def test_values_bootstrap_through_time_outs(tmp_path):
+    """A reward of 1 for ever is worth 1 / (1 − γ), even if every episode is cut after one step."""
+    endless = load_task((np.array([[[0.0, 1]], [[1, 0]]]), np.ones((2, 1))), discount=0.5)
+    for algorithm in "dqn", "ppo", "sarsa":
+        saved = trained(tmp_path / algorithm, algorithm, endless, time_limit=1)
+        assert saved.final["values"] == pytest.approx([2, 2], abs=0.05)
+
+
+@pytest.mark.parametrize("algorithm", ["dqn", "ppo-separate", "successor", "predictor"])
+def test_an_interrupted_run_ends_with_the_same_weights(algorithm, tmp_path, monkeypatch):
+    task = load_task("room-small", slip=0.2)
+    whole = trained(tmp_path / "whole", algorithm, task, budget=0.006)
+    monkeypatch.setattr(training, "SAVE_SECONDS", 0)
+
+    def interrupt(done, total):
+        if done > 0.3:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        Trainer(task, whole.agent, tmp_path / "cut").run(interrupt)
+    assert Path(tmp_path, "cut", training.RESUME).exists()
+    resumed = trained(tmp_path / "cut", algorithm, task, budget=0.006)
+    assert same(final_weights(whole), final_weights(resumed))
+    assert whole.training().equals(resumed.training())
+    assert not same(
+        final_weights(whole),
+        final_weights(trained(tmp_path / "other", algorithm, task, 1, budget=0.006)),
+    )
+
+
+def test_the_symmetry_loss_pulls_equivalent_states_together(tmp_path):
+    task, spreads = load_task("room-small"), []
+    for weight in 0.0, 1.0:
+        saved = trained(
+            tmp_path / str(weight), "ppo", task, budget=0.02, symmetry_loss={"weight": weight}
+        )
+        *_, last = saved.representations()
+        measure = ClassSpread(np.arange(len(task.live)), task.space.relations["mdp"])
+        spreads.append(measure(torch.from_numpy(last.layers["fc1"])).item())
+    assert spreads[1] < spreads[0] / 3
+
+
+def test_transfer_carries_the_encoder_into_both_networks_and_renews_the_heads(tmp_path):
+    source = final_weights(trained(tmp_path, "dqn", budget=0.002))
+    trainer = Trainer(MAZE, AnyTraining().agent("dqn", 1), tmp_path / "target")
+    trainer.start_from(source)
+    state = trainer.learner.state()
+    for name, weight in source.items():
+        assert np.array_equal(state[name], weight) == ("head" not in name)
+        assert np.allclose(state[f"target/{name}"], state[name])

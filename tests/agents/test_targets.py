@@ -1,0 +1,82 @@
+import numpy as np
+import pytest
+import torch
+
+from symprobe import load_task
+from symprobe.agents import targets
+from symprobe.agents.ppo import clipped_gain
+from symprobe.agents.predictor import Predictor
+from symprobe.agents.rewards import Rewards
+from symprobe.agents.symmetry_loss import ClassSpread
+from symprobe.settings.training import Agent
+from symprobe.tasks.sampler import Steps
+
+
+def rollout(rewards, terminal=(), timed_out=()):
+    """One environment that walks through the states 0, 1, 2, …"""
+    time = np.arange(len(rewards))[:, None]
+    ends = np.isin(time, terminal)
+    return Steps(
+        time,
+        0 * time,
+        np.array(rewards, float)[:, None],
+        time + 1,
+        ends,
+        ends | np.isin(time, timed_out),
+    )
+
+
+def test_advantages_match_the_closed_form():
+    # With r = 1 and V = 2 everywhere, δ is constant and A is a geometric series.
+    found = targets.advantages(rollout([1] * 6), np.full(7, 2.0), 0.9, 0.8)[:, 0]
+    assert found == pytest.approx([0.8 * (1 - 0.72**left) / (1 - 0.72) for left in range(6, 0, -1)])
+
+
+def test_time_outs_bootstrap_and_terminal_states_do_not():
+    values = np.array([1.0, 2, 4, 8])
+    steps = rollout([1, 1, 1], terminal=[1], timed_out=[0])
+    assert targets.one_step_targets(steps, values, 0.5)[:, 0].tolist() == [2, 1, 5]
+    assert targets.advantages(steps, values, 0.5, 1.0)[:, 0].tolist() == [1, -1, 1]
+    assert targets.n_step_returns(steps, values[1:, None], 0.5)[:, 0].tolist() == [2, 1, 5]
+
+
+def test_sarsas_returns_sum_rewards_and_then_bootstrap():
+    onward = np.array([[100.0], [100], [8]])
+    assert targets.n_step_returns(rollout([1, 2, 4]), onward, 0.5)[:, 0].tolist() == [4, 6, 8]
+
+
+def test_soft_values_add_the_entropy():
+    values = targets.soft_values(np.array([[1.0, 3], [1, 3]]), np.array([[0, 0], [-1e9, 0]]), 0.5)
+    assert values == pytest.approx([2 + 0.5 * np.log(2), 3])
+
+
+def test_successor_targets():
+    steps, features = rollout([0, 1], terminal=[1]).flat(), np.array([[9.0], [2], [3]])
+    onward = np.array([[9.0, 9], [4, 6], [9, 9]])
+    assert targets.successor_targets(steps, features, onward, 0.5).tolist() == [[2, 5], [1, 3]]
+
+
+def test_ppos_gain_is_clipped_only_where_it_would_grow():
+    ratio, advantage = torch.tensor([2.0, 2, 0.5, 0.5]), torch.tensor([1.0, -1, 1, -1])
+    assert clipped_gain(ratio, advantage, 0.2).item() == pytest.approx((1.2 - 2 + 0.5 - 0.8) / 4)
+
+
+def test_a_predictor_that_knows_nothing_pays_the_log_of_the_states():
+    learner = Predictor(load_task("2x2"), Agent(algorithm="predictor"))
+    for name, weight in learner.weights().items():
+        weight.mul_("head" not in name)
+    assert next(learner.losses()).item() == pytest.approx(np.log(4))
+
+
+def test_shaping_adds_the_change_in_potential():
+    mdp = load_task("G..\n", discount=0.5).mdp
+    rewards = Rewards(mdp, shaping=True)
+    # The potentials are 0, −½ and −1. Each state's actions are up, down, left and right.
+    assert rewards.by_outcome.tolist() == [0.25, 0.25, 1.5, 0, 0.5, 0.5, 0.75, 0.5]
+    assert rewards.task_values(np.array([0, 1.5, 1.5])).tolist() == [0, 1, 0.5]
+
+
+def test_the_symmetry_loss_is_the_variance_within_classes():
+    spread = ClassSpread(np.arange(4), np.array([0, 0, 1, 1]))
+    layer = torch.tensor([[0.0], [2], [4], [6], [99]])
+    assert spread(layer).item() == pytest.approx(4 / 20) == spread(7 * layer).item()

@@ -1,0 +1,146 @@
+import errno
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import symprobe
+from symprobe import Execution, SymprobeError
+from symprobe.runs.execute import execute
+from symprobe.runs.folder import locked
+from symprobe.runs.jobs import Job, finished
+from symprobe.support.files import write_text
+
+FORMAT_1 = Path(__file__).parents[1] / "format-1"
+STUDY = [
+    "study",
+    "labyrinth",
+    "--task",
+    "room-small",
+    "--seeds",
+    "2",
+    "--budget",
+    "0.03",
+    "--checkpoints",
+    "2",
+]
+
+
+@pytest.fixture
+def stored(tmp_path):
+    return Path(shutil.copytree(FORMAT_1, tmp_path / "stored"))
+
+
+def contents(folder):
+    return {p: p.read_bytes() for p in Path(folder).rglob("*") if p.is_file() and p.name != ".lock"}
+
+
+def test_a_study_killed_at_random_moments_ends_with_the_same_findings(command):
+    command(*STUDY, "--out", "whole")
+    rng = np.random.default_rng(0)
+    for stop, marks in (
+        (signal.SIGKILL, "jobs/*/step-0*"),
+        (signal.SIGINT, "jobs/*/done.json"),
+        (signal.SIGKILL, "findings.csv"),
+    ):
+        process = subprocess.Popen([sys.executable, "-m", "symprobe", *STUDY, "--out", "cut"])
+        while process.poll() is None and not list(Path("cut").glob(marks)):
+            time.sleep(0.01)
+        time.sleep(rng.uniform(0, 0.3))
+        process.send_signal(stop)
+        assert process.wait() != 0
+    kept = {path: path.stat().st_mtime_ns for path in Path("cut").glob("jobs/*/agent.safetensors")}
+    command(*STUDY, "--out", "cut")
+    assert kept and all(path.stat().st_mtime_ns == then for path, then in kept.items())
+    for name in "findings.csv", "training.csv":
+        assert Path("cut", name).read_text() == Path("whole", name).read_text()
+
+
+def test_a_failed_job_stops_only_those_that_wait_for_it(tmp_path):
+    def work(name, workspace):
+        if name == "killed":
+            os.kill(os.getpid(), signal.SIGKILL)
+        if name == "second":
+            assert finished(tmp_path, "first")
+
+    jobs = [
+        Job(name, partial(work, name), after)
+        for name, after in {
+            "second": ("first",),
+            "killed": (),
+            "waits": ("killed",),
+            "first": (),
+        }.items()
+    ]
+    assert set(execute(jobs, tmp_path, Execution())) == {"killed", "waits"}
+    assert finished(tmp_path, "second")
+
+
+def test_a_folder_with_other_contents_or_settings_is_left_alone(command, stored):
+    Path("mine").mkdir()
+    Path("mine/notes.txt").write_text("keep")
+    before = contents(".")
+    assert "other files" in command("reduce", "2x2", "--out", "mine", status=2)
+    assert "results of 'train'" in command("reduce", "2x2", "--out", stored, status=2)
+    assert "seed was 0, now 1" in command(
+        "train", "dqn", "room-small", "--seed", 1, "--out", stored, status=2
+    )
+    assert contents(".") == before
+
+
+def test_a_second_command_on_one_folder_is_turned_away(command):
+    with locked(Path("busy")):
+        assert "Another symprobe command" in command(*STUDY, "--out", "busy", status=2)
+    assert not contents("busy")
+
+
+def test_a_full_disk_keeps_what_was_there(tmp_path, monkeypatch):
+    write_text(tmp_path / "a.csv", "old")
+
+    def full(descriptor):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(SymprobeError, match="No space left"):
+        write_text(tmp_path / "a.csv", "new")
+    assert contents(tmp_path) == {tmp_path / "a.csv": b"old"}
+
+
+def test_format_1_still_opens(stored):
+    findings = pd.read_csv(stored / "findings.csv")
+    assert np.allclose(symprobe.redraw(stored).findings.effect, findings.effect, equal_nan=True)
+    assert (stored / "report.html").exists()
+    assert np.allclose(
+        symprobe.probe(stored).findings.similarity, findings.similarity, atol=1e-4, equal_nan=True
+    )
+
+
+def test_a_truncated_checkpoint_is_named(command, stored):
+    weights = max(stored.glob("jobs/*/step-*"))
+    weights.write_bytes(weights.read_bytes()[:1000])
+    assert f"{weights.name} is missing or damaged" in command("probe", stored, status=2)
+
+
+def test_a_newer_format_asks_for_an_upgrade(command, stored):
+    manifest = json.loads((stored / "run.json").read_text())
+    (stored / "run.json").write_text(json.dumps(manifest | {"format": 2}))
+    before = contents(stored)
+    for words in ["report"], ["probe"], ["reduce", "2x2", "--out"]:
+        assert "Upgrade symprobe" in command(*words, stored, status=2)
+    assert contents(stored) == before
+
+
+def test_oversized_inputs_are_refused(command):
+    Path("wide.txt").write_text("G" + "." * 5_000_000)
+    assert "over the limit" in command("reduce", "wide.txt", status=2)
+    Path("long.txt").write_text("G" + "." * 30_000)
+    assert "training takes up to 20,000" in command("train", "dqn", "long.txt", status=2)
