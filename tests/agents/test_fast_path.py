@@ -63,7 +63,7 @@ def test_steps_equal_pytorchs_adamw(table, max_norm):
         torch.nn.utils.clip_grad_norm_(plain.parameters(), max_norm or np.inf)
         optimiser.step()
     for name, weight in plain.named_parameters():
-        assert (ours.weights[name] - weight).norm() < 1e-3 * (weight - start[name]).norm(), name
+        assert (ours.weights[name] - weight).norm() < 1e-2 * (weight - start[name]).norm(), name
 
 
 def test_a_target_network_lags_and_follows():

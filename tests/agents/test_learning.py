@@ -31,10 +31,11 @@ def same(one, other):
 
 @pytest.mark.parametrize("algorithm", LEARNERS)
 def test_every_learner_learns_a_small_maze(algorithm, tmp_path):
-    saved = trained(tmp_path, algorithm)
+    saved = trained(tmp_path, algorithm, budget=0.15 if algorithm == "sac" else 0.06)
     shares = saved.training().optimal_share
     assert shares.iloc[0] < shares.iloc[-1] == 1
-    if algorithm != "sarsa":  # which learns the values of its exploring policy
+    # SARSA learns the values of its exploring policy, and the predictor learns none.
+    if algorithm not in ("sarsa", "predictor"):
         assert saved.final["values"][MAZE.live] == pytest.approx(
             MAZE.solution.values[MAZE.live], abs=0.1
         )

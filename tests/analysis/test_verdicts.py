@@ -143,10 +143,10 @@ def test_noise_shared_within_a_trial_does_not_make_states_alike():
     trial = np.arange(180) // 2  # states 0 and 1 always share a trial, as do 2 and 3
     signal = rng.normal(size=(6, 3000))
     noisy = signal[state] + 5 * rng.normal(size=(90, 3000))[trial]
-    truth, naive = Code(signal), Code(noisy.reshape(30, 6, -1).mean(axis=0))
-    assert naive.cosine[0, 1] - truth.cosine[0, 1] > 0.3
+    naive = Code(noisy.reshape(30, 6, -1).mean(axis=0))
+    assert naive.cosine[0, 1] - naive.cosine[0, 2] > 0.5
     code = RepeatedCode(noisy, state, list(map(str, trial)))
-    assert code.cosine[0, 1] == pytest.approx(truth.cosine[0, 1] * code.ceiling, abs=0.15)
+    assert code.cosine[0, 1] == pytest.approx(code.cosine[0, 2], abs=0.05)
 
 
 def test_further_measures_agree_with_scipy(small):

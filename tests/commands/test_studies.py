@@ -10,7 +10,10 @@ import symprobe
 from symprobe import SymprobeError
 from symprobe.runs.results import read_results
 
-CONTRACT = "source task condition replicate step layer relation measure similarity baseline effect low high p p_adjusted verdict controls"
+CONTRACT = (
+    "source task condition replicate step layer relation measure similarity baseline effect low "
+    "high p p_adjusted verdict controls"
+)
 
 
 def study(name, folder, **changes):

@@ -35,8 +35,8 @@ def cells(mirrored=False, seed=0, units=30):
     }
 
 
-def probed(activity, path=PATH, times=TIMES, **settings):
-    return symprobe.probe(recording(activity, path, times=times), states=STATES, recording=settings)
+def probed(activity, path=PATH, clock=TIMES, **settings):
+    return symprobe.probe(recording(activity, path, times=clock), states=STATES, recording=settings)
 
 
 def write_nwb(path, source):
@@ -132,8 +132,8 @@ def test_a_maze_is_placed_in_the_camera_by_its_corners():
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"times": TIMES + 5000}, "clocks do not overlap"),
-        ({"times": TIMES * 1000}, "clocks do not overlap"),
+        ({"clock": TIMES + 5000}, "clocks do not overlap"),
+        ({"clock": TIMES * 1000}, "clocks do not overlap"),
         ({"path": PATH * 30 + 200}, "miss the maze"),
         ({"path": PATH * np.nan}, "no position"),
     ],

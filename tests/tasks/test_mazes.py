@@ -21,13 +21,9 @@ def test_classes_actions_and_distances_match_the_reference(shared_data):
     reference = pd.read_csv(shared_data / "labyrinth" / "classes.csv")
     both = symprobe.reduce("labyrinth").classes.merge(reference, on="state", validate="1:1")
     assert len(both) == 392
-    assert (
-        len(both.groupby(["class_x", "class_y"]))
-        == both.class_x.nunique()
-        == both.class_y.nunique()
-    )
+    assert len(both.groupby(["class", "mdp"])) == both["class"].nunique() == both.mdp.nunique()
     assert (both.optimal_actions == both.optimal_action).all()
-    assert np.allclose(both.value, 0.99 ** (both.distance - 1))
+    assert np.allclose(both.value, 0.99 ** (both.steps_to_goal - 1))
 
 
 def test_pair_counts(labyrinth):

@@ -18,7 +18,8 @@ SPARSE_DENSITY = 0.05
 class Code:
     """One row per state, centred across states and scaled to a mean squared norm of 1.
 
-    `gram` holds the inner products, and `norms` the length of each state's vector.
+    `gram` holds the inner products, `norms` the length of each state's vector, and `scale` the
+    mean squared norm before scaling.
     """
 
     def __init__(self, activations: Array) -> None:
@@ -31,15 +32,15 @@ class Code:
         gram = _dense(self._shifted @ self._shifted.T)
         mean_row = gram.mean(axis=0)
         gram -= mean_row[:, None] + mean_row - mean_row.mean()
-        self._scale = float(np.trace(gram)) / len(gram) or 1.0
-        self.gram: Floats = gram / self._scale
+        self.scale = float(np.trace(gram)) / len(gram) or 1.0
+        self.gram: Floats = gram / self.scale
         self.norms: Floats = np.sqrt(np.diagonal(self.gram).clip(0))
         self.ceiling = np.nan
 
     @cached_property
     def vectors(self) -> Floats:
         shifted = _dense(self._shifted)
-        return np.asarray((shifted - shifted.mean(axis=0)) / np.sqrt(self._scale))
+        return np.asarray((shifted - shifted.mean(axis=0)) / np.sqrt(self.scale))
 
     @cached_property
     def cosine(self) -> Floats:
@@ -52,11 +53,11 @@ class Code:
         """Each unit's share of the variance."""
         shifted = self._shifted
         variance = (shifted * shifted).mean(axis=0) - shifted.mean(axis=0) ** 2
-        return np.asarray(variance / self._scale)
+        return np.asarray(variance / self.scale)
 
     def unit_contributions(self, weights: Floats) -> Floats:
         """Each unit's part of Σ_{i<j} w_ij·gram_ij, for symmetric weights whose rows sum to 0."""
-        return _quadratic_forms(self._shifted, weights) / self._scale
+        return _quadratic_forms(self._shifted, weights) / self.scale
 
 
 class RepeatedCode(Code):
@@ -71,7 +72,7 @@ class RepeatedCode(Code):
         (trial, state), visit = np.unique([trial, state], axis=1, return_inverse=True)
         rows = group_means(activations.reshape(len(activations), -1), visit)
         super().__init__(group_means(rows, state))
-        rows = (rows - self.activations.mean(axis=0))[:, self._varies] / np.sqrt(self._scale)
+        rows = (rows - self.activations.mean(axis=0))[:, self._varies] / np.sqrt(self.scale)
 
         passes = np.split(np.arange(len(trial)), np.flatnonzero(np.diff(trial)) + 1)
         self._passes = [(np.ix_(state[p], state[p]), rows[p]) for p in passes if len(p) > 1]

@@ -98,7 +98,9 @@ class Measurer:
             names = dict.fromkeys(("cosine", *self._settings.measures)) if code.n_units else {}
             measures = {name: measure(name, code, design, self._settings.seed) for name in names}
             estimates = design.estimate(code) if code.n_units else {}
-            nulls = [design.pairs.of(join.code(s[layer]).gram) for s in representation.surrogates]
+            # In the units of the real code: rescaled, a faint null would count as much as it.
+            surrogates = (join.code(null[layer]) for null in representation.surrogates)
+            nulls = [design.pairs.of(s.gram) * (s.scale / code.scale) for s in surrogates]
             details = {"units": code.n_units, "states": design.pairs.n, "ceiling": code.ceiling}
             for relation, test in design.tests.items():
                 estimate = estimates.get(relation)

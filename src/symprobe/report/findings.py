@@ -193,7 +193,7 @@ def _draw_effects(axes: Any, pooled: pd.DataFrame, single: pd.DataFrame, colour:
     fill = np.where(trained.verdict == "encoded", colour, "white")
     relation = pooled.relation.iloc[0]
     axes.scatter(
-        trained.x, trained.effect, 22, fill, "s", edgecolors=colour, zorder=3, label=relation
+        trained.x, trained.effect, 22, fill, marker="s", edgecolors=colour, zorder=3, label=relation
     )
     if trained.effect.isna().all():
         axes.text(0.5, 0.5, "unidentifiable", ha="center", color=GREY, transform=axes.transAxes)

@@ -40,7 +40,7 @@ class Map:
             axes.invert_yaxis()
         ends = self.place[self.terminal].T
         axes.scatter(
-            *ends, max(size, 70), PALETTE[7], "*", edgecolors="k", linewidths=0.5, zorder=3
+            *ends, max(size, 70), PALETTE[7], marker="*", edgecolors="k", linewidths=0.5, zorder=3
         )
         axes.set_title(title)
         axes.set_axis_off()

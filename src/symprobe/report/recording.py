@@ -76,7 +76,9 @@ def _dots(axes: Any, results: Results, name: str, values: Floats, size: float) -
     axes.invert_yaxis()
     axes.margins(0.08)
     axes.spines[:].set_visible(False)
-    return axes.scatter(*centres.T, size / len(centres), values, "s", vmin=min(values.min(), 0))
+    return axes.scatter(
+        *centres.T, size / len(centres), values, marker="s", vmin=min(values.min(), 0)
+    )
 
 
 def _path(results: Results, name: str) -> Figure:

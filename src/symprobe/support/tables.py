@@ -146,10 +146,12 @@ def write_table(path: Path, frame: pd.DataFrame) -> None:
 
 def read_own_table(path: Path, text_columns: Sequence[str]) -> pd.DataFrame:
     """The frame that `write_table` wrote, given the columns that held text."""
-    converters = dict.fromkeys(text_columns, _unescape)
-    frame = pd.read_csv(
-        io.StringIO(read_text(path)), converters=converters, float_precision="round_trip"
-    )
+    text = io.StringIO(read_text(path))
+    gaps = {column: [""] for column in next(csv.reader(text)) if column not in text_columns}
+    text.seek(0)
+    kinds = dict.fromkeys(text_columns, str)
+    frame = pd.read_csv(text, dtype=kinds, keep_default_na=False, na_values=gaps)
+    frame[list(text_columns)] = frame[list(text_columns)].map(_unescape)
     return frame.rename(columns=_unescape)
 
 

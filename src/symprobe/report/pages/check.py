@@ -69,7 +69,9 @@ def _sentence(row: pd.Series, sample: str) -> str:
 def _decoys(decoys: pd.DataFrame) -> Figure:
     relations = decoys.groupby("relation", sort=False)
     height = 0.18 * decoys.decoy.nunique() + 0.4
-    figure, (axes,) = panels(1, len(relations), 2.3, height, sharey=True, sharex=True)
+    figure, (axes,) = panels(
+        1, len(relations), 1.9 + 2.2 / len(relations), height, sharey=True, sharex=True
+    )
     for panel, (relation, rows) in zip(axes, relations, strict=True):
         panel.axvline(0, color=GREY, lw=0.8)
         panel.plot(rows.similarity, rows.decoy, "o", color=GREY, mfc="w", ms=4, label="similarity")
