@@ -77,6 +77,7 @@ def test_shaping_adds_the_change_in_potential():
 
 
 def test_the_symmetry_loss_is_the_variance_within_classes():
-    spread = ClassSpread(np.arange(4), np.array([0, 0, 1, 1]))
-    layer = torch.tensor([[0.0], [2], [4], [6], [99]])
-    assert spread(layer).item() == pytest.approx(4 / 20) == spread(7 * layer).item()
+    spread = ClassSpread(np.arange(5), np.array([0, 0, 1, 1, 2]))
+    # As directions: (1, 0) and (0, 1) in one class, their opposites in the other.
+    layer = torch.tensor([[1.0, 0], [0, 7], [-2, 0], [0, -1], [99, 99]])
+    assert spread(layer).item() == pytest.approx(0.5)

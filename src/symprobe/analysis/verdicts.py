@@ -9,7 +9,7 @@ MEANINGS = {
     "encoded": "the effect survives the controls",
     "confounded": "related states look alike, but a control accounts for it",
     "absent": "related states look no more alike than others",
-    "inconclusive": "the interval allows both no effect and a notable one",
+    "inconclusive": "after the correction for several tests, both no effect and a notable one fit",
     "uncontrolled": "there is an effect, but nothing was known about the states to control for",
     "unidentifiable": "these states cannot separate the relation from its controls",
 }

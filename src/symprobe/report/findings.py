@@ -65,7 +65,7 @@ def verdicts_section(results: Results) -> Section:
         similarity=rows.similarity.round(2),
         baseline=rows.baseline.round(2),
         effect=[interval(row.effect, row.low, row.high) for row in rows.itertuples()],
-        adjusted_p=rows.p_adjusted,
+        p_adjusted=rows.p_adjusted,
         verdict=rows.verdict,
         confound=rows.confound,
     )
@@ -114,7 +114,7 @@ def contrasts_section(results: Results, layer: str | None = None) -> Section:
             "relation": rows.relation,
             "in similarity": rows.similarity_difference.round(2),
             "in effect": [interval(row.difference, row.low, row.high) for row in rows.itertuples()],
-            "adjusted p": rows.p_adjusted,
+            "p_adjusted": rows.p_adjusted,
         }
     )
     text = "Differences are tested directly, since two verdicts can differ when the effects do not."

@@ -14,7 +14,7 @@ from symprobe.report.style import GREY, PALETTE, legend_above, panels
 from symprobe.support.types import Array, Floats, Ints
 
 WALL, FLOOR, ALONE = "#3A3A3A", "#FFFFFF", "#E4E4E4"
-MAX_NUMBERED = 130
+MAX_NUMBERED, MAX_ARROWED = 130, 16
 MAX_NAMED_ACTIONS = 8
 
 
@@ -36,6 +36,9 @@ class Map:
                 LineCollection(list(self.place[self.arrays["links"]]), color=GREY, lw=0.5)
             )
             axes.scatter(x, y, size, colours, edgecolors=WALL, linewidths=0.3, zorder=2)
+            for start, end in self.place[self.arrays["links"]] if len(x) <= MAX_ARROWED else ():
+                arrow = {"arrowstyle": "->", "color": WALL, "shrinkA": 11, "shrinkB": 11}
+                axes.annotate("", end, start, arrowprops=arrow)
             axes.margins(0.15 if len(x) < 10 else 0.05)
             axes.invert_yaxis()
         ends = self.place[self.terminal].T

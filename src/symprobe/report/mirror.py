@@ -27,7 +27,7 @@ METHODS = (
 
 def pairs_section(pairs: pd.DataFrame) -> Section:
     text = (
-        "The paper's measure for each kind of pair, averaged over seeds. `all` is what a random "
+        "The paper's measure for each kind of pair, averaged over seeds. “All” is what a random "
         "pair gives. The untrained network on the left shows what the input alone produces."
     )
     return Section("Pairs by layer", text, "pairs", partial(_pairs, pairs))

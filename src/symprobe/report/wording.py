@@ -59,6 +59,8 @@ def describe(row: Any) -> str:
     )
     if row.verdict == "encoded" and row.untrained_effect > SMALLEST_EFFECT:
         text += f", and {row.untrained_effect:.2f} before training"
+    if row.verdict == "inconclusive" and row.p < ALPHA:
+        text += f", but p = {row.p_adjusted:.2f} once corrected for all tests"
     return text + ")"
 
 

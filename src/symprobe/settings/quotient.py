@@ -10,7 +10,7 @@ from symprobe.settings.training import TIME_LIMIT
 class Settings(StudySettings):
     seeds: int = setting(100, "Replicates of each condition.", at_least=1, at_most=10_000)
     task: str = setting("tree", "Any finite task.")
-    episodes: int = setting(1_000, "Episodes of Q-learning.", at_least=1)
+    episodes: int = setting(400, "Episodes of Q-learning.", at_least=1)
     learning_rate: float = setting(0.5, "Step size.", at_least=0, at_most=1)
     epsilon: float = setting(0.1, "Share of random actions.", at_least=0, at_most=1)
     time_limit: int = setting(TIME_LIMIT, "Steps after which an episode is cut off.", at_least=1)

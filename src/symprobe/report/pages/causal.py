@@ -45,11 +45,11 @@ def page(results: Results) -> Page:
             contrasts_section(results, "fc1"),
         ],
         training_methods(results.facts["settings"], summary.source.unique())
-        + "The symmetry loss is the share of fc1's variance that lies within classes; its "
-        "control shuffles the classes over the states. Each encoder was then trained further on "
-        "each target task, with new heads and no such loss. Speed is the share of optimal "
-        "actions averaged over that training. Gains are differences in speed between runs of the "
-        "same seed, with "
+        + "The symmetry loss is the share of variance within classes, among the fc1 directions "
+        "of states that have an equivalent; its control shuffles the classes over the states. "
+        "Each encoder was then trained further on each target task, with new heads and no such "
+        "loss. Speed is the share of optimal actions averaged over that training. Gains are "
+        "differences in speed between runs of the same seed, with "
         "uncorrected 95% percentile bootstrap intervals. " + statistics_methods(summary),
     )
 
@@ -58,7 +58,7 @@ def _transfer_answers(transfer: pd.DataFrame) -> list[str]:
     sentences = []
     tests = transfer[(transfer.condition == INDUCED) & (transfer.against != "scratch")]
     for (task, kept), rows in tests.groupby(["task", "symmetry_kept"], sort=False):
-        word = "helps" if (rows.low > 0).all() else "has no clear effect"
+        word = "helps" if (rows.low > 0).all() else "shows no benefit"
         word = "hurts" if (rows.high < 0).all() else word
         gains = [
             f"{interval(r.gain, r.low, r.high, 3)} against {r.against}" for r in rows.itertuples()
