@@ -30,6 +30,7 @@ def test_a_hand_worked_table(tmp_path):
         ("a,go,b,0.7,0\n", "State 'a', action 'go'.*sum to 0.7"),
         ("a,go,b,1,0\nb,go,c,NaN,0\n", "line 3"),
         ("a,go,b,-1,0\na,go,c,2,0\n", "line 2.*negative"),
+        ("home,go,home,1,0\nHOME,stay,home,1,0\n", "line 3.*never entered"),
         ("home,go,Home,1,0\n", "looks like 'home'"),
     ],
 )

@@ -1,5 +1,6 @@
 """The `symprobe` command. Each subcommand is imported only when it is called."""
 
+import io
 import sys
 from collections.abc import Sequence
 
@@ -35,6 +36,8 @@ def build() -> App:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # not every terminal has → and γ
     try:
         build()(arguments, exit_on_error=False, print_error=False, result_action="return_none")
     except (SymprobeError, CycloptsError) as error:

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -45,7 +46,8 @@ class Table:
         return SymprobeError(f"{self.name}, line {self.lines[row]}: {problem}")
 
     def text(self, column: str, *, allow_empty: bool = False) -> list[str]:
-        cells = [_unescape(str(cell).strip()) for cell in self.cells[:, self.columns.index(column)]]
+        raw = self.cells[:, self.columns.index(column)]
+        cells = [_unescape(normalize("NFC", str(cell).strip())) for cell in raw]
         if not allow_empty and "" in cells:
             raise self.error(cells.index(""), f"the column {column!r} is empty.")
         return cells
@@ -73,7 +75,7 @@ class Table:
 
     def _written_numbers(self, cells: Array, columns: Sequence[str]) -> Floats:
         """Numbers with decimal commas and gaps."""
-        cells = np.strings.strip(cells)
+        cells = np.strings.replace(np.strings.strip(cells), "−", "-")
         commas, points = (np.strings.find(cells, mark) >= 0 for mark in ",.")
         dotted = np.strings.replace(cells, ",", ".").astype(object)
         values = np.column_stack([pd.to_numeric(column, errors="coerce") for column in dotted.T])

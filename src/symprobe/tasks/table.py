@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -70,26 +71,37 @@ def _done(table: Table) -> Bools:
 
 
 def _check_spelling(table: Table, state: Sequence[str], successor: Sequence[str]) -> None:
-    """A second spelling of a state would silently become a terminal state of its own."""
-    acting = set(state)
-    spellings = {_plain(name): name for name in acting}
-    for row, name in enumerate(successor):
-        if name not in acting and (twin := spellings.get(_plain(name))):
-            raise table.error(
-                row,
-                f"the next state {name!r} has no rows, so it would be terminal, but it looks like "
-                f"{twin!r}. Spell them alike if they are one state, or else rename one.",
-            )
+    """A second spelling of a state would silently become a terminal or unreachable state."""
+    acting, entered = set(state), set(successor)
+    for names, others, plain, problem in (
+        (successor, acting, _plain_number, "has no rows, so it would be terminal"),
+        (state, entered, _plain, "is never entered"),
+    ):
+        spellings = {plain(name): name for name in others}
+        for row, name in enumerate(names):
+            if name not in others and (twin := spellings.get(plain(name))):
+                raise table.error(
+                    row,
+                    f"the state {name!r} {problem}, but it looks like {twin!r}. Spell them alike "
+                    "if they are one state, or else rename one.",
+                )
 
 
 def _plain(name: str) -> str:
     """
-    >>> [_plain(name) for name in ("07", "7.0", "Home", "G")]
-    ['7', '7', 'home', 'G']
+    >>> [_plain(name) for name in ("Home.", "G")]
+    ['home', 'G']
     """
-    if whole := re.fullmatch(r"0*(\d+)([.,]0+)?", name):
-        return whole[1]
-    return name.casefold() if len(name) > 1 else name
+    return normalize("NFKC", name).casefold().removesuffix(".") if len(name) > 1 else name
+
+
+def _plain_number(name: str) -> str:
+    """
+    >>> [_plain_number(name) for name in ("07", "7.0")]
+    ['7', '7']
+    """
+    whole = re.fullmatch(r"0*(\d+)([.,]0+)?", name)
+    return whole[1] if whole else _plain(name)
 
 
 def _natural_order(names: Iterable[str]) -> list[str]:
