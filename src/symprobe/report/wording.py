@@ -31,7 +31,7 @@ def labelled(table: pd.DataFrame) -> pd.DataFrame:
     label = table.source.astype(str)
     for column in ("condition", "task"):
         if table[column].nunique() > 1:
-            label = label + table[column].map(lambda text: f", {text}" if text else "")
+            label = label + table[column].map(lambda text: f" ({text})" if text else "")
     return table.assign(label=label)
 
 

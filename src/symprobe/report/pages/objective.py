@@ -26,8 +26,8 @@ def page(results: Results) -> Page:
         high, encoded = found[found.similarity > HIGH_SIMILARITY], found[found.verdict == "encoded"]
         answer.append(
             f"{relation} in fc2: the paper's measure is above {HIGH_SIMILARITY} for "
-            f"{'; '.join(high.label) or 'no learner'}. The effect survives the controls for "
-            f"{'; '.join(encoded.label) or 'no learner'}."
+            f"{', '.join(high.label) or 'no learner'}. The effect survives the controls for "
+            f"{', '.join(encoded.label) or 'no learner'}."
         )
     return Page(
         f"Does the objective decide the symmetry in {summary.task.iloc[0]}?",
