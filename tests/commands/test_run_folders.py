@@ -144,3 +144,12 @@ def test_oversized_inputs_are_refused(command):
     assert "over the limit" in command("reduce", "wide.txt", status=2)
     Path("long.txt").write_text("G" + "." * 30_000)
     assert "training takes up to 20,000" in command("train", "dqn", "long.txt", status=2)
+
+
+def test_a_run_folder_keeps_its_task_under_a_states_table_and_its_competence_to_itself(stored):
+    labels = pd.DataFrame({"state": ["x0y0", "x3y3"], "corner": "yes"})
+    relations = set(symprobe.probe(stored, states=labels).findings.relation)
+    assert relations == {"mdp", "policy", "value", "corner"}
+    assert "optimal_share" not in symprobe.probe(stored, task="room-small", slip=0.9).findings
+    with pytest.raises(SymprobeError, match="--slip applies only"):
+        symprobe.probe(stored, slip=0.3)

@@ -124,3 +124,23 @@ def test_analysing_arrays_does_not_import_torch():
     subprocess.run(
         [sys.executable, "-c", script + "; assert 'torch' not in sys.modules"], check=True
     )
+
+
+def test_metadata_cannot_pass_for_a_unit_unnoticed():
+    with pytest.raises(SymprobeError, match="'timestamp' would count as units"):
+        numbers(FRAME.assign(Timestamp=1.5))
+    assert (
+        "'speed' holds"
+        in symprobe.probe(FRAME.assign(speed=100 * FRAME.u0), states=STATES).notes[0]
+    )
+
+
+def test_no_layer_or_source_is_dropped_for_its_name():
+    outcome = symprobe.probe({"x": CODE, 0: CODE, "input": CODE}, states=STATES)
+    assert outcome.findings.layer.tolist() == ["x", "0", "input"]
+    lone = symprobe.Representation(range(20, 45), {"input": CODE[5:]}, step=0)
+    assert repr(symprobe.probe(lone, lone, states=STATES, names=["a", "b"])).startswith(
+        "a, group in input"
+    )
+    with pytest.raises(SymprobeError, match="none of the chosen layers"):
+        numbers({"a": CODE}, {"b": CODE}, layers=["a"])

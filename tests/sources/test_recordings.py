@@ -178,3 +178,22 @@ def test_an_nwb_file_without_units(tmp_path):
     silent = replace(source, spikes=None, activity=PATH, activity_times=TIMES)
     with pytest.raises(SymprobeError, match="no units"):
         symprobe.probe(write_nwb(tmp_path / "a.nwb", silent), states=STATES)
+
+
+def test_a_pause_in_the_activity_is_not_filled_in():
+    on = (TIMES < 200) | (TIMES > 700)
+    traces = np.exp(-((X[:, None] - np.arange(20)) ** 2))
+    binned = recording(traces[on], PATH, times=TIMES, activity_times=TIMES[on])
+    spikes = {unit: train[(train < 200) | (train > 700)] for unit, train in cells().items()}
+    for source in binned, recording(list(spikes.values()), PATH, times=TIMES):
+        counts = symprobe.probe(source, states=STATES).samples.set_index("fate").samples
+        assert counts["while no activity was recorded"] == pytest.approx((~on).sum(), abs=20)
+
+
+def test_drift_common_to_all_states_leaves_the_baseline_near_zero():
+    rng = np.random.default_rng(0)
+    traces = (
+        rng.normal(size=(len(TIMES), 20)) + rng.normal(size=(30, 20))[(TIMES // 30).astype(int)]
+    )
+    row = probed(traces).summary.iloc[0]
+    assert abs(row.baseline) < 0.2 and row.verdict != "encoded"

@@ -29,9 +29,7 @@ class Code:
         self._varies, self.n_units = varies, int(varies.sum())
         self._shifted = _without_background(self.activations[:, varies])
 
-        gram = _dense(self._shifted @ self._shifted.T)
-        mean_row = gram.mean(axis=0)
-        gram -= mean_row[:, None] + mean_row - mean_row.mean()
+        gram = double_centred(_dense(self._shifted @ self._shifted.T))
         self.scale = float(np.trace(gram)) / len(gram) or 1.0
         self.gram: Floats = gram / self.scale
         self.norms: Floats = np.sqrt(np.diagonal(self.gram).clip(0))
@@ -88,7 +86,8 @@ class RepeatedCode(Code):
         products = np.outer(self._visits, self._visits)
         self._apart = products > together
         self._counts = products - together * self._apart
-        self.gram = (self.gram * products - shared * self._apart) / self._counts
+        # Centred again, since noise common to all states of a trial lowers every product.
+        self.gram = double_centred((self.gram * products - shared * self._apart) / self._counts)
         repeated = self._visits > 1
         if repeated.any():
             self.ceiling = float(np.diagonal(self.cosine)[repeated].mean())
@@ -100,6 +99,12 @@ class RepeatedCode(Code):
         for block, vectors in self._passes:
             total = total - _quadratic_forms(vectors, weights[block])
         return total
+
+
+def double_centred(gram: Floats) -> Floats:
+    """The inner products of the same vectors after subtracting their mean."""
+    mean_row = gram.mean(axis=0)
+    return np.asarray(gram - mean_row[:, None] - (mean_row - mean_row.mean()))
 
 
 def group_means(rows: Array, group: Ints) -> Floats:

@@ -100,7 +100,9 @@ def analyse(
 def _staged(history: list[Snapshot]) -> list[Snapshot]:
     *earlier, last = sorted(history, key=lambda s: np.inf if s.step is None else s.step)
     stages = [replace(snapshot, stage="training") for snapshot in earlier] + [last]
-    return [replace(s, stage="untrained") if s.step == UNTRAINED_STEP else s for s in stages]
+    return [
+        replace(s, stage="untrained") if earlier and s.step == UNTRAINED_STEP else s for s in stages
+    ]
 
 
 def _pool_histories(histories: list[list[Snapshot]]) -> list[Snapshot]:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from symprobe.analysis.code import Code
+from symprobe.analysis.code import Code, double_centred
 from symprobe.analysis.decoding import equivariance_fit, information_bound
 from symprobe.analysis.design import Design
 from symprobe.analysis.space import UNLABELLED, StateSpace
@@ -76,7 +76,7 @@ def linear_cka(first: Array, second: Array) -> float:
 
 def kernel_alignment(first: Floats, second: Floats) -> float:
     """⟨K, L⟩ / (‖K‖·‖L‖) for the doubly centred K and L."""
-    first, second = (k - k.mean(0) - k.mean(1, keepdims=True) + k.mean() for k in (first, second))
+    first, second = double_centred(first), double_centred(second)
     size = np.linalg.norm(first) * np.linalg.norm(second)
     return float(np.vdot(first, second) / size) if size else np.nan
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -41,6 +42,10 @@ class Representation:
     surrogates: Sequence[Mapping[str, Floats]] = ()
 
     def __post_init__(self) -> None:
+        layers = {str(name): _array(layer) for name, layer in self.layers.items()}
+        object.__setattr__(self, "layers", layers)
+        object.__setattr__(self, "states", [str(state) for state in self.states])
+        object.__setattr__(self, "replicate", str(self.replicate))
         if not self.layers:
             raise SymprobeError(f"{self.source} holds no activations.")
         for name, layer in self.layers.items():
@@ -73,3 +78,8 @@ class Representation:
                 f"Its layers are {listing(self.layers, most=200)}."
             )
         return replace(self, layers={name: self.layers[name] for name in layers})
+
+
+def _array(values: Any) -> Array:
+    tensor = hasattr(values, "detach")
+    return np.asarray(values.detach().cpu().double() if tensor else values)

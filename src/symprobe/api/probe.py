@@ -17,6 +17,7 @@ from symprobe.api.outcome import Outcome
 from symprobe.runs.results import Results
 from symprobe.settings.base import flatten, override
 from symprobe.settings.probe import ProbeSettings
+from symprobe.settings.task import TaskOptions
 from symprobe.sources.read import read_source
 from symprobe.sources.source import Request, Source, merged_tables, stem
 from symprobe.support.errors import SymprobeError, listing
@@ -69,6 +70,11 @@ class Reading:
             raise SymprobeError("Give at least one source to probe.")
         self.settings = settings
         mirror = MIRRORS[task]() if isinstance(task, str) and task in MIRRORS else task
+        options = settings.task_options().items() - TaskOptions().task_options().items()
+        if options and (task is None or isinstance(mirror, Mirror)):
+            raise SymprobeError(
+                f"--{min(options)[0]} applies only to a finite task given with --task."
+            )
         if isinstance(mirror, Mirror):
             if states is not None:
                 raise SymprobeError("A continuous task samples its own states. Leave out --states.")
@@ -79,7 +85,7 @@ class Reading:
         else:
             finite = None if task is None else load_task(task, **settings.task_options())
             space = describe_states(finite, states, settings.control)
-            self.notes, self._request = [], Request("", finite, space, settings)
+            self.notes, self._request = [], Request("", finite, space, settings, None, states)
         self.sources = [
             found
             for source, name in zip(sources, _names(sources, names), strict=True)
@@ -105,6 +111,12 @@ class Reading:
             space = source.space or self._request.space
             if space is None:
                 raise SymprobeError("Say what the states are, with --task, --states or both.")
+            own = {name: 0 for found in source.representations for name in found.layers}
+            if chosen and not own.keys() & chosen:
+                raise SymprobeError(
+                    f"{source.representations[0].source} has none of the chosen layers, only "
+                    f"{listing(own, 50)}."
+                )
             for found in source.representations:
                 if (ended := np.isin(found.states, terminal)).any():
                     found = found.take(np.flatnonzero(~ended))
@@ -135,11 +147,15 @@ def _names(sources: Sequence[Any], names: Sequence[str] | None) -> list[str]:
         f"{path.resolve().parent.name}/{name}" if path and short.count(name) > 1 else name
         for path, name in zip(paths, short, strict=True)
     ]
-    return [f"{name}-{i + 1}" if longer.count(name) > 1 else name for i, name in enumerate(longer)]
+    # Representations of one name are replicates or checkpoints of one source.
+    fixed = [isinstance(source, Representation) for source in sources]
+    return [n if longer.count(n) == 1 or fixed[i] else f"{n}-{i + 1}" for i, n in enumerate(longer)]
 
 
 def _kind(source: Any) -> str:
-    plain = hasattr(source, "shape") or isinstance(source, Mapping | Representation)
+    if isinstance(source, Representation):
+        return source.source
+    plain = hasattr(source, "shape") or isinstance(source, Mapping)
     return "activations" if plain else type(source).__name__.lower()
 
 

@@ -34,7 +34,7 @@ class Reduced(Outcome):
 def reduce(
     task: TaskLike,
     *,
-    generators: Sequence[Symmetry] | str | Path | pd.DataFrame = (),
+    generators: Symmetry | Sequence[Symmetry] | str | Path | pd.DataFrame = (),
     **changes: Any,
 ) -> Reduced:
     """Find a task's classes of equivalent states, and verify them. Writes nothing.
@@ -44,6 +44,8 @@ def reduce(
     >>> reduce("2x2").classes["class"].tolist()
     [0, 2, 0]
     """
+    if isinstance(generators, Symmetry):
+        generators = [generators]
     if isinstance(generators, str | Path | pd.DataFrame):
         generators = read_generators(generators)
     settings = override(ReduceSettings(notion="orbits" if generators else "homomorphism"), changes)

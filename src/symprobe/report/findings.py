@@ -13,7 +13,7 @@ from symprobe.analysis.representation import INPUT_LAYER
 from symprobe.analysis.verdicts import MEANINGS
 from symprobe.report.page import Section
 from symprobe.report.style import GREY, VERDICT_COLOURS, legend_above, panels, relation_colour
-from symprobe.report.wording import MEASURE_NAMES, interval, labelled, main_rows
+from symprobe.report.wording import MEASURE_NAMES, interval, labelled, main_rows, verdict_words
 from symprobe.runs.results import Results
 
 MAX_TICKS = 12
@@ -133,9 +133,8 @@ def _verdict_grid(rows: pd.DataFrame) -> Figure:
     for row in rows.itertuples():
         x, y = columns.index(row.relation), labels.index(row.label)
         axes.bar(x, 0.94, 0.97, y - 0.47, color=VERDICT_COLOURS[row.verdict])
-        word = f"confounded by {row.confound}" if row.confound else row.verdict
         numbers = f"{row.similarity:z.2f} | {interval(row.effect, row.low, row.high)}"
-        axes.text(x, y, f"{word}\n{numbers}", ha="center", va="center", fontsize=7.5)
+        axes.text(x, y, f"{verdict_words(row)}\n{numbers}", ha="center", va="center", fontsize=7.5)
     axes.set_xticks(range(len(columns)), columns)
     axes.set_yticks(range(len(labels)), labels)
     axes.set(xlim=(-0.5, len(columns) - 0.5), ylim=(len(labels) - 0.5, -0.5))

@@ -34,7 +34,8 @@ def competence(training: pd.DataFrame) -> list[str]:
                 f"actions in {_range(runs.optimal_share)} of states). Such an agent can show any "
                 "pattern, so its findings say little about the learner."
             )
-    return sentences or [f"Every agent acts optimally in {_range(final.optimal_share)} of states."]
+    who = "Every agent" if len(final) > 1 else "The agent"
+    return sentences or [f"{who} acts optimally in {_range(final.optimal_share)} of states."]
 
 
 def competence_section(results: Results) -> Section:

@@ -5,7 +5,6 @@ from typing import Any
 import pandas as pd
 
 from symprobe.analysis.estimate import SMALLEST_EFFECT
-from symprobe.analysis.representation import INPUT_LAYER
 from symprobe.analysis.verdicts import ALPHA
 from symprobe.settings.training import SOLVED
 
@@ -44,6 +43,10 @@ def interval(estimate: float, low: float, high: float, digits: int = 2) -> str:
     return "–" if pd.isna(estimate) else middle if pd.isna(low) else f"{middle} [{first}, {last}]"
 
 
+def verdict_words(row: Any) -> str:
+    return f"confounded by {row.confound}" if row.confound else str(row.verdict)
+
+
 def describe(row: Any) -> str:
     """One row of findings, with both answers: the paper's measure and the controlled effect."""
     if row.verdict == "unidentifiable":
@@ -52,10 +55,13 @@ def describe(row: Any) -> str:
         if pd.isna(row.similarity) and row.measure == "cosine":
             return "unidentifiable: no two states are related"
         return "unidentifiable: these states cannot separate it from its controls"
-    word = f"confounded by {row.confound}" if row.verdict == "confounded" else row.verdict
+    score = (
+        f"{MEASURE_NAMES[row.measure]} {row.similarity:z.2f} against a baseline of "
+        f"{row.baseline:z.2f}; "
+    )
     text = (
-        f"{word} ({MEASURE_NAMES[row.measure]} {row.similarity:z.2f} against a baseline of "
-        f"{row.baseline:z.2f}; effect {interval(row.effect, row.low, row.high)}"
+        f"{verdict_words(row)} ({score * pd.notna(row.similarity)}effect "
+        f"{interval(row.effect, row.low, row.high)}"
     )
     if row.verdict == "encoded" and row.untrained_effect > SMALLEST_EFFECT:
         text += f", and {row.untrained_effect:.2f} before training"
@@ -67,7 +73,7 @@ def describe(row: Any) -> str:
 def answers(summary: pd.DataFrame, layer: str | None = None) -> list[str]:
     """A sentence per source and relation, about `layer` or else the most telling layer."""
     rows = labelled(main_rows(summary))
-    rows = rows[rows.layer == layer] if layer else rows[rows.layer != INPUT_LAYER]
+    rows = rows[rows.layer == layer] if layer else rows
     sentences = []
     for (label, relation), found in rows.groupby(["label", "relation"], sort=False):
         row = most_telling(found)

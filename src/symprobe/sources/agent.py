@@ -5,11 +5,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from gymnasium import spaces
 from torch import nn
 
 from symprobe.analysis.representation import Representation
+from symprobe.sources import matching
 from symprobe.sources.mirrored import FRESH, before_and_after, mirrored_source
 from symprobe.sources.model import Model, TorchModel
 from symprobe.sources.source import Request, Source
@@ -18,7 +18,6 @@ from symprobe.support.extras import require
 from symprobe.support.types import Array
 from symprobe.tasks.mirror import Mirror
 from symprobe.tasks.pixels import observe
-from symprobe.tasks.task import Task
 
 EPISODES, MAX_EPISODE_STEPS = 10, 5_000
 
@@ -33,12 +32,14 @@ def read_agent(agent: Any, request: Request) -> Source:
         raise SymprobeError("--reference is for continuous tasks. This one has an optimal policy.")
     task = request.task
     model, seen = (
-        _load(agent, request, len(task.mdp.actions), partial(_shown, task)),
+        _load(agent, request, len(task.mdp.actions), partial(matching.shown_by, task)),
         observe(task)[task.live],
     )
     if policy := getattr(model, "policy", None):
-        seen = _in_own_form(task, policy.observation_space)
-        _check_actions(policy.action_space, spaces.Discrete(len(task.mdp.actions)), task.name)
+        seen = matching.in_own_form(task, policy.observation_space)
+        matching.check_actions(
+            policy.action_space, spaces.Discrete(len(task.mdp.actions)), task.name
+        )
     responses, untrained = model.respond(seen), model.untrained()
     details = {}
     if responses.actions is not None:
@@ -72,10 +73,10 @@ def _read_on_mirror(agent: Any, request: Request, mirror: Mirror) -> Source:
 
     def load(source: Any) -> Model:
         n_actions = getattr(env.action_space, "n", None)
-        model = _load(source, request, n_actions, partial(_follows, mirror))
+        model = _load(source, request, n_actions, partial(matching.follows_dynamics, mirror))
         if policy := getattr(model, "policy", None):
-            _check_shape(policy.observation_space, seen, mirror.name)
-            _check_actions(policy.action_space, env.action_space, mirror.name)
+            matching.check_shape(policy.observation_space, seen, mirror.name)
+            matching.check_actions(policy.action_space, env.action_space, mirror.name)
         return model
 
     model, reference = load(agent), request.settings.reference
@@ -123,67 +124,3 @@ def _load(
             'VecNormalize with agent.set_env(env), or pass normalisation="none" if it needs none.'
         )
     return PolicyModel(agent.policy)
-
-
-def _shown(task: Task, original: Array | None, last: Array) -> bool:
-    """Whether a finite task has these very observations. Another shape is reported later."""
-    seen = observe(task)
-    if last.shape[1:] != seen.shape[1:]:
-        return True
-    return bool(np.isclose(seen, last[0]).reshape(len(seen), -1).all(axis=1).any())
-
-
-def _follows(mirror: Mirror, original: Array | None, last: Array) -> bool:
-    """Whether the last observations came straight from the environment.
-
-    On-policy agents record original ones only under VecNormalize. Off-policy agents always do:
-    without it, they are the step before.
-    """
-    env = mirror.environment
-    if original is None or last.shape[1:] != env.observation_space.shape:
-        return True
-    starts = np.array([env.reset(seed=seed)[0] for seed in range(200)])
-    slack = np.ptp(starts, axis=0) / 10
-    restarted = ((starts.min(0) - slack <= last) & (last <= starts.max(0) + slack)).all()
-    actions = range(getattr(env.action_space, "n", 0) * mirror.settable)
-    stepped = [[mirror.step(before, action)[0] for action in actions] for before in original]
-    close = [
-        np.allclose(after, now, 1e-4, 1e-5)
-        for steps, now in zip(stepped, last, strict=True)
-        for after in steps
-    ]
-    return any(close) or bool(restarted and len(actions))
-
-
-def _in_own_form(task: Task, space: spaces.Space[Any]) -> Array:
-    if isinstance(space, spaces.Discrete):
-        states = task.space.states
-        if (
-            not all(state.isdigit() and int(state) < space.n for state in states)
-            or space.n > task.mdp.n_states
-        ):
-            raise SymprobeError(f"The agent knows {space.n} numbered states, unlike {task.name}.")
-        return np.array(states).astype(np.int64)
-    seen = observe(task)[task.live]
-    _check_shape(space, seen, task.name)
-    if space.dtype == np.uint8 and not np.array_equal(seen, seen.clip(0, 255).round()):
-        raise SymprobeError(
-            f"The agent takes pixels from 0 to 255, which {task.name} does not show."
-        )
-    return seen.astype(space.dtype)
-
-
-def _check_shape(space: spaces.Space[Any], seen: Array, name: str) -> None:
-    """Stable-Baselines3 moves the channels of an image first by itself, but nothing else."""
-    shape = seen.shape[1:]
-    if space.shape != shape and not (
-        space.dtype == np.uint8 and space.shape == (*shape[-1:], *shape[:-1])
-    ):
-        raise SymprobeError(
-            f"The agent takes observations of shape {space.shape}, but {name} shows {shape}."
-        )
-
-
-def _check_actions(own: spaces.Space[Any], offered: spaces.Space[Any], name: str) -> None:
-    if type(own) is not type(offered) or spaces.flatdim(own) != spaces.flatdim(offered):
-        raise SymprobeError(f"The agent's actions are {own}, but those of {name} are {offered}.")

@@ -1,5 +1,6 @@
 """Activations that are already numbers: tables, `.npz` files and arrays."""
 
+import re
 import zipfile
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -16,6 +17,10 @@ from symprobe.support.tables import ROW_INDEX, read_table
 from symprobe.support.types import Array, Floats
 
 NEVER_UNITS = ("state", "trial", "time", "subject", "x", "y")
+LIKE_METADATA = re.compile(
+    r"(timestamp|time_?step|step|frame|episode|session|run|seed|action|reward|label|id)(_?id|s)?"
+)
+DOMINANT_SHARE = 0.5
 MAX_NPZ_BYTES = 4 * 10**9
 
 
@@ -24,6 +29,16 @@ def read_activation_table(source: Path | pd.DataFrame, request: Request) -> Sour
     units = [c for c in table.columns if c not in NEVER_UNITS and not ROW_INDEX.fullmatch(c)]
     if not units:
         raise SymprobeError(f"{table.name} has no units: its columns are {listing(table.columns)}.")
+    if suspects := list(filter(LIKE_METADATA.fullmatch, units)):
+        raise SymprobeError(
+            f"In {table.name}, {listing(suspects)} would count as units, and could decide the "
+            "verdict. Remove such columns, or rename them if they really are units."
+        )
+    if "subject" in table.columns and np.isnan(table.numbers(units, allow_missing=True)).any():
+        raise SymprobeError(
+            f"{table.name} has empty cells. If its subjects have different units, give each a file "
+            "of its own and pass --replicates."
+        )
     activations = table.numbers(units)
     counts = _row_counters(activations)
     notes = [
@@ -31,6 +46,13 @@ def read_activation_table(source: Path | pd.DataFrame, request: Request) -> Sour
         for unit, counter in zip(units, counts, strict=True)
         if counter
     ]
+    variances = activations.var(axis=0) * ~counts
+    if len(units) > 4 and variances.max() > DOMINANT_SHARE * variances.sum():
+        notes.append(
+            f"The column {units[variances.argmax()]!r} holds "
+            f"{variances.max() / variances.sum():.0%} of the variance of {request.name}. Check "
+            "that it is a unit, on the others' scale."
+        )
     labels: dict[str, list[str]] = {
         key: table.text(key) for key in ("state", "trial", "subject") if key in table.columns
     }
@@ -58,7 +80,12 @@ def read_npz(path: Path, request: Request) -> Source:
 
 def read_mapping(arrays: Mapping[str, Any], request: Request) -> Source:
     """Layers by name. Without a `state` entry, rows follow the task's own order of states."""
-    layers = {key: _array(a) for key, a in arrays.items() if key.lower() not in NEVER_UNITS}
+    arrays = {str(key): values for key, values in arrays.items()}
+    layers = {
+        key: values
+        for key, values in arrays.items()
+        if key.lower() not in NEVER_UNITS or (np.ndim(values) > 1 and np.shape(values)[1] > 1)
+    }
     labels = {
         key.lower(): _ids(values)
         for key, values in arrays.items()
@@ -88,7 +115,7 @@ def _implied_states(rows: int, request: Request) -> list[str]:
 
 
 def _by_subject(
-    name: str, layers: Mapping[str, Array], labels: Mapping[str, Sequence[str]], notes: list[str]
+    name: str, layers: Mapping[str, Any], labels: Mapping[str, Sequence[str]], notes: list[str]
 ) -> Source:
     """Each subject is a replicate: its units are its own, even where the columns are shared."""
     whole = Representation(labels["state"], layers, name, trials=labels.get("trial"), notes=notes)
@@ -115,8 +142,3 @@ def _ids(values: Any) -> list[str]:
     if ids.dtype.kind == "f" and not (ids % 1).any():
         ids = ids.astype(np.int64)
     return [str(state) for state in ids.astype(str)]
-
-
-def _array(values: Any) -> Array:
-    tensor = hasattr(values, "detach")
-    return np.asarray(values.detach().cpu().double() if tensor else values)

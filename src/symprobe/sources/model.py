@@ -9,10 +9,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from symprobe.analysis.representation import INPUT_LAYER
 from symprobe.support.errors import SymprobeError
 from symprobe.support.types import Array, Floats
 
 BATCH = 256
+RENAMED = {"": "output", INPUT_LAYER: "input layer"}
 PASS_THROUGH = (nn.Flatten, nn.Unflatten, nn.Identity, nn.Dropout)
 
 
@@ -88,7 +90,7 @@ class TorchModel:
 
     def _respond(self, observations: Array) -> Responses:
         leaves = {
-            module: name or "output"
+            module: RENAMED.get(name, name)
             for name, module in self._module.named_modules()
             if not any(True for _ in module.children()) and not isinstance(module, PASS_THROUGH)
         }
@@ -96,7 +98,7 @@ class TorchModel:
         inputs = torch.tensor(observations).to(like)
         try:
             layers, output = capture(leaves, lambda: self._module(inputs))
-        except (RuntimeError, TypeError) as error:
+        except (RuntimeError, TypeError, ValueError) as error:
             raise SymprobeError(
                 f"The module cannot take the task's observations, of shape {tuple(inputs.shape)}: "
                 f"{error}. Supply others with load_task(task, observations=...)."

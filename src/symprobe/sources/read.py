@@ -1,6 +1,7 @@
 """Which reader a SOURCE needs. Readers that need torch are imported only when they are used."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +33,7 @@ def read_source(source: Any, request: Request) -> list[Source]:
 
 def _read_object(source: Any, request: Request) -> Source:
     if isinstance(source, Representation):
-        return Source([source])
+        return Source([replace(source, source=request.name)])
     if isinstance(source, Recording):
         return read_recording(source, request)
     if isinstance(source, pd.DataFrame):
@@ -61,6 +62,10 @@ def _read_path(path: Path, request: Request) -> Source:
         return _read_agent(path, request)
     if suffix == ".npz":
         return read_npz(path, request)
+    if suffix == ".npy":
+        raise SymprobeError(
+            f"{path} cannot hold state ids. Use np.savez(file, state=ids, layer=array)."
+        )
     if suffix in PICKLES:
         raise SymprobeError(
             f"{path} is a pickle, which could run code, so it is never opened. Load it yourself "

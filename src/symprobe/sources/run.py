@@ -17,6 +17,7 @@ from symprobe.sources.source import Request, Source
 from symprobe.support.errors import SymprobeError
 from symprobe.support.files import read_arrays
 from symprobe.tasks.pixels import observe
+from symprobe.tasks.states import describe_states
 from symprobe.tasks.store import read_task
 from symprobe.tasks.task import Task
 
@@ -78,16 +79,21 @@ def read_run(folder: Path, request: Request) -> list[Source]:
             f"`symprobe report {folder}` shows what it has."
         )
     several = len({saved.agent.algorithm for saved in agents}) > 1
-    tasks = {saved.task.name: saved.task for saved in agents}
-    return [
-        Source(
-            [
-                replace(found, source=f"{request.name}/{found.source}" if several else request.name)
-                for saved in agents
-                if saved.task.name == name
-                for found in saved.representations([saved.checkpoints[0], saved.checkpoints[-1]])
-            ],
-            request.space or task.space,
-        )
-        for name, task in tasks.items()
-    ]
+    sources = []
+    for name, task in {saved.task.name: saved.task for saved in agents}.items():
+        given = request.task or task
+        # Its competence was measured on its own task, and says nothing about another.
+        same_task = np.array_equal(given.solution.optimal, task.solution.optimal)
+        representations = [
+            replace(
+                found,
+                source=f"{request.name}/{found.source}" if several else request.name,
+                details=found.details if same_task else {},
+            )
+            for saved in agents
+            if saved.task.name == name
+            for found in saved.representations([saved.checkpoints[0], saved.checkpoints[-1]])
+        ]
+        space = describe_states(given, request.states, request.settings.control)
+        sources.append(Source(representations, space))
+    return sources

@@ -38,6 +38,7 @@ class Request:
         name: What to call the source in the findings.
         task: What was given as TASK, if it is finite.
         mirror: The same, if it is continuous.
+        states: The states table, for a source that brings a task to add it to.
         space: The states of the task or the states table, if either describes any.
     """
 
@@ -46,6 +47,7 @@ class Request:
     space: StateSpace | None
     settings: ProbeSettings
     mirror: Mirror | None = None
+    states: str | Path | pd.DataFrame | None = None
 
 
 def merged_tables(sources: Sequence[Source]) -> dict[str, pd.DataFrame]:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from symprobe.analysis.findings import analyse
+from symprobe.analysis.measurement import MIN_STATES
 from symprobe.runs.jobs import Job, Workspace, finished, job_folder
 from symprobe.runs.results import Results
 from symprobe.settings.analysis import AnalysisSettings
@@ -53,12 +54,16 @@ class Plan:
 def agent_jobs(plans: Sequence[Plan]) -> list[Job]:
     if not plans:
         raise SymprobeError("These settings leave no agent to train.")
+    if not plans[0].agent.checkpoints:
+        raise SymprobeError("There would be no weights to analyse. Set --checkpoints to 1 or more.")
     for task in {id(plan.task): plan.task for plan in plans}.values():
         if task.mdp.n_states > MAX_STATES:
             raise SymprobeError(
                 f"{task.name} has {task.mdp.n_states:,} states, and training takes up to "
                 f"{MAX_STATES:,}. Train on its quotient, which `symprobe reduce` writes."
             )
+        if len(task.live) < MIN_STATES:
+            raise SymprobeError(f"{task.name} needs at least {MIN_STATES} non-terminal states.")
         observe(task)
     unique = {plan.name: plan for plan in plans}
     return [Job(name, p, (p.parent.name,) if p.parent else ()) for name, p in unique.items()]
@@ -73,8 +78,6 @@ def saved_agents(plans: Iterable[Plan], run: Path) -> list["SavedAgent"]:
 
 def agent_results(kind: str, agents: Sequence["SavedAgent"], analysis: AnalysisSettings) -> Results:
     """The findings of every checkpoint, and the training curves."""
-    if not any(saved.checkpoints for saved in agents):
-        raise SymprobeError("There are no weights to analyse. Set --checkpoints to 1 or more.")
     # The design of a task is reused while the task stays the same.
     by_task = sorted(agents, key=lambda saved: saved.task is not agents[0].task)
     representations = ((r, saved.task.space) for saved in by_task for r in saved.representations())

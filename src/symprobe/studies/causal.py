@@ -70,8 +70,6 @@ def plans(settings: Settings) -> list[Plan]:
 
 
 def jobs(settings: Settings, run: Path) -> list[Job]:
-    if not settings.checkpoints:
-        raise SymprobeError("Transfer needs the sources' weights. Set --checkpoints to 1 or more.")
     return agent_jobs(plans(settings))
 
 

@@ -19,7 +19,7 @@ from symprobe.report.training import (
     policy_sections,
     training_methods,
 )
-from symprobe.report.wording import answers, main_rows, statistics_methods
+from symprobe.report.wording import answers, main_rows, statistics_methods, verdict_words
 from symprobe.runs.results import Results
 
 LAYER, RELATIONS = "fc2", ("mdp", "policy")
@@ -88,7 +88,7 @@ def _headline(results: Results) -> Figure:
         left.hlines(row.baseline, x - 0.4, x + 0.4, color=GREY)
         right.bar(x, row.effect, 0.6, color=shade)
         right.vlines(x, row.low, row.high, color="k")
-        word = f"confounded\nby {row.confound}" if row.confound else row.verdict
+        word = verdict_words(row).replace(" by", "\nby")
         right.text(x, np.nanmax([row.high, 0]) + 0.03, word, ha="center", va="bottom", fontsize=8)
     names = pooled.source.str.upper() + "\n" + pooled.relation
     for panel, title in (left, "The paper's similarity"), (right, "The effect after controls"):

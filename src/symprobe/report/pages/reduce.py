@@ -17,7 +17,7 @@ def page(results: Results) -> Page:
     notion, tolerance = facts["settings"]["notion"], facts["settings"]["tolerance"]
     answer = [
         f"{facts['task']}: {facts['states']:,} states → {facts['classes']:,} classes by {notion}, "
-        f"verified. {facts['pairs']:,} pairs of non-terminal states are equivalent."
+        f"verified. Pairs of equivalent states: {facts['pairs']:,}."
     ]
     if tolerance:
         answer.append(

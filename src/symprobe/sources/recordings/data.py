@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from symprobe.support.errors import SymprobeError
-from symprobe.support.types import Floats
+from symprobe.support.types import Bools, Floats
+
+SILENCE_SECONDS = 30.0  # with no spike from any unit for longer, the recording had paused
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,14 +57,19 @@ class Recording:
         return list(self.spikes or map(str, range(np.shape(self.activity)[1])))  # type: ignore[arg-type]
 
     @property
-    def span(self) -> tuple[float, float]:
-        """From the first activity to the last."""
-        times = (
-            np.concatenate(list(self.spikes.values()))
-            if self.spikes
-            else np.asarray(self.activity_times)
-        )
-        return float(times.min()), float(times.max())
+    def clock(self) -> Floats:
+        """The time of every spike or bin, in order."""
+        spikes = np.concatenate(list(self.spikes.values())) if self.spikes else None
+        return np.sort(np.asarray(self.activity_times) if spikes is None else spikes)
+
+    def covers(self, times: Floats) -> Bools:
+        """Whether activity was being recorded: not before, after or in a pause."""
+        clock = self.clock
+        steps = np.diff(clock, prepend=-np.inf, append=np.inf)
+        typical = float(np.median(steps) if self.spikes is None else np.ptp(clock) / len(clock))
+        pause = 2.5 * typical if self.spikes is None else max(SILENCE_SECONDS, 100 * typical)
+        before, after = (steps[np.searchsorted(clock, times, side)] for side in ("left", "right"))
+        return np.asarray(np.minimum(before, after) <= pause)
 
 
 def recording(
@@ -71,7 +78,7 @@ def recording(
     """A source for `probe`, from arrays or from pynapple's objects, which carry their own times.
 
     Args:
-        activity: A mapping from units to spike times, such as a TsGroup; or bins × units.
+        activity: Spike times by unit, as a list, a dict or a TsGroup; or an array of bins × units.
         position: Samples × (x, y).
         times: The time of each position sample, in seconds.
         activity_times: The time of each bin. By default, the same as `times`.
@@ -80,6 +87,8 @@ def recording(
     if times is None:
         raise SymprobeError("Give the time of each position sample, as times=...")
     times, position = np.asarray(times, float), np.asarray(position, float)
+    if isinstance(activity, list | tuple):
+        activity = dict(enumerate(activity))
     if isinstance(activity, Mapping):
         spikes = {str(unit): np.asarray(getattr(s, "t", s), float) for unit, s in activity.items()}
         return Recording(times, position, spikes)

@@ -64,7 +64,7 @@ def follow(
     if len(times) < 2:
         raise SymprobeError("The recording has no position: every sample is missing.")
     position = recording.position[tracked][first]
-    start, stop = recording.span
+    start, stop = recording.clock[[0, -1]].tolist()
     if min(stop, times[-1]) - max(start, times[0]) < 0.01 * max(stop - start, float(np.ptp(times))):
         raise SymprobeError(
             f"The clocks do not overlap, or barely: activity runs from {start:g} to {stop:g}, and "
@@ -75,7 +75,7 @@ def follow(
     steps = np.diff(times, prepend=times[0], append=times[-1])
     ranges = np.reshape(settings.times or (-np.inf, np.inf), (-1, 2, 1))
     reasons = {
-        "outside the activity's time": (times < start) | (times > stop),
+        "while no activity was recorded": ~recording.covers(times),
         "outside the chosen times": ~((ranges[:, 0] <= times) & (times <= ranges[:, 1])).any(
             axis=0
         ),
