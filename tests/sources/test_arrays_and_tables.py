@@ -58,7 +58,7 @@ def test_a_table_as_people_save_it_gives_the_same_findings(text, tmp_path):
         (FRAME.replace("NA", "nowhere"), "'nowhere'"),
         (FRAME.rename(columns={"u1": "U0"}), "more than one column named 'u0'"),
         (FRAME.assign(u3=FRAME.u3.mask(FRAME.index == 4)), "line 6: 'u3' is empty"),
-        (FRAME.assign(label="text"), "'label' is 'text', not a number"),
+        (FRAME.assign(remark="text"), "'remark' is 'text', not a number"),
         (FRAME.drop(columns="state"), "needs a header with 'state'"),
         (FRAME[["state"]].assign(u=3), "constant"),
     ],

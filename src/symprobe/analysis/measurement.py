@@ -104,7 +104,7 @@ class Measurer:
             details = {"units": code.n_units, "states": design.pairs.n, "ceiling": code.ceiling}
             for relation, test in design.tests.items():
                 estimate = estimates.get(relation)
-                if estimate and nulls:
+                if estimate and nulls and test.weights is not None:
                     estimate = estimate.against(np.array(nulls) @ test.weights)
                 yield Measurement(
                     layer,

@@ -33,7 +33,7 @@ def page(results: Results) -> Page:
     for source, own in telling.groupby("source", sort=False):
         answer.append(f"{source}: {_competence(training[training.source == source])}")
         for relation, rows in own.groupby("relation", sort=False):
-            counts = ", ".join(
+            counts = "; ".join(
                 f"{word} in {', '.join(formats)}"
                 for word, formats in rows.groupby("verdict").condition
             )
