@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from transformers import AutoTokenizer, GPT2Config, GPT2LMHeadModel, LlamaConfig, LlamaForCausalLM
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, LlamaConfig
 
 from symprobe import SymprobeError, load_task, tree_task
 from symprobe.sources.language import LanguageModel, check_model
@@ -87,26 +87,32 @@ def tokenizer():
     return AutoTokenizer.from_pretrained(REAL)
 
 
+ARCHITECTURES = {
+    "gpt2": ({}, 5),
+    "llama": ({"intermediate_size": 32}, 5),
+    "mistral": ({"intermediate_size": 32, "num_key_value_heads": 2, "sliding_window": 16}, 1),
+    "bloom": ({}, 1),
+}
+
+
 @pytest.mark.parametrize("readout", ["node", "goal", "answer"])
-@pytest.mark.parametrize("kind", ["gpt2", "rotary"])
+@pytest.mark.parametrize("kind", ARCHITECTURES)
 def test_cached_batches_equal_plain_forward_passes(kind, readout, tokenizer):
     torch.manual_seed(0)
-    size = {
-        "vocab_size": len(tokenizer),
-        "hidden_size": 32,
-        "num_hidden_layers": 2,
+    size = {"vocab_size": len(tokenizer), "hidden_size": 32, "num_hidden_layers": 2}
+    size |= {
         "num_attention_heads": 4,
+        "initializer_range": 0.3,
+        "bos_token_id": 1,
+        "eos_token_id": 2,
     }
-    size |= {"initializer_range": 0.3, "bos_token_id": 1, "eos_token_id": 2}
-    model = (
-        GPT2LMHeadModel(GPT2Config(**size))
-        if kind == "gpt2"
-        else LlamaForCausalLM(LlamaConfig(intermediate_size=32, **size))
-    )
+    own, batch_size = ARCHITECTURES[kind]
+    model = AutoModelForCausalLM.from_config(AutoConfig.for_model(kind, **size, **own))
     reader = LanguageModel(model, tokenizer)
     encoded = reader.encode(PUZZLE.prompts("A maze."), PUZZLE.directions, readout, chat=False)
     assert len(set(map(len, encoded.ids))) == 2
-    states, logits = reader.read(encoded, batch_size=5)
+    assert reader.safe_batch_size(encoded, 5) == batch_size
+    states, logits = reader.read(encoded, batch_size)
     for row, (ids, position) in enumerate(zip(encoded.ids, encoded.positions, strict=True)):
         with torch.no_grad():
             plain = model(torch.tensor([ids]), output_hidden_states=True, logits_to_keep=1)

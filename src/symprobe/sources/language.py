@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Sequence
-from itertools import takewhile
+from itertools import chain, takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -107,29 +107,58 @@ class LanguageModel:
     def read(self, encoded: Encoded, batch_size: int = 32) -> tuple[Floats, Floats]:
         """Hidden states (layers × prompts × units) and each answer's logit (prompts × answers).
 
-        The shared prefix runs once. The rest is padded on the right, where a causal model cannot
-        see it and no position shifts.
+        The shared prefix runs once. A batch of the remainders is laid end to end, so that it needs
+        no padding and no copies of the cache. Each sees only the prefix and itself.
         """
         device, shared = self.model.device, min(len(_shared(encoded.ids)), *encoded.positions)
         prefix = torch.tensor([encoded.ids[0][:shared]], device=device)
         cache = self.model.base_model(prefix, use_cache=True).cache
         states, logits = [], []
         for start in range(0, len(encoded.ids), batch_size):
-            rests = [torch.tensor(own[shared:]) for own in encoded.ids[start : start + batch_size]]
-            rows, ends = torch.arange(len(rests)), torch.tensor([len(rest) - 1 for rest in rests])
-            reads = torch.tensor(encoded.positions[start : start + batch_size]) - shared
-            own_cache = copy.deepcopy(cache)  # a forward pass adds to it
-            own_cache.batch_repeat_interleave(len(rests))
-            batch = torch.nn.utils.rnn.pad_sequence(rests, batch_first=True).to(device)
-            kept, which = torch.unique(ends, return_inverse=True)
+            rests = [own[shared:] for own in encoded.ids[start : start + batch_size]]
+            lengths = torch.tensor([len(rest) for rest in rests])
+            stops = lengths.cumsum(0)
+            reads = (
+                stops
+                - lengths
+                + torch.tensor(encoded.positions[start : start + batch_size])
+                - shared
+            )
             output = self.model(
-                batch, cache=own_cache, output_hidden_states=True, logits_to_keep=kept.to(device)
+                torch.tensor([list(chain(*rests))], device=device),
+                cache=copy.deepcopy(cache),  # a forward pass adds to it
+                output_hidden_states=True,
+                logits_to_keep=(stops - 1).to(device),
+                **(self._kept_apart(shared, lengths) if len(rests) > 1 else {}),
             )
             states.append(
-                torch.stack([h[rows, reads].float().cpu() for h in output.hidden_states[1:]])
+                torch.stack([h[0, reads].float().cpu() for h in output.hidden_states[1:]])
             )
-            logits.append(output.logits[rows, which][:, encoded.answers].float().cpu())
+            logits.append(output.logits[0, -len(rests) :, encoded.answers].float().cpu())
         return torch.cat(states, dim=1).numpy(), np.asarray(torch.cat(logits))
+
+    def safe_batch_size(self, encoded: Encoded, wanted: int) -> int:
+        """1 for a model that does not keep a batch apart: recurrent, windowed or with ALiBi."""
+        few = Encoded(encoded.ids[:3], encoded.positions[:3], encoded.answers)
+        alone, _ = self.read(few, 1)
+        try:
+            together, _ = self.read(few, 3)
+        except (RuntimeError, ValueError, TypeError):
+            return 1
+        tolerance = max(1e-4, 4 * torch.finfo(self.model.dtype).eps)
+        errors = np.linalg.norm(together - alone, axis=2) / np.linalg.norm(alone, axis=2)
+        return wanted if errors.max() < tolerance else 1
+
+    def _kept_apart(self, shared: int, lengths: torch.Tensor) -> dict[str, torch.Tensor]:
+        owner = torch.repeat_interleave(lengths)
+        visible = (owner[:, None] == owner).tril()
+        mask = torch.zeros(len(owner), shared + len(owner), dtype=self.model.dtype)
+        mask[:, shared:].masked_fill_(~visible, torch.finfo(mask.dtype).min)
+        inputs = {
+            "attention_mask": mask[None, None],
+            "position_ids": shared - 1 + visible.sum(1)[None],
+        }
+        return {name: tensor.to(self.model.device) for name, tensor in inputs.items()}
 
     def _wrapped(self, text: str, chat: bool) -> str:
         if not chat:

@@ -121,9 +121,11 @@ def _read(name: str, settings: Settings, workspace: Workspace) -> None:
         )
         for p in posed
     ]
+    longest = max(encoded, key=lambda prompts: len(prompts.ids[0]))
+    batch_size = model.safe_batch_size(longest, settings.batch_size)
     for number, (puzzle, prompts) in enumerate(zip(posed, encoded, strict=True)):
         if not (path := workspace.folder / f"{number}.safetensors").exists():
-            states, logits = model.read(prompts, settings.batch_size)
+            states, logits = model.read(prompts, batch_size)
             tokens = np.array(
                 [model.token_count(f" {n}") for n in puzzle.numbers[puzzle.task.live]]
             )
