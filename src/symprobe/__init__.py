@@ -29,7 +29,7 @@ _HOMES = {
     "solve": "mdp.solve",
     "study": "api.study",
     "to_rdms": "api.export",
-    "train": "api.study",
+    "train": "api.train",
     "tree_task": "tasks.tree",
     "verify": "api.reduce",
 }
@@ -45,7 +45,7 @@ if TYPE_CHECKING:
     from symprobe.api.reduce import verify as verify
     from symprobe.api.study import redraw as redraw
     from symprobe.api.study import study as study
-    from symprobe.api.study import train as train
+    from symprobe.api.train import train as train
     from symprobe.mdp.model import MDP as MDP
     from symprobe.mdp.solve import solve as solve
     from symprobe.mdp.symmetry import Symmetry as Symmetry

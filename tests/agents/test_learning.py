@@ -11,6 +11,7 @@ from symprobe.agents.training import LEARNERS, Trainer
 from symprobe.settings.training import AnyTraining
 from symprobe.sources.run import SavedAgent
 from symprobe.support.files import read_arrays
+from symprobe.tasks.builtin import BUILT_INS
 
 MAZE = load_task("G#.\n.#.\n...", discount=0.9)
 
@@ -97,3 +98,21 @@ def test_transfer_carries_the_encoder_into_both_networks_and_renews_the_heads(tm
     for name, weight in source.items():
         assert np.array_equal(state[name], weight) == ("head" not in name)
         assert np.allclose(state[f"target/{name}"], state[name])
+
+
+@pytest.mark.parametrize("algorithm", LEARNERS)
+def test_the_path_for_other_devices_computes_the_same_losses(algorithm):
+    agent = AnyTraining().agent(algorithm, 0)
+    fast, plain = (LEARNERS[algorithm](MAZE, agent, device) for device in ("cpu", "cpu:0"))
+    assert type(fast.tables[""]) is not type(plain.tables[""])
+    for learner in fast, plain:
+        learner.learn(1e-4)
+    assert np.allclose(fast.values(), plain.values(), atol=1e-3)
+
+
+@pytest.mark.parametrize("name", [*BUILT_INS, "Taxi-v4", "CliffWalking-v1"])
+def test_every_kind_of_task_can_be_trained_on(name, tmp_path):
+    task = load_task(name)
+    saved = trained(tmp_path, "dqn", task, budget=0.001, shaping=True)
+    assert (task.mdp.choice_table[task.live, saved.final["actions"][task.live]] >= 0).all()
+    assert np.isfinite(saved.final["values"][task.live]).all()

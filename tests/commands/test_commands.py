@@ -116,3 +116,12 @@ def test_names_stay_text_in_pages_figures_and_spreadsheets(command):
         pd.read_csv("probed/findings.csv").layer
     )
     assert set(symprobe.redraw("probed").findings.layer) == set(names)
+
+
+def test_a_task_made_of_arrays_trains_and_keeps_its_folder_from_another(tmp_path):
+    rng = np.random.default_rng(0)
+    moves, rewards = rng.dirichlet(np.ones(6), (6, 2)), np.eye(2)[rng.integers(2, size=6)]
+    outcome = symprobe.train("dqn", (moves, rewards), tmp_path, budget=0.03, discount=0.5)
+    assert outcome.training.optimal_share.iloc[-1] == 1
+    with pytest.raises(symprobe.SymprobeError, match="other inputs"):
+        symprobe.train("dqn", (moves, -rewards), tmp_path, budget=0.03, discount=0.5)

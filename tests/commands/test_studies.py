@@ -4,7 +4,9 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from stable_baselines3 import DQN
+from stable_baselines3 import DQN, PPO
+from stable_baselines3.common.env_util import make_atari_env
+from stable_baselines3.common.vec_env import VecFrameStack
 
 import symprobe
 from symprobe import SymprobeError
@@ -110,6 +112,14 @@ def test_pong_trained_on_the_spot(tmp_path):
         "critic",
     }
     assert "It plays poorly" in report and "A frame and its mirror" in report
+
+
+def test_pong_from_a_users_checkpoint(tmp_path):
+    games = VecFrameStack(make_atari_env("ale_py:PongNoFrameskip-v4"), 4)
+    PPO("CnnPolicy", games, n_steps=64, seed=0).save(tmp_path / "mine.zip")
+    options = {"checkpoints": [str(tmp_path / "mine.zip")], "play": {"games": 1, "states": 30}}
+    outcome, report = study("pong", tmp_path / "run", **options)
+    assert set(outcome.findings.source) == {"mine"} and "freshly initialised" in report
 
 
 def test_a_checkpoint_of_another_game_is_refused(tmp_path):

@@ -16,16 +16,15 @@ from symprobe.runs.execute import Observer, execute
 from symprobe.runs.folder import claim, read_manifest, release_if_empty
 from symprobe.runs.jobs import Job, finished
 from symprobe.runs.results import DETAILS, Results, read_results, write_results
-from symprobe.settings.base import BaseSettings, differences, flatten, override
+from symprobe.settings.base import BaseSettings, differences, flatten
 from symprobe.settings.execution import Execution
 from symprobe.settings.studies import STUDIES, study_settings
-from symprobe.settings.task import TrainSettings
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.extras import require
 
 
 class Recipe(Protocol):
-    """A module in `symprobe.studies`."""
+    """A module in `symprobe.studies`, or an object like one."""
 
     def jobs(self, settings: Any, run: Path) -> list[Job]:
         """Check the settings and list the work. Writes nothing."""
@@ -46,41 +45,29 @@ def study(
 
     `changes` override the preset: `preset="paper"`, `seeds=5`, `dqn={"batch_size": 64}`.
     """
-    return run_recipe(name, study_settings(name, changes), Path(out), execution, observer)
-
-
-def train(
-    algorithm: str,
-    task: str | Path,
-    out: str | Path,
-    *,
-    execution: Execution | None = None,
-    **changes: Any,
-) -> Outcome:
-    """Train one agent in the folder `out`. `changes` are fields of `TrainSettings`."""
-    if not isinstance(task, str | Path):
-        raise SymprobeError("To train on it, give the task as a name or a file.")
-    settings = override(TrainSettings(), {**changes, "algorithm": algorithm, "task": str(task)})
-    return run_recipe("train", settings, Path(out), execution)
+    settings = study_settings(name, changes)
+    inputs = _file_digests(flatten(settings))
+    return run_recipe(name, _recipe(name), settings, inputs, Path(out), execution, observer)
 
 
 def run_recipe(
     name: str,
+    recipe: Recipe,
     settings: BaseSettings,
+    inputs: Mapping[str, str],
     out: Path,
-    execution: Execution | None = None,
-    observer: Observer | None = None,
+    execution: Execution | None,
+    observer: Observer | None,
 ) -> Outcome:
     execution = execution or Execution()
     _check_execution(execution)
-    jobs = _recipe(name).jobs(settings, out.resolve())
-    flat = flatten(settings)
-    with claim(out, name, flat, _file_digests(flat)):
+    jobs = recipe.jobs(settings, out.resolve())
+    with claim(out, name, flatten(settings), inputs):
         failures = execute(jobs, out, execution, observer)
         if failures:
             release_if_empty(out)
             raise SymprobeError(_failure_message(failures, len(jobs), out))
-        results = _results(name, settings, out, [])
+        results = _results(recipe, settings, out, [])
         write_results(results, out)
         write_report(results, out)
     return Outcome(results)
@@ -121,7 +108,7 @@ def _partial_results(folder: Path, manifest: Mapping[str, Any]) -> Results:
         jobs = _recipe(name).jobs(settings, folder.resolve())
         missing = [job.name for job in jobs if not finished(folder, job.name)]
         if len(missing) < len(jobs):
-            return _results(name, settings, folder, missing)
+            return _results(_recipe(name), settings, folder, missing)
     raise SymprobeError(f"{folder} has no results yet. Run its command again to go on.")
 
 
@@ -129,13 +116,13 @@ def _recipe(name: str) -> Recipe:
     return cast(Recipe, import_module(f"symprobe.studies.{name}"))
 
 
-def _results(name: str, settings: BaseSettings, run: Path, missing: list[str]) -> Results:
-    results = _recipe(name).results(settings, run.resolve())
+def _results(recipe: Recipe, settings: BaseSettings, run: Path, missing: list[str]) -> Results:
+    results = recipe.results(settings, run.resolve())
     notes = [f"Partial results. These jobs have not finished: {listing(missing)}."] * bool(missing)
     facts = dict(results.facts)
     facts["settings"] = flatten(settings)
-    if name in STUDIES:
-        published = study_settings(name, {"preset": "paper"})
+    if results.kind in STUDIES:
+        published = study_settings(results.kind, {"preset": "paper"})
         facts["departures"] = [
             row for row in differences(settings, published) if row[0] != "preset"
         ]

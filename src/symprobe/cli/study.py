@@ -28,19 +28,14 @@ def __getattr__(name: str) -> Callable[..., None]:
         settings = study_settings(name, changes)
         out = out or RESULTS / (name if settings.preset == "quick" else f"{name}-{settings.preset}")
         if dry_run:
-            _print_plan(name, settings, out)
-        else:
-            run_and_show(name, settings, out, execution)
+            return _print_plan(name, settings, out)
+        from symprobe.api.study import study
+
+        with job_progress() as observer:
+            outcome = study(name, out, execution=execution, observer=observer, **changes)
+        show(outcome, out)
 
     return command
-
-
-def run_and_show(name: str, settings: BaseSettings, out: Path, execution: Execution) -> None:
-    from symprobe.api.study import run_recipe
-
-    with job_progress() as observer:
-        outcome = run_recipe(name, settings, out, execution, observer)
-    show(outcome, out)
 
 
 def _print_plan(name: str, settings: BaseSettings, out: Path) -> None:

@@ -3,9 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from symprobe.cli.display import RESULTS
+from symprobe.cli.display import RESULTS, job_progress, show
 from symprobe.cli.flags import Config, Out, chosen, take, with_flags
-from symprobe.cli.study import run_and_show
 from symprobe.settings.base import override
 from symprobe.settings.execution import Execution
 from symprobe.settings.task import TrainSettings
@@ -25,8 +24,12 @@ def train(
     task
         A built-in name, a Gymnasium id, a text map or a transition table.
     """
+    from symprobe.api.train import train
+
     changes = chosen(config, flags)
     execution = override(Execution(), take(changes, Execution()))
-    settings = override(TrainSettings(), {**changes, "algorithm": algorithm, "task": task})
-    out = out or RESULTS / f"{algorithm}-{Path(task).stem}-{settings.seed}"
-    run_and_show("train", settings, out, execution)
+    changes.pop("algorithm", None)
+    out = out or RESULTS / f"{algorithm}-{Path(task).stem}-{changes.get('seed', 0)}"
+    with job_progress() as observer:
+        outcome = train(algorithm, task, out, execution=execution, observer=observer, **changes)
+    show(outcome, out)

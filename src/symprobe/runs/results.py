@@ -14,6 +14,7 @@ from symprobe.support.tables import read_own_table, write_table
 from symprobe.support.types import Array
 
 DETAILS = "details.safetensors"
+TRAINING_COLUMNS = ("source", "task", "condition", "replicate", "step", "return", "optimal_share")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,6 +38,12 @@ class Results:
         """Identifies the tables, up to rounding."""
         text = "".join(table.round(8).to_csv() for table in self.tables.values())
         return hashlib.sha256(text.encode()).hexdigest()
+
+
+def training_table(curves: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """training.csv, whose standard columns stay empty where a study has nothing for them."""
+    table = pd.concat(curves, ignore_index=True) if curves else pd.DataFrame()
+    return table.reindex(columns=list(dict.fromkeys([*TRAINING_COLUMNS, *table.columns])))
 
 
 def write_results(results: Results, folder: Path) -> None:

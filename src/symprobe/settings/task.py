@@ -40,5 +40,4 @@ class CheckSettings(TaskOptions):
 
 @dataclass(frozen=True)
 class TrainSettings(Agent, TaskOptions):
-    task: str = setting("labyrinth", "Any finite task.")
     analysis: AnalysisSettings = AnalysisSettings()

@@ -16,6 +16,7 @@ from symprobe.settings.training import Agent
 from symprobe.sources.source import Request, Source
 from symprobe.support.errors import SymprobeError
 from symprobe.support.files import read_arrays
+from symprobe.support.types import Array
 from symprobe.tasks.pixels import observe
 from symprobe.tasks.states import describe_states
 from symprobe.tasks.store import read_task
@@ -31,6 +32,11 @@ class SavedAgent:
         self.agent, self.condition = override(Agent(), facts["agent"]), facts["condition"]
         self.checkpoints: list[int] = facts["checkpoints"]
         self._curve = pd.DataFrame(facts["curve"])
+
+    @property
+    def outputs(self) -> dict[str, Array]:
+        """`final`, under the names that reports look for."""
+        return {f"{self.agent.algorithm}/{self.agent.seed}/{n}": a for n, a in self.final.items()}
 
     def training(self) -> pd.DataFrame:
         """Its rows of training.csv. `return` is the mean of the episodes since the row before."""

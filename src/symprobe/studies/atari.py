@@ -15,7 +15,7 @@ from symprobe.support.types import Array
 FETCHED = "checkpoint.zip"
 CURVE_POINTS = 100
 # On one core of a 2.6 GHz Xeon at the libraries' default settings; see benchmarks/atari.py.
-STEPS_PER_SECOND = {"dqn": 150, "ppo": 150, "qrdqn": 150}
+STEPS_PER_SECOND = {"dqn": 163, "ppo": 202, "qrdqn": 82}
 
 
 def training_job(name: str, training: AtariTraining, encoder: tuple[str, str] | None = None) -> Job:

@@ -54,7 +54,7 @@ def results(settings: Settings, run: Path) -> Results:
     arrays, by_depth = picture(task), list[dict[str, Any]]()
     for saved in (saved for saved in agents if not saved.condition):
         name = f"{saved.agent.algorithm}/{saved.agent.seed}"
-        arrays |= {f"{name}/{part}": array for part, array in saved.final.items()}
+        arrays |= saved.outputs
         if len(task.live) <= MAX_MATRIX:
             (trained,) = saved.representations(saved.checkpoints[-1:])
             arrays[f"{name}/cosine"] = Code(trained.layers["fc2"]).cosine.astype(np.float16)

@@ -14,9 +14,8 @@ from symprobe.analysis.findings import analyse
 from symprobe.analysis.representation import Representation
 from symprobe.analysis.space import StateSpace
 from symprobe.runs.jobs import Job, Workspace, finished, job_folder
-from symprobe.runs.results import Results
+from symprobe.runs.results import Results, training_table
 from symprobe.settings.llm import Settings
-from symprobe.studies.mirrors import training_table
 from symprobe.support.errors import SymprobeError
 from symprobe.support.extras import require
 from symprobe.support.files import read_arrays, write_arrays

@@ -7,11 +7,9 @@ import pandas as pd
 from symprobe.analysis.findings import analyse
 from symprobe.analysis.representation import Representation
 from symprobe.analysis.space import StateSpace
-from symprobe.runs.results import Results
+from symprobe.runs.results import Results, training_table
 from symprobe.settings.analysis import AnalysisSettings
 from symprobe.sources.source import Source
-
-TRAINING_COLUMNS = ("source", "task", "condition", "replicate", "step", "return", "optimal_share")
 
 
 def mirror_results(
@@ -29,9 +27,3 @@ def mirror_results(
     findings = analyse(representations(), analysis)
     tables = {"pairs": pd.concat(pairs, ignore_index=True), "training": training_table(curves)}
     return Results(kind, findings.tables | tables, notes=findings.notes)
-
-
-def training_table(curves: list[pd.DataFrame]) -> pd.DataFrame:
-    """These tasks have no exact solution, so `optimal_share` stays empty."""
-    table = pd.concat(curves, ignore_index=True) if curves else pd.DataFrame()
-    return table.reindex(columns=list(dict.fromkeys([*TRAINING_COLUMNS, *table.columns])))

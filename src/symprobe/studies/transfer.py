@@ -12,7 +12,7 @@ import pandas as pd
 
 from symprobe.analysis.bootstrap import bootstrap, interquartile_mean
 from symprobe.runs.jobs import Job, finished, job_folder
-from symprobe.runs.results import Results
+from symprobe.runs.results import Results, training_table
 from symprobe.settings.atari import (
     FINAL,
     INITIAL,
@@ -25,7 +25,7 @@ from symprobe.settings.atari import (
 from symprobe.settings.transfer import Settings
 from symprobe.sources.source import Source
 from symprobe.studies import atari
-from symprobe.studies.mirrors import mirror_results, training_table
+from symprobe.studies.mirrors import mirror_results
 from symprobe.support.extras import require
 from symprobe.support.files import read_arrays
 
