@@ -75,3 +75,21 @@ def test_a_target_network_lags_and_follows():
     assert torch.equal(target()["a"], before)
     target.follow(table, 1.0)
     torch.testing.assert_close(target()["a"], table()["a"])
+
+
+def test_units_that_sleep_and_wake_take_pytorchs_steps():
+    seen, stride = CASES["features"]
+    plain, twin = twins(seen, stride)
+    ours, optimiser = FastTable(twin, seen), torch.optim.AdamW([plain.fc1.weight], 1e-3)
+    # Half of the units are off for far longer than their momentum lasts, and for a while all are.
+    shifts = {5: (np.s_[:64], -9), 20: (np.s_[64:], -9), 30: (np.s_[64:], 9), 500: (np.s_[:64], 9)}
+    for number in range(1, 506):
+        if number in shifts:
+            units, shift = shifts[number]
+            twin.fc1.bias.data[units] += shift
+        loss(ours()).backward()
+        plain.fc1.weight.grad = ours.fc1_gradient()
+        assert plain.fc1.weight.grad[:64].any() == (not 5 <= number < 500)
+        ours.step(number, 1e-3)
+        optimiser.step()
+    torch.testing.assert_close(twin.fc1.weight, plain.fc1.weight, atol=1e-5, rtol=0)

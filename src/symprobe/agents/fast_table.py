@@ -12,6 +12,7 @@ import torch
 from scipy import sparse
 from torch import Tensor, nn
 from torch.autograd import Function
+from torch.nn.functional import linear
 
 from symprobe.agents import kernels
 from symprobe.agents.network import Network
@@ -32,16 +33,18 @@ class FastTable(StateTable):
         values, grid = _distinct_pixels(pixels)
         self._pixels = torch.from_numpy(values)
         self._gathers = []
-        rows = len(values)
+        rows, channels = values.shape
         for convolution in network.convolutions.values():
             assert isinstance(convolution, nn.Conv2d)
             padded = np.pad(grid + 1, ((0, 0), (1, 1), (1, 1)), constant_values=PADDING)
             windows, grid = distinct_windows(padded, KERNEL, convolution.stride[0])
             self._gathers.append(_window_sums(windows, rows))
-            rows = len(windows)
-        self._corrections = Corrections(grid.reshape(len(grid), -1), rows)
+            rows, channels = len(windows), convolution.out_channels
+        self._corrections = Corrections(grid.reshape(len(grid), -1), rows, channels)
         trios = zip(self.weights.values(), self.means, self.squares, strict=True)
-        self._views = [[tensor.detach().numpy().ravel("K") for tensor in trio] for trio in trios]
+        self._views = [[tensor.detach().numpy().ravel() for tensor in trio] for trio in trios]
+        self._idle = np.zeros(network.fc1.out_features, np.int64)
+        self._scratch = np.empty(self._corrections.unit_shape, np.float32)
 
     def __call__(self) -> dict[str, Tensor]:
         table, network = self._pixels, self.network
@@ -50,29 +53,38 @@ class FastTable(StateTable):
             # What each row would add at each place of the kernel; a window sums nine of these.
             shares = table @ convolution.weight.permute(1, 2, 3, 0).flatten(1)
             table = (gather(shares.view(-1, convolution.out_channels)) + convolution.bias).relu_()
-        return network.from_fc1(self._corrections(table, network.fc1))
+        active, activations = self._corrections(table, network.fc1)
+        fc1 = torch.zeros(network.fc1.out_features, activations.shape[1])
+        fc2 = linear(activations.T, network.fc2.weight.index_select(1, active), network.fc2.bias)
+        return {"fc1": fc1.index_copy_(0, active, activations).T} | network.from_fc2(fc2)
 
     def fc1_gradient(self) -> Tensor:
-        """fc1's weights get no `.grad`: it is formed block by block, where it is used."""
-        return torch.from_numpy(kernels.gradient(*self._corrections.factors)).flatten(0, 1).T
+        """fc1's weights get no `.grad`: it is formed unit by unit, where it is used."""
+        factors, whole = self._corrections.gradient, torch.zeros_like(self.network.fc1.weight)
+        for index, unit in enumerate(factors.active):
+            whole[unit] = torch.from_numpy(kernels.unit_gradient(factors, index, self._scratch))
+        return whole
 
     def step(self, number: int, rate: float, max_norm: float | None = None) -> None:
-        factors = self._corrections.factors
+        fc1 = self._corrections.gradient, self._scratch
         gradients = [
             None if w.grad is None else w.grad.numpy().ravel() for w in self.weights.values()
         ]
         scale = 1.0
         if max_norm is not None:
             others = sum(g @ g for g in gradients if g is not None)
-            scale = min(1.0, max_norm / ((kernels.squared_norm(*factors) + others) ** 0.5 + 1e-6))
+            scale = min(1.0, max_norm / ((kernels.squared_norm(*fc1) + others) ** 0.5 + 1e-6))
         constants = kernels.adam_constants(number, rate, scale)
         for gradient, (weight, mean, square) in zip(gradients, self._views, strict=True):
             if gradient is None:
-                kernels.adamw_by_blocks(*factors, weight, mean, square, constants)
+                kernels.adamw_by_units(*fc1, self._idle, weight, mean, square, constants)
             else:
                 kernels.adamw(gradient, weight, mean, square, constants)
         for parameter in self.weights.values():
             parameter.grad = None
+
+    def optimiser_state(self) -> list[Tensor]:
+        return [*super().optimiser_state(), torch.from_numpy(self._idle)]
 
 
 class SparseMap:
@@ -112,46 +124,53 @@ class Corrections:
     one more state, after the real ones.
     """
 
-    def __init__(self, grid: Ints, rows: int) -> None:
-        self.n_states, places = grid.shape
+    def __init__(self, grid: Ints, rows: int, channels: int) -> None:
+        n_states, places = grid.shape
         background = np.array([np.bincount(column).argmax() for column in grid.T])
         grid = np.vstack([grid, background])
         differs = grid != background
         differs[-1] = True
         place, state = np.nonzero(differs.T)
-        entries, real = np.arange(len(place)), state < self.n_states
+        entries, real = np.arange(len(place)), state < n_states
         self._differences = SparseMap(
             np.concatenate([np.ones(len(place)), -np.ones(real.sum())]),
             np.concatenate([entries, entries[real]]),
             np.concatenate([grid[state, place], background[place[real]]]),
             (len(place), rows),
         )
-        self.layout = np.searchsorted(place, np.arange(places + 1)), state.copy()
-        self.factors: tuple[Ints, Ints, Floats, Floats]
+        # Unsigned indices spare the compiled loops a check for negative ones.
+        self.entries = kernels.Entries(
+            place.astype(np.uint32), state.astype(np.uint32), n_states, (0,) * channels
+        )
+        self.unit_shape = places, channels
+        self.gradient: kernels.Gradient
 
-    def __call__(self, table: Tensor, fc1: nn.Linear) -> Tensor:
-        blocks = fc1.weight.detach().numpy().T.reshape(-1, table.shape[1], fc1.out_features)
-        differences = self._differences(table)
-        result: Tensor = _BlockProduct.apply(differences, fc1.bias, blocks, self)  # type: ignore[no-untyped-call]
-        return result
+    def __call__(self, table: Tensor, fc1: nn.Linear) -> tuple[Tensor, Tensor]:
+        """The units that are on in some state, and their activations: units × states."""
+        weight = fc1.weight.detach().numpy().reshape(-1, *self.unit_shape)
+        return _Rectified.apply(self._differences(table), fc1.bias, weight, self)  # type: ignore[no-untyped-call, no-any-return]
 
 
-class _BlockProduct(Function):
+class _Rectified(Function):
     @staticmethod
-    def forward(ctx: Any, entries: Tensor, bias: Tensor, blocks: Floats, owner: Any) -> Tensor:
-        (start, state), rows = owner.layout, entries.detach().numpy()
-        ctx.parts = rows, blocks, owner
-        sums = kernels.forward(start, state, rows, blocks, bias.detach().numpy(), owner.n_states)
-        return torch.from_numpy(sums)
+    def forward(
+        ctx: Any, differences: Tensor, bias: Tensor, weight: Floats, owner: Corrections
+    ) -> tuple[Tensor, Tensor]:
+        rows = differences.detach().numpy()
+        active, activations = kernels.forward(owner.entries, rows, weight, bias.detach().numpy())
+        ctx.parts = owner, rows, weight, active, activations
+        return torch.from_numpy(active), torch.from_numpy(activations)
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, None, None]:
-        rows, blocks, owner = ctx.parts
-        by_state = torch.cat([gradients[0], gradients[0].sum(0, keepdim=True)])
-        start, state = owner.layout
-        owner.factors = start, state, rows, by_state.numpy()
-        by_entry = kernels.backward(start, state, blocks, by_state.numpy())
-        return torch.from_numpy(by_entry), by_state[-1].clone(), None, None
+        owner, rows, weight, active, activations = ctx.parts
+        by_row, by_state = kernels.backward(
+            owner.entries, weight, active, activations, gradients[1].contiguous().numpy()
+        )
+        owner.gradient = kernels.Gradient(owner.entries, rows, active, by_state)
+        by_bias = np.zeros(len(weight), np.float32)
+        by_bias[active] = by_state[:, -1]
+        return torch.from_numpy(by_row), torch.from_numpy(by_bias), None, None
 
 
 def _distinct_pixels(pixels: Floats) -> tuple[Floats, Ints]:

@@ -143,7 +143,7 @@ class Learner(ABC):
 
     def state(self) -> dict[str, Tensor]:
         """All that resuming needs beside `updates` and `rng`, as views that can be written to."""
-        moments = [m for table in self.tables.values() for m in (*table.means, *table.squares)]
+        moments = [m for table in self.tables.values() for m in table.optimiser_state()]
         return {
             **self.weights(),
             **{f"adam/{number}": moment for number, moment in enumerate(moments)},

@@ -34,8 +34,6 @@ class Network(nn.Module):
                 before, height, width = channels, -(-height // stride), -(-width // stride)
             inputs = before * height * width
         self.fc1, self.fc2 = nn.Linear(inputs, WIDTH), nn.Linear(WIDTH, WIDTH)
-        # Stored input by input, so that the weights of one place in the image lie together.
-        self.fc1.weight = nn.Parameter(self.fc1.weight.detach().T.contiguous().T)
         self.head_layers = nn.ModuleDict(
             {name: nn.Linear(WIDTH, WIDTH) for name, head in heads.items() if head.hidden_layer}
         )
@@ -50,11 +48,11 @@ class Network(nn.Module):
         layers, features = {}, observations
         for name, convolution in self.convolutions.items():
             features = layers[name] = convolution(features).relu()
-        return layers | self.from_fc1(self.fc1(features.movedim(1, -1).flatten(1)))
+        layers["fc1"] = self.fc1(features.movedim(1, -1).flatten(1)).relu_()
+        return layers | self.from_fc2(self.fc2(layers["fc1"]))
 
-    def from_fc1(self, before_relu: Tensor) -> dict[str, Tensor]:
-        layers = {"fc1": before_relu.relu_()}
-        layers["fc2"] = self.fc2(layers["fc1"]).relu_()
+    def from_fc2(self, before_relu: Tensor) -> dict[str, Tensor]:
+        layers = {"fc2": before_relu.relu_()}
         for name, head in self.heads.items():
             features = layers["fc2"]
             if name in self.head_layers:

@@ -50,6 +50,9 @@ class StateTable:
             )
         self.network.zero_grad()
 
+    def optimiser_state(self) -> list[Tensor]:
+        return [*self.means, *self.squares]
+
     def frozen_copy(self) -> Self:
         """A target network. It shares everything but the weights, and never steps."""
         twin = copy.copy(self)
