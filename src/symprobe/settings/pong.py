@@ -7,7 +7,7 @@ from symprobe.settings.analysis import AnalysisSettings
 from symprobe.settings.atari import Play, PolicyGradient, QLearning
 from symprobe.settings.base import StudySettings, setting
 
-# Chosen to learn early rather than to end well: an hour of CPU time is under a million steps.
+# Chosen to learn early rather than to end well: an hour of CPU time is a million steps or so.
 HASTY_DQN = QLearning(
     learning_rate=1.5e-4,
     buffer_size=50_000,
