@@ -52,7 +52,11 @@ def test_a_study_killed_at_random_moments_ends_with_the_same_findings(command):
         (signal.SIGINT, "jobs/*/done.json"),
         (signal.SIGKILL, "findings.csv"),
     ):
-        process = subprocess.Popen([sys.executable, "-m", "symprobe", *STUDY, "--out", "cut"])
+        process = subprocess.Popen(
+            [sys.executable, "-m", "symprobe", *STUDY, "--out", "cut"],
+            # A shell's background jobs ignore Ctrl-C, and so would their children.
+            preexec_fn=partial(signal.signal, signal.SIGINT, signal.SIG_DFL),
+        )
         while process.poll() is None and not list(Path("cut").glob(marks)):
             time.sleep(0.01)
         time.sleep(rng.uniform(0, 0.3))
