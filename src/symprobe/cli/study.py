@@ -42,7 +42,8 @@ def _print_plan(name: str, settings: BaseSettings, out: Path) -> None:
     from symprobe.api.study import plan
 
     jobs = plan(name, settings, out).dropna(axis="columns", how="all")
-    print(jobs.to_string(index=False, float_format="{:,.0f}".format))
+    whole_steps = {"steps": "{:,.0f}".format}
+    print(jobs.to_string(index=False, float_format="{:,.1f}".format, formatters=whole_steps))
     kinds = jobs.groupby(jobs.job.str.split("-").str[0], sort=False)
     for kind, own in [*(kinds if len(kinds) > 1 else ()), ("In all", jobs)]:
         left = own[~own.finished]
