@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test slurm-check benchmarks
+.PHONY: run test options slurm-check benchmarks
 
 run: .venv/core
 	$(BIN)/symprobe study labyrinth
@@ -13,6 +13,10 @@ test: .venv/all
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest --numprocesses 2 --quiet
+
+# After a change to any settings.
+options: .venv/all
+	$(BIN)/python scripts/write_options.py
 
 slurm-check: .venv/all
 	scripts/with_slurm.sh $(BIN)/python scripts/slurm_check.py

@@ -11,7 +11,7 @@ from rsatoolbox.rdm import calc_rdm
 from scipy.spatial.distance import pdist
 
 import symprobe
-from symprobe.tasks.builtin import room_map
+from symprobe.tasks.finite.builtin import room_map
 
 LAYERS, UNITS, RESAMPLES = 20, 128, 1_000
 

@@ -15,11 +15,11 @@ import torch
 from stable_baselines3.common.env_util import make_atari_env
 from stable_baselines3.common.vec_env import VecFrameStack
 
-from symprobe.agents.atari.environment import NativeAtari
-from symprobe.agents.atari.learners import LEARNERS, Learner, build_learner, hyperparameters
-from symprobe.settings.atari import QRDQN_DEFAULTS, AtariTraining, PolicyGradient, QLearning
-from symprobe.settings.pong import HASTY_DQN, HASTY_PPO
-from symprobe.tasks.atari import GAMES, STACK
+from symprobe.atari.environment import NativeAtari
+from symprobe.atari.games import GAMES, STACK
+from symprobe.atari.learners import LEARNERS, Learner, build_learner, hyperparameters
+from symprobe.atari.settings import QRDQN_DEFAULTS, AtariTraining, PolicyGradient, QLearning
+from symprobe.studies.pong.settings import HASTY_DQN, HASTY_PPO
 
 WARM_UP = 2_000  # random steps, so that replayed frames are as varied as in real training
 Q_STEPS = 256

@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 import torch
 
-from symprobe.analysis.code import Code
 from symprobe.analysis.decoys import decoys, holds, label_code, planted
 from symprobe.analysis.design import Design
 from symprobe.analysis.estimate import pool
+from symprobe.analysis.geometry import Geometry
 from symprobe.analysis.verdicts import ALPHA
-from symprobe.settings.llm import Settings
-from symprobe.sources.language import LanguageModel
-from symprobe.studies.llm import puzzles
+from symprobe.llm.model import LanguageModel
+from symprobe.studies.llm.recipe import puzzles
+from symprobe.studies.llm.settings import Settings
 
 DRAWS, UNITS, EFFECT = 40, 576, 0.2
 
@@ -56,7 +56,7 @@ def calibration(task):
         kinds.append(own)
     for name in kinds[0]:
         found = [
-            [d.estimate(Code(own[name](rng, UNITS))) for _ in range(DRAWS)]
+            [d.estimate(Geometry(own[name](rng, UNITS))) for _ in range(DRAWS)]
             for d, own in zip(designs, kinds, strict=True)
         ]
         for relation in ("mdp", "policy"):

@@ -9,11 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
-from symprobe.analysis.findings import analyse
+from symprobe.probing import Probe
+from symprobe.settings.analysis import AnalysisSettings
 from symprobe.settings.recording import RecordingSettings
 from symprobe.sources.recordings.files import read_folder
 from symprobe.sources.recordings.source import rates_by_state
 from symprobe.sources.recordings.track import follow
+from symprobe.sources.source import Source
 from symprobe.tasks.states import read_states
 
 DRAWS, UNITS, BASELINE = 200, 25, 0.1
@@ -60,10 +62,13 @@ def main(folder):
         for draw in range(DRAWS):
             simulated = replace(real, spikes=spike_trains(track, *kind, rng))
             found, _ = rates_by_state(simulated, track, space, settings, "simulated")
-            yield replace(found, replicate=str(draw)), space
+            yield Source([replace(found, replicate=str(draw))], space)
 
     for name, kind in KINDS.items():
-        rows = analyse(draws(kind)).findings
+        probe = Probe(AnalysisSettings())
+        for source in draws(kind):
+            probe.add(source)
+        rows = probe.outcome("probe").findings
         print(
             f"{name:22} encoded {(rows.verdict == 'encoded').mean():6.1%}   mean effect "
             f"{rows.effect.mean():5.2f}   mean similarity {rows.similarity.mean():5.2f}",

@@ -20,9 +20,9 @@ from stormpy.transformations import perform_bisimulation
 
 from symprobe.mdp.model import MDP
 from symprobe.mdp.reduction import reduce_mdp
-from symprobe.tasks.builtin import room_map
-from symprobe.tasks.maze import maze_task
-from symprobe.tasks.tree import tree_task
+from symprobe.tasks.finite.builtin import room_map
+from symprobe.tasks.finite.maze import maze_task
+from symprobe.tasks.finite.tree import tree_task
 
 REPEATS = 3
 

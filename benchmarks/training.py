@@ -14,7 +14,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 from symprobe import TaskEnv, load_task
 from symprobe.agents.network import WIDTH, Network
 from symprobe.agents.training import LEARNERS
-from symprobe.settings.training import Agent
+from symprobe.settings.training import AgentSettings
 
 TASK = load_task("labyrinth")
 OUR_UPDATES = 1_500
@@ -82,7 +82,7 @@ def main():
     torch.set_flush_denormal(True)
     print(f"{'':5}{'SB3, ms':>9}{'ours, ms':>10}{'ratio':>7}")
     for algorithm in ("dqn", "ppo"):
-        agent = Agent(algorithm=algorithm)
+        agent = AgentSettings(algorithm=algorithm)
         slow, fast = stock_seconds(agent), our_seconds(agent)
         print(f"{algorithm:5}{1e3 * slow:9.0f}{1e3 * fast:10.2f}{slow / fast:7.0f}", flush=True)
 

@@ -5,9 +5,9 @@ import pytest
 import torch
 
 from symprobe import View, load_task, observe
-from symprobe.agents.fast_table import FastTable
+from symprobe.agents.fast.network import FastNetwork
 from symprobe.agents.network import Head, Network
-from symprobe.agents.table import StateTable
+from symprobe.agents.tabulated import TabulatedNetwork
 
 RNG = np.random.default_rng(0)
 MAZE = load_task("labyrinth-small")
@@ -37,7 +37,7 @@ def loss(layers):
 @each_case
 def test_outputs_and_gradients_equal_the_plain_networks(seen, stride):
     plain, twin = twins(seen, stride)
-    fast = FastTable(twin, seen)
+    fast = FastNetwork(twin, seen)
     expected, found = plain(torch.from_numpy(seen)), fast()
     for name, layer in found.items():
         torch.testing.assert_close(layer, expected[name], atol=1e-5, rtol=1e-5)
@@ -48,7 +48,7 @@ def test_outputs_and_gradients_equal_the_plain_networks(seen, stride):
         assert (gradient - weight.grad).norm() < 1e-4 * weight.grad.norm(), name
 
 
-@pytest.mark.parametrize("table", [FastTable, StateTable])
+@pytest.mark.parametrize("table", [FastNetwork, TabulatedNetwork])
 @pytest.mark.parametrize("max_norm", [None, 0.5])
 def test_steps_equal_pytorchs_adamw(table, max_norm):
     seen, stride = CASES["colour, not square"]
@@ -68,7 +68,7 @@ def test_steps_equal_pytorchs_adamw(table, max_norm):
 
 def test_a_target_network_lags_and_follows():
     seen, stride = CASES["stride 2"]
-    table = FastTable(twins(seen, stride)[0], seen)
+    table = FastNetwork(twins(seen, stride)[0], seen)
     target, before = table.frozen_copy(), table()["a"].detach()
     loss(table()).backward()
     table.step(1, 0.01)
@@ -80,7 +80,7 @@ def test_a_target_network_lags_and_follows():
 def test_units_that_sleep_and_wake_take_pytorchs_steps():
     seen, stride = CASES["features"]
     plain, twin = twins(seen, stride)
-    ours, optimiser = FastTable(twin, seen), torch.optim.AdamW([plain.fc1.weight], 1e-3)
+    ours, optimiser = FastNetwork(twin, seen), torch.optim.AdamW([plain.fc1.weight], 1e-3)
     # Half of the units are off for far longer than their momentum lasts, and for a while all are.
     shifts = {5: (np.s_[:64], -9), 20: (np.s_[64:], -9), 30: (np.s_[64:], 9), 500: (np.s_[:64], 9)}
     for number in range(1, 506):

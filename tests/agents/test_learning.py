@@ -7,11 +7,11 @@ import torch
 from symprobe import load_task, tree_task
 from symprobe.agents import training
 from symprobe.agents.symmetry_loss import ClassSpread
-from symprobe.agents.training import LEARNERS, Trainer
-from symprobe.settings.training import AnyTraining
+from symprobe.agents.training import Trainer, learner_class
+from symprobe.settings.training import LEARNERS, AnyTraining
 from symprobe.sources.run import SavedAgent
 from symprobe.support.files import read_arrays
-from symprobe.tasks.builtin import BUILT_INS
+from symprobe.tasks.finite.builtin import BUILT_INS
 
 MAZE = load_task("G#.\n.#.\n...", discount=0.9)
 
@@ -103,7 +103,7 @@ def test_transfer_carries_the_encoder_into_both_networks_and_renews_the_heads(tm
 @pytest.mark.parametrize("algorithm", LEARNERS)
 def test_the_path_for_other_devices_computes_the_same_losses(algorithm):
     agent = AnyTraining().agent(algorithm, 0)
-    fast, plain = (LEARNERS[algorithm](MAZE, agent, device) for device in ("cpu", "cpu:0"))
+    fast, plain = (learner_class(agent)(MAZE, agent, device) for device in ("cpu", "cpu:0"))
     assert type(fast.tables[""]) is not type(plain.tables[""])
     for learner in fast, plain:
         learner.learn(1e-4)

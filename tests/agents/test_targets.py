@@ -8,8 +8,8 @@ from symprobe.agents.ppo import clipped_gain
 from symprobe.agents.predictor import Predictor
 from symprobe.agents.rewards import Rewards
 from symprobe.agents.symmetry_loss import ClassSpread
-from symprobe.settings.training import Agent
-from symprobe.tasks.sampler import Steps
+from symprobe.settings.training import AgentSettings
+from symprobe.tasks.finite.sampler import Steps
 
 
 def rollout(rewards, terminal=(), timed_out=()):
@@ -62,7 +62,7 @@ def test_ppos_gain_is_clipped_only_where_it_would_grow():
 
 
 def test_a_predictor_that_knows_nothing_pays_the_log_of_the_states():
-    learner = Predictor(load_task("2x2"), Agent(algorithm="predictor"))
+    learner = Predictor(load_task("2x2"), AgentSettings(algorithm="predictor"))
     for name, weight in learner.weights().items():
         weight.mul_("head" not in name)
     assert next(learner.losses()).item() == pytest.approx(np.log(4))

@@ -6,10 +6,11 @@ from scipy.spatial.distance import pdist, squareform
 import symprobe
 from symprobe import Representation, load_task
 from symprobe.analysis.calibration import Simulation
-from symprobe.analysis.code import Code, RepeatedCode
 from symprobe.analysis.decoys import decoys, label_code, planted
 from symprobe.analysis.design import Design
 from symprobe.analysis.estimate import Estimate, Variance, pool
+from symprobe.analysis.geometry import Geometry, RepeatedGeometry
+from symprobe.analysis.relation import Relation
 from symprobe.analysis.space import StateSpace
 
 RNG = np.random.default_rng
@@ -41,7 +42,9 @@ def test_the_papers_measure_on_the_reference_agents(
 def test_the_effect_is_the_coefficient_of_an_explicit_regression():
     rng, n = RNG(0), 18
     labels, value, code = rng.integers(5, size=n), rng.integers(3, size=n), rng.normal(size=(n, 7))
-    space = StateSpace(list(map(str, range(n))), {"own": labels}, value=value.astype(float))
+    space = StateSpace(
+        list(map(str, range(n))), [Relation("own", labels)], value=value.astype(float)
+    )
     first, second = np.triu_indices(n, 1)
     blocks = pd.get_dummies(
         3 * np.maximum(value[first], value[second]) + np.minimum(value[first], value[second])
@@ -52,7 +55,7 @@ def test_the_effect_is_the_coefficient_of_an_explicit_regression():
     centred = code - code.mean(axis=0)
     products = (centred[first] * centred[second]).sum(axis=1) / (centred**2).sum(axis=1).mean()
     expected = np.linalg.lstsq(columns.astype(float), products)[0][0]
-    assert Design(space).estimate(Code(code))["own"].effect == pytest.approx(expected)
+    assert Design(space).estimate(Geometry(code))["own"].effect == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("name", ["labyrinth", "room", "room-slippery"])
@@ -61,7 +64,8 @@ def test_decoys_fail_and_planted_symmetries_pass(name):
     simulation = Simulation(Design(space, ["mdp", "policy"]), units=128, replicates=3, draws=2)
     scores = simulation.decoy_scores()
     assert scores.decoy.nunique() >= 15
-    assert scores[~scores.holds_it][["found", "found_alone"]].mean().max() <= 0.02
+    blind = scores[~scores.holds_it]
+    assert blind[blind.found + blind.found_alone > 0].decoy.tolist() == []
     found = simulation.run(
         planted(space.relations["mdp"], 0.2, decoys(space)["value + place fields"])
     )
@@ -126,7 +130,8 @@ def test_replicates_are_pooled_and_sources_contrasted(small):
     )
     assert pooled.effect.item() == pytest.approx(single.effect.mean())
     assert (pooled.replicates.item(), pooled.verdict.item()) == (3, "encoded")
-    assert (outcome.findings.p_adjusted >= outcome.findings.p).all()
+    family = outcome.findings.query("source == 'strong' and replicate == '0'")
+    assert family.p_adjusted.min() == pytest.approx(4 * family.p.min(), abs=0)  # four relations
     assert outcome.contrasts.query("p_adjusted < 0.05").relation.tolist() == ["policy"]
 
 
@@ -143,9 +148,9 @@ def test_noise_shared_within_a_trial_does_not_make_states_alike():
     trial = np.arange(180) // 2  # states 0 and 1 always share a trial, as do 2 and 3
     signal = rng.normal(size=(6, 3000))
     noisy = signal[state] + 5 * rng.normal(size=(90, 3000))[trial]
-    naive = Code(noisy.reshape(30, 6, -1).mean(axis=0))
+    naive = Geometry(noisy.reshape(30, 6, -1).mean(axis=0))
     assert naive.cosine[0, 1] - naive.cosine[0, 2] > 0.5
-    code = RepeatedCode(noisy, state, list(map(str, trial)))
+    code = RepeatedGeometry(noisy, state, list(map(str, trial)))
     assert code.cosine[0, 1] == pytest.approx(code.cosine[0, 2], abs=0.05)
 
 

@@ -3,8 +3,8 @@ import pytest
 import torch
 from stable_baselines3.common.torch_layers import NatureCNN
 
-from symprobe.agents.atari.encoder import FastNatureCNN
-from symprobe.agents.patches import distinct_tiles, distinct_windows
+from symprobe.agents.fast.patches import distinct_tiles, distinct_windows
+from symprobe.atari.encoder import FastNatureCNN
 
 
 def sprites(rng):

@@ -4,8 +4,8 @@ import pytest
 from ale_py.vector_env import AtariVectorEnv
 from stable_baselines3.common.atari_wrappers import ClipRewardEnv, MaxAndSkipEnv, WarpFrame
 
-from symprobe.agents.atari.environment import NativeAtari
-from symprobe.tasks.atari import GAMES, shrink
+from symprobe.atari.environment import NativeAtari
+from symprobe.atari.games import GAMES, shrink
 
 each_game = pytest.mark.parametrize("game", GAMES.values(), ids=GAMES)
 

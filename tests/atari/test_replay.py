@@ -4,7 +4,7 @@ from gymnasium import spaces
 from stable_baselines3.common.buffers import NStepReplayBuffer
 from stable_baselines3.common.vec_env.stacked_observations import StackedObservations
 
-from symprobe.agents.atari.replay import FrameReplayBuffer
+from symprobe.atari.replay import FrameReplayBuffer
 
 FRAME = spaces.Box(0, 255, (1, 2, 2), np.uint8)
 COPIES, ROWS = 3, 20

@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 from stable_baselines3.common.vec_env import VecFrameStack
 
-from symprobe.agents import weights
-from symprobe.agents.atari.environment import NativeAtari
-from symprobe.agents.atari.learners import LEARNERS, build_learner, hyperparameters
-from symprobe.agents.atari.training import CHECKPOINT, FINAL, INITIAL, SNAPSHOT, train_atari
-from symprobe.settings.atari import QRDQN_DEFAULTS, AtariTraining, PolicyGradient, QLearning
+from symprobe.atari.environment import NativeAtari
+from symprobe.atari.games import GAMES
+from symprobe.atari.learners import LEARNERS, build_learner, hyperparameters
+from symprobe.atari.settings import QRDQN_DEFAULTS, AtariTraining, PolicyGradient, QLearning
+from symprobe.atari.training import CHECKPOINT, FINAL, INITIAL, SNAPSHOT, train_atari
+from symprobe.sources.sb3 import weights
 from symprobe.support.files import read_arrays
-from symprobe.tasks.atari import GAMES
 
 TINY_Q = QLearning(buffer_size=100, learning_starts=8, batch_size=2, environments=1)
 TINY_PPO = PolicyGradient(rollout=8, batch_size=8, n_epochs=1, environments=1)

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 import symprobe
-from symprobe.settings.studies import STUDIES
-from symprobe.tasks.builtin import BUILT_INS
+from symprobe.studies.registry import STUDIES
+from symprobe.tasks.finite.builtin import BUILT_INS
 
 
 def test_help_imports_nothing_heavy():

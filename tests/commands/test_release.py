@@ -67,6 +67,5 @@ def test_a_tutorial_runs_and_prints_what_it_shows(tutorial, tmp_path):
 
 def test_every_public_name_exists_and_is_documented():
     manual = (ROOT / "docs" / "api.md").read_text()
-    assert [
-        name for name in dir(symprobe) if f"`{getattr(symprobe, name).__name__}" not in manual
-    ] == []
+    described = set(re.findall(r"`(\w+)[`(]", "".join(re.findall(r"^\|[^|]*\|", manual, re.M))))
+    assert {getattr(symprobe, name).__name__ for name in symprobe.__all__} == described

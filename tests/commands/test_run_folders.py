@@ -20,7 +20,7 @@ from symprobe.runs.folder import locked
 from symprobe.runs.jobs import Job, finished
 from symprobe.support.files import write_text
 
-FORMAT_1 = Path(__file__).parents[1] / "format-1"
+FORMAT_1 = Path(__file__).parents[1] / "format-1" / "train"
 STUDY = [
     "study",
     "labyrinth",
@@ -119,15 +119,6 @@ def test_a_full_disk_keeps_what_was_there(tmp_path, monkeypatch):
     assert contents(tmp_path) == {tmp_path / "a.csv": b"old"}
 
 
-def test_format_1_still_opens(stored):
-    findings = pd.read_csv(stored / "findings.csv")
-    assert np.allclose(symprobe.redraw(stored).findings.effect, findings.effect, equal_nan=True)
-    assert (stored / "report.html").exists()
-    assert np.allclose(
-        symprobe.probe(stored).findings.similarity, findings.similarity, atol=1e-4, equal_nan=True
-    )
-
-
 def test_a_truncated_checkpoint_is_named(command, stored):
     weights = max(stored.glob("jobs/*/step-*"))
     weights.write_bytes(weights.read_bytes()[:1000])
@@ -136,7 +127,7 @@ def test_a_truncated_checkpoint_is_named(command, stored):
 
 def test_a_newer_format_asks_for_an_upgrade(command, stored):
     manifest = json.loads((stored / "run.json").read_text())
-    (stored / "run.json").write_text(json.dumps(manifest | {"format": 2}))
+    (stored / "run.json").write_text(json.dumps(manifest | {"format": 99}))
     before = contents(stored)
     for words in ["report"], ["probe"], ["reduce", "2x2", "--out"]:
         assert "Upgrade symprobe" in command(*words, stored, status=2)

@@ -10,7 +10,6 @@ from stable_baselines3.common.vec_env import VecFrameStack
 
 import symprobe
 from symprobe import SymprobeError
-from symprobe.runs.results import read_results
 
 CONTRACT = (
     "source task condition replicate step layer relation measure similarity baseline effect low "
@@ -26,7 +25,7 @@ def study(name, folder, **changes):
         "return",
         "optimal_share",
     ]
-    assert repr(symprobe.Outcome(read_results(folder))) == repr(outcome)
+    assert repr(symprobe.Outcome.read(folder)) == repr(outcome)
     return outcome, (folder / "report.html").read_text()
 
 
@@ -120,6 +119,13 @@ def test_pong_from_a_users_checkpoint(tmp_path):
     options = {"checkpoints": [str(tmp_path / "mine.zip")], "play": {"games": 1, "states": 30}}
     outcome, report = study("pong", tmp_path / "run", **options)
     assert set(outcome.findings.source) == {"mine"} and "freshly initialised" in report
+
+
+def test_an_atari_game_is_a_task_like_any_other():
+    games = VecFrameStack(make_atari_env("ale_py:BreakoutNoFrameskip-v4"), 4)
+    agent = PPO("CnnPolicy", games, n_steps=64, seed=0)
+    with pytest.raises(SymprobeError, match="The agent's actions are Discrete"):
+        symprobe.probe(agent, task="PongNoFrameskip-v4")
 
 
 def test_a_checkpoint_of_another_game_is_refused(tmp_path):

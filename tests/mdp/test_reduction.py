@@ -7,7 +7,8 @@ import pytest
 import symprobe
 from symprobe import Symmetry, SymprobeError, load_task
 from symprobe.mdp.reduction import reduce_mdp
-from symprobe.tasks.builtin import room_map
+from symprobe.symmetry.finite import orbits
+from symprobe.tasks.finite.builtin import room_map
 
 DIAGONAL = Symmetry(
     {"x0y0": "x1y1", "x1y1": "x0y0"}, {"up": "right", "right": "up", "down": "left", "left": "down"}
@@ -17,8 +18,8 @@ DIAGONAL = Symmetry(
 def test_the_2x2_world_under_each_notion():
     mdp = load_task("2x2").mdp
     assert reduce_mdp(mdp).n_classes == 3
-    assert reduce_mdp(mdp, "bisimulation").n_classes == 4
-    assert reduce_mdp(mdp, "orbits", generators=[DIAGONAL]).classes.tolist() == [0, 1, 2, 0]
+    assert reduce_mdp(mdp, keep_actions=True).n_classes == 4
+    assert orbits(mdp, [DIAGONAL]).classes.tolist() == [0, 1, 2, 0]
 
 
 @pytest.mark.parametrize(

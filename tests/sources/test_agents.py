@@ -3,7 +3,6 @@
 import json
 import pickle
 import zipfile
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -16,10 +15,10 @@ from torch import nn
 
 import symprobe
 from symprobe import Mirror, SymprobeError, TaskEnv, View, load_task
-from symprobe.sources.checkpoint import Checkpoint
-from symprobe.sources.model import TorchModel
-from symprobe.sources.policy import PolicyModel, build_policy
-from symprobe.tasks.mirror import cartpole
+from symprobe.sources.sb3.checkpoint import Checkpoint
+from symprobe.sources.sb3.policy import PolicyModel, build_policy
+from symprobe.sources.torch.module import TorchModel
+from symprobe.tasks.environments.environment import cartpole
 
 POLE = cartpole(40)
 ROOM = load_task("room-small")
@@ -113,7 +112,7 @@ def test_a_cnn_checkpoint_runs_its_extractor_once_on_scaled_pixels(kind, options
 
 
 def test_layers_that_old_versions_shared_go_to_both_sides():
-    env = POLE.environment
+    env = POLE.simulator.env
     stock = PPO("MlpPolicy", env, seed=0).policy
     stock.mlp_extractor.value_net[0].load_state_dict(stock.mlp_extractor.policy_net[0].state_dict())
     old = {
@@ -183,21 +182,21 @@ def test_own_labels_are_called_circular_and_a_reference_replaces_them(tmp_path):
 
 
 def test_a_claimed_symmetry_is_checked_against_the_dynamics():
-    assert POLE.check() == []
+    assert POLE.caveats() == []
     for wrong in (
-        replace(POLE, observation=lambda s: s * [-1, -1, 1, 1]),
-        replace(POLE, action=[0, 1]),
+        Mirror("CartPole-v1", lambda s: s * [-1, -1, 1, 1], [1, 0], 40),
+        Mirror("CartPole-v1", np.negative, [0, 1], 40),
     ):
         with pytest.raises(SymprobeError, match="not a symmetry of CartPole-v1"):
-            wrong.check()
+            wrong.caveats()
 
 
 def test_a_users_own_symmetry_with_continuous_actions():
     def set_state(env, seen):
         env.unwrapped.state = np.array([np.arctan2(seen[1], seen[0]), seen[2]])
 
-    pendulum = Mirror("Pendulum-v1", lambda s: s * [1, -1, -1], np.negative, 30)
-    assert "not checked" in pendulum.check()[0]
+    claim = "Pendulum-v1", lambda s: s * [1, -1, -1], np.negative, 30
+    assert "not checked" in Mirror(*claim).caveats()[0]
     agent = PPO("MlpPolicy", "Pendulum-v1", seed=0)
-    outcome = symprobe.probe(agent, task=replace(pendulum, set_state=set_state))
+    outcome = symprobe.probe(agent, task=Mirror(*claim, set_state))
     assert set(outcome.findings.relation) == {"mirror"} and "not checked" not in repr(outcome)

@@ -9,9 +9,9 @@ import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, LlamaConfig
 
 from symprobe import SymprobeError, load_task, tree_task
-from symprobe.sources.language import LanguageModel, check_model
-from symprobe.tasks.formats import FORMATS
-from symprobe.tasks.prompts import OPPOSITE, Puzzle
+from symprobe.llm.formats import FORMATS
+from symprobe.llm.model import LanguageModel, check_model
+from symprobe.llm.prompts import OPPOSITE, Puzzle
 
 REAL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 PUZZLE = Puzzle(tree_task(4), "paths", 0)

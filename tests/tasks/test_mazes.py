@@ -6,10 +6,10 @@ from gymnasium.utils.env_checker import check_env
 import symprobe
 from symprobe import SymprobeError, TaskEnv, View, load_task, observe
 from symprobe.analysis.overlap import overlap
-from symprobe.tasks.builtin import MAPS
-from symprobe.tasks.sampler import Sampler
-from symprobe.tasks.store import read_task, write_task
-from symprobe.tasks.variants import redrawn, symmetry_kept, with_actions_rotated
+from symprobe.tasks.finite.builtin import MAPS
+from symprobe.tasks.finite.sampler import Sampler
+from symprobe.tasks.finite.store import read_task, write_task
+from symprobe.tasks.finite.variants import redrawn, symmetry_kept, with_actions_rotated
 
 
 def test_the_generated_mazes_are_the_papers(shared_data):
@@ -26,7 +26,7 @@ def test_classes_actions_and_distances_match_the_reference(shared_data):
     assert np.allclose(both.value, 0.99 ** (both.steps_to_goal - 1))
 
 
-def test_pair_counts(labyrinth):
+def test_the_papers_pair_counts(labyrinth):
     counts = overlap(labyrinth.space).set_index(["first", "second"]).pairs
     assert (counts["mdp", ""], counts["policy", ""], counts["mdp", "policy"]) == (1832, 22622, 840)
     assert np.isclose(labyrinth.solution.values[labyrinth.entrance], 0.99**53)

@@ -7,14 +7,14 @@ from symprobe.agents.learner import Architecture
 from symprobe.agents.network import Head
 from symprobe.agents.replay import ReplayLearner
 from symprobe.agents.targets import one_step_targets
-from symprobe.settings.training import Agent
+from symprobe.settings.training import AgentSettings
 from symprobe.support.types import Floats
-from symprobe.tasks.sampler import Steps
+from symprobe.tasks.finite.sampler import Steps
 
 
 class DQN(ReplayLearner):
     @staticmethod
-    def architecture(agent: Agent, states: int, actions: int) -> Architecture:
+    def architecture(agent: AgentSettings, states: int, actions: int) -> Architecture:
         return {"": {"q": Head(actions, bias=agent.dqn.optimism)}}
 
     def loss(self, batch: Steps) -> Tensor:

@@ -7,16 +7,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from symprobe.agents.fast_table import FastTable
+from symprobe.agents.fast.network import FastNetwork
 from symprobe.agents.network import Head, Network
 from symprobe.agents.rewards import Rewards
 from symprobe.agents.symmetry_loss import ClassSpread
-from symprobe.agents.table import StateTable
-from symprobe.settings.training import Agent
+from symprobe.agents.tabulated import TabulatedNetwork
+from symprobe.settings.training import AgentSettings
 from symprobe.support.types import Array, Floats, Ints
-from symprobe.tasks.pixels import observe
-from symprobe.tasks.sampler import Sampler, Steps, choose
-from symprobe.tasks.task import Task
+from symprobe.tasks.finite.pixels import observe
+from symprobe.tasks.finite.sampler import Sampler, Steps, choose
+from symprobe.tasks.finite.task import Task
 
 NOT_OFFERED = -1e9
 # Heads by name, for each network by the prefix of its layers' names.
@@ -28,7 +28,7 @@ class Learner(ABC):
 
     max_gradient_norm: float | None = None
 
-    def __init__(self, task: Task, agent: Agent, device: str = "cpu") -> None:
+    def __init__(self, task: Task, agent: AgentSettings, device: str = "cpu") -> None:
         self.agent, self.device, self.discount = agent, device, task.mdp.discount
         self.rng = np.random.default_rng(agent.seed)
         self.rewards = Rewards(task.mdp, agent.shaping)
@@ -43,9 +43,9 @@ class Learner(ABC):
 
         seen = observe(task, agent.view)
         self.tables = {
-            prefix: FastTable(network, seen)
+            prefix: FastNetwork(network, seen)
             if device == "cpu"
-            else StateTable(network, seen, device)
+            else TabulatedNetwork(network, seen, device)
             for prefix, network in self.networks(task, agent, seen.shape[1:]).items()
         }
         self._latest: dict[str, Tensor] | None = None
@@ -53,7 +53,7 @@ class Learner(ABC):
 
     @staticmethod
     @abstractmethod
-    def architecture(agent: Agent, states: int, actions: int) -> Architecture: ...
+    def architecture(agent: AgentSettings, states: int, actions: int) -> Architecture: ...
 
     @abstractmethod
     def losses(self) -> Iterator[Tensor]:
@@ -75,7 +75,9 @@ class Learner(ABC):
         return np.asarray((q + self.mask).T.copy().max(axis=0))
 
     @classmethod
-    def networks(cls, task: Task, agent: Agent, shape: tuple[int, ...]) -> dict[str, Network]:
+    def networks(
+        cls, task: Task, agent: AgentSettings, shape: tuple[int, ...]
+    ) -> dict[str, Network]:
         layout = cls.architecture(agent, task.mdp.n_states, len(task.mdp.actions))
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(agent.seed)
@@ -151,7 +153,7 @@ class Learner(ABC):
         }
 
 
-def _class_spread(task: Task, agent: Agent, device: str) -> ClassSpread:
+def _class_spread(task: Task, agent: AgentSettings, device: str) -> ClassSpread:
     classes = task.reduction.classes[task.live]
     if agent.symmetry_loss.shuffled:
         classes = np.random.default_rng([agent.seed, 1]).permutation(classes)

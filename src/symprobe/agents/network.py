@@ -1,5 +1,6 @@
 """The paper's network. This module is its one definition; the fast path reads its weights."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -31,7 +32,11 @@ class Network(nn.Module):
             before, height, width = shape
             for number, channels in enumerate(CHANNELS, 1):
                 self.convolutions[f"conv{number}"] = nn.Conv2d(before, channels, 3, stride, 1)
-                before, height, width = channels, -(-height // stride), -(-width // stride)
+                before, height, width = (
+                    channels,
+                    math.ceil(height / stride),
+                    math.ceil(width / stride),
+                )
             inputs = before * height * width
         self.fc1, self.fc2 = nn.Linear(inputs, WIDTH), nn.Linear(WIDTH, WIDTH)
         self.head_layers = nn.ModuleDict(

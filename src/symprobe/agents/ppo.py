@@ -1,5 +1,6 @@
 """Proximal policy optimisation (Schulman et al. 2017): policy-gradient and on-policy."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -11,10 +12,10 @@ from torch.nn.functional import mse_loss
 from symprobe.agents.learner import Architecture, Learner
 from symprobe.agents.network import Head
 from symprobe.agents.targets import advantages
-from symprobe.settings.training import Agent
+from symprobe.settings.training import AgentSettings
 from symprobe.support.types import Floats
-from symprobe.tasks.sampler import Steps
-from symprobe.tasks.task import Task
+from symprobe.tasks.finite.sampler import Steps
+from symprobe.tasks.finite.task import Task
 
 
 class PPO(Learner):
@@ -22,12 +23,12 @@ class PPO(Learner):
 
     value_head = "critic"
 
-    def __init__(self, task: Task, agent: Agent, device: str = "cpu") -> None:
+    def __init__(self, task: Task, agent: AgentSettings, device: str = "cpu") -> None:
         super().__init__(task, agent, device)
         self.max_gradient_norm = agent.ppo.max_gradient_norm
 
     @staticmethod
-    def architecture(agent: Agent, states: int, actions: int) -> Architecture:
+    def architecture(agent: AgentSettings, states: int, actions: int) -> Architecture:
         deep = agent.ppo.head_layer
         return {"": {"actor": Head(actions, None, deep), "critic": Head(1, None, deep)}}
 
@@ -63,7 +64,7 @@ class PPO(Learner):
 
     def _minibatches(self, size: int) -> Iterator[np.ndarray]:
         for _ in range(self.agent.ppo.epochs):
-            count = -(-size // self.agent.ppo.batch_size)
+            count = math.ceil(size / self.agent.ppo.batch_size)
             yield from np.array_split(self.rng.permutation(size), count)
 
 
@@ -73,7 +74,7 @@ class SeparatePPO(PPO):
     value_head = "critic.value"
 
     @staticmethod
-    def architecture(agent: Agent, states: int, actions: int) -> Architecture:
+    def architecture(agent: AgentSettings, states: int, actions: int) -> Architecture:
         heads = PPO.architecture(agent, states, actions)[""]
         return {"": {"actor": heads["actor"]}, "critic.": {"value": heads["critic"]}}
 

@@ -10,10 +10,10 @@ from torch.nn.functional import cross_entropy
 
 from symprobe.agents.learner import Architecture, Learner
 from symprobe.agents.network import Head
-from symprobe.settings.training import Agent
+from symprobe.settings.training import AgentSettings
 from symprobe.support.errors import SymprobeError
 from symprobe.support.types import Floats
-from symprobe.tasks.task import Task
+from symprobe.tasks.finite.task import Task
 
 MAX_STATES = 1_000
 PLANNING_HORIZON = 200
@@ -22,12 +22,12 @@ PLANNING_HORIZON = 200
 class Predictor(Learner):
     """Walks at random. To be judged, it plans in its model with the rewards that it has met."""
 
-    def __init__(self, task: Task, agent: Agent, device: str = "cpu") -> None:
+    def __init__(self, task: Task, agent: AgentSettings, device: str = "cpu") -> None:
         super().__init__(task, agent, device)
         self._reward_sums, self._visits = np.zeros((2, self.n_states, self.n_actions))
 
     @staticmethod
-    def architecture(agent: Agent, states: int, actions: int) -> Architecture:
+    def architecture(agent: AgentSettings, states: int, actions: int) -> Architecture:
         if states > MAX_STATES:
             raise SymprobeError(
                 f"The predictor has an output per state, and takes up to {MAX_STATES:,} states."

@@ -1,5 +1,6 @@
 """What the off-policy learners share: a replay buffer and a target network."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Iterator
 from typing import ClassVar, cast
@@ -10,10 +11,10 @@ from torch import Tensor
 
 from symprobe.agents.learner import Learner
 from symprobe.settings.learners import DQNSettings, ValueLearning
-from symprobe.settings.training import Agent
+from symprobe.settings.training import AgentSettings
 from symprobe.support.types import Floats
-from symprobe.tasks.sampler import Steps
-from symprobe.tasks.task import Task
+from symprobe.tasks.finite.sampler import Steps
+from symprobe.tasks.finite.task import Task
 
 # One record is a quarter of a cache line, so a random draw costs one read from memory.
 RECORD = np.dtype(list(zip(Steps._fields, ("i4", "i2", "f4", "i4", "?", "?"), strict=True)))
@@ -29,10 +30,10 @@ class ReplayLearner(Learner):
     critic: ClassVar[str] = ""
     """The prefix of the network that has a target copy."""
 
-    def __init__(self, task: Task, agent: Agent, device: str = "cpu") -> None:
+    def __init__(self, task: Task, agent: AgentSettings, device: str = "cpu") -> None:
         super().__init__(task, agent, device)
         self.settings = cast(DQNSettings, agent.learning)
-        rows = -(-self.settings.buffer_size // self.settings.environments)
+        rows = math.ceil(self.settings.buffer_size / self.settings.environments)
         self._buffer = np.zeros((rows, self.settings.environments), RECORD)
         self._target = self.tables[self.critic].frozen_copy()
         self._target_outputs: dict[str, Floats] | None = None

@@ -8,9 +8,9 @@ from symprobe.agents.learner import Architecture
 from symprobe.agents.network import Head
 from symprobe.agents.replay import ReplayLearner
 from symprobe.agents.targets import one_step_targets, soft_values
-from symprobe.settings.training import Agent
+from symprobe.settings.training import AgentSettings
 from symprobe.support.types import Floats
-from symprobe.tasks.sampler import Steps
+from symprobe.tasks.finite.sampler import Steps
 
 TWINS = ("q1", "q2")
 
@@ -21,7 +21,7 @@ class SAC(ReplayLearner):
     critic = "critic."
 
     @staticmethod
-    def architecture(agent: Agent, states: int, actions: int) -> Architecture:
+    def architecture(agent: AgentSettings, states: int, actions: int) -> Architecture:
         twins = dict.fromkeys(TWINS, Head(actions, bias=agent.sac.optimism))
         return {"": {"actor": Head(actions)}, SAC.critic: twins}
 

@@ -9,7 +9,7 @@ from symprobe.agents.learner import Architecture, Learner
 from symprobe.agents.network import Head
 from symprobe.agents.replay import exploration
 from symprobe.agents.targets import n_step_returns
-from symprobe.settings.training import Agent
+from symprobe.settings.training import AgentSettings
 from symprobe.support.types import Floats
 
 
@@ -17,7 +17,7 @@ class Sarsa(Learner):
     """Each update takes n fresh steps. The first has an n-step return, and the last one step."""
 
     @staticmethod
-    def architecture(agent: Agent, states: int, actions: int) -> Architecture:
+    def architecture(agent: AgentSettings, states: int, actions: int) -> Architecture:
         return {"": {"q": Head(actions, bias=agent.sarsa.optimism)}}
 
     def losses(self) -> Iterator[Tensor]:

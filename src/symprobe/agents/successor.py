@@ -7,10 +7,10 @@ from symprobe.agents.learner import Architecture
 from symprobe.agents.network import Head
 from symprobe.agents.replay import ReplayLearner
 from symprobe.agents.targets import successor_targets
-from symprobe.settings.training import Agent
+from symprobe.settings.training import AgentSettings
 from symprobe.support.types import Floats
-from symprobe.tasks.sampler import Steps
-from symprobe.tasks.task import Task
+from symprobe.tasks.finite.sampler import Steps
+from symprobe.tasks.finite.task import Task
 
 # The length of a state's feature vector. Summed along a path, features are then about as large
 # as values, and neither part of the loss swamps the other.
@@ -20,14 +20,14 @@ FEATURE_NORM = 0.1
 class SuccessorFeatures(ReplayLearner):
     """Predicts the discounted sums of the reward, and of fixed random features of the state."""
 
-    def __init__(self, task: Task, agent: Agent, device: str = "cpu") -> None:
+    def __init__(self, task: Task, agent: AgentSettings, device: str = "cpu") -> None:
         super().__init__(task, agent, device)
         count = agent.successor.features
         draws = self.rng.standard_normal((self.n_states, count), np.float32)
         self._features = draws * (FEATURE_NORM / count**0.5)
 
     @staticmethod
-    def architecture(agent: Agent, states: int, actions: int) -> Architecture:
+    def architecture(agent: AgentSettings, states: int, actions: int) -> Architecture:
         own = agent.successor
         return {"": {"q": Head(actions, own.optimism), "psi": Head(actions * own.features)}}
 

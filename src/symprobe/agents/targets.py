@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import log_softmax
 
 from symprobe.support.types import Floats
-from symprobe.tasks.sampler import Steps
+from symprobe.tasks.finite.sampler import Steps
 
 
 def one_step_targets(steps: Steps, values: Floats, discount: float) -> Floats:

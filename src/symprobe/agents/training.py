@@ -3,39 +3,32 @@
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 
-from symprobe.agents.dqn import DQN
 from symprobe.agents.learner import Learner
-from symprobe.agents.ppo import PPO, SeparatePPO
-from symprobe.agents.predictor import Predictor
 from symprobe.agents.replay import ReplayLearner
-from symprobe.agents.sac import SAC
-from symprobe.agents.sarsa import Sarsa
-from symprobe.agents.successor import SuccessorFeatures
-from symprobe.settings.training import Agent, Algorithm
+from symprobe.settings.training import LEARNERS, AgentSettings
 from symprobe.support.errors import SymprobeError
 from symprobe.support.files import read_arrays, write_arrays
 from symprobe.support.types import Array
-from symprobe.tasks.store import write_task
-from symprobe.tasks.task import Task
+from symprobe.tasks.finite.store import write_task
+from symprobe.tasks.finite.task import Task
 
-LEARNERS: dict[Algorithm, type[Learner]] = {
-    "dqn": DQN,
-    "ppo": PPO,
-    "sarsa": Sarsa,
-    "ppo-separate": SeparatePPO,
-    "sac": SAC,
-    "successor": SuccessorFeatures,
-    "predictor": Predictor,
-}
 TASK, RECORD, RESUME = "task.safetensors", "agent.safetensors", "resume.safetensors"
 EVALUATIONS = 40
 SAVE_SECONDS = 30.0
+
+
+def learner_class(agent: AgentSettings) -> type[Learner]:
+    registration = LEARNERS[agent.algorithm]
+    module = import_module(f"symprobe.agents.{registration.module}")
+    found: type[Learner] = getattr(module, registration.class_name)
+    return found
 
 
 def weights_file(folder: Path, step: int) -> Path:
@@ -53,9 +46,9 @@ class Trainer:
     The solution never reaches the learner, and never ends its training.
     """
 
-    def __init__(self, task: Task, agent: Agent, folder: Path, device: str = "cpu") -> None:
+    def __init__(self, task: Task, agent: AgentSettings, folder: Path, device: str = "cpu") -> None:
         self.task, self.agent, self.folder = task, agent, folder
-        self.learner = LEARNERS[agent.algorithm](task, agent, device)
+        self.learner = learner_class(agent)(task, agent, device)
         self._curve: list[dict[str, float]] = []
         self._checkpoints: list[int] = []
         self._cpu_origin = time.process_time()

@@ -8,8 +8,9 @@ import numpy as np
 from symprobe.analysis.controls import control_columns
 from symprobe.analysis.measurement import Join
 from symprobe.analysis.pairs import Pairs
+from symprobe.analysis.relation import encode_labels
 from symprobe.analysis.representation import UNTRAINED_STEP, Representation
-from symprobe.analysis.space import StateSpace, encode_labels
+from symprobe.analysis.space import StateSpace
 from symprobe.settings.analysis import AnalysisSettings
 from symprobe.support.errors import SymprobeError
 from symprobe.support.types import Floats

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from symprobe.analysis.code import Code
 from symprobe.analysis.decoys import Draw, decoys, holds, planted
 from symprobe.analysis.design import Design
 from symprobe.analysis.estimate import pool
+from symprobe.analysis.geometry import Geometry
 from symprobe.analysis.measures import measure
 from symprobe.analysis.verdicts import ALPHA
 
@@ -31,7 +31,7 @@ class Simulation:
         """
         rng, rows = np.random.default_rng(self.seed), []
         for _ in range(self.draws):
-            codes = [Code(draw(rng, self.units)) for _ in range(self.replicates)]
+            codes = [Geometry(draw(rng, self.units)) for _ in range(self.replicates)]
             estimates = [self.design.estimate(code) for code in codes if code.n_units]
             for relation, (similarity, _) in measure("cosine", codes[0], self.design).items():
                 own = [found[relation] for found in estimates if relation in found]
@@ -53,7 +53,9 @@ class Simulation:
         """The smallest of EFFECTS that is found often enough when planted in noise."""
         space = self.design.space
         noise = decoys(space)["noise with gain"]
-        for effect in EFFECTS if self.design.tests[relation].weights is not None else ():
+        if self.design.tests[relation].weights is None:
+            return np.nan
+        for effect in EFFECTS:
             if self.run(planted(space.relations[relation], effect, noise)).found[relation] >= POWER:
                 return effect
         return np.nan

@@ -1,5 +1,6 @@
 """What could imitate a relation, as regressors over pairs of states."""
 
+import math
 from collections.abc import Iterator
 from itertools import combinations_with_replacement
 
@@ -8,7 +9,8 @@ from scipy.sparse.csgraph import shortest_path
 from scipy.spatial.distance import cdist, pdist
 
 from symprobe.analysis.pairs import Pairs
-from symprobe.analysis.space import BUILT_IN_RELATIONS, StateSpace, value_levels
+from symprobe.analysis.relation import Relation
+from symprobe.analysis.space import StateSpace, value_levels
 from symprobe.support.types import Array, Floats, Ints
 
 MAX_KNOTS = 10
@@ -26,7 +28,7 @@ def control_columns(space: StateSpace, pairs: Pairs) -> dict[str, list[Array]]:
         # Exact levels need no columns: they are fixed effects.
         gaps = pdist(space.value[:, None]) if space.continuous_value else None
         columns["value"] = [] if gaps is None else [*_splines(gaps, knots)]
-    landmarks = slice(None, None, -(-pairs.n // MAX_LANDMARKS))
+    landmarks = slice(None, None, math.ceil(pairs.n / MAX_LANDMARKS))
     if space.place is not None:
         columns["place"] = [
             *_splines(pdist(space.place), knots),
@@ -54,28 +56,15 @@ def control_columns(space: StateSpace, pairs: Pairs) -> dict[str, list[Array]]:
     return columns
 
 
-def rival_columns(name: str, space: StateSpace, pairs: Pairs) -> list[Array]:
-    """A relation's indicator, followed by what else it needs to serve as a control."""
-    related = pairs.related(space.relations[name])
-    if name != "policy":
-        return [related]
-    # Cells tuned to a value and an action together would otherwise pass for symmetry.
-    conjunction = [related & pairs.related(strata(space))] if space.value is not None else []
-    return [related, *_crossed(space.relations[name], pairs), *conjunction]
-
-
-def rivals(name: str, space: StateSpace) -> list[str]:
-    """The other relations that `name` is controlled for.
-
-    A user's labelling never changes the findings for a built-in relation. Nor is it controlled
-    for `mdp`, since it is often a part of that relation or another account of it.
-    """
-    # Ties in a continuous value are the symmetry itself. Its near-ties are the control.
-    skipped = {name, "value"} if space.continuous_value else {name}
-    others = [other for other in space.relations if other not in skipped]
-    if name in BUILT_IN_RELATIONS:
-        return [other for other in others if other in BUILT_IN_RELATIONS]
-    return [other for other in others if other != "mdp"]
+def rival_columns(relation: Relation, space: StateSpace, pairs: Pairs) -> dict[str, list[Array]]:
+    """A relation's `indicator`, and what else it needs as a control: `alone` and `with value`."""
+    related = pairs.related(relation.labels)
+    columns: dict[str, list[Array]] = {"indicator": [related], "alone": [], "with value": []}
+    if relation.is_action:
+        columns["alone"] = _crossed(relation.labels, pairs)
+        if space.value is not None:
+            columns["with value"] = [related & pairs.related(strata(space))]
+    return columns
 
 
 def strata(space: StateSpace) -> Ints:
@@ -93,7 +82,7 @@ def path_distances(space: StateSpace) -> Floats:
     """Steps between states along links in either direction; unreachable counts as farthest."""
     nodes = space.graph_nodes
     # In batches, because the graph may be far larger than the states taken from it.
-    batches = np.array_split(nodes, -(-len(nodes) // 64))
+    batches = np.array_split(nodes, math.ceil(len(nodes) / 64))
     distances = np.vstack(
         [
             shortest_path(space.links, "D", False, unweighted=True, indices=b)[:, nodes]
@@ -106,7 +95,7 @@ def path_distances(space: StateSpace) -> Floats:
 
 def _splines(distances: Floats, knots: int) -> Iterator[Array]:
     """A piecewise linear basis, with its knots closest together where tuning curves are steep."""
-    sample = distances[:: -(-len(distances) // 200_000)]
+    sample = distances[:: math.ceil(len(distances) / 200_000)]
     positive = sample[sample > 1e-9 * sample.max()]
     if len(positive):
         for knot in np.unique(np.quantile(positive, np.geomspace(0.01, 1, knots), method="lower")):

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import softmax
 
-from symprobe.analysis.space import UNLABELLED
+from symprobe.analysis.relation import UNLABELLED
 from symprobe.support.types import Floats, Ints
 
 FOLDS = 5

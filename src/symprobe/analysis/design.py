@@ -11,10 +11,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.distance import squareform
 
-from symprobe.analysis.code import Code
-from symprobe.analysis.controls import control_columns, rival_columns, rivals, strata
+from symprobe.analysis.controls import control_columns, rival_columns, strata
 from symprobe.analysis.estimate import Estimate, Variance
+from symprobe.analysis.geometry import Geometry
 from symprobe.analysis.pairs import FixedEffects, Pairs
+from symprobe.analysis.relation import Relation
 from symprobe.analysis.space import StateSpace
 from symprobe.support.types import Array, Floats
 
@@ -109,7 +110,6 @@ class Design:
     def __init__(self, space: StateSpace, relations: Sequence[str] = ()) -> None:
         self.space, self.pairs = space, Pairs(len(space.states))
         confounds = control_columns(space, self.pairs)
-        labellings = {name: rival_columns(name, space, self.pairs) for name in space.relations}
         columns: list[Array] = []
 
         def add(group: list[Array]) -> list[int]:
@@ -117,15 +117,23 @@ class Design:
             return list(range(len(columns) - len(group), len(columns)))
 
         self._confounds = {name: add(group) for name, group in confounds.items()}
-        self._labellings = {name: add(group) for name, group in labellings.items()}
+        self._labellings = {
+            relation.name: {
+                part: add(group)
+                for part, group in rival_columns(relation, space, self.pairs).items()
+            }
+            for relation in space.tested
+        }
         self._regressors = Regressors(columns)
         self._plain, self._by_value = (
             Stratified(self._regressors, FixedEffects(self.pairs, levels))
             for levels in (np.zeros(self.pairs.n, dtype=np.int64), strata(space))
         )
-        self.tests = {name: self._test(name) for name in relations or space.relations}
+        self.tests = {
+            name: self._test(space.relation(name)) for name in relations or space.relations
+        }
 
-    def estimate(self, code: Code) -> dict[str, Estimate]:
+    def estimate(self, code: Geometry) -> dict[str, Estimate]:
         """The effect of each identifiable relation in one layer."""
         outcome = self.pairs.of(code.gram)
         raw_moments = self._regressors.project(outcome[None])[0]
@@ -151,14 +159,27 @@ class Design:
             )
         return estimates
 
-    def _test(self, name: str) -> Test:
-        groups = {k: v for k, v in self._confounds.items() if not name == k == "value"}
-        for rival in rivals(name, self.space):
-            groups[rival] = groups.get(rival, []) + self._labellings[rival]
-        if name == "value":  # it cannot be controlled for its own conjunction with the policy
-            groups = {k: v[:-1] if k == "policy" else v for k, v in groups.items()}
-        model = self._plain if name == "value" else self._by_value
-        target = self._labellings[name][0]
+    def _controls(self, relation: Relation) -> dict[str, list[int]]:
+        """The columns that a relation is controlled for, by the name of what they stand for."""
+        groups = dict(self._confounds)
+        if relation.is_value:
+            groups.pop("value", None)
+        for rival in self.space.tested:
+            # Ties in a continuous value are the symmetry itself. Its near-ties are the control.
+            ties_only = rival.is_value and self.space.continuous_value
+            if rival.name not in relation.rivals or ties_only:
+                continue
+            parts = self._labellings[rival.name]
+            columns = parts["indicator"] + parts["alone"]
+            if not relation.is_value:
+                columns += parts["with value"]
+            groups[rival.name] = groups.get(rival.name, []) + columns
+        return groups
+
+    def _test(self, relation: Relation) -> Test:
+        groups = self._controls(relation)
+        model = self._plain if relation.is_value else self._by_value
+        (target,) = self._labellings[relation.name]["indicator"]
         related = self._regressors.columns[target]
 
         solver, rank = model.solver([column for group in groups.values() for column in group])
@@ -171,7 +192,8 @@ class Design:
         leverage = self.pairs.state_sums(unexplained**2)
 
         single_controls = {}
-        for control, group in {"": [], **groups}.items() if identified else ():
+        compared: dict[str, list[int]] = {"": [], **groups} if identified else {}
+        for control, group in compared.items():
             alone = model if control == "value" else self._plain
             alone_solver, alone_rank = alone.solver(group)
             row = _contrast(alone, alone_solver, target)
@@ -219,7 +241,7 @@ def _blame(
     }
 
 
-def _unit_variance(code: Code, weights: Floats, effect: float) -> Variance:
+def _unit_variance(code: Geometry, weights: Floats, effect: float) -> Variance:
     """How the effect, a ratio of two sums over units, would vary with other units like these."""
     if code.n_units == 1:  # one unit cannot show that its tuning is more than chance
         return Variance(effect**2, np.inf)

@@ -1,21 +1,19 @@
 """Measurements gathered into three tables: per replicate, pooled, and contrasted."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from symprobe.analysis.estimate import difference, holm, pool
-from symprobe.analysis.measurement import Measurement, Measurer
-from symprobe.analysis.representation import INPUT_LAYER, UNTRAINED_STEP, Representation
-from symprobe.analysis.space import StateSpace
+from symprobe.analysis.measurement import Measurement
+from symprobe.analysis.representation import INPUT_LAYER, UNTRAINED_STEP
 from symprobe.analysis.verdicts import main_confound, verdict
 from symprobe.settings.analysis import AnalysisSettings
-from symprobe.support.errors import SymprobeError
 
 COLUMNS = (
     *("source", "task", "condition", "replicate", "step", "layer", "relation", "measure"),
@@ -48,53 +46,25 @@ class Snapshot:
     replicates: int = 1
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Findings:
-    findings: pd.DataFrame
-    summary: pd.DataFrame
-    contrasts: pd.DataFrame
-    notes: Sequence[str]
-
-    @property
-    def tables(self) -> dict[str, pd.DataFrame]:
-        return {"findings": self.findings, "summary": self.summary, "contrasts": self.contrasts}
+Histories: TypeAlias = Mapping[Group, Mapping[str, list[Snapshot]]]
+"""The snapshots of each group, by replicate."""
 
 
-def analyse(
-    representations: Iterable[tuple[Representation, StateSpace]],
-    settings: AnalysisSettings | None = None,
-) -> Findings:
-    """Test every relation in every layer. Only one representation is held in memory at a time."""
-    settings = settings or AnalysisSettings()
-    measurer = Measurer(settings)
-    groups: dict[Group, dict[str, list[Snapshot]]] = defaultdict(lambda: defaultdict(list))
-    for given, space in representations:
-        history = groups[Group(given.source, space.name, given.condition)][given.replicate]
-        if any(earlier.step == given.step for earlier in history):
-            raise SymprobeError(
-                f"Two representations are both {given.source!r}, replicate {given.replicate!r}. "
-                "Give them different names."
-            )
-        found = {(m.layer, m.relation): m for m in measurer(given, space)}
-        history.append(Snapshot(given.replicate, given.step, found))
-
+def finding_tables(histories: Histories, settings: AnalysisSettings) -> dict[str, pd.DataFrame]:
+    """`findings`, `summary` and `contrasts`."""
     rows: list[dict[str, Any]] = []
     pooled_rows: list[dict[str, Any]] = []
     pooled = {}
-    for group, replicates in groups.items():
-        histories = [_staged(history) for history in replicates.values()]
-        pooled[group] = _pool_histories(histories)
-        rows += [row for history in histories for row in _rows(group, history, settings)]
+    for group, replicates in histories.items():
+        staged = [_staged(history) for history in replicates.values()]
+        pooled[group] = _pool_histories(staged)
+        rows += [row for history in staged for row in _rows(group, history, settings)]
         pooled_rows += _rows(group, pooled[group], settings)
-    findings, summary = _frame(rows), _frame(pooled_rows)
-    contrasts = pd.DataFrame(list(_contrasts(pooled)), columns=CONTRAST_COLUMNS)
-    notes = list(dict.fromkeys(measurer.notes))
-    if (findings.verdict == "uncontrolled").any():
-        notes.append(
-            "Nothing was known about the states to control for, so a code for place or value "
-            "would pass too. Supply a task, or x, y, neighbours or value columns in --states."
-        )
-    return Findings(findings.drop(columns="replicates"), summary, contrasts, notes)
+    return {
+        "findings": _frame(rows).drop(columns="replicates"),
+        "summary": _frame(pooled_rows),
+        "contrasts": pd.DataFrame(list(_contrasts(pooled)), columns=CONTRAST_COLUMNS),
+    }
 
 
 def _staged(history: list[Snapshot]) -> list[Snapshot]:
@@ -153,10 +123,18 @@ def _rows(
             word = verdict(m.estimate, p_adjusted, similarity - baseline, m.controlled)
             row = {
                 **group._asdict(),
-                **{"replicate": snapshot.replicate, "step": snapshot.step, "stage": snapshot.stage},
-                **{"layer": m.layer, "relation": m.relation, "controls": "|".join(m.controls)},
-                **{"p": p_raw, "p_adjusted": p_adjusted, "verdict": word, "confound": ""},
-                **{"replicates": snapshot.replicates, **m.details},
+                "replicate": snapshot.replicate,
+                "step": snapshot.step,
+                "stage": snapshot.stage,
+                "layer": m.layer,
+                "relation": m.relation,
+                "controls": "|".join(m.controls),
+                "p": p_raw,
+                "p_adjusted": p_adjusted,
+                "verdict": word,
+                "confound": "",
+                "replicates": snapshot.replicates,
+                **m.details,
             }
             if m.estimate:
                 row["effect"], (row["low"], row["high"]) = m.estimate.effect, m.estimate.interval()
@@ -214,12 +192,16 @@ def _contrast(
             rows.append(
                 {
                     **one._asdict(),
-                    **{"other_source": other.source, "other_condition": other.condition},
-                    **{"between": between, "layer": layer, "relation": relation},
+                    "other_source": other.source,
+                    "other_condition": other.condition,
+                    "between": between,
+                    "layer": layer,
+                    "relation": relation,
                     "similarity_difference": found.measures["cosine"][0]
                     - rival.measures["cosine"][0],
                     **dict(zip(("low", "high"), gap.interval(), strict=True)),
-                    **{"difference": gap.effect, "p": gap.p_different()},
+                    "difference": gap.effect,
+                    "p": gap.p_different(),
                 }
             )
     for row, p_adjusted in zip(rows, holm(np.array([row["p"] for row in rows])), strict=True):

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from symprobe.analysis.code import Code, RepeatedCode
 from symprobe.analysis.design import Design
 from symprobe.analysis.estimate import Estimate
+from symprobe.analysis.geometry import Geometry, RepeatedGeometry
 from symprobe.analysis.measures import measure
+from symprobe.analysis.relation import encode_labels
 from symprobe.analysis.representation import Representation
-from symprobe.analysis.space import StateSpace, encode_labels
+from symprobe.analysis.space import StateSpace
 from symprobe.settings.analysis import AnalysisSettings
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.types import Array, Ints
@@ -66,11 +67,11 @@ class Join:
         self._rows = rows[np.argsort(where[rows], kind="stable")]
         self._state = np.searchsorted(present, where[self._rows])
 
-    def code(self, layer: Array) -> Code:
+    def code(self, layer: Array) -> Geometry:
         if len(self._rows) == len(self.states):
-            return Code(layer[self._rows])
+            return Geometry(layer[self._rows])
         trials = None if self._trials is None else [self._trials[row] for row in self._rows]
-        return RepeatedCode(layer[self._rows], self._state, trials)
+        return RepeatedGeometry(layer[self._rows], self._state, trials)
 
 
 class Measurer:

@@ -3,19 +3,21 @@
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from symprobe.analysis.code import Code, double_centred
 from symprobe.analysis.decoding import equivariance_fit, information_bound
 from symprobe.analysis.design import Design
-from symprobe.analysis.space import UNLABELLED, StateSpace
+from symprobe.analysis.geometry import Geometry, double_centred
+from symprobe.analysis.relation import UNLABELLED
+from symprobe.analysis.space import StateSpace
 from symprobe.settings.analysis import Measure
-from symprobe.support.types import Array, Floats, Ints
+from symprobe.support.types import Floats, Ints
 
 SHUFFLES = 5
 
 
 def measure(
-    name: Measure, code: Code, design: Design, seed: int = 0
+    name: Measure, code: Geometry, design: Design, seed: int = 0
 ) -> dict[str, tuple[float, float]]:
     """(similarity, baseline) for each relation that the measure applies to.
 
@@ -48,7 +50,7 @@ def measure(
     return results
 
 
-def correlation(code: Code) -> Floats:
+def correlation(code: Geometry) -> Floats:
     """Pearson's r across units, with no centring across states."""
     rows = code.activations - code.activations.mean(axis=1, keepdims=True, dtype=np.float64)
     norms = np.linalg.norm(rows, axis=1, keepdims=True)
@@ -56,22 +58,22 @@ def correlation(code: Code) -> Floats:
     return np.asarray(rows @ rows.T)
 
 
-def euclidean(code: Code) -> Floats:
+def euclidean(code: Geometry) -> Floats:
     """Distance, in units of the states' root-mean-square distance from their mean."""
     squares = np.diagonal(code.gram)
     return np.asarray(np.sqrt((squares[:, None] + squares - 2 * code.gram).clip(0)))
 
 
-PAIRWISE: dict[str, Callable[[Code], Floats]] = {
+PAIRWISE: dict[str, Callable[[Geometry], Floats]] = {
     "cosine": lambda code: code.cosine,
     "correlation": correlation,
     "euclidean": euclidean,
 }
 
 
-def linear_cka(first: Array, second: Array) -> float:
+def linear_cka(first: ArrayLike, second: ArrayLike) -> float:
     """Linear centred kernel alignment (Kornblith et al. 2019) of two arrays with matching rows."""
-    return kernel_alignment(Code(np.asarray(first)).gram, Code(np.asarray(second)).gram)
+    return kernel_alignment(Geometry(np.asarray(first)).gram, Geometry(np.asarray(second)).gram)
 
 
 def kernel_alignment(first: Floats, second: Floats) -> float:
@@ -83,8 +85,8 @@ def kernel_alignment(first: Floats, second: Floats) -> float:
 
 def state_map(space: StateSpace, relation: str) -> Ints | None:
     """Where the relation's symmetry sends each state. Classes of two imply a swap."""
-    if relation in space.maps:
-        return space.maps[relation]
+    if maps := space.relation(relation).maps:
+        return maps[0]
     partners = _label_kernel(space.relations[relation]) - np.eye(len(space.states))
     if partners.sum(axis=1).max() > 1:
         return None

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from symprobe.analysis.code import Code
+from symprobe.analysis.geometry import Geometry
 from symprobe.analysis.pairs import Pairs
+from symprobe.analysis.relation import UNLABELLED
 from symprobe.analysis.representation import Representation
-from symprobe.analysis.space import UNLABELLED, StateSpace
+from symprobe.analysis.space import StateSpace
 from symprobe.support.types import Bools, Ints
 
 
@@ -41,7 +42,7 @@ def pair_means(found: Representation, kinds: Mapping[Any, Bools]) -> Iterator[di
     """The paper's measure in each layer, for each kind of pair that occurs."""
     pairs = Pairs(len(found.states))
     for layer, activations in found.layers.items():
-        cosines = pairs.of(Code(activations).cosine)
+        cosines = pairs.of(Geometry(activations).cosine)
         for kind, chosen in kinds.items():
             if chosen.any():
                 origin = {"source": found.source, "replicate": found.replicate, "step": found.step}

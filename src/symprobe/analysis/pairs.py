@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial.distance import squareform
 
-from symprobe.analysis.space import UNLABELLED
+from symprobe.analysis.relation import UNLABELLED
 from symprobe.support.types import Array, Bools, Floats, Ints
 
 

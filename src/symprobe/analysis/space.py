@@ -1,29 +1,14 @@
 """What is known about the states: the relations to test, and what could imitate them."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
+from symprobe.analysis.relation import Relation
 from symprobe.support.types import Array, Floats, Ints
-
-UNLABELLED = -1
-BUILT_IN_RELATIONS = ("mdp", "policy", "value", "depth")
-
-
-def encode_labels(labels: Iterable[Hashable]) -> Ints:
-    """Number labels by first appearance. `None` and the empty string relate a state to no other.
-
-    >>> encode_labels(["b", "a", "", "b"]).tolist()
-    [0, 1, -1, 0]
-    """
-    codes: dict[Hashable, int] = {}
-    return np.array(
-        [UNLABELLED if x is None or x == "" else codes.setdefault(x, len(codes)) for x in labels],
-        dtype=np.int64,
-    )
 
 
 def value_levels(values: Floats, tolerance: float = 1e-9) -> Ints:
@@ -41,22 +26,23 @@ def value_levels(values: Floats, tolerance: float = 1e-9) -> Ints:
 
 @dataclass(frozen=True, eq=False)
 class StateSpace:
-    """Everything but `states` and `relations` is optional, and is controlled for when given.
+    """The states that are analysed. All that describes them is controlled for when given.
 
     Attributes:
         states: Ids. Every other array follows their order.
-        relations: One integer label per state; states with the same label are related.
-        value: The optimal value.
+        tested: The relations between them.
+        value: (states,). The optimal value.
         continuous_value: Whether values vary by degrees, so that near-ties stand in for ties.
-        place: Coordinates, as states × dimensions.
+        place: (states, dimensions). Coordinates.
         links: A graph whose nodes are the states. `nodes` says which, if it has others too.
-        controls: Further confounds by name: integer labels, or floats (one column or several).
-        maps: For a relation, the state that its symmetry sends each state to, or −1. The
-            equivariance fit needs one only where classes have more than two members.
+        controls: Further confounds by name: integer labels (states,), or floats (states, k).
+        listed: Every id in the task's own order, if it also has states that are not analysed,
+            such as terminal ones. Sources may have rows for those, which are passed over.
+        extent: (2, dimensions). The lowest and the highest coordinates of all listed states.
     """
 
     states: Sequence[str]
-    relations: Mapping[str, Ints]
+    tested: Sequence[Relation] = ()
     name: str = ""
     value: Floats | None = None
     continuous_value: bool = False
@@ -64,30 +50,40 @@ class StateSpace:
     links: sparse.csr_array | None = None
     nodes: Ints | None = None
     controls: Mapping[str, Array] = field(default_factory=dict)
-    maps: Mapping[str, Ints] = field(default_factory=dict)
+    listed: Sequence[str] = ()
+    extent: Floats | None = None
 
     @cached_property
     def index(self) -> dict[str, int]:
         return {state: row for row, state in enumerate(self.states)}
 
+    @cached_property
+    def relations(self) -> dict[str, Ints]:
+        """The labels of each relation, by its name."""
+        return {relation.name: relation.labels for relation in self.tested}
+
     @property
     def graph_nodes(self) -> Ints:
         return np.arange(len(self.states)) if self.nodes is None else self.nodes
 
+    def relation(self, name: str) -> Relation:
+        return next(relation for relation in self.tested if relation.name == name)
+
     def take(self, rows: Ints) -> "StateSpace":
         """Only these states. Paths between them may still lead through the others."""
-        new_row = np.full(len(self.states) + 1, -1)  # the extra entry keeps −1 as −1
-        new_row[rows] = np.arange(len(rows))
         return replace(
             self,
             states=[self.states[row] for row in rows],
-            relations={name: labels[rows] for name, labels in self.relations.items()},
+            tested=[relation.take(rows) for relation in self.tested],
             value=None if self.value is None else self.value[rows],
             place=None if self.place is None else self.place[rows],
             nodes=None if self.links is None else self.graph_nodes[rows],
             controls={name: control[rows] for name, control in self.controls.items()},
-            maps={name: new_row[image[rows]] for name, image in self.maps.items()},
         )
 
-    def with_relations(self, **relations: Ints) -> "StateSpace":
-        return replace(self, relations={**self.relations, **relations})
+    def with_labellings(self, added: Sequence[Relation]) -> "StateSpace":
+        """These relations too, each controlled for the others. No earlier finding changes."""
+        everyone = {relation.name: relation for relation in (*self.tested, *added)}
+        rivals = [relation for relation in everyone.values() if relation.rivals_labellings]
+        everyone |= {relation.name: relation.controlled_for(rivals) for relation in added}
+        return replace(self, tested=list(everyone.values()))

@@ -1,7 +1,7 @@
 """Which symmetries a task can tell apart, before any data is collected."""
 
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 import pandas as pd
@@ -13,35 +13,41 @@ from symprobe.analysis.measurement import sample_states
 from symprobe.analysis.overlap import overlap
 from symprobe.analysis.pairs import FixedEffects, Pairs
 from symprobe.analysis.space import StateSpace
-from symprobe.api.outcome import Outcome
-from symprobe.runs.results import Results
+from symprobe.api.domains import DomainLike, StatesLike, configured, load_domain
+from symprobe.api.keywords import takes
+from symprobe.runs.outcome import Outcome
 from symprobe.settings.analysis import AnalysisSettings
-from symprobe.settings.base import flatten, override
-from symprobe.settings.task import CheckSettings
+from symprobe.settings.base import flatten
+from symprobe.settings.check import CheckSettings
 from symprobe.support.errors import SymprobeError
-from symprobe.tasks.load import TaskLike, load_task
-from symprobe.tasks.picture import picture
-from symprobe.tasks.states import describe_states
-from symprobe.tasks.task import Task
-from symprobe.tasks.variants import redrawn
+
+if TYPE_CHECKING:
+    from symprobe.api.options import CheckOptions
 
 MAX_STATES = 1_000
 MAX_CANDIDATES, FINALISTS, SUGGESTIONS = 400, 8, 3
 
 
+@takes(CheckSettings())
 def check(
-    task: TaskLike | None = None, *, states: str | Path | pd.DataFrame | None = None, **changes: Any
+    task: DomainLike | None = None,
+    *,
+    states: StatesLike | None = None,
+    **options: Unpack["CheckOptions"],
 ) -> Outcome:
-    """Overlap, leftover variance, detectable effects and decoy scores. Writes nothing.
+    """See which symmetries a task can tell apart, before collecting data. Writes nothing.
 
-    `changes` are fields of `CheckSettings`, such as `units=30`.
+    Args:
+        task: Anything that `probe` takes as one.
+        states: A table that describes the states, instead of a task or in addition to one.
+
+    Returns:
+        The tables `power`, `overlap` and `decoys`, and for a maze `goals`.
     """
-    settings = override(CheckSettings(), changes)
-    loaded = None if task is None else load_task(task, **settings.task_options())
-    whole = describe_states(loaded, states, settings.control)
-    if whole is None:
-        raise SymprobeError("Say what to check: a task, --states or both.")
-    tables, notes, space = {"overlap": overlap(whole)}, [], whole
+    settings, observations = configured(CheckSettings(), options)
+    domain = load_domain(task, settings, observations, states, settings.control)
+    whole = domain.space
+    tables, notes, space = {"overlap": overlap(whole)}, domain.caveats(), whole
     if not tables["overlap"].pairs.any():
         raise SymprobeError(f"No two states of {whole.name or 'the table'} are related in any way.")
     if len(whole.states) > MAX_STATES:
@@ -65,30 +71,28 @@ def check(
         }
         for name, test in design.tests.items()
     )
-    if loaded and loaded.floor is not None and space is whole:
-        tables["goals"] = _better_goals(loaded, design.tests["mdp"].leftover, settings.seed)
-    facts = {"task": space.name, "actions": loaded.mdp.actions if loaded else []}
-    arrays = picture(loaded) if loaded else {}
-    return Outcome(Results("check", tables, arrays, facts | {"settings": flatten(settings)}, notes))
+    if (variants := domain.variants()) and space is whole:
+        tables["goals"] = _better_goals(variants, design.tests["mdp"].leftover, settings.seed)
+    arrays, actions = domain.picture()
+    facts = {"task": space.name, "actions": actions, "settings": flatten(settings)}
+    return Outcome("check", tables, arrays, facts, notes)
 
 
-def _better_goals(task: Task, current: float, seed: int) -> pd.DataFrame:
+def _better_goals(
+    variants: Mapping[str, Callable[[], StateSpace]], current: float, seed: int
+) -> pd.DataFrame:
     """Rank goals by what value alone leaves of `mdp`, then give the best the full controls."""
-    candidates = np.random.default_rng(seed).permutation(task.live)[:MAX_CANDIDATES]
-    pairs = Pairs(task.mdp.n_states - 1)
+    candidates = np.random.default_rng(seed).permutation(list(variants))[:MAX_CANDIDATES]
 
-    def moved(goal: int) -> StateSpace:
-        return redrawn(task, task.name, goal=goal).space
-
-    def beyond_value(goal: int) -> float:
-        space = moved(goal)
+    def beyond_value(goal: str) -> float:
+        space = variants[goal]()
+        pairs = Pairs(len(space.states))
         related = pairs.related(space.relations["mdp"]).astype(float)
-        return float(
-            FixedEffects(pairs, strata(space)).remove(related).var() / (related.var() or 1)
-        )
+        left = FixedEffects(pairs, strata(space)).remove(related)
+        return float(left.var() / (related.var() or 1))
 
     finalists = sorted(candidates.tolist(), key=beyond_value, reverse=True)[:FINALISTS]
-    tests = {task.mdp.states[goal]: Design(moved(goal), ["mdp"]).tests["mdp"] for goal in finalists}
+    tests = {goal: Design(variants[goal](), ["mdp"]).tests["mdp"] for goal in finalists}
     rows = [(goal, int(test.related.sum()), test.leftover) for goal, test in tests.items()]
     goals = pd.DataFrame(rows, columns=["goal", "pairs", "leftover"]).astype({"leftover": float})
     return goals[goals.leftover > current + 0.01].nlargest(SUGGESTIONS, "leftover")

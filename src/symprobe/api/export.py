@@ -1,34 +1,51 @@
 """Representations for other tools."""
 
 from importlib.util import find_spec
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 import pandas as pd
 
 from symprobe.analysis.measurement import Join
-from symprobe.api.probe import Reading
-from symprobe.settings.base import override
+from symprobe.api.domains import DomainLike, StatesLike, configured, load_domain
+from symprobe.api.keywords import takes
+from symprobe.api.probe import read_sources
 from symprobe.settings.probe import ProbeSettings
+from symprobe.sources.read import SourceLike
 from symprobe.support.errors import SymprobeError
 
+if TYPE_CHECKING:
+    from rsatoolbox.rdm.rdms import RDMs
 
+    from symprobe.api.options import ProbeOptions
+
+
+@takes(ProbeSettings())
 def to_rdms(
-    *sources: Any, task: Any = None, states: str | Path | pd.DataFrame | None = None, **changes: Any
-) -> Any:
+    *sources: SourceLike,
+    task: DomainLike | None = None,
+    states: StatesLike | None = None,
+    **options: Unpack["ProbeOptions"],
+) -> "RDMs":
     """rsatoolbox's `RDMs` of 1 − cosine, one per layer, for the same arguments as `probe`.
 
     Relations are pattern descriptors. Pairs with a state that a source lacks are NaN.
+
+    Args:
+        sources: As for `probe`.
+        task: As for `probe`.
+        states: As for `probe`.
     """
     if find_spec("rsatoolbox") is None:
         raise SymprobeError("This needs rsatoolbox. Run: pip install rsatoolbox")
     from rsatoolbox.rdm.rdms import RDMs
 
-    reading = Reading(sources, None, task, states, override(ProbeSettings(), changes))
+    settings, observations = configured(ProbeSettings(), options)
+    domain = load_domain(task, settings, observations, states, settings.control)
+    read = read_sources(sources, None, domain, settings)
     parts, rows = [], []
-    for found, space in reading.representations():
-        join = Join(found, space, reading.settings)
+    for found, space in ((r, source.space) for source in read for r in source.representations):
+        join = Join(found, space, settings)
         for layer, activations in found.layers.items():
             parts.append((join.states, 1 - join.code(activations).cosine))
             rows.append(
@@ -42,8 +59,10 @@ def to_rdms(
     present = np.unique(np.concatenate([own for own, _ in parts]))
     matrices = np.full((len(parts), len(present), len(present)), np.nan)
     for matrix, (own, distances) in zip(matrices, parts, strict=True):
-        matrix[np.ix_(*[np.searchsorted(present, own)] * 2)] = distances
+        where = np.searchsorted(present, own)
+        matrix[np.ix_(where, where)] = distances
     space = space.take(present)
-    patterns = {"state": list(space.states), **{n: r.tolist() for n, r in space.relations.items()}}
+    patterns = {"state": list(space.states)}
+    patterns |= {name: labels.tolist() for name, labels in space.relations.items()}
     named = descriptors.to_dict("list")
     return RDMs(matrices, "1 - centred cosine", None, named, patterns)  # type: ignore[no-untyped-call]

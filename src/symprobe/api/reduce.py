@@ -1,62 +1,77 @@
-"""A task's classes and quotient, and checks of claimed ones."""
+"""A task's classes and quotient."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 import pandas as pd
 
 from symprobe.analysis.overlap import count_pairs
-from symprobe.api.outcome import Outcome
-from symprobe.mdp.reduction import Reduction, reduce_mdp
-from symprobe.mdp.symmetry import Symmetry, check_symmetry
-from symprobe.mdp.verify import Counterexample, check_partition
-from symprobe.runs.results import Results
-from symprobe.settings.base import flatten, override
+from symprobe.api.domains import configured, finite_task
+from symprobe.api.keywords import takes
+from symprobe.mdp.model import MDP
+from symprobe.mdp.quotient import Reduction
+from symprobe.mdp.reduction import reduce_mdp
+from symprobe.runs.outcome import Outcome
+from symprobe.settings.base import flatten
 from symprobe.settings.task import ReduceSettings
 from symprobe.support.errors import SymprobeError
-from symprobe.tasks.claims import read_generators, read_partition
-from symprobe.tasks.load import TaskLike, load_task
-from symprobe.tasks.picture import picture
-from symprobe.tasks.table import transition_table
-from symprobe.tasks.task import Task
+from symprobe.symmetry.files import read_generators
+from symprobe.symmetry.finite import orbits
+from symprobe.symmetry.generator import Symmetry
+from symprobe.tasks.finite.load import TaskLike
+from symprobe.tasks.finite.picture import picture
+from symprobe.tasks.finite.table import transition_table
+from symprobe.tasks.finite.task import Task
+
+if TYPE_CHECKING:
+    from symprobe.api.options import ReduceOptions
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Reduced(Outcome):
-    """The tables `classes` and `quotient`, and the `reduction` with its maps and liftings."""
+    """An outcome that also holds the `reduction`, with its maps and liftings."""
 
-    reduction: Reduction
+    reduction: Reduction = field(kw_only=True)
 
 
+@takes(ReduceSettings())
 def reduce(
     task: TaskLike,
     *,
     generators: Symmetry | Sequence[Symmetry] | str | Path | pd.DataFrame = (),
-    **changes: Any,
+    **options: Unpack["ReduceOptions"],
 ) -> Reduced:
     """Find a task's classes of equivalent states, and verify them. Writes nothing.
 
-    `changes` are fields of `ReduceSettings`, such as `notion="bisimulation"` or `tolerance=0.01`.
-
     >>> reduce("2x2").classes["class"].tolist()
     [0, 2, 0]
+
+    Args:
+        task: Anything that `load_task` takes.
+        generators: Symmetries, or a table of them, whose orbits are to be the classes.
+
+    Returns:
+        The tables `classes` and `quotient`, and the `reduction`.
     """
     if isinstance(generators, Symmetry):
         generators = [generators]
     if isinstance(generators, str | Path | pd.DataFrame):
         generators = read_generators(generators)
-    settings = override(ReduceSettings(notion="orbits" if generators else "homomorphism"), changes)
-    loaded = load_task(task, **settings.task_options())
+    defaults = ReduceSettings(notion="orbits" if generators else "homomorphism")
+    settings, observations = configured(defaults, options)
+    loaded = finite_task(task, settings, observations)
     mdp = loaded.mdp
-    reduction = reduce_mdp(
-        mdp, settings.notion, tolerance=settings.tolerance, generators=generators
-    )
+    reduction = _reduction(mdp, settings, generators)
     facts = {
-        **{"task": loaded.name, "actions": mdp.actions, "discount": mdp.discount},
-        **{"states": mdp.n_states, "classes": reduction.n_classes, "settings": flatten(settings)},
+        "task": loaded.name,
+        "actions": mdp.actions,
+        "discount": mdp.discount,
+        "states": mdp.n_states,
+        "classes": reduction.n_classes,
+        "settings": flatten(settings),
         "pairs": count_pairs(reduction.classes[loaded.live]),
         "value_loss_bound": reduction.value_loss_bound if settings.tolerance else 0.0,
     }
@@ -64,27 +79,18 @@ def reduce(
         "classes": _classes(loaded, reduction),
         "quotient": transition_table(reduction.quotient),
     }
-    return Reduced(Results("reduce", tables, picture(loaded, reduction.classes), facts), reduction)
+    return Reduced("reduce", tables, picture(loaded, reduction.classes), facts, reduction=reduction)
 
 
-def verify(
-    task: TaskLike,
-    claim: Symmetry | Mapping[Any, Any] | str | Path | pd.DataFrame,
-    **changes: Any,
-) -> Counterexample | None:
-    """None if the claim holds, or else a counterexample.
-
-    A claim is a `Symmetry`, or a partition: a mapping from states to labels, or a table with the
-    columns `state` and `class`. With `notion="bisimulation"`, action names must match too.
-    """
-    settings = override(ReduceSettings(), changes)
+def _reduction(mdp: MDP, settings: ReduceSettings, generators: Sequence[Symmetry]) -> Reduction:
+    if (settings.notion == "orbits") != bool(generators):
+        raise SymprobeError("The notion 'orbits' needs generators, and no other notion takes any.")
+    if not generators:
+        keep_actions = settings.notion == "bisimulation"
+        return reduce_mdp(mdp, keep_actions=keep_actions, tolerance=settings.tolerance)
     if settings.tolerance:
-        raise SymprobeError("Claims are verified exactly. Leave out the tolerance.")
-    mdp = load_task(task, **settings.task_options()).mdp
-    if isinstance(claim, Symmetry):
-        return check_symmetry(mdp, claim)
-    keep_actions = settings.notion == "bisimulation"
-    return check_partition(mdp, read_partition(mdp, claim), keep_actions=keep_actions)
+        raise SymprobeError("Orbits are exact. Leave out the tolerance, or the generators.")
+    return orbits(mdp, generators)
 
 
 def _classes(task: Task, reduction: Reduction) -> pd.DataFrame:

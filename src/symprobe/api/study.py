@@ -6,46 +6,56 @@ from collections.abc import Mapping
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Protocol, cast
+from typing import TYPE_CHECKING, Any, Protocol, Unpack, cast
 
 import pandas as pd
 
-from symprobe.api.outcome import Outcome
+from symprobe.api.keywords import takes
 from symprobe.report.render import write_report
 from symprobe.runs.execute import Observer, execute
 from symprobe.runs.folder import claim, read_manifest, release_if_empty
 from symprobe.runs.jobs import Job, finished
-from symprobe.runs.results import DETAILS, Results, read_results, write_results
+from symprobe.runs.outcome import DETAILS, Outcome
 from symprobe.settings.base import BaseSettings, differences, flatten
 from symprobe.settings.execution import Execution
-from symprobe.settings.studies import STUDIES, study_settings
+from symprobe.studies.registry import STUDIES, study_settings
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.extras import require
 
+if TYPE_CHECKING:
+    from symprobe.api.options import StudyOptions
+
 
 class Recipe(Protocol):
-    """A module in `symprobe.studies`, or an object like one."""
+    """A study's `recipe` module, or an object like one."""
 
     def jobs(self, settings: Any, run: Path) -> list[Job]:
         """Check the settings and list the work. Writes nothing."""
 
-    def results(self, settings: Any, run: Path) -> Results:
+    def outcome(self, settings: Any, run: Path) -> Outcome:
         """Analyse the jobs that have finished, of which there is at least one."""
 
 
+@takes(*(study_settings(name, {}) for name in STUDIES))
 def study(
     name: str,
     out: str | Path,
     *,
     execution: Execution | None = None,
     observer: Observer | None = None,
-    **changes: Any,
+    **options: Unpack["StudyOptions"],
 ) -> Outcome:
-    """Run a study in the folder `out`, or finish it if it was interrupted.
+    """Run a study, or finish it if it was interrupted.
 
-    `changes` override the preset: `preset="paper"`, `seeds=5`, `dqn={"batch_size": 64}`.
+    Each study takes the keywords that `symprobe study NAME --help` lists. They override its preset.
+
+    Args:
+        name: One of the studies that `symprobe study --help` lists.
+        out: The folder for its jobs, tables and report.
+        execution: Where its jobs run.
+        observer: Is told the jobs ended, all jobs, and the share done of each running one.
     """
-    settings = study_settings(name, changes)
+    settings = study_settings(name, options)
     inputs = _file_digests(flatten(settings))
     return run_recipe(name, _recipe(name), settings, inputs, Path(out), execution, observer)
 
@@ -67,10 +77,9 @@ def run_recipe(
         if failures:
             release_if_empty(out)
             raise SymprobeError(_failure_message(failures, len(jobs), out))
-        results = _results(recipe, settings, out, [])
-        write_results(results, out)
-        write_report(results, out)
-    return Outcome(results)
+        outcome = _outcome(recipe, settings, out, [])
+        outcome.write(out)
+    return outcome
 
 
 def plan(name: str, settings: BaseSettings, out: Path) -> pd.DataFrame:
@@ -88,45 +97,50 @@ def plan(name: str, settings: BaseSettings, out: Path) -> pd.DataFrame:
 
 
 def redraw(folder: str | Path, out: str | Path | None = None) -> Outcome:
-    """Redraw a report from saved results, or from the finished jobs of an unfinished study."""
+    """Redraw a report from saved results, or from the finished jobs of an unfinished study.
+
+    Args:
+        folder: What a command, `study`, `train` or `Outcome.save` wrote.
+        out: Write the tables and the report to this folder instead.
+    """
     folder = Path(folder)
     manifest = read_manifest(folder)
     saved = (folder / DETAILS).exists()
-    outcome = Outcome(read_results(folder) if saved else _partial_results(folder, manifest))
+    outcome = Outcome.read(folder) if saved else _partial_outcome(folder, manifest)
     if out is None or Path(out).resolve() == folder.resolve():
         # No lock: this stores no results, and should work while the study is still running.
-        write_report(outcome.results, folder)
+        write_report(outcome, folder)
     else:
         outcome.save(out)
     return outcome
 
 
-def _partial_results(folder: Path, manifest: Mapping[str, Any]) -> Results:
+def _partial_outcome(folder: Path, manifest: Mapping[str, Any]) -> Outcome:
     name = manifest["kind"]
     if name in STUDIES:
         settings = study_settings(name, manifest["settings"])
         jobs = _recipe(name).jobs(settings, folder.resolve())
         missing = [job.name for job in jobs if not finished(folder, job.name)]
         if len(missing) < len(jobs):
-            return _results(_recipe(name), settings, folder, missing)
+            return _outcome(_recipe(name), settings, folder, missing)
     raise SymprobeError(f"{folder} has no results yet. Run its command again to go on.")
 
 
 def _recipe(name: str) -> Recipe:
-    return cast(Recipe, import_module(f"symprobe.studies.{name}"))
+    return cast(Recipe, import_module(f"symprobe.studies.{name}.recipe"))
 
 
-def _results(recipe: Recipe, settings: BaseSettings, run: Path, missing: list[str]) -> Results:
-    results = recipe.results(settings, run.resolve())
-    notes = [f"Partial results. These jobs have not finished: {listing(missing)}."] * bool(missing)
-    facts = dict(results.facts)
-    facts["settings"] = flatten(settings)
-    if results.kind in STUDIES:
-        published = study_settings(results.kind, {"preset": "paper"})
+def _outcome(recipe: Recipe, settings: BaseSettings, run: Path, missing: list[str]) -> Outcome:
+    outcome = recipe.outcome(settings, run.resolve())
+    notes, facts = list(outcome.notes), {**outcome.facts, "settings": flatten(settings)}
+    if missing:
+        notes.insert(0, f"Partial results. These jobs have not finished: {listing(missing)}.")
+    if outcome.kind in STUDIES:
+        published = study_settings(outcome.kind, {"preset": "paper"})
         facts["departures"] = [
             row for row in differences(settings, published) if row[0] != "preset"
         ]
-    return replace(results, facts=facts, notes=[*notes, *results.notes])
+    return replace(outcome, facts=facts, notes=notes)
 
 
 def _check_execution(execution: Execution) -> None:

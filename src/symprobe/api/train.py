@@ -1,33 +1,44 @@
 """Training one agent."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Unpack
 
-from symprobe.api.outcome import Outcome
+from symprobe.api.domains import configured, finite_task
+from symprobe.api.keywords import takes
 from symprobe.api.study import run_recipe
 from symprobe.runs.execute import Observer
-from symprobe.settings.base import override
+from symprobe.runs.outcome import Outcome
 from symprobe.settings.execution import Execution
-from symprobe.settings.task import TrainSettings
-from symprobe.studies.train import OneAgent
-from symprobe.tasks.load import TaskLike, load_task
-from symprobe.tasks.store import task_digest
+from symprobe.settings.training import Algorithm
+from symprobe.studies.train.recipe import OneAgent
+from symprobe.studies.train.settings import TrainSettings
+from symprobe.tasks.finite.load import TaskLike
+from symprobe.tasks.finite.store import task_digest
+
+if TYPE_CHECKING:
+    from symprobe.api.options import TrainOptions
 
 
+@takes(TrainSettings())
 def train(
-    algorithm: str,
+    algorithm: Algorithm,
     task: TaskLike,
     out: str | Path,
     *,
     execution: Execution | None = None,
     observer: Observer | None = None,
-    **changes: Any,
+    **options: Unpack["TrainOptions"],
 ) -> Outcome:
-    """Train one agent in the folder `out`, or finish it if it was interrupted.
+    """Train one agent on a finite task, or finish it if it was interrupted.
 
-    `changes` are fields of `TrainSettings`, such as `seed=1` or `dqn={"batch_size": 64}`.
+    Args:
+        algorithm: The learner. It reads the group of settings that carries its name.
+        task: Anything that `load_task` takes.
+        out: The folder for its weights, tables and report.
+        execution: Where it runs.
+        observer: Is told the jobs ended, all jobs, and the share done of each running one.
     """
-    settings = override(TrainSettings(), {**changes, "algorithm": algorithm})
-    loaded = load_task(task, **settings.task_options())
+    settings, observations = configured(TrainSettings(), {**options, "algorithm": algorithm})
+    loaded = finite_task(task, settings, observations)
     inputs = {"task": task_digest(loaded)}
     return run_recipe("train", OneAgent(loaded), settings, inputs, Path(out), execution, observer)

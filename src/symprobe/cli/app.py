@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
-from symprobe.settings.studies import STUDIES
+from symprobe.studies.registry import STUDIES
 from symprobe.support.errors import SymprobeError
 
 COMMANDS = {

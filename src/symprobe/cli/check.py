@@ -5,7 +5,7 @@ from typing import Any
 
 from symprobe.cli.display import save_and_show, working
 from symprobe.cli.flags import Config, Out, chosen, with_flags
-from symprobe.settings.task import CheckSettings
+from symprobe.settings.check import CheckSettings
 
 
 @with_flags(settings=CheckSettings())

@@ -17,8 +17,8 @@ from rich.progress import (
 )
 
 if TYPE_CHECKING:
-    from symprobe.api.outcome import Outcome
     from symprobe.runs.execute import Observer
+    from symprobe.runs.outcome import Outcome
 
 RESULTS = Path("results")
 MAX_BARS = 12
@@ -26,7 +26,7 @@ MAX_BARS = 12
 
 def save_and_show(outcome: "Outcome", out: Path | None) -> None:
     """By default into results/KIND, or results/KIND-2 and so on if that is taken."""
-    kind = outcome.results.kind
+    kind = outcome.kind
     candidates = (RESULTS / (kind if n == 1 else f"{kind}-{n}") for n in count(1))
     out = out or next(folder for folder in candidates if not folder.exists())
     with working("Drawing"):

@@ -31,13 +31,13 @@ def reduce(
     verify
         A table (state, class) to check first. The command stops with a counterexample if it fails.
     """
-    from symprobe.api import reduce as api
+    import symprobe
 
     changes = chosen(config, flags)
     if verify:
-        if fault := api.verify(task, verify, **changes):
+        if fault := symprobe.verify(task, verify, **changes):
             raise SymprobeError(f"The classes in {verify} do not hold. {fault}")
         print(f"The classes in {verify} hold.")
     with working("Reducing"):
-        outcome = api.reduce(task, generators=generators or (), **changes)
+        outcome = symprobe.reduce(task, generators=generators or (), **changes)
     save_and_show(outcome, out)

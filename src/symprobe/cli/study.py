@@ -10,7 +10,7 @@ from symprobe.cli.display import RESULTS, job_progress, show
 from symprobe.cli.flags import Config, Out, chosen, take, with_flags
 from symprobe.settings.base import BaseSettings, override
 from symprobe.settings.execution import Execution
-from symprobe.settings.studies import STUDIES, study_settings
+from symprobe.studies.registry import STUDIES, study_settings
 
 DryRun = Annotated[bool, Parameter(negative=(), help="List the jobs and their cost, and stop.")]
 

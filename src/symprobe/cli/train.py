@@ -7,8 +7,8 @@ from symprobe.cli.display import RESULTS, job_progress, show
 from symprobe.cli.flags import Config, Out, chosen, take, with_flags
 from symprobe.settings.base import override
 from symprobe.settings.execution import Execution
-from symprobe.settings.task import TrainSettings
 from symprobe.settings.training import Algorithm
+from symprobe.studies.train.settings import TrainSettings
 
 
 @with_flags(settings=TrainSettings(), execution=Execution())

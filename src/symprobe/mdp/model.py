@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
+from symprobe.support.arrays import first
 from symprobe.support.errors import SymprobeError
 from symprobe.support.types import Array, Bools, Floats, Ints
 
@@ -59,8 +60,10 @@ class MDP:
         """Build and check an MDP from one entry per outcome, in any order."""
         _check_size(len(states), len(actions), len(state))
         for indices, names in (state, states), (action, actions), (successor, states):
-            for bad in indices[(indices < 0) | (indices >= len(names))]:
-                raise SymprobeError(f"The index {bad} is not one of 0 to {len(names) - 1}.")
+            if (bad := first((indices < 0) | (indices >= len(names)))) is not None:
+                raise SymprobeError(
+                    f"The index {indices[bad]} is not one of 0 to {len(names) - 1}."
+                )
         choices, choice = np.unique(
             state.astype(np.int64) * len(actions) + action, return_inverse=True
         )
@@ -69,12 +72,13 @@ class MDP:
             owner, move = divmod(choices[index], len(actions))
             return SymprobeError(f"State {states[owner]!r}, action {actions[move]!r}: {problem}.")
 
-        for bad in np.flatnonzero(~(probability >= 0) | ~(np.abs(reward) <= MAX_REWARD)):
+        valid = (probability >= 0) & (np.abs(reward) <= MAX_REWARD)
+        if (bad := first(~valid)) is not None:
             problem = f"probability {probability[bad]} with reward {reward[bad]} is not valid"
             raise fault(choice[bad], problem)
         total = np.bincount(choice, probability)
-        for bad in np.flatnonzero(np.abs(total - 1) > PROBABILITY_TOLERANCE):
-            raise fault(int(bad), f"the probabilities sum to {total[bad]:.9g}, not 1")
+        if (bad := first(np.abs(total - 1) > PROBABILITY_TOLERANCE)) is not None:
+            raise fault(bad, f"the probabilities sum to {total[bad]:.9g}, not 1")
 
         order = np.argsort(choice, kind="stable")
         order = order[probability[order] > 0]

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from symprobe.mdp.model import MDP
 from symprobe.mdp.solve import solve
+from symprobe.support.arrays import first
 from symprobe.support.errors import SymprobeError
 from symprobe.support.types import Array, Floats, Ints
 
@@ -88,7 +89,8 @@ class Reduction:
         _, pair, sharers = np.unique(pairs, return_inverse=True, return_counts=True)
         weights = self.mdp.by_action(chosen / sharers[pair], missing=0.0)
         total = weights.sum(axis=1)
-        for state in np.flatnonzero(~self.mdp.terminal & ~((total > 0) & (weights >= 0).all(1))):
+        valid = (total > 0) & (weights >= 0).all(axis=1)
+        if (state := first(~self.mdp.terminal & ~valid)) is not None:
             raise SymprobeError(
                 f"The policy must give class {self.classes[state]} an action that the quotient "
                 "offers there, and no negative weight."

@@ -8,6 +8,7 @@ from scipy import sparse
 from symprobe.mdp.model import MDP
 from symprobe.mdp.quotient import UNMATCHED, Reduction, collapse
 from symprobe.mdp.refine import reward_groups, split_choices
+from symprobe.support.arrays import first
 from symprobe.support.types import Ints
 
 SUCCESSORS_SHOWN = 4
@@ -64,7 +65,7 @@ def check_reduction(reduction: Reduction, *, keep_actions: bool = False) -> Coun
         wrong = (quotient.choice_state[image] != classes[mdp.choice_state]) | (reduction.excess > 1)
         if keep_actions:
             wrong |= quotient.choice_action[image] != mdp.choice_action
-    for choice in np.flatnonzero(wrong).tolist():
+    if (choice := first(wrong)) is not None:
         return unmatched(choice, reduction.representatives[classes[mdp.choice_state[choice]]])
 
     # The action map must be onto: every state offers everything that its class does.
@@ -74,9 +75,8 @@ def check_reduction(reduction: Reduction, *, keep_actions: bool = False) -> Coun
         copy=True,
     )
     offers.sum_duplicates()
-    for state in np.flatnonzero(
-        np.diff(offers.indptr) != np.diff(quotient.choice_start)[classes]
-    ).tolist():
+    incomplete = np.diff(offers.indptr) != np.diff(quotient.choice_start)[classes]
+    if (state := first(incomplete)) is not None:
         lacking = np.setdiff1d(quotient.choices(classes[state]), image[mdp.choices(state)])[0]
         return unmatched(int(np.argmax(image == lacking)), state)
     return None

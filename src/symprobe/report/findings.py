@@ -1,5 +1,6 @@
 """The sections that every report of findings shares."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -14,7 +15,7 @@ from symprobe.analysis.verdicts import MEANINGS
 from symprobe.report.page import Section
 from symprobe.report.style import GREY, VERDICT_COLOURS, legend_above, panels, relation_colour
 from symprobe.report.wording import MEASURE_NAMES, interval, labelled, main_rows, verdict_words
-from symprobe.runs.results import Results
+from symprobe.runs.outcome import Outcome
 
 MAX_TICKS = 12
 # What stands beside every verdict, where the source has it.
@@ -26,40 +27,40 @@ COMPETENCE = {
 }
 
 
-def standard_sections(results: Results, relations: Sequence[str] = ()) -> list[Section]:
+def standard_sections(outcome: Outcome, relations: Sequence[str] = ()) -> list[Section]:
     """Similarity and effects by layer for `relations` (default: all), then the tables."""
     sections = [
-        similarity_section(results, relations),
-        effects_section(results, relations),
-        verdicts_section(results),
-        measures_section(results),
-        contrasts_section(results),
+        similarity_section(outcome, relations),
+        effects_section(outcome, relations),
+        verdicts_section(outcome),
+        measures_section(outcome),
+        contrasts_section(outcome),
     ]
     return [s for s in sections if s.draw or (s.table is not None and len(s.table))]
 
 
-def similarity_section(results: Results, relations: Sequence[str] = ()) -> Section:
+def similarity_section(outcome: Outcome, relations: Sequence[str] = ()) -> Section:
     return Section(
         "Similarity by layer",
         "The mean over related pairs of states, beside the mean over all pairs. Small dots are "
         "replicates. Codes for value or place score highly here too, so read it with the effects.",
         "similarity",
-        partial(_by_layer, results, relations, _draw_similarity),
+        partial(_by_layer, outcome, relations, _draw_similarity),
     )
 
 
-def effects_section(results: Results, relations: Sequence[str] = ()) -> Section:
+def effects_section(outcome: Outcome, relations: Sequence[str] = ()) -> Section:
     return Section(
         "What survives the controls",
         "How much more alike related states are than the controls predict, with 95% intervals. "
         f"Filled markers are encoded. The dotted line is the threshold of {SMALLEST_EFFECT}.",
         "effects",
-        partial(_by_layer, results, relations, _draw_effects),
+        partial(_by_layer, outcome, relations, _draw_effects),
     )
 
 
-def verdicts_section(results: Results) -> Section:
-    rows = labelled(main_rows(results.tables["summary"]))
+def verdicts_section(outcome: Outcome) -> Section:
+    rows = labelled(main_rows(outcome.tables["summary"]))
     table = rows[["label", "layer", "relation"]].rename(columns={"label": "source"})
     table = table.assign(
         similarity=rows.similarity.round(2),
@@ -78,8 +79,8 @@ def verdicts_section(results: Results) -> Section:
     return Section("Verdicts", " ".join(meanings), table=table)
 
 
-def measures_section(results: Results) -> Section:
-    summary = labelled(results.tables["summary"])
+def measures_section(outcome: Outcome) -> Section:
+    summary = labelled(outcome.tables["summary"])
     further = summary[(summary.stage == "trained") & (summary.measure != summary.measure.iloc[0])]
     columns = [
         "label",
@@ -99,8 +100,8 @@ def measures_section(results: Results) -> Section:
     )
 
 
-def contrasts_section(results: Results, layer: str | None = None) -> Section:
-    rows = results.tables["contrasts"]
+def contrasts_section(outcome: Outcome, layer: str | None = None) -> Section:
+    rows = outcome.tables["contrasts"]
     rows = rows[(rows.between != "layer and input") & ((rows.layer == layer) | (layer is None))]
     rows = rows.sort_values(
         "between", key=lambda kind: kind == "trained and untrained", kind="stable"
@@ -143,9 +144,9 @@ def _verdict_grid(rows: pd.DataFrame) -> Figure:
     return figure
 
 
-def _by_layer(results: Results, relations: Sequence[str], draw: Any) -> Figure:
+def _by_layer(outcome: Outcome, relations: Sequence[str], draw: Any) -> Figure:
     """A row of panels per source, and a column per relation."""
-    summary, findings = (labelled(results.tables[name]) for name in ("summary", "findings"))
+    summary, findings = (labelled(outcome.tables[name]) for name in ("summary", "findings"))
     labels = list(summary.label.unique())
     relations = relations or list(summary.relation.unique())
     figure, axes = panels(len(labels), len(relations), height=2.1, sharey=True)
@@ -161,7 +162,7 @@ def _by_layer(results: Results, relations: Sequence[str], draw: Any) -> Figure:
         pooled, single = (t.assign(x=t.layer.map(layers.index)) for t in (pooled, single))
         ylabel = draw(panel, pooled, main_rows(single), relation_colour(relation, column))
         panel.set(xlim=(-0.5, len(layers) - 0.5), ylabel=None if column else ylabel)
-        every = -(-len(layers) // MAX_TICKS)
+        every = math.ceil(len(layers) / MAX_TICKS)
         panel.set_xticks(range(0, len(layers), every), layers[::every], rotation=35, ha="right")
     legend_above(figure)
     return figure

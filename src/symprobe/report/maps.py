@@ -36,9 +36,10 @@ class Map:
                 LineCollection(list(self.place[self.arrays["links"]]), color=GREY, lw=0.5)
             )
             axes.scatter(x, y, size, colours, edgecolors=WALL, linewidths=0.3, zorder=2)
-            for start, end in self.place[self.arrays["links"]] if len(x) <= MAX_ARROWED else ():
+            if len(x) <= MAX_ARROWED:
                 arrow = {"arrowstyle": "->", "color": WALL, "shrinkA": 11, "shrinkB": 11}
-                axes.annotate("", end, start, arrowprops=arrow)
+                for start, end in self.place[self.arrays["links"]]:
+                    axes.annotate("", end, start, arrowprops=arrow)
             axes.margins(0.15 if len(x) < 10 else 0.05)
             axes.invert_yaxis()
         ends = self.place[self.terminal].T
@@ -68,7 +69,9 @@ class Map:
         """An action per state, or −1 for a tie."""
         palette = to_rgba_array([*(PALETTE[n % len(PALETTE)] for n in range(len(names))), ALONE])
         self.paint(axes, palette[actions], title)
-        for action in np.unique(actions[~self.terminal]) if len(names) <= MAX_NAMED_ACTIONS else ():
+        if len(names) > MAX_NAMED_ACTIONS:
+            return
+        for action in np.unique(actions[~self.terminal]):
             axes.plot([], [], "s", color=palette[action], label=[*names, "tied"][action])
 
     def by_optimal_action(self, axes: Any, names: Sequence[str]) -> None:

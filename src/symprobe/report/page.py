@@ -30,3 +30,13 @@ class Page:
     answer: Sequence[str]
     sections: Sequence[Section]
     methods: str
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """What one kind of source adds to a page, with sections `before` and `after` the findings."""
+
+    answer: Sequence[str] = ()
+    before: Sequence[Section] = ()
+    after: Sequence[Section] = ()
+    methods: str = ""

@@ -5,6 +5,7 @@ import io
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import jinja2
@@ -13,24 +14,37 @@ import pandas as pd
 
 from symprobe.report.page import Page, Section
 from symprobe.report.style import STYLE, VERDICT_COLOURS
-from symprobe.runs.results import Results
+from symprobe.runs.outcome import Outcome
 from symprobe.support.errors import SymprobeError
 from symprobe.support.files import atomic, write_text
 
 MAX_TABLE_ROWS = 300
 
 
-def page_of(results: Results) -> Page:
-    module = f"symprobe.report.pages.{results.kind}"
-    if not results.kind.isidentifier() or find_spec(module) is None:
-        raise SymprobeError(f"There is no report for results of the kind {results.kind!r}.")
-    page: Page = import_module(module).page(results)
+def page_of(outcome: Outcome) -> Page:
+    is_command = find_spec(f"symprobe.report.pages.{_identifier(outcome.kind)}") is not None
+    home = "report.pages.{}" if is_command else "studies.{}.page"
+    page: Page = own_module(home, outcome.kind).page(outcome)
     return page
 
 
-def render(results: Results, figures: Path | None = None) -> str:
+def own_module(home: str, name: str) -> ModuleType:
+    """One of symprobe's modules, by a name that may come from a stored file."""
+    try:
+        return import_module(f"symprobe.{home.format(_identifier(name))}")
+    except ModuleNotFoundError as error:
+        raise SymprobeError(f"There is no report for results of the kind {name!r}.") from error
+
+
+def _identifier(name: str) -> str:
+    if not name.isidentifier():
+        raise SymprobeError(f"There is no report for results of the kind {name!r}.")
+    return name
+
+
+def render(outcome: Outcome, figures: Path | None = None) -> str:
     """The report as HTML. With `figures`, each figure is also saved there as SVG and PDF."""
-    page = page_of(results)
+    page = page_of(outcome)
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("symprobe.report"), autoescape=True, trim_blocks=True
     )
@@ -41,14 +55,14 @@ def render(results: Results, figures: Path | None = None) -> str:
     return environment.get_template("report.html").render(
         page=page,
         sections=sections,
-        notes=results.notes,
-        departures=results.facts.get("departures"),
+        notes=outcome.notes,
+        departures=outcome.facts.get("departures"),
         verdict_colours=VERDICT_COLOURS,
     )
 
 
-def write_report(results: Results, folder: Path) -> None:
-    write_text(folder / "report.html", render(results, folder / "figures"))
+def write_report(outcome: Outcome, folder: Path) -> None:
+    write_text(folder / "report.html", render(outcome, folder / "figures"))
 
 
 def _image(section: Section, figures: Path | None) -> str | None:

@@ -1,5 +1,6 @@
-"""Sections about agents on finite tasks: how well they do, and what they have learned."""
+"""Sections about agents in training: how well they do, and what they have learned."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -7,12 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
 
 from symprobe.report.maps import Map
 from symprobe.report.page import Section
 from symprobe.report.style import GREY, colour, legend_above, panels
 from symprobe.report.wording import labelled
-from symprobe.runs.results import Results
+from symprobe.runs.outcome import Outcome
 from symprobe.settings.training import SOLVED
 
 RUN = ["source", "task", "condition", "replicate"]
@@ -38,8 +40,8 @@ def competence(training: pd.DataFrame) -> list[str]:
     return sentences or [f"{who} acts optimally in {_range(final.optimal_share)} of states."]
 
 
-def competence_section(results: Results) -> Section:
-    training = results.tables["training"]
+def competence_section(outcome: Outcome) -> Section:
+    training = outcome.tables["training"]
     table = (
         final_rows(training)
         .groupby("label", sort=False)
@@ -61,15 +63,35 @@ def competence_section(results: Results) -> Section:
     )
 
 
-def policy_sections(results: Results, training: pd.DataFrame) -> list[Section]:
+def policy_sections(outcome: Outcome, training: pd.DataFrame) -> list[Section]:
     text = (
         "The greedy actions and the values of each learner's first seed, with a cross where the "
         "action is not optimal. On the right, every seed's values against the exact ones."
     )
     section = Section(
-        "Learned policies and values", text, "policies", partial(_policies, results, training)
+        "Learned policies and values", text, "policies", partial(_policies, outcome, training)
     )
-    return [section] if "place" in results.arrays else []
+    return [section] if "place" in outcome.arrays else []
+
+
+def returns_sections(
+    training: pd.DataFrame, title: str = "Training", name: str = "training"
+) -> list[Section]:
+    def draw() -> Figure:
+        names, conditions = (list(training[c].unique()) for c in ("source", "condition"))
+        tasks = list(training.task.unique())
+        figure, axes = panels(len(tasks), len(names), 3.0, 2.0, sharey="row")
+        for (task, source, condition), runs in training.groupby(["task", "source", "condition"]):
+            panel = axes[tasks.index(task), names.index(source)]
+            shade = GREY if condition == "scratch" else colour(conditions.index(condition))
+            band(panel, runs, "step", "return", shade, condition)
+            panel.set(title=f"{source}: {task}", xlabel="steps", ylabel="return")
+            panel.xaxis.set_major_formatter(EngFormatter())
+        legend_above(figure)
+        return figure
+
+    text = "Means over seeds, with 95% bands where there are several."
+    return [Section(title, text, name, draw)] if len(training) else []
 
 
 def band(axes: Any, runs: pd.DataFrame, x: str, y: str, shade: str, label: str) -> None:
@@ -105,7 +127,7 @@ def _range(shares: pd.Series) -> str:
 def _curves(training: pd.DataFrame) -> Figure:
     groups = training.groupby("label", sort=False)
     columns = min(len(groups), 4)
-    figure, axes = panels(-(-len(groups) // columns), columns, 2.5, 1.8, sharey=True)
+    figure, axes = panels(math.ceil(len(groups) / columns), columns, 2.5, 1.8, sharey=True)
     for panel in axes.flat[len(groups) :]:
         panel.set_axis_off()
     for panel, (label, runs) in zip(axes.flat, groups, strict=False):
@@ -117,15 +139,15 @@ def _curves(training: pd.DataFrame) -> Figure:
     return figure
 
 
-def _policies(results: Results, training: pd.DataFrame) -> Figure:
-    task, arrays = Map(results.arrays), results.arrays
+def _policies(outcome: Outcome, training: pd.DataFrame) -> Figure:
+    task, arrays = Map(outcome.arrays), outcome.arrays
     seeds = training.groupby("source", sort=False).replicate.unique()
     figure, axes = panels(len(seeds), 3, 3.1, 3.0)
     live = ~task.terminal
     exact = arrays["values"][live]
     for (source, replicates), (left, middle, right) in zip(seeds.items(), axes, strict=True):
         actions, values = (arrays[f"{source}/{replicates[0]}/{p}"] for p in ("actions", "values"))
-        task.by_action(left, actions, results.facts["actions"], f"{source}: policy")
+        task.by_action(left, actions, outcome.facts["actions"], f"{source}: policy")
         wrong = live & ~arrays["optimal"][np.arange(len(actions)), actions]
         left.plot(*task.place[wrong].T, "x", color="w", mec="w" if "floor" in arrays else "k", ms=4)
         task.by_value(middle, values, f"{source}: values")

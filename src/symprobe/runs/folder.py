@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 from symprobe.support.errors import SymprobeError
 from symprobe.support.files import PARTIAL_SUFFIX, read_json, write_json
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "run.json"
 LOCK = ".lock"
 LIBRARIES = (
@@ -68,10 +68,10 @@ def claim(
     _check_free(folder, ours)  # before the lock file is put into what may be someone's folder
     with locked(folder):
         _check_free(folder, ours)
-        if not (folder / MANIFEST).exists():
-            write_json(
-                folder / MANIFEST, {"format": FORMAT_VERSION, **ours, "versions": _versions()}
-            )
+        # What is written from here on has today's format, also where an earlier release began.
+        if not (folder / MANIFEST).exists() or read_manifest(folder)["format"] < FORMAT_VERSION:
+            manifest = {"format": FORMAT_VERSION, **ours, "versions": _versions()}
+            write_json(folder / MANIFEST, manifest)
         yield
 
 

@@ -110,9 +110,9 @@ class SlurmBackend:
 
     def _queue(self, states: str = "") -> set[str]:
         """This run's jobs that are in one of `states`, or else in the queue at all."""
-        command = ["squeue", "--me", "--noheader", "--format=%j"] + [f"--states={states}"] * bool(
-            states
-        )
+        command = ["squeue", "--me", "--noheader", "--format=%j"]
+        if states:
+            command.append(f"--states={states}")
         answer = subprocess.run(command, capture_output=True, text=True, check=False)
         if answer.returncode:
             raise SymprobeError(f"Slurm does not answer: {answer.stderr.strip()}")

@@ -1,6 +1,7 @@
 """How settings are declared, checked and overridden."""
 
 import difflib
+import os
 from collections.abc import Iterator, Mapping
 from dataclasses import Field, dataclass, field, fields, replace
 from types import UnionType
@@ -10,13 +11,23 @@ from symprobe.support.errors import SymprobeError, listing
 
 T = TypeVar("T")
 S = TypeVar("S", bound="BaseSettings")
+PATH = "str | Path | None"
 
 
 def setting(
-    default: T, help: str, *, at_least: float | None = None, at_most: float | None = None
+    default: T,
+    help: str,
+    *,
+    at_least: float | None = None,
+    at_most: float | None = None,
+    in_python: str | None = None,
 ) -> T:
-    """Declare a field, which then also works as a flag and as a TOML key."""
-    return field(default=default, metadata={"help": help, "limits": (at_least, at_most)})
+    """Declare a field, which then also works as a flag, as a TOML key and as a keyword.
+
+    `in_python` is the keyword's type, where that is wider than what a flag can give.
+    """
+    metadata = {"help": help, "limits": (at_least, at_most), "in_python": in_python}
+    return field(default=default, metadata=metadata)
 
 
 @dataclass(frozen=True)
@@ -25,7 +36,8 @@ class BaseSettings:
 
     def __post_init__(self) -> None:
         for entry in fields(self):
-            value = getattr(self, entry.name)
+            value = _built_in(getattr(self, entry.name), entry.type)
+            object.__setattr__(self, entry.name, value)
             if not _has_type(value, entry.type):
                 raise SymprobeError(
                     f"The setting {entry.name} must be {_describe(entry.type)}, not {value!r}."
@@ -73,7 +85,7 @@ def override(settings: S, changes: Mapping[str, Any]) -> S:
         if rest or (group and isinstance(value, Mapping)):
             nested.setdefault(name, {}).update({rest: value} if rest else value)
         else:
-            plain[name] = tuple(value) if isinstance(value, list) else value
+            plain[name] = value
     groups = {name: override(getattr(settings, name), inner) for name, inner in nested.items()}
     return replace(settings, **plain, **groups)
 
@@ -82,6 +94,24 @@ def differences(ours: BaseSettings, theirs: BaseSettings) -> list[tuple[str, Any
     """(dotted name, our value, their value) wherever the two differ."""
     other = flatten(theirs)
     return [(name, value, other[name]) for name, _, value in leaves(ours) if value != other[name]]
+
+
+def _built_in(value: Any, kind: Any) -> Any:
+    """NumPy's values, paths and lists as the built-in types that a run folder stores."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, os.PathLike):
+        value = os.fspath(value)
+    if get_origin(kind) is not tuple:
+        return value
+    if isinstance(value, str):
+        return (value,)
+    if not isinstance(value, list | tuple | range):
+        return value
+    item_kind = get_args(kind)[0]
+    items = [_built_in(item, item_kind) for item in value]
+    # States and layers often go by numbers.
+    return tuple(str(item) if item_kind is str and type(item) is int else item for item in items)
 
 
 def _has_type(value: Any, kind: Any) -> bool:

@@ -1,7 +1,7 @@
 """Everything that decides how one agent on a finite task turns out."""
 
 from dataclasses import dataclass, fields
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 from symprobe.settings.base import BaseSettings, override, setting
 from symprobe.settings.learners import (
@@ -15,9 +15,28 @@ from symprobe.settings.learners import (
     SuccessorSettings,
 )
 
-Algorithm: TypeAlias = Literal[
-    "dqn", "ppo", "sarsa", "ppo-separate", "sac", "successor", "predictor"
-]
+
+class Registration(NamedTuple):
+    """Where a learner's class is in `symprobe.agents`, and the group of settings that it reads."""
+
+    module: str
+    class_name: str
+    group: str
+
+
+LEARNERS = {
+    "dqn": Registration("dqn", "DQN", "dqn"),
+    "ppo": Registration("ppo", "PPO", "ppo"),
+    "sarsa": Registration("sarsa", "Sarsa", "sarsa"),
+    "ppo-separate": Registration("ppo", "SeparatePPO", "ppo"),
+    "sac": Registration("sac", "SAC", "sac"),
+    "successor": Registration("successor", "SuccessorFeatures", "successor"),
+    "predictor": Registration("predictor", "Predictor", "predictor"),
+}
+if TYPE_CHECKING:
+    Algorithm: TypeAlias = str
+else:  # flags and settings are checked against the names, which a type checker cannot compute
+    Algorithm = Literal[*LEARNERS]
 TIME_LIMIT = 200
 SOLVED = 0.98  # the share of states in which an agent must act optimally
 
@@ -52,9 +71,9 @@ class Training(BaseSettings):
     dqn: DQNSettings = DQNSettings()
     ppo: PPOSettings = PPOSettings()
 
-    def agent(self, algorithm: Algorithm, seed: int, **changes: Any) -> "Agent":
+    def agent(self, algorithm: Algorithm, seed: int, **changes: Any) -> "AgentSettings":
         shared = [entry.name for entry in fields(AnyTraining) if hasattr(self, entry.name)]
-        agent = Agent(**{name: getattr(self, name) for name in shared})
+        agent = AgentSettings(**{name: getattr(self, name) for name in shared})
         return override(agent, {"algorithm": algorithm, "seed": seed, **changes})
 
 
@@ -67,7 +86,7 @@ class AnyTraining(Training):
 
 
 @dataclass(frozen=True)
-class Agent(AnyTraining):
+class AgentSettings(AnyTraining):
     algorithm: Algorithm = setting("dqn", "The learner.")
     seed: int = setting(0, "Seed of its weights and its experience.", at_least=0)
     shaping: bool = setting(False, "Shape rewards with the distance to the goal as the potential.")
@@ -75,7 +94,7 @@ class Agent(AnyTraining):
 
     @property
     def learning(self) -> Learning:
-        own: Learning = getattr(self, self.algorithm.removesuffix("-separate"))
+        own: Learning = getattr(self, LEARNERS[self.algorithm].group)
         return own
 
 

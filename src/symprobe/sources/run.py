@@ -8,19 +8,20 @@ import numpy as np
 import pandas as pd
 import torch
 
-from symprobe.agents.training import LEARNERS, RECORD, TASK, load_tensors, weights_file
+from symprobe.agents.training import RECORD, TASK, learner_class, load_tensors, weights_file
 from symprobe.analysis.representation import INPUT_LAYER, UNTRAINED_STEP, Representation
 from symprobe.runs.folder import read_manifest
 from symprobe.settings.base import override
-from symprobe.settings.training import Agent
-from symprobe.sources.source import Request, Source
+from symprobe.settings.probe import ProbeSettings
+from symprobe.settings.training import AgentSettings
+from symprobe.sources.source import Source
 from symprobe.support.errors import SymprobeError
 from symprobe.support.files import read_arrays
 from symprobe.support.types import Array
-from symprobe.tasks.pixels import observe
-from symprobe.tasks.states import describe_states
-from symprobe.tasks.store import read_task
-from symprobe.tasks.task import Task
+from symprobe.tasks.domain import Domain
+from symprobe.tasks.finite.pixels import observe
+from symprobe.tasks.finite.store import read_task
+from symprobe.tasks.finite.task import Task
 
 
 class SavedAgent:
@@ -29,7 +30,7 @@ class SavedAgent:
     def __init__(self, folder: Path, task: Task | None = None) -> None:
         self.folder, self.task = folder, task or read_task(folder / TASK)
         self.final, facts = read_arrays(folder / RECORD)
-        self.agent, self.condition = override(Agent(), facts["agent"]), facts["condition"]
+        self.agent, self.condition = override(AgentSettings(), facts["agent"]), facts["condition"]
         self.checkpoints: list[int] = facts["checkpoints"]
         self._curve = pd.DataFrame(facts["curve"])
 
@@ -53,7 +54,7 @@ class SavedAgent:
         """One per checkpoint. The untrained one also holds the input."""
         task, agent = self.task, self.agent
         seen = observe(task, agent.view)[task.live]
-        networks = LEARNERS[agent.algorithm].networks(task, agent, seen.shape[1:])
+        networks = learner_class(agent).networks(task, agent, seen.shape[1:])
         competence = dict(zip(self._curve.step, self._curve.optimal_share, strict=True))
         for step in steps or self.checkpoints:
             weights, _ = read_arrays(weights_file(self.folder, step))
@@ -74,7 +75,7 @@ class SavedAgent:
             )
 
 
-def read_run(folder: Path, request: Request) -> list[Source]:
+def read_run(folder: Path, name: str, domain: Domain, settings: ProbeSettings) -> list[Source]:
     """Each agent, untrained and trained. It is analysed on its own task unless one is given."""
     kind = read_manifest(folder)["kind"]
     agents = [SavedAgent(record.parent) for record in sorted(folder.glob(f"jobs/*/{RECORD}"))]
@@ -86,20 +87,19 @@ def read_run(folder: Path, request: Request) -> list[Source]:
         )
     several = len({saved.agent.algorithm for saved in agents}) > 1
     sources = []
-    for name, task in {saved.task.name: saved.task for saved in agents}.items():
-        given = request.task or task
+    for task_name, task in {saved.task.name: saved.task for saved in agents}.items():
+        given = domain.with_task(task)
         # Its competence was measured on its own task, and says nothing about another.
-        same_task = np.array_equal(given.solution.optimal, task.solution.optimal)
+        same_task = np.array_equal(given.task.solution.optimal, task.solution.optimal)
         representations = [
             replace(
                 found,
-                source=f"{request.name}/{found.source}" if several else request.name,
+                source=f"{name}/{found.source}" if several else name,
                 details=found.details if same_task else {},
             )
             for saved in agents
-            if saved.task.name == name
+            if saved.task.name == task_name
             for found in saved.representations([saved.checkpoints[0], saved.checkpoints[-1]])
         ]
-        space = describe_states(given, request.states, request.settings.control)
-        sources.append(Source(representations, space))
+        sources.append(Source(representations, given.space))
     return sources

@@ -1,4 +1,4 @@
-"""What a reader is told, and what it returns."""
+"""What every reader returns."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,10 +8,7 @@ import pandas as pd
 
 from symprobe.analysis.representation import Representation
 from symprobe.analysis.space import StateSpace
-from symprobe.settings.probe import ProbeSettings
 from symprobe.support.types import Array
-from symprobe.tasks.mirror import Mirror
-from symprobe.tasks.task import Task
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,42 +17,19 @@ class Source:
 
     Attributes:
         representations: The untrained network too, at step 0, where there is one.
-        space: The states to analyse them on, if the source has its own or adds to the given ones.
+        space: The states to analyse them on: the domain's, with whatever the source adds.
         tables: Saved with the findings, for the report. Those of one name are concatenated.
         arrays: Likewise. Their names must be unique to the source.
+        parts: The modules of `report.parts` that draw these tables and arrays.
+        recorded: Whether it comes from a brain, with which the other sources are then compared.
     """
 
-    representations: list[Representation]
-    space: StateSpace | None = None
+    representations: Sequence[Representation]
+    space: StateSpace
     tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
     arrays: Mapping[str, Array] = field(default_factory=dict)
-
-
-@dataclass(frozen=True, eq=False)
-class Request:
-    """
-    Attributes:
-        name: What to call the source in the findings.
-        task: What was given as TASK, if it is finite.
-        mirror: The same, if it is continuous.
-        states: The states table, for a source that brings a task to add it to.
-        space: The states of the task or the states table, if either describes any.
-    """
-
-    name: str
-    task: Task | None
-    space: StateSpace | None
-    settings: ProbeSettings
-    mirror: Mirror | None = None
-    states: str | Path | pd.DataFrame | None = None
-
-
-def merged_tables(sources: Sequence[Source]) -> dict[str, pd.DataFrame]:
-    names = dict.fromkeys(name for source in sources for name in source.tables)
-    return {
-        name: pd.concat([s.tables[name] for s in sources if name in s.tables], ignore_index=True)
-        for name in names
-    }
+    parts: Sequence[str] = ()
+    recorded: bool = False
 
 
 def stem(path: Path) -> str:

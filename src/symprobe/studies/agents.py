@@ -6,18 +6,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import pandas as pd
-
-from symprobe.analysis.findings import analyse
 from symprobe.analysis.measurement import MIN_STATES
+from symprobe.probing import Probe
 from symprobe.runs.jobs import Job, Workspace, finished, job_folder
-from symprobe.runs.results import Results
+from symprobe.runs.outcome import Outcome
 from symprobe.settings.analysis import AnalysisSettings
-from symprobe.settings.training import Agent
+from symprobe.settings.training import AgentSettings
+from symprobe.sources.source import Source
+from symprobe.studies.curves import training_table
 from symprobe.support.errors import SymprobeError
 from symprobe.support.files import read_arrays
-from symprobe.tasks.pixels import observe
-from symprobe.tasks.task import Task
+from symprobe.tasks.finite.pixels import observe
+from symprobe.tasks.finite.task import Task
 
 if TYPE_CHECKING:
     from symprobe.sources.run import SavedAgent
@@ -30,7 +30,7 @@ class Plan:
     """One agent to train. With `parent`, it starts from that agent's encoder."""
 
     task: Task
-    agent: Agent
+    agent: AgentSettings
     condition: str = ""
     parent: "Plan | None" = None
 
@@ -76,11 +76,13 @@ def saved_agents(plans: Iterable[Plan], run: Path) -> list["SavedAgent"]:
     return [SavedAgent(job_folder(run, name), plan.task) for name, plan in done.items()]
 
 
-def agent_results(kind: str, agents: Sequence["SavedAgent"], analysis: AnalysisSettings) -> Results:
+def agents_outcome(
+    kind: str, agents: Sequence["SavedAgent"], analysis: AnalysisSettings
+) -> Outcome:
     """The findings of every checkpoint, and the training curves."""
+    probe = Probe(analysis)
     # The design of a task is reused while the task stays the same.
-    by_task = sorted(agents, key=lambda saved: saved.task is not agents[0].task)
-    representations = ((r, saved.task.space) for saved in by_task for r in saved.representations())
-    findings = analyse(representations, analysis)
-    training = pd.concat([saved.training() for saved in agents], ignore_index=True)
-    return Results(kind, {**findings.tables, "training": training}, notes=findings.notes)
+    for saved in sorted(agents, key=lambda saved: saved.task is not agents[0].task):
+        for checkpoint in saved.representations():
+            probe.add(Source([checkpoint], saved.task.space))
+    return probe.outcome(kind, {"training": training_table([a.training() for a in agents])})

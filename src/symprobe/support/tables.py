@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
+from symprobe.support.arrays import first
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.files import write_text
 from symprobe.support.types import Array, Floats
@@ -54,7 +55,7 @@ class Table:
 
     def unique_text(self, column: str) -> list[str]:
         cells = self.text(column)
-        for row in np.flatnonzero(pd.Index(cells).duplicated()).tolist():
+        if (row := first(pd.Index(cells).duplicated())) is not None:
             raise self.error(row, f"the {column} {cells[row]!r} is listed twice.")
         return cells
 
@@ -65,7 +66,9 @@ class Table:
             values: Floats = cells.astype(np.float64)
         except ValueError:
             values = self._written_numbers(cells.astype(np.dtypes.StringDType()), columns)
-        for row, column in np.argwhere(np.isinf(values) if allow_missing else ~np.isfinite(values)):
+        faulty = np.isinf(values) if allow_missing else ~np.isfinite(values)
+        if faulty.any():
+            row, column = np.argwhere(faulty)[0]
             raise self.error(
                 row,
                 f"{columns[column]!r} is {cells[row, column] or 'empty'}, not a finite number. "

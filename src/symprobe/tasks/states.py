@@ -1,36 +1,48 @@
 """The `--states` table, which describes states without an MDP or adds to a task."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from symprobe.analysis.space import StateSpace, encode_labels, value_levels
+from symprobe.analysis.relation import UNLABELLED, Relation, encode_labels
+from symprobe.analysis.space import StateSpace, value_levels
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.tables import ROW_INDEX, Table, column_name, read_table
 from symprobe.support.types import Array, Floats
-from symprobe.tasks.task import Task
+from symprobe.tasks.domain import Domain
+from symprobe.tasks.finite.domain import FiniteDomain
+from symprobe.tasks.finite.task import Task
 
 DESCRIPTIONS = ("state", "x", "y", "value", "neighbours", "neighbors")
 
 
-def describe_states(
-    task: Task | None, states: str | Path | pd.DataFrame | None, controls: Sequence[str] = ()
-) -> StateSpace | None:
-    """The states of the task, of the table, or of both."""
-    if states is not None:
-        return read_states(states, controls, task)
-    if controls:
-        raise SymprobeError("--control names a column of --states, which was not given.")
-    return task.space if task else None
+@dataclass(frozen=True, eq=False)
+class StatesTable(Domain):
+    """States that a table describes. Without a table, only a source's own task can."""
+
+    table: str | Path | pd.DataFrame | None = None
+    controls: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        if self.table is None and self.controls:
+            raise SymprobeError("--control names a column of --states, which was not given.")
+
+    @cached_property
+    def space(self) -> StateSpace:
+        if self.table is None:
+            raise SymprobeError("Say what the states are, with a task, --states or both.")
+        return read_states(self.table, self.controls)
+
+    def with_task(self, task: Task) -> FiniteDomain:
+        return FiniteDomain(task, None if self.table is None else partial(_added, self.space))
 
 
-def read_states(
-    states: str | Path | pd.DataFrame, controls: Sequence[str] = (), task: Task | None = None
-) -> StateSpace:
+def read_states(states: str | Path | pd.DataFrame, controls: Sequence[str] = ()) -> StateSpace:
     """Each column that is not a description or one of `controls` is a labelling to test."""
     table = read_table(states, ["state"])
     ids = table.unique_text("state")
@@ -45,38 +57,39 @@ def read_states(
         raise SymprobeError(f"{table.name} needs both x and y, or neither.")
 
     value = table.numbers(["value"])[:, 0] if "value" in table.columns else None
-    space = StateSpace(
+    relations = [
+        Relation(column, encode_labels(table.text(column, allow_empty=True)))
+        for column in labellings
+        if column not in controls
+    ]
+    return StateSpace(
         ids,
-        {
-            c: encode_labels(table.text(c, allow_empty=True))
-            for c in labellings
-            if c not in controls
-        },
         name="" if isinstance(states, pd.DataFrame) else Path(states).name.split(".")[0],
         value=value,
         continuous_value=value is not None and _is_continuous(value),
         place=table.numbers(["x", "y"]) if "x" in table.columns else None,
         links=_links(table, ids),
         controls={control: _control(table, control) for control in controls},
-    )
-    return space if task is None else _added(space, task, table.name)
+    ).with_labellings(relations)
 
 
-def _added(own: StateSpace, task: Task, name: str) -> StateSpace:
-    """The task's states with the table's columns, which replace any of the same name."""
-    if unknown := set(own.states) - set(task.mdp.states):
+def _added(own: StateSpace, base: StateSpace) -> StateSpace:
+    """A task's states with the table's columns, which replace any of the same name."""
+    if unknown := set(own.states) - set(base.listed):
         raise SymprobeError(
-            f"{name} has states that {task.name} does not: {listing(sorted(unknown))}."
+            f"The states table has states that {base.name} does not: {listing(sorted(unknown))}."
         )
-    base = task.space
     rows = np.array([own.index.get(state, -1) for state in base.states])
     described = own.controls or any(x is not None for x in (own.value, own.place, own.links))
     if described and (rows < 0).any():
         missing = listing(base.states[row] for row in np.flatnonzero(rows < 0).tolist())
-        raise SymprobeError(f"{name} gives controls, so it needs a row for {missing} too.")
+        raise SymprobeError(f"The states table gives controls, so it needs a row for {missing}.")
     # A state that the table leaves out is related to no other.
-    labels = {key: np.where(rows >= 0, found[rows], -1) for key, found in own.relations.items()}
-    own, space = own.take(rows), base.with_relations(**labels)
+    labellings = [
+        Relation(name, np.where(rows >= 0, labels[rows], UNLABELLED))
+        for name, labels in own.relations.items()
+    ]
+    own, space = own.take(rows), base.with_labellings(labellings)
     if own.value is not None:
         space = replace(space, value=own.value, continuous_value=own.continuous_value)
     if own.place is not None:

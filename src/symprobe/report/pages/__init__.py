@@ -1,1 +1,1 @@
-"""One module per kind of result, each with a function `page(results)`."""
+"""One module per command, each with a function `page(outcome)`. A study has its own."""

@@ -9,15 +9,15 @@ from symprobe.report.maps import task_sections
 from symprobe.report.overlap import overlap_section
 from symprobe.report.page import Page, Section
 from symprobe.report.style import GREY, legend_above, panels, relation_colour
-from symprobe.runs.results import Results
+from symprobe.runs.outcome import Outcome
 
 
-def page(results: Results) -> Page:
-    tables, settings = results.tables, results.facts["settings"]
+def page(outcome: Outcome) -> Page:
+    tables, settings = outcome.tables, outcome.facts["settings"]
     sample = f"{settings['units']} units in {settings['replicates']} replicate(s)"
     answer = [_sentence(row, sample) for row in tables["power"].itertuples()]
     sections = [
-        *task_sections(results.arrays, results.facts["actions"]),
+        *task_sections(outcome.arrays, outcome.facts["actions"]),
         Section(
             "What can be detected",
             "Leftover is the share of a relation's variance that the controls do not explain. The "
@@ -41,7 +41,7 @@ def page(results: Results) -> Page:
     elif "goals" in tables:
         answer.append("None of the other goals that were tried leaves more of mdp.")
     return Page(
-        f"What can {results.facts['task'] or 'these states'} tell apart?",
+        f"What can {outcome.facts['task'] or 'these states'} tell apart?",
         answer,
         sections,
         f"Each decoy and each planted code was drawn {settings['draws']} times and tested like "

@@ -1,26 +1,28 @@
 """The report on a user's own representations."""
 
-from symprobe.report import mirror, recording
 from symprobe.report.findings import standard_sections
-from symprobe.report.page import Page
+from symprobe.report.page import Page, Part
+from symprobe.report.render import own_module
 from symprobe.report.wording import answers, competence_answers, statistics_methods
-from symprobe.runs.results import Results
+from symprobe.runs.outcome import Outcome
 
 
-def page(results: Results) -> Page:
-    tables, summary = results.tables, results.tables["summary"]
-    answer = [*answers(summary), *competence_answers(summary)]
-    sections, methods = standard_sections(results), statistics_methods(summary)
-    if "pairs" in tables:
-        sections.insert(0, mirror.pairs_section(tables["pairs"]))
-        methods += mirror.METHODS
-    if "samples" in tables:
-        sections = [*recording.recording_sections(results), *sections]
-        settings = results.facts["settings"]
-        methods += recording.METHODS.format(
-            seconds=settings["recording.pass_seconds"], shifts=settings["recording.shifts"]
-        )
-    if "agreement" in tables:
-        answer += recording.agreement_answers(tables["agreement"])
-        sections.insert(0, recording.agreement_section(tables["agreement"]))
-    return Page("Which symmetries are encoded?", answer, sections, methods)
+def page(outcome: Outcome) -> Page:
+    summary = outcome.tables["summary"]
+    parts: list[Part] = [
+        own_module("report.parts.{}", name).part(outcome) for name in outcome.facts["parts"]
+    ]
+    return Page(
+        "Which symmetries are encoded?",
+        [
+            *answers(summary),
+            *competence_answers(summary),
+            *(sentence for part in parts for sentence in part.answer),
+        ],
+        [
+            *(section for part in parts for section in part.before),
+            *standard_sections(outcome),
+            *(section for part in parts for section in part.after),
+        ],
+        statistics_methods(summary) + "".join(part.methods for part in parts),
+    )

@@ -2,7 +2,7 @@
 
 from symprobe.report.maps import task_sections
 from symprobe.report.page import Page, Section
-from symprobe.runs.results import Results
+from symprobe.runs.outcome import Outcome
 
 DEFINITIONS = {
     "homomorphism": "they offer the same set of (reward, distribution over classes), whatever "
@@ -12,8 +12,8 @@ DEFINITIONS = {
 }
 
 
-def page(results: Results) -> Page:
-    facts, classes = results.facts, results.tables["classes"]
+def page(outcome: Outcome) -> Page:
+    facts, classes = outcome.facts, outcome.tables["classes"]
     notion, tolerance = facts["settings"]["notion"], facts["settings"]["tolerance"]
     answer = [
         f"{facts['task']}: {facts['states']:,} states → {facts['classes']:,} classes by {notion}, "
@@ -28,10 +28,10 @@ def page(results: Results) -> Page:
         f"The symmetries of {facts['task']}",
         answer,
         [
-            *task_sections(results.arrays, facts["actions"]),
+            *task_sections(outcome.arrays, facts["actions"]),
             Section("Classes", "Every non-terminal state.", table=classes),
             Section(
-                "The quotient", "Its states are the classes.", table=results.tables["quotient"]
+                "The quotient", "Its states are the classes.", table=outcome.tables["quotient"]
             ),
         ],
         f"Two states were merged when {DEFINITIONS[notion]}. The result was checked against that "

@@ -1,10 +1,11 @@
 """A recording as it was made: activity and position, each on its own clock."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from symprobe.support.errors import SymprobeError
 from symprobe.support.types import Bools, Floats
@@ -73,7 +74,11 @@ class Recording:
 
 
 def recording(
-    activity: Any, position: Any, *, times: Any = None, activity_times: Any = None
+    activity: ArrayLike | Sequence[ArrayLike] | Mapping[Any, ArrayLike],
+    position: ArrayLike,
+    *,
+    times: ArrayLike | None = None,
+    activity_times: ArrayLike | None = None,
 ) -> Recording:
     """A source for `probe`, from arrays or from pynapple's objects, which carry their own times.
 

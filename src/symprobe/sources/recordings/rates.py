@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from symprobe.analysis.code import group_means
+from symprobe.analysis.geometry import group_means
 from symprobe.sources.recordings.data import Recording
 from symprobe.sources.recordings.track import Track
 from symprobe.support.types import Floats

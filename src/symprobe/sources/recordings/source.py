@@ -1,30 +1,35 @@
 """A recording as a Representation, with its nulls and the data behind the report's panels."""
 
+import math
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 
-from symprobe.analysis.code import CONSTANT_TOLERANCE
+from symprobe.analysis.geometry import CONSTANT_TOLERANCE
 from symprobe.analysis.representation import Representation
 from symprobe.analysis.space import StateSpace
+from symprobe.settings.probe import ProbeSettings
 from symprobe.settings.recording import RecordingSettings
 from symprobe.sources.recordings.data import Recording
+from symprobe.sources.recordings.files import read_folder, read_nwb
 from symprobe.sources.recordings.rates import Rates
 from symprobe.sources.recordings.track import Track, follow
-from symprobe.sources.source import Request, Source
+from symprobe.sources.source import Source
 from symprobe.support.errors import SymprobeError, listing
+from symprobe.tasks.domain import Domain
 
 LAYER = "neurons"
 PATH_POINTS = 20_000
 
 
-def read_recording(recording: Recording, request: Request) -> Source:
-    if request.space is None:
-        raise SymprobeError("Say where the states are, with --states or --task.")
-    settings, name = request.settings.recording, request.name
-    extent = request.task.place if request.task and settings.corners else None
-    track = follow(recording, request.space, settings, extent)
-    found, rates = rates_by_state(recording, track, request.space, settings, name)
-    every = slice(None, None, -(-len(track.times) // PATH_POINTS))
+def read_recording(
+    source: Recording | Path, name: str, domain: Domain, settings: ProbeSettings
+) -> list[Source]:
+    space, recording = domain.space, _opened(source, settings.recording)
+    track = follow(recording, space, settings.recording)
+    found, rates = rates_by_state(recording, track, space, settings.recording, name)
+    every = slice(None, None, math.ceil(len(track.times) / PATH_POINTS))
     arrays = {
         "centres": track.centres,
         "visited": rates.states,
@@ -34,10 +39,17 @@ def read_recording(recording: Recording, request: Request) -> Source:
     }
     maps = pd.DataFrame(rates.by_visit()[0], columns=recording.units)
     maps = maps.melt(var_name="unit", value_name="rate", ignore_index=False).assign(source=name)
-    maps.insert(0, "state", [request.space.states[row] for row in rates.states[maps.index]])
+    maps.insert(0, "state", [space.states[row] for row in rates.states[maps.index]])
     samples = pd.DataFrame(track.counts.items(), columns=["fate", "samples"]).assign(source=name)
     tables = {"samples": samples, "rate_maps": maps.reset_index(drop=True)}
-    return Source([found], None, tables, {f"{name}/{key}": a for key, a in arrays.items()})
+    own_arrays = {f"{name}/{key}": array for key, array in arrays.items()}
+    return [Source([found], space, tables, own_arrays, parts=["recording"], recorded=True)]
+
+
+def _opened(source: Recording | Path, settings: RecordingSettings) -> Recording:
+    if isinstance(source, Recording):
+        return source
+    return read_folder(source) if source.is_dir() else read_nwb(source, settings.position)
 
 
 def rates_by_state(

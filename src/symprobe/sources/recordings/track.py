@@ -39,18 +39,13 @@ class Track:
     counts: dict[str, int]
 
 
-def follow(
-    recording: Recording,
-    space: StateSpace,
-    settings: RecordingSettings,
-    extent: Floats | None = None,
-) -> Track:
-    """`extent` is the maze's lowest and highest (x, y), if not that of the states in `space`."""
+def follow(recording: Recording, space: StateSpace, settings: RecordingSettings) -> Track:
     if space.place is None:
         raise SymprobeError(
             "A recording needs to know where the states are: give --states an x and a y."
         )
-    centres = _in_camera(space.place, space.place if extent is None else extent, settings.corners)
+    extent = space.place if space.extent is None else space.extent
+    centres = _in_camera(space.place, extent, settings.corners)
     tree = KDTree(centres)
     if not (gaps := tree.query(centres, 2)[0][:, 1]).all():
         twins = listing(space.states[row] for row in np.flatnonzero(gaps == 0).tolist())

@@ -1,0 +1,64 @@
+"""Write `api/options.pyi`, which shows editors and type checkers each function's keywords.
+
+make options
+"""
+
+import subprocess
+import sys
+import textwrap
+from dataclasses import fields
+from pathlib import Path
+
+from symprobe.api.keywords import keywords, options_name
+from symprobe.settings.base import BaseSettings
+from symprobe.settings.check import CheckSettings
+from symprobe.settings.probe import ProbeSettings
+from symprobe.settings.task import ReduceSettings
+from symprobe.studies.registry import STUDIES, study_settings
+from symprobe.studies.train.settings import TrainSettings
+
+STUB = Path(__file__).parents[1] / "src" / "symprobe" / "api" / "options.pyi"
+COMMANDS = (ProbeSettings(), ReduceSettings(), CheckSettings(), TrainSettings())
+HEAD = """# Generated from the settings by `make options`. Do not edit.
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal, TypeAlias, TypedDict
+
+import numpy as np
+
+from symprobe.settings.base import BaseSettings
+from symprobe.support.types import Array
+from symprobe.tasks.finite.observations import Observations
+
+Integer: TypeAlias = int | np.integer
+Real: TypeAlias = float | np.floating | np.integer
+"""
+
+
+def typed_dicts(name, alternatives, written, skipped=()):
+    """Adds the text of this TypedDict to `written`, after those of the groups within it."""
+    for settings in alternatives:
+        for entry in fields(settings):
+            if isinstance(group := getattr(settings, entry.name), BaseSettings):
+                typed_dicts(options_name(type(group)), [group], written)
+    lines = [f"class {name}(TypedDict, total=False):"]
+    for keyword in keywords(alternatives):
+        if keyword.name not in skipped:
+            text = "\n    ".join(textwrap.wrap(keyword.help, 88))
+            lines += [f"    {keyword.name}: {keyword.annotation}", f'    """{text}"""']
+    written[name] = "\n".join(lines)
+
+
+def stub():
+    written = {}
+    for settings in COMMANDS:
+        typed_dicts(options_name(type(settings)), [settings], written, skipped=["algorithm"])
+    typed_dicts("StudyOptions", [study_settings(name, {}) for name in STUDIES], written)
+    formatter = [sys.executable, "-m", "ruff", "format", "--stdin-filename", STUB]
+    text = "\n\n".join([HEAD, *written.values()])
+    return subprocess.check_output(formatter, input=text, encoding="utf-8")
+
+
+if __name__ == "__main__":
+    STUB.write_text(stub(), encoding="utf-8")

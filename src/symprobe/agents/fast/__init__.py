@@ -1,0 +1,1 @@
+"""The network on all states at once, on a CPU."""

@@ -1,0 +1,66 @@
+"""A network evaluated on all states at once, with its optimiser.
+
+Acting, targets and losses then only look up rows. This plain version runs on any device.
+"""
+
+import copy
+from typing import Self
+
+import torch
+from torch import Tensor
+from torch.optim.adamw import adamw
+
+from symprobe.agents.network import Network
+from symprobe.support.types import Floats
+
+# PyTorch's defaults for AdamW.
+BETA1, BETA2, EPSILON, WEIGHT_DECAY = 0.9, 0.999, 1e-8, 0.01
+
+
+class TabulatedNetwork:
+    def __init__(self, network: Network, observations: Floats, device: str = "cpu") -> None:
+        self.network = network.to(device)
+        self._observations = torch.from_numpy(observations).to(device)
+        self.weights = dict(network.named_parameters())
+        self.means = [torch.zeros_like(weight) for weight in self.weights.values()]
+        self.squares = [torch.zeros_like(weight) for weight in self.weights.values()]
+
+    def __call__(self) -> dict[str, Tensor]:
+        """fc1, fc2 and the heads, each with one row per state."""
+        layers: dict[str, Tensor] = self.network(self._observations)
+        return layers
+
+    def step(self, number: int, rate: float, max_norm: float | None = None) -> None:
+        """Take AdamW's step `number`, counted from 1, and clear the gradients."""
+        weights: list[Tensor] = list(self.weights.values())
+        if max_norm is not None:
+            torch.nn.utils.clip_grad_norm_(weights, max_norm)
+        gradients = [weight.grad for weight in weights if weight.grad is not None]
+        taken = [torch.tensor(number - 1.0) for _ in weights]
+        with torch.no_grad():
+            adamw(
+                *(weights, gradients, self.means, self.squares, [], taken),
+                amsgrad=False,
+                beta1=BETA1,
+                beta2=BETA2,
+                lr=rate,
+                weight_decay=WEIGHT_DECAY,
+                eps=EPSILON,
+                maximize=False,
+            )
+        self.network.zero_grad()
+
+    def optimiser_state(self) -> list[Tensor]:
+        return [*self.means, *self.squares]
+
+    def frozen_copy(self) -> Self:
+        """A target network. It shares everything but the weights, and never steps."""
+        twin = copy.copy(self)
+        twin.network = copy.deepcopy(self.network).requires_grad_(False)
+        twin.weights = dict(twin.network.named_parameters())
+        return twin
+
+    def follow(self, leader: "TabulatedNetwork", rate: float) -> None:
+        """Move this share of the way to the leader's weights."""
+        for name, weight in self.weights.items():
+            weight.lerp_(leader.weights[name].detach(), rate)

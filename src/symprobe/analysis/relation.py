@@ -1,0 +1,58 @@
+"""A relation between states, with all that its test needs to know about it."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from symprobe.support.types import Ints
+
+UNLABELLED = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Relation:
+    """
+    Attributes:
+        labels: (states,). States with the same label are related, unless it is UNLABELLED.
+        rivals: The other relations that it is controlled for.
+        maps: For each generator of the group behind it, (states,): the row of each state's
+            image, or −1 if the image is not among the states.
+        is_value: It groups states of equal value, and so is not controlled for value.
+        is_action: Its labels are actions. As a control, it then also covers each pair of labels
+            and cells that are tuned to an action and a value together.
+        rivals_labellings: Whether users' labellings are controlled for it. Not so for a relation
+            that they are often a part of, or another account of.
+    """
+
+    name: str
+    labels: Ints
+    rivals: tuple[str, ...] = ()
+    maps: tuple[Ints, ...] = ()
+    is_value: bool = False
+    is_action: bool = False
+    rivals_labellings: bool = True
+
+    def take(self, rows: Ints) -> "Relation":
+        # One entry more than there are states, so that an image of −1 stays −1.
+        new_row = np.full(len(self.labels) + 1, -1)
+        new_row[rows] = np.arange(len(rows))
+        maps = tuple(new_row[image[rows]] for image in self.maps)
+        return replace(self, labels=self.labels[rows], maps=maps)
+
+    def controlled_for(self, others: Iterable["Relation"]) -> "Relation":
+        names = [other.name for other in others if other.name != self.name]
+        return replace(self, rivals=tuple(dict.fromkeys([*self.rivals, *names])))
+
+
+def encode_labels(labels: Iterable[Hashable]) -> Ints:
+    """Number labels by first appearance. `None` and the empty string relate a state to no other.
+
+    >>> encode_labels(["b", "a", "", "b"]).tolist()
+    [0, 1, -1, 0]
+    """
+    codes: dict[Hashable, int] = {}
+    return np.array(
+        [UNLABELLED if x is None or x == "" else codes.setdefault(x, len(codes)) for x in labels],
+        dtype=np.int64,
+    )

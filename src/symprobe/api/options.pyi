@@ -1,0 +1,512 @@
+# Generated from the settings by `make options`. Do not edit.
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal, TypeAlias, TypedDict
+
+import numpy as np
+
+from symprobe.settings.base import BaseSettings
+from symprobe.support.types import Array
+from symprobe.tasks.finite.observations import Observations
+
+Integer: TypeAlias = int | np.integer
+Real: TypeAlias = float | np.floating | np.integer
+
+class RecordingOptions(TypedDict, total=False):
+    corners: Sequence[Real] | Array
+    """Camera x y of the centres of the maze's top-left and bottom-right cells, and, if the
+    camera is turned, of the top-right one."""
+    times: Sequence[Real] | Array
+    """Use only these ranges: start stop [start stop …]."""
+    direction: Literal["any", "outbound", "inbound", "+x", "-x", "+y", "-y"]
+    """Use only travel in this direction."""
+    origin: str | None
+    """The state that outbound travel leads away from."""
+    max_distance: Real
+    """Farther from every state, in spacings, is off the maze."""
+    min_speed: Real
+    """Slower, in spacings per second, is immobile."""
+    max_gap: Real
+    """Longer without a position, in seconds, is a gap."""
+    min_occupancy: Real
+    """Seconds that a state needs to count as visited."""
+    min_spikes: Integer
+    """Spikes that a unit needs in the time that is used."""
+    pass_seconds: Real
+    """Length of the stretches treated as independent."""
+    shifts: Integer
+    """Time-shifted copies that an effect must exceed."""
+    position: str | None
+    """The NWB series to use, if there are several."""
+
+class ProbeOptions(TypedDict, total=False):
+    measures: (
+        Sequence[
+            Literal["cosine", "correlation", "euclidean", "cka", "information", "equivariance"]
+        ]
+        | Array
+    )
+    """What `similarity` holds; a row for each."""
+    relations: Sequence[str] | Array
+    """Test only these. The others remain controls."""
+    max_states: Integer
+    """Larger sets of states are sampled."""
+    seed: Integer
+    """Seed of that sample, and of folds and shuffles."""
+    discount: Real | None
+    """The task's discount. Default: 0.99."""
+    slip: Real
+    """Chance that a move in a maze goes sideways."""
+    starts: Sequence[str] | Array
+    """States that episodes start in. Default: all."""
+    observations: Observations | None
+    """A table of what agents see in each state."""
+    control: Sequence[str] | Array
+    """Columns of --states to control for instead of test."""
+    normalisation: str | Path | None
+    """A checkpoint's VecNormalize statistics, as JSON."""
+    reference: str | Path | None
+    """A checkpoint whose actions give the policy labels."""
+    recording: RecordingOptions | BaseSettings
+    """A dict with any of: corners, times, direction, origin, max_distance, min_speed, max_gap,
+    min_occupancy, min_spikes, pass_seconds, shifts, position."""
+    layers: Sequence[str] | Array
+    """Analyse only these layers."""
+    replicates: bool
+    """Pool the sources, as seeds or animals of one kind."""
+
+class ReduceOptions(TypedDict, total=False):
+    discount: Real | None
+    """The task's discount. Default: 0.99."""
+    slip: Real
+    """Chance that a move in a maze goes sideways."""
+    starts: Sequence[str] | Array
+    """States that episodes start in. Default: all."""
+    observations: Observations | None
+    """A table of what agents see in each state."""
+    notion: Literal["homomorphism", "bisimulation", "orbits"]
+    """bisimulation keeps action names; orbits needs --generators."""
+    tolerance: Real
+    """Merge states that differ by at most this."""
+
+class CheckOptions(TypedDict, total=False):
+    discount: Real | None
+    """The task's discount. Default: 0.99."""
+    slip: Real
+    """Chance that a move in a maze goes sideways."""
+    starts: Sequence[str] | Array
+    """States that episodes start in. Default: all."""
+    observations: Observations | None
+    """A table of what agents see in each state."""
+    control: Sequence[str] | Array
+    """Columns of --states to control for instead of test."""
+    units: Integer
+    """Units that you will have."""
+    replicates: Integer
+    """Seeds or animals that you will pool."""
+    draws: Integer
+    """Simulated codes of each kind."""
+    seed: Integer
+    """Seed of the simulations."""
+
+class ViewOptions(TypedDict, total=False):
+    stride: Integer
+    """Stride of both convolutions."""
+    agent_pixel: Real
+    """The agent's pixel. Walls are 0, floor 1, goals 0.299."""
+    subtract_background: bool
+    """Subtract the image of the empty maze."""
+
+class DQNOptions(TypedDict, total=False):
+    updates: Integer
+    """Budget in gradient steps."""
+    steps: Integer
+    """Budget in environment steps."""
+    episodes: Integer
+    """Budget in episodes."""
+    learning_rate: Real
+    """AdamW's step size."""
+    anneal: bool
+    """Lower it linearly to 0 over the second half."""
+    environments: Integer
+    """Episodes run side by side."""
+    epsilon: Real
+    """Final share of random actions."""
+    epsilon_decay: Real
+    """Factor on ε per update."""
+    optimism: Real
+    """Initial bias of the action values."""
+    batch_size: Integer
+    """Transitions per update."""
+    buffer_size: Integer
+    """Transitions kept for replay."""
+    warm_up: Integer
+    """Random steps before the first update."""
+    target_interval: Integer
+    """Updates between moves of the target network."""
+    target_rate: Real
+    """How far it moves; 1 copies."""
+
+class PPOOptions(TypedDict, total=False):
+    updates: Integer
+    """Budget in gradient steps."""
+    steps: Integer
+    """Budget in environment steps."""
+    episodes: Integer
+    """Budget in episodes."""
+    learning_rate: Real
+    """AdamW's step size."""
+    anneal: bool
+    """Lower it linearly to 0 over the second half."""
+    environments: Integer
+    """Episodes run side by side."""
+    rollout: Integer
+    """Steps per environment and round."""
+    batch_size: Integer
+    """Steps per update."""
+    epochs: Integer
+    """Passes over each rollout."""
+    gae_lambda: Real
+    """λ of the advantage estimate."""
+    clip: Real
+    """How far the probability ratio may move."""
+    entropy_weight: Real
+    """Weight of the entropy bonus."""
+    value_weight: Real
+    """Weight of the critic's loss."""
+    max_gradient_norm: Real
+    """Gradients are clipped to this norm."""
+    target_kl: Real
+    """A round ends past 1.5 times this KL."""
+    head_layer: bool
+    """Give the actor and the critic one more layer each."""
+
+class SarsaOptions(TypedDict, total=False):
+    updates: Integer
+    """Budget in gradient steps."""
+    steps: Integer
+    """Budget in environment steps."""
+    episodes: Integer
+    """Budget in episodes."""
+    learning_rate: Real
+    """AdamW's step size."""
+    anneal: bool
+    """Lower it linearly to 0 over the second half."""
+    environments: Integer
+    """Episodes run side by side."""
+    epsilon: Real
+    """Final share of random actions."""
+    epsilon_decay: Real
+    """Factor on ε per update."""
+    optimism: Real
+    """Initial bias of the action values."""
+    n: Integer
+    """Rewards summed before the target bootstraps."""
+
+class SACOptions(TypedDict, total=False):
+    updates: Integer
+    """Budget in gradient steps."""
+    steps: Integer
+    """Budget in environment steps."""
+    episodes: Integer
+    """Budget in episodes."""
+    learning_rate: Real
+    """AdamW's step size."""
+    anneal: bool
+    """Lower it linearly to 0 over the second half."""
+    environments: Integer
+    """Episodes run side by side."""
+    epsilon: Real
+    """Final share of random actions."""
+    epsilon_decay: Real
+    """Factor on ε per update."""
+    optimism: Real
+    """Initial bias of the action values."""
+    batch_size: Integer
+    """Transitions per update."""
+    buffer_size: Integer
+    """Transitions kept for replay."""
+    warm_up: Integer
+    """Random steps before the first update."""
+    target_interval: Integer
+    """Updates between moves of the target network."""
+    target_rate: Real
+    """How far it moves; 1 copies."""
+    temperature: Real
+    """Reward per nat of entropy."""
+
+class SuccessorOptions(TypedDict, total=False):
+    updates: Integer
+    """Budget in gradient steps."""
+    steps: Integer
+    """Budget in environment steps."""
+    episodes: Integer
+    """Budget in episodes."""
+    learning_rate: Real
+    """AdamW's step size."""
+    anneal: bool
+    """Lower it linearly to 0 over the second half."""
+    environments: Integer
+    """Episodes run side by side."""
+    epsilon: Real
+    """Final share of random actions."""
+    epsilon_decay: Real
+    """Factor on ε per update."""
+    optimism: Real
+    """Initial bias of the action values."""
+    batch_size: Integer
+    """Transitions per update."""
+    buffer_size: Integer
+    """Transitions kept for replay."""
+    warm_up: Integer
+    """Random steps before the first update."""
+    target_interval: Integer
+    """Updates between moves of the target network."""
+    target_rate: Real
+    """How far it moves; 1 copies."""
+    features: Integer
+    """Random features of the next state."""
+
+class LearningOptions(TypedDict, total=False):
+    updates: Integer
+    """Budget in gradient steps."""
+    steps: Integer
+    """Budget in environment steps."""
+    episodes: Integer
+    """Budget in episodes."""
+    learning_rate: Real
+    """AdamW's step size."""
+    anneal: bool
+    """Lower it linearly to 0 over the second half."""
+    environments: Integer
+    """Episodes run side by side."""
+
+class SymmetryLossOptions(TypedDict, total=False):
+    weight: Real
+    """Weight of a loss that makes equivalent states alike."""
+    layer: Literal["fc1", "fc2"]
+    """The layer that it acts on."""
+    shuffled: bool
+    """Shuffle the classes first, as a control."""
+
+class AnalysisOptions(TypedDict, total=False):
+    measures: (
+        Sequence[
+            Literal["cosine", "correlation", "euclidean", "cka", "information", "equivariance"]
+        ]
+        | Array
+    )
+    """What `similarity` holds; a row for each."""
+    relations: Sequence[str] | Array
+    """Test only these. The others remain controls."""
+    max_states: Integer
+    """Larger sets of states are sampled."""
+    seed: Integer
+    """Seed of that sample, and of folds and shuffles."""
+
+class TrainOptions(TypedDict, total=False):
+    discount: Real | None
+    """The task's discount. Default: 0.99."""
+    slip: Real
+    """Chance that a move in a maze goes sideways."""
+    starts: Sequence[str] | Array
+    """States that episodes start in. Default: all."""
+    observations: Observations | None
+    """A table of what agents see in each state."""
+    budget: Real
+    """Multiplies every learner's budget."""
+    cpu_minutes: Real
+    """Also end each agent after this CPU time."""
+    checkpoints: Integer
+    """Weights kept after the untrained ones."""
+    time_limit: Integer
+    """Steps after which an episode is cut off."""
+    view: ViewOptions | BaseSettings
+    """A dict with any of: stride, agent_pixel, subtract_background."""
+    dqn: DQNOptions | BaseSettings
+    """A dict with any of: updates, steps, episodes, learning_rate, anneal, environments,
+    epsilon, epsilon_decay, optimism, batch_size, buffer_size, warm_up, target_interval,
+    target_rate."""
+    ppo: PPOOptions | BaseSettings
+    """A dict with any of: updates, steps, episodes, learning_rate, anneal, environments,
+    rollout, batch_size, epochs, gae_lambda, clip, entropy_weight, value_weight,
+    max_gradient_norm, target_kl, head_layer."""
+    sarsa: SarsaOptions | BaseSettings
+    """A dict with any of: updates, steps, episodes, learning_rate, anneal, environments,
+    epsilon, epsilon_decay, optimism, n."""
+    sac: SACOptions | BaseSettings
+    """A dict with any of: updates, steps, episodes, learning_rate, anneal, environments,
+    epsilon, epsilon_decay, optimism, batch_size, buffer_size, warm_up, target_interval,
+    target_rate, temperature."""
+    successor: SuccessorOptions | BaseSettings
+    """A dict with any of: updates, steps, episodes, learning_rate, anneal, environments,
+    epsilon, epsilon_decay, optimism, batch_size, buffer_size, warm_up, target_interval,
+    target_rate, features."""
+    predictor: LearningOptions | BaseSettings
+    """A dict with any of: updates, steps, episodes, learning_rate, anneal, environments."""
+    seed: Integer
+    """Seed of its weights and its experience."""
+    shaping: bool
+    """Shape rewards with the distance to the goal as the potential."""
+    symmetry_loss: SymmetryLossOptions | BaseSettings
+    """A dict with any of: weight, layer, shuffled."""
+    analysis: AnalysisOptions | BaseSettings
+    """A dict with any of: measures, relations, max_states, seed."""
+
+class QLearningOptions(TypedDict, total=False):
+    learning_rate: Real
+    """Adam's step size."""
+    buffer_size: Integer
+    """Transitions kept for replay, 7 kB each."""
+    learning_starts: Integer
+    """Random steps before the first update."""
+    batch_size: Integer
+    """Transitions per update."""
+    steps_per_update: Integer
+    """Steps between updates."""
+    target_update_interval: Integer
+    """Steps between target copies."""
+    n_steps: Integer
+    """Rewards summed before the target bootstraps."""
+    exploration_fraction: Real
+    """Share of the budget over which ε falls from 1."""
+    exploration_final_eps: Real
+    """ε after that."""
+    environments: Integer
+    """Games played side by side."""
+
+class PolicyGradientOptions(TypedDict, total=False):
+    learning_rate: Real
+    """Adam's step size."""
+    anneal: bool
+    """Lower the step size linearly to 0 over the budget."""
+    rollout: Integer
+    """Steps between rounds of updates."""
+    batch_size: Integer
+    """Steps per update."""
+    n_epochs: Integer
+    """Passes over each rollout."""
+    gae_lambda: Real
+    """λ of the advantage estimate."""
+    clip_range: Real
+    """How far the probability ratio may move."""
+    ent_coef: Real
+    """Weight of the entropy bonus."""
+    environments: Integer
+    """Games played side by side."""
+
+class PlayOptions(TypedDict, total=False):
+    games: Integer
+    """Whole games that each agent plays."""
+    states: Integer
+    """States sampled from them, each with its mirror."""
+
+class StudyOptions(TypedDict, total=False):
+    preset: Literal["quick", "paper"]
+    """quick fits a 2-core laptop; paper uses the published sizes and budgets."""
+    seeds: Integer
+    """Replicates of each condition."""
+    budget: Real
+    """Multiplies every learner's budget."""
+    cpu_minutes: Real
+    """Also end each agent after this CPU time."""
+    checkpoints: Integer | Sequence[str | Path]
+    """Weights kept after the untrained ones."""
+    time_limit: Integer
+    """Steps after which an episode is cut off."""
+    view: ViewOptions | BaseSettings
+    """A dict with any of: stride, agent_pixel, subtract_background."""
+    dqn: DQNOptions | BaseSettings | QLearningOptions | BaseSettings
+    """A dict with any of: updates, steps, episodes, learning_rate, anneal, environments,
+    epsilon, epsilon_decay, optimism, batch_size, buffer_size, warm_up, target_interval,
+    target_rate."""
+    ppo: PPOOptions | BaseSettings | PolicyGradientOptions | BaseSettings
+    """A dict with any of: updates, steps, episodes, learning_rate, anneal, environments,
+    rollout, batch_size, epochs, gae_lambda, clip, entropy_weight, value_weight,
+    max_gradient_norm, target_kl, head_layer."""
+    task: str | Path
+    """The maze, or any other finite task."""
+    robustness: bool
+    """Also train at stride 1, on the authors' pixels, without walls, and in the room."""
+    analysis: AnalysisOptions | BaseSettings
+    """A dict with any of: measures, relations, max_states, seed."""
+    episodes: Integer
+    """Episodes of Q-learning."""
+    learning_rate: Real
+    """Step size."""
+    epsilon: Real
+    """Share of random actions."""
+    sarsa: SarsaOptions | BaseSettings
+    """A dict with any of: updates, steps, episodes, learning_rate, anneal, environments,
+    epsilon, epsilon_decay, optimism, n."""
+    sac: SACOptions | BaseSettings
+    """A dict with any of: updates, steps, episodes, learning_rate, anneal, environments,
+    epsilon, epsilon_decay, optimism, batch_size, buffer_size, warm_up, target_interval,
+    target_rate, temperature."""
+    successor: SuccessorOptions | BaseSettings
+    """A dict with any of: updates, steps, episodes, learning_rate, anneal, environments,
+    epsilon, epsilon_decay, optimism, batch_size, buffer_size, warm_up, target_interval,
+    target_rate, features."""
+    predictor: LearningOptions | BaseSettings
+    """A dict with any of: updates, steps, episodes, learning_rate, anneal, environments."""
+    algorithms: (
+        Sequence[Literal["dqn", "ppo", "sarsa", "ppo-separate", "sac", "successor", "predictor"]]
+        | Array
+        | Sequence[Literal["dqn", "ppo"]]
+        | Array
+        | Sequence[Literal["dqn", "ppo", "qrdqn"]]
+        | Array
+    )
+    """Learners to compare."""
+    rewards: Sequence[Literal["plain", "shaped"]] | Array
+    """Train without and with potential-based shaping."""
+    steps: Integer
+    """Training ends here if the task is not solved."""
+    check_every: Integer
+    """Steps between evaluations."""
+    states: Integer
+    """States, each with its mirror."""
+    loss_weight: Real
+    """Weight of the symmetry loss on fc1."""
+    dqn_transfer_updates: Integer
+    """DQN's budget on each target."""
+    ppo_transfer_updates: Integer
+    """PPO's budget on each target."""
+    model: Sequence[str] | Array
+    """Hub names or folders of causal models to compare."""
+    levels: Integer
+    """Levels of the tree."""
+    formats: Sequence[str] | Array
+    """Default: all of edges-ordered, edges-shuffled, ascii-tree, json, triples and paths that
+    suit the task. Your own is a line with {source}, {direction} and {target}."""
+    preamble: str
+    """The text before the graph."""
+    readout: Literal["node", "goal", "answer"]
+    """Read the last token of the node's number, of the goal sentence, or before the answer."""
+    chat_template: bool
+    """Wrap the prompt in the model's chat template."""
+    batch_size: Integer
+    """States per forward pass."""
+    agents: Literal["train", "zoo"]
+    """Train the agents, or download those of the Stable-Baselines3 zoo."""
+    checkpoint_minutes: Real
+    """Time between checkpoints."""
+    play: PlayOptions | BaseSettings
+    """A dict with any of: games, states."""
+    games: Sequence[Literal["Pong", "Breakout", "SpaceInvaders"]] | Array
+    """Each is a source for each of the others."""
+    source_steps: Integer
+    """The step of a baseline at which its encoder is taken."""
+    rotated_seeds: Integer
+    """Seeds of the rotated SpaceInvaders → Pong runs; 0 leaves them out."""
+    full_seeds: Integer
+    """Seeds of transfer from fully trained sources; 0 leaves it out."""
+    full_sources: Literal["zoo", "baselines"]
+    """Fully trained sources: the Stable-Baselines3 zoo's, or the finished baselines."""
+    window: Integer
+    """A run's result is the mean of its last N episodes."""
+    qrdqn: QLearningOptions | BaseSettings
+    """A dict with any of: learning_rate, buffer_size, learning_starts, batch_size,
+    steps_per_update, target_update_interval, n_steps, exploration_fraction,
+    exploration_final_eps, environments."""

@@ -1,0 +1,1 @@
+"""Atari: the games and their mirrors, training, and play."""

@@ -1,0 +1,58 @@
+"""Build Stable-Baselines3's DQN and PPO and sb3-contrib's QR-DQN on the fast parts."""
+
+from dataclasses import asdict
+from typing import Any, TypeAlias
+
+from sb3_contrib import QRDQN
+from stable_baselines3 import DQN, PPO
+from stable_baselines3.common.utils import LinearSchedule
+from stable_baselines3.common.vec_env import VecEnv
+from torch.optim import Adam
+
+from symprobe.atari.encoder import FastNatureCNN
+from symprobe.atari.replay import FrameReplayBuffer
+from symprobe.atari.settings import AtariTraining, PolicyGradient, QLearning
+
+Learner: TypeAlias = DQN | QRDQN | PPO
+LEARNERS: dict[str, type[Learner]] = {"dqn": DQN, "qrdqn": QRDQN, "ppo": PPO}
+
+
+def hyperparameters(learner: QLearning | PolicyGradient) -> dict[str, Any]:
+    """The settings as Stable-Baselines3's arguments, which count steps per environment."""
+    arguments = asdict(learner)
+    copies = arguments.pop("environments")
+    if isinstance(learner, PolicyGradient):
+        arguments["n_steps"] = arguments.pop("rollout") // copies
+        if arguments.pop("anneal"):
+            arguments["learning_rate"] = LinearSchedule(learner.learning_rate, 0.0, 1.0)
+    else:
+        interval = arguments.pop("steps_per_update")
+        arguments["train_freq"] = max(interval // copies, 1)
+        arguments["gradient_steps"] = max(copies // interval, 1)
+    return arguments
+
+
+def build_learner(
+    training: AtariTraining, environment: VecEnv, seed: int, device: str = "cpu"
+) -> Learner:
+    arguments = hyperparameters(training.learner)
+    if isinstance(training.learner, QLearning):
+        arguments["replay_buffer_class"] = FrameReplayBuffer
+        arguments["replay_buffer_kwargs"] = {"n_steps": arguments.pop("n_steps")}
+    # Naming any option of Adam drops the ε that each library would choose.
+    epsilon = {"dqn": 1e-8, "ppo": 1e-5, "qrdqn": 0.01 / training.learner.batch_size}
+    policy = {
+        "features_extractor_class": FastNatureCNN,
+        "net_arch": [],  # SB3 adds two hidden layers after any encoder class but its own
+        "normalize_images": False,
+        "optimizer_class": Adam,
+        "optimizer_kwargs": {"fused": True, "eps": epsilon[training.algorithm]},
+    }
+    return LEARNERS[training.algorithm](
+        "CnnPolicy",
+        environment,
+        policy_kwargs=policy,
+        seed=seed,
+        device=device,
+        **arguments,
+    )

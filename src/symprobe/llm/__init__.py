@@ -1,0 +1,1 @@
+"""Language models: tasks as prompts, and hidden states."""

@@ -1,0 +1,72 @@
+"""The one path from representations to an outcome. `probe` and every study take it."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from symprobe.analysis.findings import Group, Snapshot, finding_tables
+from symprobe.analysis.measurement import Measurer
+from symprobe.runs.outcome import Outcome
+from symprobe.settings.analysis import AnalysisSettings
+from symprobe.sources.source import Source
+from symprobe.support.errors import SymprobeError
+from symprobe.support.types import Array
+
+UNCONTROLLED = (
+    "Nothing was known about the states to control for, so a code for place or value would pass "
+    "too. Supply a task, or x, y, neighbours or value columns in --states."
+)
+
+
+class Probe:
+    """Add sources, and get an outcome.
+
+    Each representation is measured as it is added, and not kept. The design of the test is
+    computed once, and serves for as long as the states stay the same.
+    """
+
+    def __init__(self, settings: AnalysisSettings) -> None:
+        self._settings, self._measure = settings, Measurer(settings)
+        self._histories: dict[Group, dict[str, list[Snapshot]]] = defaultdict(dict)
+        self._tables: dict[str, list[pd.DataFrame]] = defaultdict(list)
+        self._arrays: dict[str, Array] = {}
+        self._parts: list[str] = []
+
+    def add(self, source: Source) -> None:
+        for found in source.representations:
+            group = Group(found.source, source.space.name, found.condition)
+            history = self._histories[group].setdefault(found.replicate, [])
+            if any(earlier.step == found.step for earlier in history):
+                raise SymprobeError(
+                    f"Two representations are both {found.source!r}, replicate "
+                    f"{found.replicate!r}. Give them different names."
+                )
+            measured = {(m.layer, m.relation): m for m in self._measure(found, source.space)}
+            history.append(Snapshot(found.replicate, found.step, measured))
+        for name, table in source.tables.items():
+            self._tables[name].append(table)
+        self._arrays |= source.arrays
+        self._parts += source.parts
+
+    def outcome(
+        self,
+        kind: str,
+        tables: Mapping[str, pd.DataFrame] | None = None,
+        arrays: Mapping[str, Array] | None = None,
+        facts: Mapping[str, Any] | None = None,
+    ) -> Outcome:
+        """The findings so far, with what the sources brought and what the caller adds."""
+        found = finding_tables(self._histories, self._settings) if self._histories else {}
+        notes = list(dict.fromkeys(self._measure.notes))
+        if found and (found["findings"].verdict == "uncontrolled").any():
+            notes.append(UNCONTROLLED)
+        brought = {name: pd.concat(own, ignore_index=True) for name, own in self._tables.items()}
+        return Outcome(
+            kind,
+            found | brought | dict(tables or {}),
+            self._arrays | dict(arrays or {}),
+            {"parts": list(dict.fromkeys(self._parts))} | dict(facts or {}),
+            notes,
+        )

@@ -1,0 +1,106 @@
+"""The one type of result: what every command and function returns, and reports are drawn from."""
+
+import hashlib
+import html
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+from pandas.api.types import is_numeric_dtype
+
+from symprobe.runs.folder import FORMAT_VERSION, claim
+from symprobe.runs.migrations import migrated
+from symprobe.support.files import read_arrays, write_arrays
+from symprobe.support.tables import read_own_table, write_table
+from symprobe.support.types import Array
+
+DETAILS = "details.safetensors"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Outcome:
+    """Results that print as their answer, and show as their report in a notebook.
+
+    Each table is also an attribute: `findings`, `summary`, `contrasts`, `training` and so on.
+
+    Attributes:
+        kind: The study or command that made it, which decides its report.
+        tables: Saved as NAME.csv.
+        arrays: Numeric arrays that figures need.
+        facts: Anything else that JSON can hold.
+        notes: Caveats, which the report and the terminal show beside the answer.
+    """
+
+    kind: str
+    tables: Mapping[str, pd.DataFrame]
+    arrays: Mapping[str, Array] = field(default_factory=dict)
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    notes: Sequence[str] = field(default_factory=list)
+
+    def __getattr__(self, name: str) -> pd.DataFrame:
+        tables: Mapping[str, pd.DataFrame] = vars(self).get("tables", {})  # none while unpickled
+        if name not in tables:
+            raise AttributeError(f"There is no table {name!r}. There are: {', '.join(tables)}.")
+        return tables[name]
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self.tables]
+
+    def save(self, folder: str | Path) -> Path:
+        """Write the tables, figures and report, unless the folder holds something else.
+
+        Returns:
+            The path of the report.
+        """
+        folder = Path(folder)
+        with claim(folder, self.kind, self.facts.get("settings", {}), {"results": self._digest()}):
+            self.write(folder)
+        return folder / "report.html"
+
+    def write(self, folder: Path) -> None:
+        """Like `save`, into a folder that the caller has claimed."""
+        from symprobe.report.render import write_report
+
+        text_columns = {}
+        for name, table in self.tables.items():
+            write_table(folder / f"{name}.csv", table)
+            text_columns[name] = [column for column in table if not is_numeric_dtype(table[column])]
+        stored = {
+            "format": FORMAT_VERSION,
+            "kind": self.kind,
+            "facts": self.facts,
+            "notes": self.notes,
+            "text_columns": text_columns,
+        }
+        write_arrays(folder / DETAILS, self.arrays, stored)  # last: with it, the tables are whole
+        write_report(self, folder)
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        """What any release wrote to this folder, in today's form."""
+        arrays, stored = read_arrays(folder / DETAILS)
+        tables = {
+            name: read_own_table(folder / f"{name}.csv", columns)
+            for name, columns in stored["text_columns"].items()
+        }
+        tables, facts = migrated(stored.get("format", 1), stored["kind"], tables, stored["facts"])
+        return cls(stored["kind"], tables, arrays, facts, stored["notes"])
+
+    def __repr__(self) -> str:
+        from symprobe.report.render import page_of
+
+        notes = [f"Note: {note}" for note in self.notes]
+        return "\n".join([*page_of(self).answer, *notes])
+
+    def _repr_html_(self) -> str:
+        from symprobe.report.render import render
+
+        page = html.escape(render(self))
+        return f'<iframe srcdoc="{page}" style="width:100%;height:40rem;border:0"></iframe>'
+
+    def _digest(self) -> str:
+        """Identifies the tables, up to rounding."""
+        text = "".join(table.round(8).to_csv() for table in self.tables.values())
+        return hashlib.sha256(text.encode()).hexdigest()

@@ -1,0 +1,1 @@
+"""Activations that are already numbers."""

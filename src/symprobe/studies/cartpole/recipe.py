@@ -1,0 +1,69 @@
+"""DQN and PPO on CartPole, with its mirror symmetry (Appendices E and G.2)."""
+
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+
+from symprobe.probing import Probe
+from symprobe.runs.jobs import Job, Workspace, finished, job_folder
+from symprobe.runs.outcome import Outcome
+from symprobe.sources.examined import examined_source
+from symprobe.sources.sb3.files import FINAL, INITIAL
+from symprobe.sources.source import Source
+from symprobe.studies.cartpole.settings import Settings
+from symprobe.studies.curves import training_table
+from symprobe.support.extras import require
+from symprobe.support.files import read_arrays
+from symprobe.tasks.environments.environment import Mirror, cartpole
+from symprobe.tasks.environments.sampled import examination_of
+
+EPISODES = 50
+
+
+def jobs(settings: Settings, run: Path) -> list[Job]:
+    require("sb3")
+    return [Job(name, partial(_train, *who, settings)) for name, who in _agents(settings).items()]
+
+
+def outcome(settings: Settings, run: Path) -> Outcome:
+    mirror, probe, curves = cartpole(settings.states), Probe(settings.analysis), []
+    mirror.caveats()
+    for name, (algorithm, seed) in _agents(settings).items():
+        if finished(run, name):
+            source, curve = _read(job_folder(run, name), algorithm, seed, mirror)
+            probe.add(source)
+            curves.append(curve)
+    return probe.outcome("cartpole", {"training": training_table(curves)})
+
+
+def _agents(settings: Settings) -> dict[str, tuple[str, int]]:
+    return {f"{a}-{seed}": (a, seed) for a in ("dqn", "ppo") for seed in range(settings.seeds)}
+
+
+def _train(algorithm: str, seed: int, settings: Settings, workspace: Workspace) -> None:
+    from symprobe.studies.cartpole.training import train_cartpole
+
+    train_cartpole(
+        algorithm, seed, settings, workspace.folder, workspace.progress, workspace.device
+    )
+
+
+def _read(folder: Path, algorithm: str, seed: int, mirror: Mirror) -> tuple[Source, pd.DataFrame]:
+    """The agent is scored afresh, on other episodes than those that ended its training."""
+    from torch import nn
+
+    from symprobe.sources.sb3.policy import stored_policy
+
+    env, seen = mirror.simulator.env, mirror.observations
+    before, after = (
+        stored_policy(folder / file, env.observation_space, env.action_space, activation_fn=nn.ReLU)
+        for file in (INITIAL, FINAL)
+    )
+    _, facts = read_arrays(folder / FINAL)
+    competence = {"score": mirror.simulator.mean_return(after, EPISODES)}
+    examination = examination_of(mirror.space, seen, after.respond(seen), competence)
+    source = examined_source(examination, before, algorithm, str(seed), facts["steps"])
+    curve = pd.DataFrame(facts["curve"], columns=["step", "return"])
+    identity = {"source": algorithm, "task": mirror.space.name, "replicate": str(seed)}
+    return source, curve.assign(condition="", **identity)

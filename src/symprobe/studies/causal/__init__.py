@@ -1,0 +1,1 @@
+"""Transfer with and without a symmetry loss."""

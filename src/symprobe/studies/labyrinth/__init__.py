@@ -1,0 +1,1 @@
+"""DQN and PPO in the paper's maze."""

@@ -1,0 +1,79 @@
+"""The paper's central experiment: DQN and PPO in the labyrinth (Section 3.1)."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from symprobe.analysis.geometry import Geometry
+from symprobe.analysis.overlap import overlap, pair_means
+from symprobe.analysis.pairs import Pairs
+from symprobe.analysis.representation import Representation
+from symprobe.analysis.space import StateSpace
+from symprobe.runs.jobs import Job
+from symprobe.runs.outcome import Outcome
+from symprobe.settings.training import PAPER_VIEW, Algorithm
+from symprobe.studies.agents import Plan, agent_jobs, agents_outcome, saved_agents
+from symprobe.studies.labyrinth.settings import Settings
+from symprobe.support.types import Bools
+from symprobe.tasks.finite.load import load_task
+from symprobe.tasks.finite.picture import picture
+
+ALGORITHMS: tuple[Algorithm, ...] = ("ppo", "dqn")  # the slower first, so that cores end together
+VARIANTS: dict[str, dict[str, Any]] = {
+    "stride 1": {"stride": PAPER_VIEW.stride},
+    "authors' pixels": {"agent_pixel": PAPER_VIEW.agent_pixel},
+    "background subtracted": {"subtract_background": True},
+    "open room": {},
+}
+MAX_MATRIX = 1_000
+
+
+def plans(settings: Settings) -> list[Plan]:
+    task, seeds = load_task(settings.task), range(settings.seeds)
+    listed = [Plan(task, settings.agent(name, seed)) for name in ALGORITHMS for seed in seeds]
+    if not settings.robustness:
+        return listed
+    for condition, view in VARIANTS.items():
+        place = task if view else load_task("room")
+        agents = [settings.agent(a, s, view=view, checkpoints=1) for a in ALGORITHMS for s in seeds]
+        listed += [Plan(place, agent, condition) for agent in agents]
+    return listed
+
+
+def jobs(settings: Settings, run: Path) -> list[Job]:
+    return agent_jobs(plans(settings))
+
+
+def outcome(settings: Settings, run: Path) -> Outcome:
+    agents = saved_agents(plans(settings), run)
+    agents.sort(key=lambda saved: (bool(saved.condition), saved.agent.algorithm))
+    found = agents_outcome("labyrinth", agents, settings.analysis)
+    task = agents[0].task
+    arrays, by_depth = picture(task), list[dict[str, Any]]()
+    for saved in (saved for saved in agents if not saved.condition):
+        name = f"{saved.agent.algorithm}/{saved.agent.seed}"
+        arrays |= saved.outputs
+        if len(task.live) <= MAX_MATRIX:
+            (trained,) = saved.representations(saved.checkpoints[-1:])
+            arrays[f"{name}/cosine"] = Geometry(trained.layers["fc2"]).cosine.astype(np.float16)
+            by_depth += _by_depth(trained, task.space)
+    tables = {**found.tables, "overlap": overlap(task.space)}
+    if by_depth:
+        tables["depth"] = pd.DataFrame(by_depth)
+    return replace(found, tables=tables, arrays=arrays, facts={"actions": task.mdp.actions})
+
+
+def _by_depth(trained: Representation, space: StateSpace) -> Iterator[dict[str, Any]]:
+    """The paper's measure among the states of each level of the tree (Figures 5 and 6)."""
+    pairs, depth = Pairs(len(space.states)), space.relations.get("depth", np.array([], int))
+    related = {name: pairs.related(space.relations[name]) for name in ("mdp", "policy")}
+    kinds: dict[tuple[int, str], Bools] = {}
+    for level in np.unique(depth).tolist():
+        inside = pairs.related(np.where(depth == level, 0, -1))
+        kinds |= {(level, "all"): inside} | {(level, r): inside & related[r] for r in related}
+    for row in pair_means(trained, kinds):
+        yield row | dict(zip(("depth", "pairs"), row["pairs"], strict=True))

@@ -1,0 +1,19 @@
+"""Settings of the labyrinth study."""
+
+from dataclasses import dataclass
+
+from symprobe.settings.analysis import AnalysisSettings
+from symprobe.settings.base import StudySettings, setting
+from symprobe.settings.training import PAPER_TRAINING, Training
+
+
+@dataclass(frozen=True)
+class Settings(Training, StudySettings):
+    task: str = setting("labyrinth", "The maze, or any other finite task.", in_python="str | Path")
+    robustness: bool = setting(
+        False, "Also train at stride 1, on the authors' pixels, without walls, and in the room."
+    )
+    analysis: AnalysisSettings = AnalysisSettings()
+
+
+PRESETS = {"quick": Settings(), "paper": Settings(preset="paper", **PAPER_TRAINING)}

@@ -1,0 +1,1 @@
+"""Seven learners under the same conditions."""

@@ -1,0 +1,1 @@
+"""Pong's mirror in DQN and PPO."""

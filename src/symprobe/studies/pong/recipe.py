@@ -1,0 +1,117 @@
+"""Pong's mirror symmetry in DQN and PPO (Appendices E and G.3)."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from symprobe.atari import jobs as atari_jobs
+from symprobe.atari.settings import RETURNS, AtariTraining, GameName
+from symprobe.probing import Probe
+from symprobe.runs.jobs import Job, finished, job_folder
+from symprobe.runs.outcome import Outcome
+from symprobe.sources.examined import FRESH, examined_source
+from symprobe.sources.sb3.files import FINAL, INITIAL
+from symprobe.sources.source import Source
+from symprobe.studies.curves import training_table
+from symprobe.studies.pong.settings import Settings
+from symprobe.support.errors import SymprobeError
+from symprobe.support.extras import require
+from symprobe.support.files import read_arrays
+
+GAME: GameName = "Pong"
+
+
+class Player(NamedTuple):
+    """`job` leaves its weights in `file`."""
+
+    source: str
+    replicate: str
+    job: Job
+    file: str
+
+    @property
+    def play(self) -> str:
+        return f"play-{self.job.name.partition('-')[2]}"
+
+
+def players(settings: Settings) -> Iterator[Player]:
+    if settings.checkpoints:
+        paths = [Path(name) for name in settings.checkpoints]
+        distinct = len({path.stem for path in paths}) == len(paths)
+        for number, path in enumerate(paths, 1):
+            job = Job(f"fetch-{number}", partial(atari_jobs.fetch, path.resolve(), GAME))
+            yield Player(
+                path.stem if distinct else f"{path.stem}-{number}", "0", job, atari_jobs.FETCHED
+            )
+        return
+    for name in dict.fromkeys(settings.algorithms):
+        if settings.agents == "zoo":
+            yield Player(
+                name,
+                "0",
+                Job(f"fetch-{name}", partial(atari_jobs.fetch, name, GAME)),
+                atari_jobs.FETCHED,
+            )
+            continue
+        budget = settings.steps, settings.cpu_minutes
+        for seed in range(settings.seeds):
+            training = AtariTraining(
+                name,
+                GAME,
+                getattr(settings, name),
+                *budget,
+                seed,
+                checkpoint_minutes=settings.checkpoint_minutes,
+            )
+            yield Player(
+                name, str(seed), atari_jobs.training_job(f"train-{name}-{seed}", training), FINAL
+            )
+
+
+def jobs(settings: Settings, run: Path) -> list[Job]:
+    require("atari")
+    listed = []
+    for player in players(settings):
+        work = partial(atari_jobs.record_play, player.job.name, player.file, GAME, settings.play)
+        listed += [player.job, Job(player.play, work, (player.job.name,))]
+    return listed
+
+
+def outcome(settings: Settings, run: Path) -> Outcome:
+    from symprobe.atari.play import Played
+
+    done = [player for player in players(settings) if finished(run, player.play)]
+    if not done:
+        raise SymprobeError("No agent has played yet. Run the study's command again to go on.")
+    curves, budgets = [], {}
+    for player in (player for player in done if player.file == FINAL):
+        returns, facts = read_arrays(job_folder(run, player.job.name) / RETURNS)
+        identity = {
+            "source": player.source,
+            "task": GAME,
+            "condition": "",
+            "replicate": player.replicate,
+        }
+        curves.append(atari_jobs.curve(returns, facts["steps"]).assign(**identity))
+        budgets[f"{player.source}, seed {player.replicate}"] = facts["steps"], facts["cpu_minutes"]
+    probe = Probe(settings.analysis)
+    for player in done:
+        probe.add(_read(player, run))
+    arrays = {f"example/{GAME}": Played.read(job_folder(run, done[0].play)).example}
+    return probe.outcome("pong", {"training": training_table(curves)}, arrays, {"budgets": budgets})
+
+
+def _read(player: Player, run: Path) -> Source:
+    from symprobe.atari.games import GAMES
+    from symprobe.atari.play import Played, load_agent
+
+    folder, game = job_folder(run, player.job.name), GAMES[GAME]
+    agent = load_agent(folder / player.file, game)
+    examination = Played.read(job_folder(run, player.play)).examination(game, player.play, agent)
+    if player.file != FINAL:
+        examination = replace(examination, notes=[FRESH, *examination.notes])
+        return examined_source(examination, agent.untrained(), player.source, player.replicate)
+    initial, steps = load_agent(folder / INITIAL, game), read_arrays(folder / RETURNS)[1]["steps"]
+    return examined_source(examination, initial, player.source, player.replicate, steps)

@@ -1,0 +1,1 @@
+"""Q-learning on a task and on its quotient."""

@@ -1,0 +1,1 @@
+"""One agent on any finite task."""

@@ -1,0 +1,31 @@
+"""One agent on any finite task."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from symprobe.runs.jobs import Job
+from symprobe.runs.outcome import Outcome
+from symprobe.studies.agents import Plan, agent_jobs, agents_outcome, saved_agents
+from symprobe.studies.train.settings import TrainSettings
+from symprobe.tasks.finite.picture import picture
+from symprobe.tasks.finite.task import Task
+
+
+@dataclass(frozen=True)
+class OneAgent:
+    """A recipe that holds its task, which need not have a name or a file."""
+
+    task: Task
+
+    def jobs(self, settings: TrainSettings, run: Path) -> list[Job]:
+        return agent_jobs([self._plan(settings)])
+
+    def outcome(self, settings: TrainSettings, run: Path) -> Outcome:
+        (saved,) = saved_agents([self._plan(settings)], run)
+        found = agents_outcome("train", [saved], settings.analysis)
+        arrays = picture(self.task) | saved.outputs
+        return replace(found, arrays=arrays, facts={"actions": self.task.mdp.actions})
+
+    def _plan(self, settings: TrainSettings) -> Plan:
+        own = {"shaping": settings.shaping, "symmetry_loss": settings.symmetry_loss}
+        return Plan(self.task, settings.agent(settings.algorithm, settings.seed, **own))

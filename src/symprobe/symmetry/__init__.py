@@ -1,0 +1,1 @@
+"""Symmetries: how one is stated, and how it is verified."""

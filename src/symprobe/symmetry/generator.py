@@ -1,0 +1,51 @@
+"""The one way to state a symmetry."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from symprobe.support.errors import SymprobeError
+from symprobe.support.types import Array
+
+Permutation: TypeAlias = Mapping[Any, Hashable] | Callable[[Any], object]
+
+
+@dataclass(frozen=True)
+class Symmetry:
+    """A generator of a task's symmetry group. Whatever it leaves out stays in place.
+
+    Attributes:
+        states: For a finite task: the image of each state's id, as a mapping or a function.
+        actions: The image of each action, likewise. For numbered actions, a list will do.
+        observations: For an environment: maps one observation to its image.
+    """
+
+    states: Permutation = field(default_factory=dict)
+    actions: Permutation | Sequence[int] = field(default_factory=dict)
+    observations: Callable[[Array], ArrayLike] | None = None
+
+    def map_action(self, action: Any) -> Any:
+        if callable(self.actions):
+            return self.actions(action)
+        if isinstance(self.actions, Mapping):
+            return self.actions.get(action, action) if self.actions else action
+        return self.actions[action]
+
+    def map_observations(self, observations: Array) -> Array:
+        """(states, ...) to the same shape and type."""
+        if self.observations is None:
+            raise SymprobeError(
+                "A symmetry of an environment acts on its observations. Give it as "
+                "Symmetry(observations=..., actions=...)."
+            )
+        images = [self.observations(seen.copy()) for seen in observations]
+        mapped = np.asarray(images, observations.dtype)
+        if mapped.shape != observations.shape:
+            raise SymprobeError(
+                f"The observations have the shape {observations.shape[1:]}, but their images "
+                f"have {mapped.shape[1:]}."
+            )
+        return mapped

@@ -1,0 +1,1 @@
+"""Gymnasium environments, whose states are sampled."""

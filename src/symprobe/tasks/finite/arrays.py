@@ -1,0 +1,88 @@
+"""Tasks from arrays of transition probabilities and rewards, dense or sparse."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from symprobe.support.errors import SymprobeError
+from symprobe.support.types import Floats, Ints
+from symprobe.tasks.finite.episodes import Transitions, episodic_mdp
+from symprobe.tasks.finite.task import Task
+
+Matrices: TypeAlias = ArrayLike | sparse.sparray | Sequence[ArrayLike | sparse.sparray]
+
+LAYOUTS = (
+    "one array of states × actions × states, or a list with a states × states matrix per action"
+)
+
+
+def array_task(
+    transitions: Matrices,
+    rewards: Matrices,
+    *,
+    states: Sequence[object] | None = None,
+    actions: Sequence[object] | None = None,
+    discount: float = 0.99,
+) -> Task:
+    """The task with these dynamics. States and actions are named by number unless names are given.
+
+    Args:
+        transitions: One array of states × actions × states, or a list with a states × states
+            matrix per action. A row of zeros means that the action is not offered. A state with
+            no action, or with none that leaves it or pays, is terminal.
+        rewards: An array of states × actions, or one laid out like `transitions`.
+    """
+    moves = _stacked(transitions, "transitions")
+    if moves.ndim != 3 or moves.shape[0] != moves.shape[2]:
+        raise SymprobeError(
+            f"The transitions must be {LAYOUTS}, but their shape is {moves.shape}. "
+            "If actions come first, pass list(transitions)."
+        )
+    state, action, successor = (index.astype(np.int64) for index in moves.coords)
+    reward = _rewards_at(_stacked(rewards, "rewards"), moves.shape, (state, action, successor))
+    stirs = np.bincount(state, (successor != state) | (reward != 0), moves.shape[0]) > 0
+    outcomes = Transitions(state, action, successor, moves.data, reward, done=~stirs[state])
+    names = _names(states, moves.shape[0], "states"), _names(actions, moves.shape[1], "actions")
+    return Task("arrays", episodic_mdp("The arrays", *names, outcomes, discount))
+
+
+def _stacked(array: Any, what: str) -> sparse.coo_array:
+    """A sparse copy, with a list of matrices stacked along the axis of actions."""
+    try:
+        if isinstance(array, list | tuple) and np.ndim(array[0]) == 2:
+            layers = [sparse.coo_array(matrix, dtype=float) for matrix in array]
+            rows, columns = layers[0].shape
+            stacked = sparse.hstack(layers).reshape(rows, len(layers), columns)
+        else:
+            stacked = array if sparse.issparse(array) else np.asarray(array, float)
+        result = sparse.coo_array(stacked, dtype=float, copy=True)
+    except (ValueError, TypeError, IndexError) as error:
+        raise SymprobeError(f"The {what} must be numbers, as {LAYOUTS}: {error}") from error
+    result.sum_duplicates()
+    result.eliminate_zeros()
+    return result
+
+
+def _rewards_at(
+    rewards: sparse.coo_array, shape: tuple[int, ...], coords: tuple[Ints, Ints, Ints]
+) -> Floats:
+    if rewards.shape not in (shape, shape[:2]):
+        raise SymprobeError(
+            f"The rewards must have the shape {shape[:2]} (states × actions) or be laid out like "
+            f"the transitions, but their shape is {rewards.shape}."
+        )
+    wanted = np.ravel_multi_index(coords[: rewards.ndim], rewards.shape)
+    stored = np.ravel_multi_index(rewards.coords, rewards.shape)
+    order = np.argsort(stored)
+    found = np.append(order, -1)[np.searchsorted(stored, wanted, sorter=order)]
+    return np.where(np.append(stored, -1)[found] == wanted, np.append(rewards.data, 0)[found], 0.0)
+
+
+def _names(given: Sequence[object] | None, count: int, what: str) -> list[str]:
+    names = [str(name) for name in (range(count) if given is None else given)]
+    if len(names) != count or len(set(names)) != count:
+        raise SymprobeError(f"The arrays have {count} {what}, so give {count} different names.")
+    return names

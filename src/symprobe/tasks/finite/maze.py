@@ -1,0 +1,128 @@
+"""Grid worlds: text maps, and the MDP of walking in one."""
+
+import re
+
+import numpy as np
+
+from symprobe.mdp.model import MAX_STATES, MDP
+from symprobe.support.errors import SymprobeError
+from symprobe.support.types import Array, Bools, Ints
+from symprobe.tasks.finite.task import Task
+
+MOVES = {"up": (0, -1), "down": (0, 1), "left": (-1, 0), "right": (1, 0)}
+LEGEND = "A map is drawn with # (wall), . (floor), S (start) and G (goal)."
+FOREIGN = re.compile(r"[^#.SGsg]")
+
+
+def maze_task(
+    name: str, text: str, *, slip: float = 0.0, discount: float = 0.99, thin_walls: bool = False
+) -> Task:
+    """The task of a text map: `#` wall, `.` floor, `S` start, `G` goal.
+
+    Entering a goal pays 1 and ends the episode. With probability `slip` a move goes sideways.
+    With `thin_walls`, only cells in odd rows and columns are states; those between are doorways.
+    """
+    if not 0 <= slip <= 1:
+        raise SymprobeError(f"The slip is a probability, so it cannot be {slip}.")
+    grid = read_map(name, text)
+    floor = grid != "#"
+    pitch = 2 if thin_walls else 1
+    cells = grid[pitch - 1 :: pitch, pitch - 1 :: pitch]
+    y, x = np.nonzero(cells != "#")
+    goal = cells[y, x] == "G"
+    if not goal.any():
+        raise SymprobeError(f"{name} has no goal. Mark at least one cell with G.")
+    if goal.all():
+        raise SymprobeError(f"{name} has no floor beside its goal. {LEGEND}")
+
+    place = np.column_stack([x, y])
+    pixel = pitch * place + pitch - 1
+    neighbour = _neighbours(floor, pixel, pitch)
+    names = [f"x{column}y{row}" for column, row in zip(x.tolist(), y.tolist(), strict=True)]
+    entrance = next(iter(np.flatnonzero(cells[y, x] == "S").tolist()), None)
+    return Task(
+        name,
+        _walk(names, neighbour, goal, slip, discount),
+        entrance=entrance,
+        place=place.astype(float),
+        depth=None if entrance is None else tree_depth(neighbour, entrance),
+        pixel=pixel,
+        floor=floor.astype(np.uint8),
+        slip=slip,
+    )
+
+
+def read_map(name: str, text: str) -> Array:
+    """The map as rows × columns of capital characters, without blank lines or a title."""
+    lines = [(number, line.strip()) for number, line in enumerate(text.splitlines(), 1)]
+    lines = [(number, line) for number, line in lines if line]
+    if not lines:
+        raise SymprobeError(f"{name} is empty. {LEGEND}")
+    top = next((at for at, (_, line) in enumerate(lines) if not _is_title(line, lines[-1][1])), 0)
+    rows = lines[top:]
+    width = len(rows[0][1])
+    if (cells := sum(len(row) for _, row in rows)) > MAX_STATES:
+        raise SymprobeError(f"{name} has {cells:,} cells, over the limit of {MAX_STATES:,}.")
+    for number, row in rows:
+        if stray := FOREIGN.search(row):
+            raise SymprobeError(
+                f"{name}, line {number}: {stray.group()!r} at character {stray.end()}. {LEGEND}"
+            )
+        if len(row) != width:
+            raise SymprobeError(
+                f"{name}, line {number}: this row has {len(row)} cells, but line {rows[0][0]} "
+                f"has {width}. Fill short rows with #."
+            )
+    return np.array([row.upper() for _, row in rows]).view("U1").reshape(len(rows), width)
+
+
+def tree_depth(neighbour: Ints, root: int) -> Ints | None:
+    """How many forks lie between the root and each state; None if the maze is not a tree."""
+    depth = np.full(len(neighbour), -1)
+    depth[root] = 0
+    pending = [(root, root)]
+    while pending:
+        state, parent = pending.pop()
+        children = list(set(neighbour[state].tolist()) - {state, parent})
+        if (depth[children] >= 0).any():
+            return None
+        depth[children] = depth[state] + (len(children) > 1)
+        pending += [(child, state) for child in children]
+    return depth if depth.min() == 0 < depth.max() else None
+
+
+def _is_title(line: str, last_row: str) -> bool:
+    """Mostly other characters, and not shaped like a row, so that a typo is never skipped."""
+    letters = "".join(line.split())
+    shaped_like_a_row = line == letters and len(line) == len(last_row)
+    return 2 * len(FOREIGN.findall(letters)) > len(letters) and not shaped_like_a_row
+
+
+def _neighbours(floor: Bools, pixel: Ints, pitch: int) -> Ints:
+    """States × moves: where each move leads. Against a wall or the edge, that is nowhere."""
+    x, y = pixel.T + pitch
+    here = np.arange(len(x), dtype=np.int32)
+    passable = np.pad(floor, pitch)
+    index = np.full(passable.shape, -1, np.int32)
+    index[y, x] = here
+    ahead = np.column_stack([index[y + pitch * dy, x + pitch * dx] for dx, dy in MOVES.values()])
+    clear = np.column_stack([passable[y + dy, x + dx] for dx, dy in MOVES.values()])
+    return np.where(clear & (ahead >= 0), ahead, here[:, None])
+
+
+def _walk(names: list[str], neighbour: Ints, goal: Bools, slip: float, discount: float) -> MDP:
+    # For each move: itself, and then the two at right angles to it.
+    veers = np.array([[0, 2, 3], [1, 2, 3], [2, 0, 1], [3, 0, 1]])[:, : 3 if slip else 1]
+    chances = np.array([1 - slip, slip / 2, slip / 2])[: veers.shape[1]]
+    live = np.flatnonzero(~goal).astype(np.int32)
+    successor = neighbour[live][:, veers].ravel()
+    return MDP.from_outcomes(
+        names,
+        list(MOVES),
+        state=np.repeat(live, veers.size),
+        action=np.tile(np.repeat(np.arange(len(MOVES), dtype=np.int32), len(chances)), len(live)),
+        successor=successor,
+        probability=np.tile(chances, len(live) * len(MOVES)),
+        reward=goal[successor].astype(float),
+        discount=discount,
+    )

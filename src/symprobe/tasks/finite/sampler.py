@@ -1,0 +1,89 @@
+"""Episodes of a finite task, many at a time. This is all that a learner knows of the MDP."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from symprobe.settings.training import TIME_LIMIT
+from symprobe.support.types import Array, Bools, Floats, Ints
+from symprobe.tasks.finite.task import Task
+
+
+class Steps(NamedTuple):
+    """Transitions. `ended` without `terminal` is a time-out, after which values bootstrap."""
+
+    state: Ints
+    action: Ints
+    reward: Floats
+    successor: Ints
+    terminal: Bools
+    ended: Bools
+
+    def flat(self) -> "Steps":
+        return Steps._make(column.ravel() for column in self)
+
+
+class Sampler:
+    """An episode that ends is replaced by a new one. `rewards` overrides those of the outcomes."""
+
+    def __init__(
+        self,
+        task: Task,
+        copies: int,
+        rng: np.random.Generator,
+        time_limit: int = TIME_LIMIT,
+        rewards: Floats | None = None,
+    ) -> None:
+        self._mdp, self._starts, self._rng = task.mdp, task.start_states, rng
+        self._time_limit = time_limit
+        mdp = task.mdp
+        self._rewards = (mdp.reward if rewards is None else rewards).astype(np.float32)
+        # Each choice's probabilities sum to 1, so choice c covers the stretch from c to c + 1.
+        self._cumulative = np.cumsum(mdp.probability)
+        self._cumulative[mdp.outcome_start[1:] - 1] = np.arange(1, mdp.n_choices + 1)
+        self.state: Ints = rng.choice(self._starts, copies)
+        self._age, self._earned = np.zeros(copies, np.int64), np.zeros(copies)
+        self._totals = np.zeros(3)
+
+    @property
+    def steps(self) -> int:
+        return int(self._totals[0])
+
+    @property
+    def episodes(self) -> int:
+        return int(self._totals[1])
+
+    @property
+    def total_return(self) -> float:
+        """Of all finished episodes, undiscounted and in the task's own rewards."""
+        return float(self._totals[2])
+
+    def arrays(self) -> dict[str, Array]:
+        """The arrays that hold its whole state, themselves and not copies."""
+        return {"state": self.state, "age": self._age, "earned": self._earned, "sum": self._totals}
+
+    def step(self, action: Ints) -> Steps:
+        """Every action must be one that its state offers."""
+        mdp, state = self._mdp, self.state.copy()
+        outcome = mdp.choice_table[state, action]
+        if len(mdp.successor) > mdp.n_choices:
+            draws = outcome + self._rng.random(len(state))
+            outcome = self._cumulative.searchsorted(draws, side="right")
+        self.state[:] = mdp.successor[outcome]
+        successor, terminal = self.state.copy(), mdp.terminal[self.state]
+        self._age += 1
+        self._earned += mdp.reward[outcome]
+        ended = terminal | (self._age >= self._time_limit)
+        (over,) = ended.nonzero()
+        self._totals += len(state), len(over), self._earned[over].sum()
+        self.state[over] = self._starts[
+            (self._rng.random(len(over)) * len(self._starts)).astype(int)
+        ]
+        self._age[over] = self._earned[over] = 0
+        return Steps(state, action, self._rewards[outcome], successor, terminal, ended)
+
+
+def choose(cumulative: Floats, rng: np.random.Generator) -> Ints:
+    """An index for each row of cumulative weights, in proportion to the weights."""
+    draws = rng.random((len(cumulative), 1)) * cumulative[:, -1:]
+    return np.asarray((cumulative > draws).argmax(axis=1))

@@ -1,0 +1,96 @@
+"""A finite task: an MDP, where episodes start, and what agents and analysts see of it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from symprobe.analysis.relation import Relation, encode_labels
+from symprobe.analysis.space import StateSpace, value_levels
+from symprobe.mdp.model import MDP
+from symprobe.mdp.quotient import Reduction
+from symprobe.mdp.reduction import reduce_mdp
+from symprobe.mdp.solve import Solution, solve
+from symprobe.support.types import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Task:
+    """Every array has one row per state of `mdp`.
+
+    Attributes:
+        starts: The states that episodes may start in; all non-terminal ones if left out.
+        entrance: The state marked as the start, from which depth is counted.
+        place: Coordinates (x, y), with y growing downwards.
+        depth: The level of each state, if the task is a tree.
+        pixel: The (x, y) of each state in the image that agents see, for a maze.
+        floor: That image of the empty maze: 1 for floor and 0 for wall.
+        slip: The chance that a move in a maze goes sideways.
+        observations: What agents see instead. With neither, they see a one-hot state.
+    """
+
+    name: str
+    mdp: MDP
+    starts: Ints | None = None
+    entrance: int | None = None
+    place: Floats | None = None
+    depth: Ints | None = None
+    pixel: Ints | None = None
+    floor: Ints | None = None
+    slip: float = 0.0
+    observations: Floats | None = None
+
+    def __repr__(self) -> str:
+        return f"Task({self.name!r}, {self.mdp})"
+
+    @cached_property
+    def live(self) -> Ints:
+        """The non-terminal states. Only these are analysed."""
+        return np.flatnonzero(~self.mdp.terminal)
+
+    @property
+    def start_states(self) -> Ints:
+        return self.live if self.starts is None else self.starts
+
+    @cached_property
+    def solution(self) -> Solution:
+        return solve(self.mdp)
+
+    @cached_property
+    def reduction(self) -> Reduction:
+        return reduce_mdp(self.mdp)
+
+    @cached_property
+    def space(self) -> StateSpace:
+        """The non-terminal states with their relations and confounds."""
+        policy = encode_labels(row.tobytes() for row in self.solution.optimal)
+        relations = [
+            Relation("mdp", self.reduction.classes, rivals_labellings=False),
+            Relation("policy", policy, is_action=True),
+            Relation("value", value_levels(self.solution.values), is_value=True),
+        ]
+        if self.depth is not None:
+            relations.append(Relation("depth", self.depth))
+        extent = None
+        if self.place is not None:
+            extent = np.array([self.place.min(axis=0), self.place.max(axis=0)])
+        blocked = self._blocked_actions()
+        return StateSpace(
+            self.mdp.states,
+            [relation.controlled_for(relations) for relation in relations],
+            name=self.name,
+            value=self.solution.values,
+            continuous_value=not self.mdp.deterministic,
+            place=self.place,
+            links=self.mdp.links,
+            controls={"walls": blocked} if np.ptp(blocked[self.live], axis=0).any() else {},
+            listed=self.mdp.states,
+            extent=extent,
+        ).take(self.live)
+
+    def _blocked_actions(self) -> Floats:
+        """States × actions: the chance that an action goes nowhere, which is all a wall does."""
+        mdp = self.mdp
+        stays = mdp.successor == mdp.choice_state[mdp.outcome_choice]
+        chance = np.bincount(mdp.outcome_choice, mdp.probability * stays, mdp.n_choices)
+        return np.where(mdp.choice_table >= 0, chance[mdp.choice_table], 1.0).round(9)
