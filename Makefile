@@ -34,5 +34,5 @@ benchmarks: .venv/all
 	touch $@
 
 .venv/all: .venv/core
-	$(INSTALL) --editable ".[sb3,atari,llm,nwb,slurm,dev]"
+	$(INSTALL) --editable ".[sb3,atari,llm,nwb,slurm,mujoco,box2d,minigrid,dev]"
 	touch $@

@@ -162,8 +162,9 @@ def test_the_real_recording_gives_the_same_findings_from_nwb(shared_data, tmp_pa
     nwb = write_nwb(tmp_path / "rat.nwb", read_folder(folder))
     first, second = (symprobe.probe(s, states=folder / "states.csv").summary for s in (folder, nwb))
     assert (first.relation.item(), first.units.item(), first.states.item()) == ("mirror", 21, 41)
-    assert first[["effect", "low", "high"]].iloc[0].tolist() == pytest.approx(
-        [0.053, -0.114, 0.221], abs=0.001
+    assert (first.similarity.item(), first.verdict.item()) == (
+        pytest.approx(0.15, abs=0.005),
+        "inconclusive",
     )
     assert np.allclose(first[COLUMNS], second[COLUMNS]) and first.verdict.equals(second.verdict)
 

@@ -53,12 +53,14 @@ def control_columns(space: StateSpace, pairs: Pairs) -> dict[str, list[Array]]:
             ]
         else:
             columns[name] = [pairs.related(control), *_crossed(control, pairs)]
+    for name, bases in space.profiles.items():
+        columns[name] = [_inner(basis, pairs) for basis in bases]
     return columns
 
 
 def rival_columns(relation: Relation, space: StateSpace, pairs: Pairs) -> dict[str, list[Array]]:
     """A relation's `indicator`, and what else it needs as a control: `alone` and `with value`."""
-    related = pairs.related(relation.labels)
+    related = pairs.of_relation(relation)
     columns: dict[str, list[Array]] = {"indicator": [related], "alone": [], "with value": []}
     if relation.is_action:
         columns["alone"] = _crossed(relation.labels, pairs)

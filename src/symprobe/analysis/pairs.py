@@ -1,10 +1,12 @@
 """Vectors with one entry per unordered pair of states."""
 
 import numpy as np
-from scipy.spatial.distance import squareform
+from scipy.spatial.distance import pdist, squareform
 
-from symprobe.analysis.relation import UNLABELLED
+from symprobe.analysis.relation import UNLABELLED, Relation
 from symprobe.support.types import Array, Bools, Floats, Ints
+
+CLOSEST_SHARE = 0.2  # of all pairs, which a relation by degree relates
 
 
 class Pairs:
@@ -22,6 +24,12 @@ class Pairs:
 
     def related(self, labels: Ints) -> Bools:
         return self.of((labels[:, None] == labels) & (labels != UNLABELLED))
+
+    def of_relation(self, relation: Relation) -> Bools:
+        if relation.points is None:
+            return self.related(relation.labels)
+        distances = pdist(relation.points)
+        return np.asarray(distances <= np.quantile(distances, CLOSEST_SHARE))
 
     def blocks(self, labels: Ints) -> Ints:
         """A number for each unordered pair of labels."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from symprobe.support.types import Ints
+from symprobe.support.types import Floats, Ints
 
 UNLABELLED = -1
 
@@ -18,6 +18,9 @@ class Relation:
         rivals: The other relations that it is controlled for.
         maps: For each generator of the group behind it, (states,): the row of each state's
             image, or −1 if the image is not among the states.
+        points: (states, k), for a relation by degree, such as having similar continuous actions.
+            The closest pairs are then related, and `labels` relate none.
+        defined_by: The layers that the labels were read from, which therefore get no verdict.
         is_value: It groups states of equal value, and so is not controlled for value.
         is_action: Its labels are actions. As a control, it then also covers each pair of labels
             and cells that are tuned to an action and a value together.
@@ -29,6 +32,8 @@ class Relation:
     labels: Ints
     rivals: tuple[str, ...] = ()
     maps: tuple[Ints, ...] = ()
+    points: Floats | None = None
+    defined_by: tuple[str, ...] = ()
     is_value: bool = False
     is_action: bool = False
     rivals_labellings: bool = True
@@ -38,7 +43,8 @@ class Relation:
         new_row = np.full(len(self.labels) + 1, -1)
         new_row[rows] = np.arange(len(rows))
         maps = tuple(new_row[image[rows]] for image in self.maps)
-        return replace(self, labels=self.labels[rows], maps=maps)
+        points = None if self.points is None else self.points[rows]
+        return replace(self, labels=self.labels[rows], maps=maps, points=points)
 
     def controlled_for(self, others: Iterable["Relation"]) -> "Relation":
         names = [other.name for other in others if other.name != self.name]

@@ -1,7 +1,8 @@
 """Activations by state: what every source produces and every analysis takes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,8 @@ class Representation:
         notes: What the reader of a report must know about it.
         surrogates: Null versions of `layers` with the same rows, such as time-shifted spikes.
             An effect has to exceed theirs.
+        fresh: For a network: from a seed to the `layers` of an untrained copy, on the same rows.
+        outputs: The names of the layers that are the network's outputs.
     """
 
     states: Sequence[str]
@@ -40,6 +43,8 @@ class Representation:
     details: Mapping[str, float] = field(default_factory=dict)
     notes: Sequence[str] = ()
     surrogates: Sequence[Mapping[str, Floats]] = ()
+    fresh: Callable[[int], Mapping[str, Array]] | None = None
+    outputs: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         layers = {str(name): _array(layer) for name, layer in self.layers.items()}
@@ -69,6 +74,7 @@ class Representation:
             layers={name: layer[rows] for name, layer in self.layers.items()},
             trials=None if self.trials is None else [self.trials[row] for row in rows],
             surrogates=[{name: null[rows] for name, null in s.items()} for s in self.surrogates],
+            fresh=None if self.fresh is None else partial(_fresh_rows, self.fresh, rows),
         )
 
     def select(self, layers: Sequence[str]) -> "Representation":
@@ -78,6 +84,12 @@ class Representation:
                 f"Its layers are {listing(self.layers, most=200)}."
             )
         return replace(self, layers={name: self.layers[name] for name in layers})
+
+
+def _fresh_rows(
+    fresh: Callable[[int], Mapping[str, Array]], rows: Ints, seed: int
+) -> dict[str, Array]:
+    return {name: layer[rows] for name, layer in fresh(seed).items()}
 
 
 def _array(values: Any) -> Array:

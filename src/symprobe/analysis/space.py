@@ -36,6 +36,8 @@ class StateSpace:
         place: (states, dimensions). Coordinates.
         links: A graph whose nodes are the states. `nodes` says which, if it has others too.
         controls: Further confounds by name: integer labels (states,), or floats (states, k).
+        profiles: Confounds that vary within a state, such as an animal's heading. Each is given
+            by bases (states, k), of which a code for that confound is a linear mixture.
         listed: Every id in the task's own order, if it also has states that are not analysed,
             such as terminal ones. Sources may have rows for those, which are passed over.
         extent: (2, dimensions). The lowest and the highest coordinates of all listed states.
@@ -50,6 +52,7 @@ class StateSpace:
     links: sparse.csr_array | None = None
     nodes: Ints | None = None
     controls: Mapping[str, Array] = field(default_factory=dict)
+    profiles: Mapping[str, Sequence[Floats]] = field(default_factory=dict)
     listed: Sequence[str] = ()
     extent: Floats | None = None
 
@@ -79,6 +82,7 @@ class StateSpace:
             place=None if self.place is None else self.place[rows],
             nodes=None if self.links is None else self.graph_nodes[rows],
             controls={name: control[rows] for name, control in self.controls.items()},
+            profiles={name: [b[rows] for b in bases] for name, bases in self.profiles.items()},
         )
 
     def with_labellings(self, added: Sequence[Relation]) -> "StateSpace":

@@ -27,7 +27,8 @@ from symprobe.support.types import Array, Floats
 from symprobe.symmetry.generator import Symmetry
 from symprobe.symmetry.orbits import Orbits
 from symprobe.tasks.domain import Domain, Examination
-from symprobe.tasks.environments.sampled import examination_of, orbit_space
+from symprobe.tasks.environments.examining import examination_of
+from symprobe.tasks.environments.sampled import orbit_space
 from symprobe.tasks.matching import check_actions, check_shape
 from symprobe.tasks.model import Model
 

@@ -6,16 +6,10 @@ from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
+from symprobe.cli.commands import COMMANDS
 from symprobe.studies.registry import STUDIES
 from symprobe.support.errors import SymprobeError
 
-COMMANDS = {
-    "probe": "Test which symmetries your own representations encode.",
-    "reduce": "Find a task's symmetries and its quotient MDP.",
-    "check": "See which symmetries a task can tell apart, before collecting data.",
-    "train": "Train one agent on a finite task.",
-    "report": "Redraw a report from saved results.",
-}
 USER_ERROR, INTERRUPTED = 2, 130
 
 

@@ -8,6 +8,9 @@ MODULES = {
     "sb3": ("stable_baselines3", "sb3_contrib"),
     "atari": ("stable_baselines3", "sb3_contrib", "ale_py", "cv2", "huggingface_hub"),
     "llm": ("transformers", "accelerate"),
+    "mujoco": ("mujoco",),
+    "box2d": ("Box2D",),
+    "minigrid": ("minigrid",),
     "nwb": ("pynwb",),
     "slurm": ("submitit",),
 }

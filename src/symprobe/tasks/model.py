@@ -15,11 +15,17 @@ class Responses(NamedTuple):
         layers: Each (observations, ...), in the order of the network.
         actions: (observations, ...). The greedy ones.
         values: (observations,). The agent's own estimates.
+        inputs: (observations, ...). What reached the network, if not the observations themselves.
+        outputs: The names of the layers that are outputs.
+        deciding: The names of those that the actions are read from.
     """
 
     layers: dict[str, Array]
     actions: Array | None = None
     values: Floats | None = None
+    inputs: Array | None = None
+    outputs: tuple[str, ...] = ()
+    deciding: tuple[str, ...] = ()
 
 
 class Model(Protocol):

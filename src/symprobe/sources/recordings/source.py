@@ -13,6 +13,7 @@ from symprobe.settings.probe import ProbeSettings
 from symprobe.settings.recording import RecordingSettings
 from symprobe.sources.recordings.data import Recording
 from symprobe.sources.recordings.files import read_folder, read_nwb
+from symprobe.sources.recordings.movement import with_movement
 from symprobe.sources.recordings.rates import Rates
 from symprobe.sources.recordings.track import Track, follow
 from symprobe.sources.source import Source
@@ -42,6 +43,10 @@ def read_recording(
     maps.insert(0, "state", [space.states[row] for row in rates.states[maps.index]])
     samples = pd.DataFrame(track.counts.items(), columns=["fate", "samples"]).assign(source=name)
     tables = {"samples": samples, "rate_maps": maps.reset_index(drop=True)}
+    used = track.used
+    space = with_movement(
+        space, track.state[used], track.velocity[used], np.diff(track.edges)[used]
+    )
     own_arrays = {f"{name}/{key}": array for key, array in arrays.items()}
     return [Source([found], space, tables, own_arrays, parts=["recording"], recorded=True)]
 

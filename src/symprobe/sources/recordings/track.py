@@ -31,6 +31,7 @@ class Track:
 
     times: Floats
     position: Floats
+    velocity: Floats
     edges: Floats
     centres: Floats
     state: Ints
@@ -107,7 +108,15 @@ def follow(recording: Recording, space: StateSpace, settings: RecordingSettings)
         )
     used &= visited[state]
     return Track(
-        times, position, edges, centres, state, passes, used, {"used": int(used.sum()), **counts}
+        times,
+        position,
+        velocity,
+        edges,
+        centres,
+        state,
+        passes,
+        used,
+        {"used": int(used.sum()), **counts},
     )
 
 

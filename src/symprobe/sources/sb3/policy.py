@@ -98,7 +98,9 @@ class PolicyModel:
             agree = np.allclose(scores.clip(policy.action_space.low, policy.action_space.high), own)
         if not agree:
             raise SymprobeError("The captured outputs do not give the agent's own actions.")
-        return Responses(layers, own if discrete else None, values)
+        outputs = ("q",) if "q" in layers else ("actor", "critic")
+        received = self.normalise(observations) if self.normalise else None
+        return Responses(layers, own if discrete else None, values, received, outputs, outputs[:1])
 
 
 def stored_policy(path: Path, *sides: spaces.Space[Any], **options: Any) -> PolicyModel:

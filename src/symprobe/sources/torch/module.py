@@ -43,10 +43,16 @@ def respond_in_batches(respond: Callable[[Array], Responses], observations: Arra
     # Evenly sized, so that no batch is a single row, whose axis a module might squeeze away.
     batches = math.ceil(len(observations) / BATCH)
     parts = [respond(part) for part in np.array_split(observations, batches)]
-    layers, *rest = zip(*parts, strict=True)
-    return Responses(
-        {name: np.concatenate([part[name] for part in layers]) for name in layers[0]},
-        *(None if pieces[0] is None else np.concatenate(pieces) for pieces in rest),
+
+    def joined(pieces: list[Array | None]) -> Array | None:
+        present = [piece for piece in pieces if piece is not None]
+        return np.concatenate(present) if present else None
+
+    return parts[0]._replace(
+        layers={name: np.concatenate([p.layers[name] for p in parts]) for name in parts[0].layers},
+        actions=joined([part.actions for part in parts]),
+        values=joined([part.values for part in parts]),
+        inputs=joined([part.inputs for part in parts]),
     )
 
 

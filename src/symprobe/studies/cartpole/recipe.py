@@ -16,7 +16,7 @@ from symprobe.studies.curves import training_table
 from symprobe.support.extras import require
 from symprobe.support.files import read_arrays
 from symprobe.tasks.environments.environment import Mirror, cartpole
-from symprobe.tasks.environments.sampled import examination_of
+from symprobe.tasks.environments.examining import examination_of, mean_return
 
 EPISODES = 50
 
@@ -61,7 +61,7 @@ def _read(folder: Path, algorithm: str, seed: int, mirror: Mirror) -> tuple[Sour
         for file in (INITIAL, FINAL)
     )
     _, facts = read_arrays(folder / FINAL)
-    competence = {"score": mirror.simulator.mean_return(after, EPISODES)}
+    competence = {"score": mean_return(mirror.simulator, after, EPISODES)}
     examination = examination_of(mirror.space, seen, after.respond(seen), competence)
     source = examined_source(examination, before, algorithm, str(seed), facts["steps"])
     curve = pd.DataFrame(facts["curve"], columns=["step", "return"])

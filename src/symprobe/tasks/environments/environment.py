@@ -16,9 +16,9 @@ from symprobe.support.types import Array
 from symprobe.symmetry.generator import Symmetry
 from symprobe.symmetry.orbits import Orbits, observation_orbits
 from symprobe.tasks.domain import Domain, Examination, Partition
-from symprobe.tasks.environments.sampled import examination_of, orbit_space
+from symprobe.tasks.environments import examining
+from symprobe.tasks.environments.sampled import orbit_space
 from symprobe.tasks.environments.simulator import Env, SetState, Simulator, make_env
-from symprobe.tasks.matching import check_actions, check_shape
 from symprobe.tasks.model import Model
 
 CHECKED_STATES = 100
@@ -55,18 +55,10 @@ class Environment(Domain):
         return np.concatenate(self._orbits.images)
 
     def examine(self, model: Model, reference: Model | None = None) -> Examination:
-        seen = self.observations
-        for one in filter(None, (model, reference)):
-            check_shape(one.observation_space, seen, self.simulator.name)
-            check_actions(one.action_space, self.action_space, self.simulator.name)
-        responses, competence = model.respond(seen), {}
-        if responses.actions is not None:
-            competence["score"] = self.simulator.mean_return(model)
-        reference_actions = reference.respond(seen).actions if reference else None
-        return examination_of(self.space, seen, responses, competence, reference_actions)
+        return examining.examine(self, model, reference)
 
     def could_show(self, last: Array, original: Array | None) -> bool:
-        return self.simulator.could_show(last, original)
+        return examining.could_show(self.simulator, last, original)
 
     def verify(
         self, claim: Symmetry | Partition, *, keep_actions: bool = False

@@ -10,12 +10,10 @@ import numpy as np
 
 from symprobe.support.errors import SymprobeError
 from symprobe.support.types import Array
-from symprobe.tasks.model import Model
 
 Env: TypeAlias = gym.Env[Any, Any]
 SetState: TypeAlias = Callable[[Env, Array], None]
 
-EPISODES, MAX_EPISODE_STEPS = 10, 5_000
 STRIDE = 5  # steps of random play between sampled states
 
 
@@ -69,35 +67,3 @@ class Simulator:
             if step % STRIDE == 0:
                 states.append(np.array(seen))
         return np.array(states)
-
-    def mean_return(self, model: Model, episodes: int = EPISODES) -> float:
-        total = 0.0
-        for episode in range(episodes):
-            seen, _ = self.env.reset(seed=episode)
-            act = model.player()
-            for _ in range(MAX_EPISODE_STEPS):
-                seen, reward, terminal, timed_out, _ = self.env.step(act(seen))
-                total += float(reward)
-                if terminal or timed_out:
-                    break
-        return total / episodes
-
-    def could_show(self, last: Array, original: Array | None) -> bool:
-        """On-policy agents record original observations only under VecNormalize.
-
-        Off-policy agents always do: without it, they are the step before.
-        """
-        env = self.env
-        if original is None or last.shape[1:] != env.observation_space.shape:
-            return True
-        if not self.settable or not isinstance(env.action_space, gym.spaces.Discrete):
-            return False
-        starts = np.array([env.reset(seed=seed)[0] for seed in range(200)])
-        slack = np.ptp(starts, axis=0) / 10
-        if ((starts.min(0) - slack <= last) & (last <= starts.max(0) + slack)).all():
-            return True
-        return any(
-            np.allclose(self.step(before, action).observation, now, 1e-4, 1e-5)
-            for before, now in zip(original, last, strict=True)
-            for action in range(env.action_space.n)
-        )

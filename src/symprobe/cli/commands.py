@@ -1,0 +1,9 @@
+"""The commands. Each is the function of its name, in the module of its name."""
+
+COMMANDS = {
+    "probe": "Test which symmetries your own representations encode.",
+    "reduce": "Find a task's symmetries and its quotient MDP.",
+    "check": "See which symmetries a task can tell apart, before collecting data.",
+    "train": "Train one agent on a finite task.",
+    "report": "Redraw a report from saved results.",
+}
