@@ -23,6 +23,7 @@ NEVER_UNITS = ("state", "trial", "time", "subject", "x", "y")
 LIKE_METADATA = re.compile(
     r"(timestamp|time_?step|step|frame|episode|session|run|seed|action|reward|label|id)(_?id|s)?"
 )
+GROUPING = re.compile(r"(trial|run|block|episode)s?_?(id|num|number|no|index|idx)?")
 DOMINANT_SHARE = 0.5
 MAX_NPZ_BYTES = 4 * 10**9
 
@@ -41,7 +42,10 @@ def read_table_file(
     source: Path | pd.DataFrame, name: str, domain: Domain, settings: ProbeSettings
 ) -> list[Source]:
     table = read_table(source, ["state"])
-    units = [c for c in table.columns if c not in NEVER_UNITS and not ROW_INDEX.fullmatch(c)]
+    groups = list(filter(GROUPING.fullmatch, table.columns))
+    units = [
+        c for c in table.columns if c not in (*NEVER_UNITS, *groups) and not ROW_INDEX.fullmatch(c)
+    ]
     if not units:
         raise SymprobeError(f"{table.name} has no units: its columns are {listing(table.columns)}.")
     if suspects := list(filter(LIKE_METADATA.fullmatch, units)):
@@ -69,8 +73,10 @@ def read_table_file(
             "that it is a unit, on the others' scale."
         )
     labels: dict[str, list[str]] = {
-        key: table.text(key) for key in ("state", "trial", "subject") if key in table.columns
+        key: table.text(key) for key in ("state", "subject") if key in table.columns
     }
+    if groups:
+        labels["trial"] = min(map(table.text, groups), key=lambda ids: len(set(ids)))
     layer = stem(source) if isinstance(source, Path) else name
     replicates = _by_subject(name, {layer: activations[:, ~counts]}, labels, notes)
     return [Source(replicates, domain.space)]
