@@ -16,6 +16,7 @@ class Relation:
     Attributes:
         labels: (states,). States with the same label are related, unless it is UNLABELLED.
         rivals: The other relations that it is controlled for.
+        exempt: The confounds that it is made from, and so is not controlled for.
         maps: For each generator of the group behind it, (states,): the row of each state's
             image, or −1 if the image is not among the states.
         points: (states, k), for a relation by degree, such as having similar continuous actions.
@@ -31,6 +32,7 @@ class Relation:
     name: str
     labels: Ints
     rivals: tuple[str, ...] = ()
+    exempt: tuple[str, ...] = ()
     maps: tuple[Ints, ...] = ()
     points: Floats | None = None
     defined_by: tuple[str, ...] = ()
