@@ -37,7 +37,7 @@ def loss(layers):
 @each_case
 def test_outputs_and_gradients_equal_the_plain_networks(seen, stride):
     plain, twin = twins(seen, stride)
-    fast = FastNetwork(twin, seen)
+    fast = FastNetwork(twin, seen, 0.01)
     expected, found = plain(torch.from_numpy(seen)), fast()
     for name, layer in found.items():
         torch.testing.assert_close(layer, expected[name], atol=1e-5, rtol=1e-5)
@@ -54,7 +54,7 @@ def test_steps_equal_pytorchs_adamw(table, max_norm):
     seen, stride = CASES["colour, not square"]
     plain, twin = twins(seen, stride)
     start = copy.deepcopy(plain.state_dict())
-    ours, optimiser = table(twin, seen), torch.optim.AdamW(plain.parameters(), 1e-3)
+    ours, optimiser = table(twin, seen, 0.01), torch.optim.AdamW(plain.parameters(), 1e-3)
     for number in range(1, 6):
         (number * loss(ours())).backward()
         ours.step(number, 1e-3, max_norm)
@@ -68,7 +68,7 @@ def test_steps_equal_pytorchs_adamw(table, max_norm):
 
 def test_a_target_network_lags_and_follows():
     seen, stride = CASES["stride 2"]
-    table = FastNetwork(twins(seen, stride)[0], seen)
+    table = FastNetwork(twins(seen, stride)[0], seen, 0.01)
     target, before = table.frozen_copy(), table()["a"].detach()
     loss(table()).backward()
     table.step(1, 0.01)
@@ -80,7 +80,7 @@ def test_a_target_network_lags_and_follows():
 def test_units_that_sleep_and_wake_take_pytorchs_steps():
     seen, stride = CASES["features"]
     plain, twin = twins(seen, stride)
-    ours, optimiser = FastNetwork(twin, seen), torch.optim.AdamW([plain.fc1.weight], 1e-3)
+    ours, optimiser = FastNetwork(twin, seen, 0.01), torch.optim.AdamW([plain.fc1.weight], 1e-3)
     # Half of the units are off for far longer than their momentum lasts, and for a while all are.
     shifts = {5: (np.s_[:64], -9), 20: (np.s_[64:], -9), 30: (np.s_[64:], 9), 500: (np.s_[:64], 9)}
     for number in range(1, 506):

@@ -15,10 +15,12 @@ from symprobe.tasks.finite.sampler import Steps
 class DQN(ReplayLearner):
     @staticmethod
     def architecture(agent: AgentSettings, states: int, actions: int) -> Architecture:
-        return {"": {"q": Head(actions, bias=agent.dqn.optimism)}}
+        return {"": {"q": Head(actions, bias=agent.dqn.initial_value)}}
 
     def loss(self, batch: Steps) -> Tensor:
-        targets = one_step_targets(batch, self.best(self.target("q")), self.discount)
+        q = self.target("q")
+        targets = one_step_targets(batch, self.best(q), self.discount)
+        targets -= self.widening(q, self.settings.advantage_learning)[batch.state, batch.action]
         return mse_loss(self.taken(self.layers()["q"], batch), self.tensor(targets))
 
     def preferences(self) -> Floats:

@@ -31,9 +31,13 @@ class Learner(ABC):
     def __init__(self, task: Task, agent: AgentSettings, device: str = "cpu") -> None:
         self.agent, self.device, self.discount = agent, device, task.mdp.discount
         self.rng = np.random.default_rng(agent.seed)
-        self.rewards = Rewards(task.mdp, agent.shaping)
+        self.rewards = Rewards(task.mdp, agent.shaping, agent.learning.reward_scale)
         self.sampler = Sampler(
-            task, agent.learning.environments, self.rng, agent.time_limit, self.rewards.by_outcome
+            task,
+            agent.learning.environments,
+            self.rng,
+            agent.episode_limit,
+            self.rewards.by_outcome,
         )
         offered = (task.mdp.choice_table >= 0) | task.mdp.terminal[:, None]
         self.n_states, self.n_actions = offered.shape
@@ -41,11 +45,11 @@ class Learner(ABC):
         self._uniform = offered / offered.sum(axis=1, keepdims=True)
         self.updates = 0
 
-        seen = observe(task, agent.view)
+        seen, decay = observe(task, agent.view), agent.learning.weight_decay
         self.tables = {
-            prefix: FastNetwork(network, seen)
+            prefix: FastNetwork(network, seen, decay)
             if device == "cpu"
-            else TabulatedNetwork(network, seen, device)
+            else TabulatedNetwork(network, seen, decay, device)
             for prefix, network in self.networks(task, agent, seen.shape[1:]).items()
         }
         self._latest: dict[str, Tensor] | None = None
@@ -73,6 +77,14 @@ class Learner(ABC):
     def best(self, q: Floats) -> Floats:
         # NumPy reduces a long first axis far faster than a short last one.
         return np.asarray((q + self.mask).T.copy().max(axis=0))
+
+    def widening(self, q: Floats, alpha: float) -> Floats:
+        """α·(V(s) − Q(s, a)), which advantage learning takes off its targets (Baird 1999).
+
+        The learned gaps then settle at 1 / (1 − α) times the true ones, and the best action keeps
+        its value (Bellemare et al. 2016). Adding it to learned values gives back the true ones.
+        """
+        return np.asarray(alpha * (self.best(q)[:, None] - q))
 
     @classmethod
     def networks(
@@ -115,9 +127,16 @@ class Learner(ABC):
         cumulative = probabilities.cumsum(axis=1)
         return lambda states: choose(cumulative.take(states, axis=0), self.rng)
 
+    def step(self, act: Callable[[Ints], Ints]) -> Steps:
+        """One step in every environment."""
+        steps = self.sampler.step(act(self.sampler.state))
+        if spread := self.agent.reward_noise * self.agent.learning.reward_scale:
+            steps.reward[steps.terminal] += self.rng.normal(0, spread, steps.terminal.sum())
+        return steps
+
     def rollout(self, act: Callable[[Ints], Ints], length: int) -> Steps:
         """Time × environments."""
-        steps = [self.sampler.step(act(self.sampler.state)) for _ in range(length)]
+        steps = [self.step(act) for _ in range(length)]
         return Steps(*map(np.array, zip(*steps, strict=True)))
 
     def learn(self, rate: float) -> None:

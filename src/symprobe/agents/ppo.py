@@ -13,7 +13,7 @@ from symprobe.agents.learner import Architecture, Learner
 from symprobe.agents.network import Head
 from symprobe.agents.targets import advantages
 from symprobe.settings.training import AgentSettings
-from symprobe.support.types import Floats
+from symprobe.support.types import Floats, Ints
 from symprobe.tasks.finite.sampler import Steps
 from symprobe.tasks.finite.task import Task
 
@@ -36,25 +36,33 @@ class PPO(Learner):
         settings, values = self.agent.ppo, self.values()
         old_log_policy = log_softmax(self.preferences() + self.mask, axis=1)
         rollout = self.rollout(self.policy(np.exp(old_log_policy)), settings.rollout)
+        if settings.terminal_time_outs:
+            rollout = rollout._replace(terminal=rollout.ended)
         advantage = advantages(rollout, values, self.discount, settings.gae_lambda).ravel()
         steps = rollout.flat()
         returns = advantage + values[steps.state]
         advantage = (advantage - advantage.mean()) / (advantage.std() + 1e-8)
 
-        for rows in self._minibatches(len(returns)):
-            batch = Steps(*(column[rows] for column in steps))
-            layers, states = self.layers(), self.tensor(batch.state)
-            log_policy = (layers["actor"] + self.tensor(self.mask)).log_softmax(1)
-            before = self.tensor(old_log_policy[batch.state, batch.action])
-            log_ratio = self.taken(log_policy, batch) - before
-            moved = log_ratio.detach()
-            if (moved.expm1() - moved).mean() > 1.5 * settings.target_kl:
-                return
-            gain = clipped_gain(log_ratio.exp(), self.tensor(advantage[rows]), settings.clip)
-            entropy = -(log_policy.exp() * log_policy).sum(1).index_select(0, states).mean()
-            predicted = layers[self.value_head].view(-1).index_select(0, states)
-            error = mse_loss(predicted, self.tensor(returns[rows]))
-            yield settings.value_weight * error - gain - settings.entropy_weight * entropy
+        # Advantages are normalised, so only the critic's gradient would grow with the rewards.
+        value_weight = settings.value_weight / settings.reward_scale
+
+        for _ in range(settings.epochs):
+            for rows in self._minibatches(len(returns)):
+                batch = Steps._make(column[rows] for column in steps)
+                layers, states = self.layers(), self.tensor(batch.state)
+                log_policy = (layers["actor"] + self.tensor(self.mask)).log_softmax(1)
+                before = self.tensor(old_log_policy[batch.state, batch.action])
+                log_ratio = self.taken(log_policy, batch) - before
+                moved = log_ratio.detach()
+                if (moved.expm1() - moved).mean() > 1.5 * settings.target_kl:
+                    if settings.kl_ends == "round":
+                        return
+                    break
+                gain = clipped_gain(log_ratio.exp(), self.tensor(advantage[rows]), settings.clip)
+                entropy = -(log_policy.exp() * log_policy).sum(1).index_select(0, states).mean()
+                predicted = layers[self.value_head].view(-1).index_select(0, states)
+                error = mse_loss(predicted, self.tensor(returns[rows]))
+                yield value_weight * error - gain - settings.entropy_weight * entropy
 
     def preferences(self) -> Floats:
         return self.output("actor")
@@ -62,10 +70,9 @@ class PPO(Learner):
     def values(self) -> Floats:
         return self.output(self.value_head)[:, 0]
 
-    def _minibatches(self, size: int) -> Iterator[np.ndarray]:
-        for _ in range(self.agent.ppo.epochs):
-            count = math.ceil(size / self.agent.ppo.batch_size)
-            yield from np.array_split(self.rng.permutation(size), count)
+    def _minibatches(self, size: int) -> list[Ints]:
+        count = math.ceil(size / self.agent.ppo.batch_size)
+        return np.array_split(self.rng.permutation(size), count)
 
 
 class SeparatePPO(PPO):

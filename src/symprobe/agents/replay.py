@@ -50,7 +50,7 @@ class ReplayLearner(Learner):
         settings, sampler = self.settings, self.sampler
         act = self.epsilon_greedy(self.preferences(), exploration(settings, self.updates))
         row = self._buffer[sampler.steps // settings.environments % len(self._buffer)]
-        for name, values in zip(Steps._fields, sampler.step(act(sampler.state)), strict=True):
+        for name, values in zip(Steps._fields, self.step(act), strict=True):
             row[name] = values
         if sampler.steps <= settings.warm_up:
             return

@@ -22,17 +22,18 @@ class SAC(ReplayLearner):
 
     @staticmethod
     def architecture(agent: AgentSettings, states: int, actions: int) -> Architecture:
-        twins = dict.fromkeys(TWINS, Head(actions, bias=agent.sac.optimism))
+        twins = dict.fromkeys(TWINS, Head(actions, bias=agent.sac.initial_value))
         return {"": {"actor": Head(actions)}, SAC.critic: twins}
 
     def loss(self, batch: Steps) -> Tensor:
-        layers, temperature = self.layers(), self.agent.sac.temperature
-        onward = self._soft_values(np.minimum(*map(self.target, TWINS)))
-        targets = self.tensor(one_step_targets(batch, onward, self.discount))
+        layers, lagging = self.layers(), np.minimum(*map(self.target, TWINS))
+        widening = self.widening(lagging, self.settings.advantage_learning)
+        returns = one_step_targets(batch, self._soft_values(lagging + widening), self.discount)
+        targets = self.tensor(returns - widening[batch.state, batch.action])
         one, two = (mse_loss(self.taken(layers[self.critic + q], batch), targets) for q in TWINS)
 
         log_policy = (layers["actor"] + self.tensor(self.mask)).log_softmax(1)
-        cost = log_policy.exp() * (temperature * log_policy - self.tensor(self._q()))
+        cost = log_policy.exp() * (self._temperature * log_policy - self.tensor(self._q()))
         return one + two + cost.sum(1).index_select(0, self.tensor(batch.state.copy())).mean()
 
     def preferences(self) -> Floats:
@@ -41,8 +42,14 @@ class SAC(ReplayLearner):
     def values(self) -> Floats:
         return self._soft_values(self._q())
 
+    @property
+    def _temperature(self) -> float:
+        return self.agent.sac.temperature * self.settings.reward_scale
+
     def _q(self) -> Floats:
-        return np.asarray(np.minimum(*(self.output(self.critic + q) for q in TWINS)))
+        """With the true gaps, since wider ones would act on the actor as a lower temperature."""
+        learned = np.minimum(*(self.output(self.critic + q) for q in TWINS))
+        return np.asarray(learned + self.widening(learned, self.settings.advantage_learning))
 
     def _soft_values(self, q: Floats) -> Floats:
-        return soft_values(q, self.preferences() + self.mask, self.agent.sac.temperature)
+        return soft_values(q, self.preferences() + self.mask, self._temperature)

@@ -18,15 +18,18 @@ class Sarsa(Learner):
 
     @staticmethod
     def architecture(agent: AgentSettings, states: int, actions: int) -> Architecture:
-        return {"": {"q": Head(actions, bias=agent.sarsa.optimism)}}
+        return {"": {"q": Head(actions, bias=agent.sarsa.initial_value)}}
 
     def losses(self) -> Iterator[Tensor]:
         q = self.output("q")
         act = self.epsilon_greedy(q, exploration(self.agent.sarsa, self.updates))
         rollout = self.rollout(act, self.agent.sarsa.n)
         steps = rollout.flat()
-        onward = q[steps.successor, act(steps.successor)].reshape(rollout.state.shape)
-        returns = n_step_returns(rollout, onward, self.discount).ravel()
+        widening = self.widening(q, self.agent.sarsa.advantage_learning)
+        # A random next action must cost its true gap, or exploring would change the values.
+        onward = (q + widening)[steps.successor, act(steps.successor)]
+        returns = n_step_returns(rollout, onward.reshape(rollout.state.shape), self.discount)
+        returns = returns.ravel() - widening[steps.state, steps.action]
         yield mse_loss(self.taken(self.layers()["q"], steps), self.tensor(returns))
 
     def preferences(self) -> Floats:

@@ -29,14 +29,16 @@ class SuccessorFeatures(ReplayLearner):
     @staticmethod
     def architecture(agent: AgentSettings, states: int, actions: int) -> Architecture:
         own = agent.successor
-        return {"": {"q": Head(actions, own.optimism), "psi": Head(actions * own.features)}}
+        return {"": {"q": Head(actions, own.initial_value), "psi": Head(actions * own.features)}}
 
     def loss(self, batch: Steps) -> Tensor:
         shape = self.n_states, self.n_actions, -1
         q, psi = self.target("q"), self.target("psi").reshape(shape)
         greedy = np.arange(self.n_states), (q + self.mask).argmax(axis=1)
         onward = np.column_stack([q[greedy], psi[greedy]])
-        targets = self.tensor(successor_targets(batch, self._features, onward, self.discount))
+        sums = successor_targets(batch, self._features, onward, self.discount)
+        sums[:, 0] -= self.widening(q, self.settings.advantage_learning)[batch.state, batch.action]
+        targets = self.tensor(sums)
         value_error = self.taken(self.layers()["q"], batch) - targets[:, 0]
         feature_error = self.taken(self.layers()["psi"].view(shape), batch) - targets[:, 1:]
         return (value_error.square() + feature_error.square().sum(1)).mean()

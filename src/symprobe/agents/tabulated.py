@@ -14,12 +14,14 @@ from symprobe.agents.network import Network
 from symprobe.support.types import Floats
 
 # PyTorch's defaults for AdamW.
-BETA1, BETA2, EPSILON, WEIGHT_DECAY = 0.9, 0.999, 1e-8, 0.01
+BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
 
 
 class TabulatedNetwork:
-    def __init__(self, network: Network, observations: Floats, device: str = "cpu") -> None:
-        self.network = network.to(device)
+    def __init__(
+        self, network: Network, observations: Floats, weight_decay: float, device: str = "cpu"
+    ) -> None:
+        self.network, self.weight_decay = network.to(device), weight_decay
         self._observations = torch.from_numpy(observations).to(device)
         self.weights = dict(network.named_parameters())
         self.means = [torch.zeros_like(weight) for weight in self.weights.values()]
@@ -44,7 +46,7 @@ class TabulatedNetwork:
                 beta1=BETA1,
                 beta2=BETA2,
                 lr=rate,
-                weight_decay=WEIGHT_DECAY,
+                weight_decay=self.weight_decay,
                 eps=EPSILON,
                 maximize=False,
             )

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from symprobe.agents.competence import competence
 from symprobe.agents.learner import Learner
 from symprobe.agents.replay import ReplayLearner
 from symprobe.settings.training import LEARNERS, AgentSettings
@@ -51,6 +52,7 @@ class Trainer:
         self.learner = learner_class(agent)(task, agent, device)
         self._curve: list[dict[str, float]] = []
         self._checkpoints: list[int] = []
+        self._last_varied = 0  # the last update after which fc2 told any two states apart
         self._cpu_origin = time.process_time()
 
     def start_from(self, weights: Mapping[str, Array]) -> None:
@@ -73,6 +75,8 @@ class Trainer:
         try:
             while (spent := self._spent()) < 1:
                 self.learner.learn(own.learning_rate * min(1, 2 - 2 * spent * own.anneal))
+                if self.agent.give_up_after and not self._constant():
+                    self._last_varied = self.learner.updates
                 self._observe(self._spent())
                 if time.monotonic() - saved > SAVE_SECONDS:
                     self._save()
@@ -81,11 +85,19 @@ class Trainer:
         finally:
             torch.set_flush_denormal(False)
         final = {"actions": self._actions(), "values": self.learner.task_values()}
-        identity = {"agent": asdict(self.agent), "condition": condition}
+        identity = {"agent": asdict(self.agent), "condition": condition, "gave_up": self._gave_up()}
         write_arrays(self.folder / RECORD, final, identity | self._facts())
         (self.folder / RESUME).unlink(missing_ok=True)
 
+    def _constant(self) -> bool:
+        return not np.ptp(self.learner.output("fc2")[self.task.live], axis=0).any()
+
+    def _gave_up(self) -> bool:
+        return 0 < self.agent.give_up_after <= self.learner.updates - self._last_varied
+
     def _spent(self) -> float:
+        if self._gave_up():
+            return 1.0
         own, sampler = self.agent.learning, self.learner.sampler
         shares = (
             self.learner.updates / (own.updates or np.inf),
@@ -108,7 +120,7 @@ class Trainer:
         )
         if not (keep or due):
             return
-        sampler, live = self.learner.sampler, self.task.live
+        sampler = self.learner.sampler
         if not np.isfinite(self.learner.output("fc2")).all():
             raise SymprobeError("Training diverged. Lower the learning rate.")
         self._curve.append(
@@ -118,7 +130,8 @@ class Trainer:
                 "updates": self.learner.updates,
                 "episodes": sampler.episodes,
                 "total_return": sampler.total_return,
-                "optimal_share": self.task.solution.optimal[live, self._actions()[live]].mean(),
+                **competence(self.task, self._actions(), self.agent.episode_limit),
+                "live_units": int(self.learner.output("fc1").any(axis=0).sum()),
             }
         )
         if keep and sampler.steps not in self._checkpoints:
@@ -134,6 +147,7 @@ class Trainer:
 
     def _save(self) -> None:
         counters = {"updates": self.learner.updates, "rng": self.learner.rng.bit_generator.state}
+        counters["last_varied"] = self._last_varied
         write_arrays(self.folder / RESUME, _arrays(self.learner.state()), self._facts() | counters)
 
     def _restore(self) -> None:
@@ -141,6 +155,7 @@ class Trainer:
         load_tensors(self.learner.state(), arrays)
         self.learner.updates, self.learner.rng.bit_generator.state = facts["updates"], facts["rng"]
         self._curve, self._checkpoints = facts["curve"], facts["checkpoints"]
+        self._last_varied = facts.get("last_varied", self.learner.updates)
         self._cpu_origin -= facts["cpu_seconds"]
 
 

@@ -1,7 +1,7 @@
 """Sections about agents in training: how well they do, and what they have learned."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -16,6 +16,7 @@ from symprobe.report.style import GREY, colour, legend_above, panels
 from symprobe.report.wording import labelled
 from symprobe.runs.outcome import Outcome
 from symprobe.settings.training import SOLVED
+from symprobe.support.types import Array
 
 RUN = ["source", "task", "condition", "replicate"]
 BAND_POINTS = 101
@@ -37,30 +38,68 @@ def competence(training: pd.DataFrame) -> list[str]:
                 "pattern, so its findings say little about the learner."
             )
     who = "Every agent" if len(final) > 1 else "The agent"
-    return sentences or [f"{who} acts optimally in {_range(final.optimal_share)} of states."]
+    sentences = sentences or [f"{who} acts optimally in {_range(final.optimal_share)} of states."]
+    return [*sentences, *_given_up(final), *_from_the_start(final)]
+
+
+def _given_up(final: pd.DataFrame) -> list[str]:
+    if "gave_up" not in final:
+        return []
+    return [
+        f"{run.label}, seed {run.replicate}, was ended after {run.step:,} steps, since its last "
+        "hidden layer had become the same in every state."
+        for run in final[final.gave_up].itertuples()
+    ]
+
+
+def _from_the_start(final: pd.DataFrame) -> list[str]:
+    """The paper's test of success. It is worth a sentence where ours finds fault."""
+    if "start_success" not in final:
+        return []
+    tested = final.dropna(subset="start_success").groupby("label", sort=False)
+    counts = [
+        f"{label} in {(runs.start_success >= SOLVED).sum()} of {len(runs)} seeds"
+        for label, runs in tested
+        if (runs[["optimal_share", "start_success"]] < SOLVED).any(axis=None)
+    ]
+    test = "The paper asks only that the greedy policy reach the goal from the start. It does for"
+    return [f"{test} {', and for '.join(counts)}."] if counts else []
+
+
+def task_map(arrays: Mapping[str, Array], source: str) -> Map:
+    """The task that a source was trained in. It has a picture of its own if that differs."""
+    own = f"{source}/task/"
+    return Map(arrays, own if f"{own}place" in arrays else "")
 
 
 def competence_section(outcome: Outcome) -> Section:
     training = outcome.tables["training"]
-    table = (
-        final_rows(training)
-        .groupby("label", sort=False)
-        .agg(
-            seeds=("replicate", "size"),
-            solved=("optimal_share", lambda shares: int((shares >= SOLVED).sum())),
-            optimal_actions=("optimal_share", _range),
-            steps=("step", "mean"),
-            updates=("updates", "mean"),
-        )
-    )
-    return Section(
-        "Competence",
+    text = (
         "The share of states in which the greedy action is optimal, for each seed. An agent has "
-        f"solved the task at {SOLVED:.0%}.",
-        "competence",
-        partial(_curves, labelled(training)),
-        table.reset_index(names="agent"),
+        f"solved the task at {SOLVED:.0%}."
     )
+    table = competence_table(training)
+    if "from_start" in table:
+        text += " from_start counts the seeds whose greedy policy reaches the goal from the start."
+    return Section("Competence", text, "competence", partial(_curves, labelled(training)), table)
+
+
+def competence_table(training: pd.DataFrame) -> pd.DataFrame:
+    agents = final_rows(training).groupby("label", sort=False)
+    table = agents.agg(
+        seeds=("replicate", "size"),
+        solved=("optimal_share", _passes),
+        optimal_actions=("optimal_share", _range),
+        steps=("step", "mean"),
+        updates=("updates", "mean"),
+    )
+    if "start_success" in training:
+        table.insert(3, "from_start", agents.start_success.agg(_passes))
+    return table.reset_index(names="agent")
+
+
+def _passes(scores: pd.Series) -> float:
+    return int((scores >= SOLVED).sum()) if scores.notna().any() else np.nan
 
 
 def policy_sections(outcome: Outcome, training: pd.DataFrame) -> list[Section]:
@@ -140,15 +179,16 @@ def _curves(training: pd.DataFrame) -> Figure:
 
 
 def _policies(outcome: Outcome, training: pd.DataFrame) -> Figure:
-    task, arrays = Map(outcome.arrays), outcome.arrays
+    arrays = outcome.arrays
     seeds = training.groupby("source", sort=False).replicate.unique()
     figure, axes = panels(len(seeds), 3, 3.1, 3.0)
-    live = ~task.terminal
-    exact = arrays["values"][live]
     for (source, replicates), (left, middle, right) in zip(seeds.items(), axes, strict=True):
+        task = task_map(arrays, source)
+        live = ~task.terminal
+        exact = task.arrays["values"][live]
         actions, values = (arrays[f"{source}/{replicates[0]}/{p}"] for p in ("actions", "values"))
         task.by_action(left, actions, outcome.facts["actions"], f"{source}: policy")
-        wrong = live & ~arrays["optimal"][np.arange(len(actions)), actions]
+        wrong = live & ~task.arrays["optimal"][np.arange(len(actions)), actions]
         left.plot(*task.place[wrong].T, "x", color="w", mec="w" if "floor" in arrays else "k", ms=4)
         task.by_value(middle, values, f"{source}: values")
         learned = np.array([arrays[f"{source}/{seed}/values"][live] for seed in replicates])

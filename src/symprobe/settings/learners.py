@@ -1,7 +1,7 @@
 """How each learner on a finite task is trained. Defaults solve the labyrinth on one core."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from symprobe.settings.base import BaseSettings, setting
 from symprobe.support.errors import SymprobeError
@@ -16,7 +16,11 @@ class Learning(BaseSettings):
     episodes: int = setting(0, "Budget in episodes.", at_least=0)
     learning_rate: float = setting(6e-4, "AdamW's step size.", at_least=0)
     anneal: bool = setting(True, "Lower it linearly to 0 over the second half.")
+    weight_decay: float = setting(0.01, "AdamW's weight decay.", at_least=0, at_most=1)
     environments: int = setting(256, "Episodes run side by side.", at_least=1, at_most=65_536)
+    reward_scale: float = setting(
+        1.0, "Size of the largest reward, as the learner gets it.", at_least=1e-6, at_most=1e6
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -28,7 +32,14 @@ class Learning(BaseSettings):
 class ValueLearning(Learning):
     epsilon: float = setting(0.2, "Final share of random actions.", at_least=0, at_most=1)
     epsilon_decay: float = setting(0.9995, "Factor on ε per update.", at_least=0, at_most=1)
-    optimism: float = setting(1.0, "Initial bias of the action values.")
+    optimism: float = setting(1.0, "Initial bias of the action values, in largest rewards.")
+    advantage_learning: float = setting(
+        0.0, "α, which widens action gaps by 1 / (1 − α).", at_least=0, at_most=0.999
+    )
+
+    @property
+    def initial_value(self) -> float:
+        return self.optimism * self.reward_scale
 
 
 @dataclass(frozen=True)
@@ -50,9 +61,13 @@ class PPOSettings(Learning):
     gae_lambda: float = setting(0.95, "λ of the advantage estimate.", at_least=0, at_most=1)
     clip: float = setting(0.2, "How far the probability ratio may move.", at_least=0)
     entropy_weight: float = setting(0.01, "Weight of the entropy bonus.", at_least=0)
-    value_weight: float = setting(0.5, "Weight of the critic's loss.", at_least=0)
+    value_weight: float = setting(
+        0.5, "Weight of the critic's loss, over reward_scale.", at_least=0
+    )
     max_gradient_norm: float = setting(0.5, "Gradients are clipped to this norm.", at_least=1e-9)
-    target_kl: float = setting(0.03, "A round ends past 1.5 times this KL.", at_least=0)
+    target_kl: float = setting(0.03, "Updates stop past 1.5 times this KL.", at_least=0)
+    kl_ends: Literal["round", "epoch"] = setting("round", "What that stop ends.")
+    terminal_time_outs: bool = setting(False, "Expect no more reward after a time-out.")
     head_layer: bool = setting(False, "Give the actor and the critic one more layer each.")
 
 
@@ -60,12 +75,13 @@ class PPOSettings(Learning):
 class SarsaSettings(ValueLearning):
     epsilon: float = setting(0.1, "Final share of random actions.", at_least=0, at_most=1)
     n: int = setting(5, "Rewards summed before the target bootstraps.", at_least=1, at_most=1000)
+    time_limit: int = setting(0, "Its own time limit; 0 takes the shared one.", at_least=0)
 
 
 @dataclass(frozen=True)
 class SACSettings(DQNSettings):
     # Above (1 − γ) / log(actions), wandering for ever pays more entropy than the goal pays reward.
-    temperature: float = setting(0.002, "Reward per nat of entropy.", at_least=1e-9)
+    temperature: float = setting(0.002, "Largest rewards per nat of entropy.", at_least=1e-9)
 
 
 @dataclass(frozen=True)
@@ -75,20 +91,35 @@ class SuccessorSettings(DQNSettings):
     features: int = setting(16, "Random features of the next state.", at_least=1, at_most=1024)
 
 
-_PAPER: dict[str, Any] = {"updates": 0, "learning_rate": 3e-4, "anneal": False, "environments": 1}
-_PAPER_VALUES: dict[str, Any] = _PAPER | {
-    "episodes": 10_000,
-    "epsilon": 0.01,
-    "epsilon_decay": 0.995,
-    "optimism": 10.0,
+# What the authors ran. Where their code and their paper differ, this follows the code.
+_PAPER: dict[str, Any] = {
+    "updates": 0,
+    "learning_rate": 3e-4,
+    "anneal": False,
+    "weight_decay": 0.0,
+    "environments": 1,
 }
+_PAPER_VALUES: dict[str, Any] = _PAPER | {"episodes": 10_000, "epsilon": 0.01}
 PAPER_DQN = DQNSettings(
     **_PAPER_VALUES,
+    epsilon_decay=0.995,
+    optimism=10.0,
     batch_size=64,
     buffer_size=50_000,
     warm_up=5_000,
     target_interval=50,
     target_rate=1.0,
 )
-PAPER_PPO = PPOSettings(**_PAPER, steps=4_000_000, rollout=1024, batch_size=64, head_layer=True)
-PAPER_SARSA = SarsaSettings(**_PAPER_VALUES)  # the paper says that it follows the other two
+PAPER_PPO = PPOSettings(
+    **_PAPER,
+    steps=4_000_000,
+    rollout=1024,
+    batch_size=128,
+    value_weight=0.25,
+    target_kl=0.02,
+    kl_ends="epoch",
+    terminal_time_outs=True,
+    head_layer=True,
+)
+# Their runs decay ε by 0.9997 to 0.9999.
+PAPER_SARSA = SarsaSettings(**_PAPER_VALUES, epsilon_decay=0.9998, time_limit=5_000)

@@ -63,10 +63,16 @@ class Training(BaseSettings):
 
     budget: float = setting(1.0, "Multiplies every learner's budget.", at_least=1e-9)
     cpu_minutes: float = setting(0.0, "Also end each agent after this CPU time.", at_least=0)
+    give_up_after: int = setting(
+        0, "Also end it once fc2 has been alike in all states for this many updates.", at_least=0
+    )
     checkpoints: int = setting(
         10, "Weights kept after the untrained ones.", at_least=0, at_most=100
     )
     time_limit: int = setting(TIME_LIMIT, "Steps after which an episode is cut off.", at_least=1)
+    reward_noise: float = setting(
+        0.0, "SD of noise on the reward that ends an episode, in largest rewards.", at_least=0
+    )
     view: View = View()
     dqn: DQNSettings = DQNSettings()
     ppo: PPOSettings = PPOSettings()
@@ -97,6 +103,17 @@ class AgentSettings(AnyTraining):
         own: Learning = getattr(self, LEARNERS[self.algorithm].group)
         return own
 
+    @property
+    def episode_limit(self) -> int:
+        own = self.sarsa.time_limit if self.algorithm == "sarsa" else 0
+        return own or self.time_limit
+
 
 PAPER_VIEW = View(stride=1, agent_pixel=0.5)
-PAPER_TRAINING: dict[str, Any] = {"view": PAPER_VIEW, "dqn": PAPER_DQN, "ppo": PAPER_PPO}
+PAPER_TRAINING: dict[str, Any] = {
+    "view": PAPER_VIEW,
+    "dqn": PAPER_DQN,
+    "ppo": PAPER_PPO,
+    "reward_noise": 0.1,
+    "give_up_after": 2_000,
+}

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import torch
 
-from symprobe.agents.training import RECORD, TASK, learner_class, load_tensors, weights_file
+from symprobe.agents.copies import Copies, shared_copies
+from symprobe.agents.training import RECORD, TASK, weights_file
 from symprobe.analysis.representation import INPUT_LAYER, UNTRAINED_STEP, Representation
 from symprobe.runs.folder import read_manifest
 from symprobe.settings.base import override
@@ -19,7 +20,6 @@ from symprobe.support.errors import SymprobeError
 from symprobe.support.files import read_arrays
 from symprobe.support.types import Array
 from symprobe.tasks.domain import Domain
-from symprobe.tasks.finite.pixels import observe
 from symprobe.tasks.finite.store import read_task
 from symprobe.tasks.finite.task import Task
 
@@ -32,6 +32,7 @@ class SavedAgent:
         self.final, facts = read_arrays(folder / RECORD)
         self.agent, self.condition = override(AgentSettings(), facts["agent"]), facts["condition"]
         self.checkpoints: list[int] = facts["checkpoints"]
+        self._gave_up: bool = facts.get("gave_up", False)
         self._curve = pd.DataFrame(facts["curve"])
 
     @property
@@ -46,33 +47,32 @@ class SavedAgent:
         identity |= {"condition": self.condition, "replicate": str(self.agent.seed)}
         mean_return = curve.total_return.diff() / curve.episodes.diff()
         progress = {"step": curve.step, "return": mean_return, "optimal_share": curve.optimal_share}
-        return pd.DataFrame(
-            {**identity, **progress, "updates": curve.updates, "episodes": curve.episodes}
-        )
+        further = curve.filter(["updates", "episodes", "start_success", "live_units"])
+        gave_up = (curve.index == curve.index[-1]) & self._gave_up
+        return pd.DataFrame({**identity, **progress, **further, "gave_up": gave_up})
 
     def representations(self, steps: list[int] | None = None) -> Iterator[Representation]:
         """One per checkpoint. The untrained one also holds the input."""
-        task, agent = self.task, self.agent
-        seen = observe(task, agent.view)[task.live]
-        networks = learner_class(agent).networks(task, agent, seen.shape[1:])
         competence = dict(zip(self._curve.step, self._curve.optimal_share, strict=True))
         for step in steps or self.checkpoints:
-            weights, _ = read_arrays(weights_file(self.folder, step))
-            layers = {INPUT_LAYER: seen} if step == UNTRAINED_STEP else {}
-            for prefix, network in networks.items():
-                load_tensors({prefix + name: w for name, w in network.named_parameters()}, weights)
-                with torch.no_grad():
-                    outputs = network(torch.from_numpy(seen))
-                layers |= {prefix + name: np.asarray(layer) for name, layer in outputs.items()}
+            layers = self._copies.with_weights(read_arrays(weights_file(self.folder, step))[0])
+            if step == UNTRAINED_STEP:
+                layers = {INPUT_LAYER: self._copies.seen} | layers
             yield Representation(
-                task.space.states,
+                self.task.space.states,
                 layers,
-                source=agent.algorithm,
+                source=self.agent.algorithm,
                 condition=self.condition,
-                replicate=str(agent.seed),
+                replicate=str(self.agent.seed),
                 step=step,
                 details={"optimal_share": competence[step]},
+                fresh=self._copies.untrained if step == self.checkpoints[-1] else None,
+                outputs=self._copies.outputs,
             )
+
+    @cached_property
+    def _copies(self) -> Copies:
+        return shared_copies(self.task, self.agent)
 
 
 def read_run(folder: Path, name: str, domain: Domain, settings: ProbeSettings) -> list[Source]:
@@ -89,6 +89,8 @@ def read_run(folder: Path, name: str, domain: Domain, settings: ProbeSettings) -
     sources = []
     for task_name, task in {saved.task.name: saved.task for saved in agents}.items():
         given = domain.with_task(task)
+        # With one object for their task, the agents share their untrained copies.
+        own = [SavedAgent(saved.folder, task) for saved in agents if saved.task.name == task_name]
         # Its competence was measured on its own task, and says nothing about another.
         same_task = np.array_equal(given.task.solution.optimal, task.solution.optimal)
         representations = [
@@ -97,8 +99,7 @@ def read_run(folder: Path, name: str, domain: Domain, settings: ProbeSettings) -
                 source=f"{name}/{found.source}" if several else name,
                 details=found.details if same_task else {},
             )
-            for saved in agents
-            if saved.task.name == task_name
+            for saved in own
             for found in saved.representations([saved.checkpoints[0], saved.checkpoints[-1]])
         ]
         sources.append(Source(representations, given.space))

@@ -4,7 +4,7 @@
 `state[e]`. The last state is the background, which is added to all the others.
 
 Most ReLUs of fc1 are off in every state. They have no gradient, so only the forward pass and the
-weight decay visit them.
+weight decay visit them. Without weight decay, `dormancy` spares them most forward passes too.
 """
 
 from typing import NamedTuple
@@ -13,7 +13,7 @@ import numpy as np
 from numba import njit
 
 from symprobe.agents.fast.vectors import add_scaled
-from symprobe.agents.tabulated import BETA1, BETA2, EPSILON, WEIGHT_DECAY
+from symprobe.agents.tabulated import BETA1, BETA2, EPSILON
 from symprobe.support.types import Floats, Ints
 
 # After this many steps with no gradient, momentum is 1e-9 of what it was, and moves no float32.
@@ -41,33 +41,55 @@ class Gradient(NamedTuple):
 
 
 @compiled
-def forward(entries: Entries, rows: Floats, weight: Floats, bias: Floats) -> tuple[Ints, Floats]:
-    """The units that are on in some state, and their activations: units × states."""
-    sums = np.zeros((len(bias), entries.n_states + 1), np.float32)
-    for unit in range(0, len(bias), 4):  # four units share each read of a row
+def weighted_sums(entries: Entries, rows: Floats, weight: Floats, units: Ints) -> Floats:
+    """`units` × states, with the background last and not yet added to the others."""
+    sums = np.zeros((len(units) + 3, entries.n_states + 1), np.float32)
+    last = len(units) - 1
+    for first in range(0, len(units), 4):  # four units share each read of a row
+        unit_a, unit_b = weight[units[first]], weight[units[min(first + 1, last)]]
+        unit_c, unit_d = weight[units[min(first + 2, last)]], weight[units[min(first + 3, last)]]
         for entry in range(len(rows)):
             place, state = entries.place[entry], entries.state[entry]
             a = b = c = d = np.float32(0)
             for channel in range(len(entries.channels)):
                 feature = rows[entry, channel]
-                a += feature * weight[unit, place, channel]
-                b += feature * weight[unit + 1, place, channel]
-                c += feature * weight[unit + 2, place, channel]
-                d += feature * weight[unit + 3, place, channel]
-            sums[unit, state] += a
-            sums[unit + 1, state] += b
-            sums[unit + 2, state] += c
-            sums[unit + 3, state] += d
-    active, count = np.empty(len(bias), np.int64), 0
-    activations = np.empty((len(bias), entries.n_states), np.float32)
-    for unit in range(len(bias)):
-        shared, on = sums[unit, -1] + bias[unit], False
-        for state in range(entries.n_states):
-            activations[count, state] = max(sums[unit, state] + shared, np.float32(0))
+                a += feature * unit_a[place, channel]
+                b += feature * unit_b[place, channel]
+                c += feature * unit_c[place, channel]
+                d += feature * unit_d[place, channel]
+            sums[first, state] += a
+            sums[first + 1, state] += b
+            sums[first + 2, state] += c
+            sums[first + 3, state] += d
+    return sums[: len(units)]
+
+
+@compiled
+def rectified(sums: Floats, bias: Floats, units: Ints) -> tuple[Ints, Floats]:
+    """Those of `units` that are on in some state, and their activations: units × states."""
+    n_states = sums.shape[1] - 1
+    active, count = np.empty(len(units), np.int64), 0
+    activations = np.empty((len(units), n_states), np.float32)
+    for index, unit in enumerate(units):
+        shared, on = sums[index, -1] + bias[unit], False
+        for state in range(n_states):
+            activations[count, state] = max(sums[index, state] + shared, np.float32(0))
             on |= activations[count, state] > 0
         active[count] = unit
         count += on
     return active[:count], activations[:count]
+
+
+@compiled
+def farthest_move(entries: Entries, rows: Floats, before: Floats) -> float:
+    """A bound on the Euclidean distance that any state's features have moved."""
+    squares = np.zeros(entries.n_states + 1, np.float32)
+    for entry in range(len(rows)):
+        total = np.float32(0)
+        for channel in range(len(entries.channels)):
+            total += (rows[entry, channel] - before[entry, channel]) ** 2
+        squares[entries.state[entry]] += total
+    return float(np.sqrt(squares[-1]) + np.sqrt(squares[:-1].max()))
 
 
 @compiled
@@ -112,11 +134,11 @@ def squared_norm(gradient: Gradient, scratch: Floats) -> float:
     return total
 
 
-def adam_constants(number: int, rate: float, gradient_scale: float) -> Floats:
+def adam_constants(number: int, rate: float, decay: float, gradient_scale: float) -> Floats:
     """What AdamW's step `number` needs, with both bias corrections folded in."""
     root = (1 - BETA2**number) ** 0.5
     step = rate * root / (1 - BETA1**number)
-    return np.array([gradient_scale, 1 - rate * WEIGHT_DECAY, step, EPSILON * root], np.float32)
+    return np.array([gradient_scale, 1 - rate * decay, step, EPSILON * root], np.float32)
 
 
 @compiled
@@ -160,7 +182,8 @@ def adamw_by_units(
     for unit in range(len(idle)):
         own = slice(unit * scratch.size, (unit + 1) * scratch.size)
         if idle[unit] > COASTING_STEPS:
-            _scale(weight[own], constants[1])
+            if constants[1] < 1:
+                _scale(weight[own], constants[1])
         elif idle[unit]:
             adamw(scratch.reshape(-1), weight[own], mean[own], square[own], constants)
 

@@ -5,7 +5,7 @@ per distinct receptive field, and fc1 as the background's response plus a correc
 places where a state differs from it.
 """
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -15,6 +15,7 @@ from torch.autograd import Function
 from torch.nn.functional import linear
 
 from symprobe.agents.fast import kernels
+from symprobe.agents.fast.dormancy import Dormancy
 from symprobe.agents.fast.patches import distinct_windows
 from symprobe.agents.network import Network
 from symprobe.agents.tabulated import TabulatedNetwork
@@ -25,8 +26,8 @@ PADDING = 0  # the id of the zeros around an image; rows of a table are numbered
 
 
 class FastNetwork(TabulatedNetwork):
-    def __init__(self, network: Network, observations: Floats) -> None:
-        super().__init__(network, observations)
+    def __init__(self, network: Network, observations: Floats, weight_decay: float) -> None:
+        super().__init__(network, observations, weight_decay)
         pixels = np.moveaxis(observations, 1, -1)
         if not network.convolutions:
             pixels = pixels.reshape(len(pixels), -1, 1)
@@ -45,6 +46,7 @@ class FastNetwork(TabulatedNetwork):
         self._views = [[tensor.detach().numpy().ravel() for tensor in trio] for trio in trios]
         self._idle = np.zeros(network.fc1.out_features, np.int64)
         self._scratch = np.empty(self._corrections.unit_shape, np.float32)
+        self._dormancy = None if weight_decay else Dormancy(self._idle)
 
     def __call__(self) -> dict[str, Tensor]:
         table, network = self._pixels, self.network
@@ -53,7 +55,7 @@ class FastNetwork(TabulatedNetwork):
             # What each row would add at each place of the kernel; a window sums nine of these.
             shares = table @ convolution.weight.permute(1, 2, 3, 0).flatten(1)
             table = (gather(shares.view(-1, convolution.out_channels)) + convolution.bias).relu_()
-        active, activations = self._corrections(table, network.fc1)
+        active, activations = self._corrections(table, network.fc1, self._dormancy)
         fc1 = torch.zeros(network.fc1.out_features, activations.shape[1])
         fc2 = linear(activations.T, network.fc2.weight.index_select(1, active), network.fc2.bias)
         return {"fc1": fc1.index_copy_(0, active, activations).T} | network.from_fc2(fc2)
@@ -74,7 +76,7 @@ class FastNetwork(TabulatedNetwork):
         if max_norm is not None:
             others = sum(g @ g for g in gradients if g is not None)
             scale = min(1.0, max_norm / ((kernels.squared_norm(*fc1) + others) ** 0.5 + 1e-6))
-        constants = kernels.adam_constants(number, rate, scale)
+        constants = kernels.adam_constants(number, rate, self.weight_decay, scale)
         for gradient, (weight, mean, square) in zip(gradients, self._views, strict=True):
             if gradient is None:
                 kernels.adamw_by_units(*fc1, self._idle, weight, mean, square, constants)
@@ -85,6 +87,11 @@ class FastNetwork(TabulatedNetwork):
 
     def optimiser_state(self) -> list[Tensor]:
         return [*super().optimiser_state(), torch.from_numpy(self._idle)]
+
+    def frozen_copy(self) -> Self:
+        twin = super().frozen_copy()
+        twin._dormancy = None  # its weights go on moving after the leader's have come to rest
+        return twin
 
 
 class SparseMap:
@@ -145,24 +152,35 @@ class Corrections:
         self.unit_shape = places, channels
         self.gradient: kernels.Gradient
 
-    def __call__(self, table: Tensor, fc1: nn.Linear) -> tuple[Tensor, Tensor]:
+    def __call__(
+        self, table: Tensor, fc1: nn.Linear, dormancy: Dormancy | None
+    ) -> tuple[Tensor, Tensor]:
         """The units that are on in some state, and their activations: units × states."""
         weight = fc1.weight.detach().numpy().reshape(-1, *self.unit_shape)
-        return _Rectified.apply(self._differences(table), fc1.bias, weight, self)  # type: ignore[no-untyped-call, no-any-return]
+        differences, bias = self._differences(table), fc1.bias.detach().numpy()
+        rows = differences.detach().numpy()
+        if dormancy:
+            units, sums = dormancy.weighted_sums(self.entries, rows, weight, bias)
+        else:
+            units = np.arange(len(bias))
+            sums = kernels.weighted_sums(self.entries, rows, weight, units)
+        parts = self, rows, weight, *kernels.rectified(sums, bias, units)
+        return _Rectified.apply(differences, fc1.bias, parts)  # type: ignore[no-untyped-call, no-any-return]
 
 
 class _Rectified(Function):
+    """Ties the activations that the kernels have computed to `differences` and `bias`."""
+
     @staticmethod
     def forward(
-        ctx: Any, differences: Tensor, bias: Tensor, weight: Floats, owner: Corrections
+        ctx: Any, differences: Tensor, bias: Tensor, parts: tuple[Any, ...]
     ) -> tuple[Tensor, Tensor]:
-        rows = differences.detach().numpy()
-        active, activations = kernels.forward(owner.entries, rows, weight, bias.detach().numpy())
-        ctx.parts = owner, rows, weight, active, activations
+        ctx.parts = parts
+        *_, active, activations = parts
         return torch.from_numpy(active), torch.from_numpy(activations)
 
     @staticmethod
-    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, None, None]:
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, None]:
         owner, rows, weight, active, activations = ctx.parts
         by_row, by_state = kernels.backward(
             owner.entries, weight, active, activations, gradients[1].contiguous().numpy()
@@ -170,7 +188,7 @@ class _Rectified(Function):
         owner.gradient = kernels.Gradient(owner.entries, rows, active, by_state)
         by_bias = np.zeros(len(weight), np.float32)
         by_bias[active] = by_state[:, -1]
-        return torch.from_numpy(by_row), torch.from_numpy(by_bias), None, None
+        return torch.from_numpy(by_row), torch.from_numpy(by_bias), None
 
 
 def _distinct_pixels(pixels: Floats) -> tuple[Floats, Ints]:

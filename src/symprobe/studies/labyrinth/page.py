@@ -17,6 +17,7 @@ from symprobe.report.training import (
     competence,
     competence_section,
     policy_sections,
+    task_map,
     training_methods,
 )
 from symprobe.report.wording import answers, main_rows, statistics_methods, verdict_words
@@ -101,17 +102,19 @@ def _headline(outcome: Outcome) -> Figure:
 
 
 def _matrices(outcome: Outcome) -> Figure:
-    arrays, live = outcome.arrays, ~outcome.arrays["terminal"]
     seeds = outcome.tables["training"].groupby("source", sort=False).replicate.first()
-    classes, values = arrays["classes"][live], arrays["values"][live]
-    orders = {
-        "by class": np.lexsort((classes, -values.round(9))),
-        "by optimal action": np.lexsort((classes, -values, arrays["optimal"][live].argmax(axis=1))),
-    }
     figure, axes = panels(len(seeds), 2, 3.4, 3.1)
     for (source, seed), row in zip(seeds.items(), axes, strict=True):
+        task = task_map(outcome.arrays, source)
+        classes, values, optimal = (
+            task.arrays[name][~task.terminal] for name in ("classes", "values", "optimal")
+        )
+        orders = {
+            "by class": np.lexsort((classes, -values.round(9))),
+            "by optimal action": np.lexsort((classes, -values, optimal.argmax(axis=1))),
+        }
         for panel, (name, order) in zip(row, orders.items(), strict=True):
-            cosine = arrays[f"{source}/{seed}/cosine"][np.ix_(order, order)].astype(float)
+            cosine = outcome.arrays[f"{source}/{seed}/cosine"][np.ix_(order, order)].astype(float)
             image = panel.imshow(cosine, cmap="RdBu_r", vmin=-1, vmax=1)
             panel.set(title=f"{source}, sorted {name}", xticks=[], yticks=[])
     figure.colorbar(image, ax=axes, shrink=0.5, label="cosine")

@@ -19,8 +19,11 @@ from symprobe.settings.training import PAPER_VIEW, Algorithm
 from symprobe.studies.agents import Plan, agent_jobs, agents_outcome, saved_agents
 from symprobe.studies.labyrinth.settings import Settings
 from symprobe.support.types import Bools
+from symprobe.tasks.finite.builtin import MAPS
 from symprobe.tasks.finite.load import load_task
+from symprobe.tasks.finite.maze import maze_task
 from symprobe.tasks.finite.picture import picture
+from symprobe.tasks.finite.task import Task
 
 ALGORITHMS: tuple[Algorithm, ...] = ("ppo", "dqn")  # the slower first, so that cores end together
 VARIANTS: dict[str, dict[str, Any]] = {
@@ -34,7 +37,11 @@ MAX_MATRIX = 1_000
 
 def plans(settings: Settings) -> list[Plan]:
     task, seeds = load_task(settings.task), range(settings.seeds)
-    listed = [Plan(task, settings.agent(name, seed)) for name in ALGORITHMS for seed in seeds]
+    crop = settings.task == "labyrinth" and settings.ppo_crop
+    mazes = {"dqn": task, "ppo": cropped_labyrinth(settings.ppo_crop) if crop else task}
+    listed = [
+        Plan(mazes[name], settings.agent(name, seed)) for name in ALGORITHMS for seed in seeds
+    ]
     if not settings.robustness:
         return listed
     for condition, view in VARIANTS.items():
@@ -42,6 +49,14 @@ def plans(settings: Settings) -> list[Plan]:
         agents = [settings.agent(a, s, view=view, checkpoints=1) for a in ALGORITHMS for s in seeds]
         listed += [Plan(place, agent, condition) for agent in agents]
     return listed
+
+
+def cropped_labyrinth(cells: int) -> Task:
+    """The smaller picture in which the authors trained PPO. Only the way in gets shorter."""
+    rows = [row[cells:-cells] for row in MAPS["labyrinth"].splitlines()[cells:-cells]]
+    middle = len(rows) // 2
+    rows[middle] = "#S" + rows[middle][2:]
+    return maze_task("labyrinth-cropped", "\n".join(rows))
 
 
 def jobs(settings: Settings, run: Path) -> list[Job]:
@@ -57,10 +72,12 @@ def outcome(settings: Settings, run: Path) -> Outcome:
     for saved in (saved for saved in agents if not saved.condition):
         name = f"{saved.agent.algorithm}/{saved.agent.seed}"
         arrays |= saved.outputs
+        if saved.task is not task:
+            arrays |= picture(saved.task, prefix=f"{saved.agent.algorithm}/task/")
         if len(task.live) <= MAX_MATRIX:
             (trained,) = saved.representations(saved.checkpoints[-1:])
             arrays[f"{name}/cosine"] = Geometry(trained.layers["fc2"]).cosine.astype(np.float16)
-            by_depth += _by_depth(trained, task.space)
+            by_depth += _by_depth(trained, saved.task.space)
     tables = {**found.tables, "overlap": overlap(task.space)}
     if by_depth:
         tables["depth"] = pd.DataFrame(by_depth)

@@ -10,10 +10,16 @@ from symprobe.settings.training import PAPER_TRAINING, Training
 @dataclass(frozen=True)
 class Settings(Training, StudySettings):
     task: str = setting("labyrinth", "The maze, or any other finite task.", in_python="str | Path")
+    ppo_crop: int = setting(
+        0,
+        "For PPO, cut this many cells off each side of the task labyrinth.",
+        at_least=0,
+        at_most=4,
+    )
     robustness: bool = setting(
         False, "Also train at stride 1, on the authors' pixels, without walls, and in the room."
     )
     analysis: AnalysisSettings = AnalysisSettings()
 
 
-PRESETS = {"quick": Settings(), "paper": Settings(preset="paper", **PAPER_TRAINING)}
+PRESETS = {"quick": Settings(), "paper": Settings(preset="paper", ppo_crop=4, **PAPER_TRAINING)}
