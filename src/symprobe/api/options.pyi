@@ -129,14 +129,20 @@ class DQNOptions(TypedDict, total=False):
     """AdamW's step size."""
     anneal: bool
     """Lower it linearly to 0 over the second half."""
+    weight_decay: Real
+    """AdamW's weight decay."""
     environments: Integer
     """Episodes run side by side."""
+    reward_scale: Real
+    """Size of the largest reward, as the learner gets it."""
     epsilon: Real
     """Final share of random actions."""
     epsilon_decay: Real
     """Factor on ε per update."""
     optimism: Real
-    """Initial bias of the action values."""
+    """Initial bias of the action values, in largest rewards."""
+    advantage_learning: Real
+    """α, which widens action gaps by 1 / (1 − α)."""
     batch_size: Integer
     """Transitions per update."""
     buffer_size: Integer
@@ -159,8 +165,12 @@ class PPOOptions(TypedDict, total=False):
     """AdamW's step size."""
     anneal: bool
     """Lower it linearly to 0 over the second half."""
+    weight_decay: Real
+    """AdamW's weight decay."""
     environments: Integer
     """Episodes run side by side."""
+    reward_scale: Real
+    """Size of the largest reward, as the learner gets it."""
     rollout: Integer
     """Steps per environment and round."""
     batch_size: Integer
@@ -174,11 +184,15 @@ class PPOOptions(TypedDict, total=False):
     entropy_weight: Real
     """Weight of the entropy bonus."""
     value_weight: Real
-    """Weight of the critic's loss."""
+    """Weight of the critic's loss, over reward_scale."""
     max_gradient_norm: Real
     """Gradients are clipped to this norm."""
     target_kl: Real
-    """A round ends past 1.5 times this KL."""
+    """Updates stop past 1.5 times this KL."""
+    kl_ends: Literal["round", "epoch"]
+    """What that stop ends."""
+    terminal_time_outs: bool
+    """Expect no more reward after a time-out."""
     head_layer: bool
     """Give the actor and the critic one more layer each."""
 
@@ -193,16 +207,24 @@ class SarsaOptions(TypedDict, total=False):
     """AdamW's step size."""
     anneal: bool
     """Lower it linearly to 0 over the second half."""
+    weight_decay: Real
+    """AdamW's weight decay."""
     environments: Integer
     """Episodes run side by side."""
+    reward_scale: Real
+    """Size of the largest reward, as the learner gets it."""
     epsilon: Real
     """Final share of random actions."""
     epsilon_decay: Real
     """Factor on ε per update."""
     optimism: Real
-    """Initial bias of the action values."""
+    """Initial bias of the action values, in largest rewards."""
+    advantage_learning: Real
+    """α, which widens action gaps by 1 / (1 − α)."""
     n: Integer
     """Rewards summed before the target bootstraps."""
+    time_limit: Integer
+    """Its own time limit; 0 takes the shared one."""
 
 class SACOptions(TypedDict, total=False):
     updates: Integer
@@ -215,14 +237,20 @@ class SACOptions(TypedDict, total=False):
     """AdamW's step size."""
     anneal: bool
     """Lower it linearly to 0 over the second half."""
+    weight_decay: Real
+    """AdamW's weight decay."""
     environments: Integer
     """Episodes run side by side."""
+    reward_scale: Real
+    """Size of the largest reward, as the learner gets it."""
     epsilon: Real
     """Final share of random actions."""
     epsilon_decay: Real
     """Factor on ε per update."""
     optimism: Real
-    """Initial bias of the action values."""
+    """Initial bias of the action values, in largest rewards."""
+    advantage_learning: Real
+    """α, which widens action gaps by 1 / (1 − α)."""
     batch_size: Integer
     """Transitions per update."""
     buffer_size: Integer
@@ -234,7 +262,7 @@ class SACOptions(TypedDict, total=False):
     target_rate: Real
     """How far it moves; 1 copies."""
     temperature: Real
-    """Reward per nat of entropy."""
+    """Largest rewards per nat of entropy."""
 
 class SuccessorOptions(TypedDict, total=False):
     updates: Integer
@@ -247,14 +275,20 @@ class SuccessorOptions(TypedDict, total=False):
     """AdamW's step size."""
     anneal: bool
     """Lower it linearly to 0 over the second half."""
+    weight_decay: Real
+    """AdamW's weight decay."""
     environments: Integer
     """Episodes run side by side."""
+    reward_scale: Real
+    """Size of the largest reward, as the learner gets it."""
     epsilon: Real
     """Final share of random actions."""
     epsilon_decay: Real
     """Factor on ε per update."""
     optimism: Real
-    """Initial bias of the action values."""
+    """Initial bias of the action values, in largest rewards."""
+    advantage_learning: Real
+    """α, which widens action gaps by 1 / (1 − α)."""
     batch_size: Integer
     """Transitions per update."""
     buffer_size: Integer
@@ -279,8 +313,12 @@ class LearningOptions(TypedDict, total=False):
     """AdamW's step size."""
     anneal: bool
     """Lower it linearly to 0 over the second half."""
+    weight_decay: Real
+    """AdamW's weight decay."""
     environments: Integer
     """Episodes run side by side."""
+    reward_scale: Real
+    """Size of the largest reward, as the learner gets it."""
 
 class SymmetryLossOptions(TypedDict, total=False):
     weight: Real
@@ -318,33 +356,40 @@ class TrainOptions(TypedDict, total=False):
     """Multiplies every learner's budget."""
     cpu_minutes: Real
     """Also end each agent after this CPU time."""
+    give_up_after: Integer
+    """Also end it once fc2 has been alike in all states for this many updates."""
     checkpoints: Integer
     """Weights kept after the untrained ones."""
     time_limit: Integer
     """Steps after which an episode is cut off."""
+    reward_noise: Real
+    """SD of noise on the reward that ends an episode, in largest rewards."""
     view: ViewOptions | BaseSettings
     """A dict with any of: stride, agent_pixel, subtract_background."""
     dqn: DQNOptions | BaseSettings
-    """A dict with any of: updates, steps, episodes, learning_rate, anneal, environments,
-    epsilon, epsilon_decay, optimism, batch_size, buffer_size, warm_up, target_interval,
-    target_rate."""
+    """A dict with any of: updates, steps, episodes, learning_rate, anneal, weight_decay,
+    environments, reward_scale, epsilon, epsilon_decay, optimism, advantage_learning,
+    batch_size, buffer_size, warm_up, target_interval, target_rate."""
     ppo: PPOOptions | BaseSettings
-    """A dict with any of: updates, steps, episodes, learning_rate, anneal, environments,
-    rollout, batch_size, epochs, gae_lambda, clip, entropy_weight, value_weight,
-    max_gradient_norm, target_kl, head_layer."""
+    """A dict with any of: updates, steps, episodes, learning_rate, anneal, weight_decay,
+    environments, reward_scale, rollout, batch_size, epochs, gae_lambda, clip,
+    entropy_weight, value_weight, max_gradient_norm, target_kl, kl_ends, terminal_time_outs,
+    head_layer."""
     sarsa: SarsaOptions | BaseSettings
-    """A dict with any of: updates, steps, episodes, learning_rate, anneal, environments,
-    epsilon, epsilon_decay, optimism, n."""
+    """A dict with any of: updates, steps, episodes, learning_rate, anneal, weight_decay,
+    environments, reward_scale, epsilon, epsilon_decay, optimism, advantage_learning, n,
+    time_limit."""
     sac: SACOptions | BaseSettings
-    """A dict with any of: updates, steps, episodes, learning_rate, anneal, environments,
-    epsilon, epsilon_decay, optimism, batch_size, buffer_size, warm_up, target_interval,
-    target_rate, temperature."""
+    """A dict with any of: updates, steps, episodes, learning_rate, anneal, weight_decay,
+    environments, reward_scale, epsilon, epsilon_decay, optimism, advantage_learning,
+    batch_size, buffer_size, warm_up, target_interval, target_rate, temperature."""
     successor: SuccessorOptions | BaseSettings
-    """A dict with any of: updates, steps, episodes, learning_rate, anneal, environments,
-    epsilon, epsilon_decay, optimism, batch_size, buffer_size, warm_up, target_interval,
-    target_rate, features."""
+    """A dict with any of: updates, steps, episodes, learning_rate, anneal, weight_decay,
+    environments, reward_scale, epsilon, epsilon_decay, optimism, advantage_learning,
+    batch_size, buffer_size, warm_up, target_interval, target_rate, features."""
     predictor: LearningOptions | BaseSettings
-    """A dict with any of: updates, steps, episodes, learning_rate, anneal, environments."""
+    """A dict with any of: updates, steps, episodes, learning_rate, anneal, weight_decay,
+    environments, reward_scale."""
     seed: Integer
     """Seed of its weights and its experience."""
     shaping: bool
@@ -411,22 +456,29 @@ class StudyOptions(TypedDict, total=False):
     """Multiplies every learner's budget."""
     cpu_minutes: Real
     """Also end each agent after this CPU time."""
+    give_up_after: Integer
+    """Also end it once fc2 has been alike in all states for this many updates."""
     checkpoints: Integer | Sequence[str | Path]
     """Weights kept after the untrained ones."""
     time_limit: Integer
     """Steps after which an episode is cut off."""
+    reward_noise: Real
+    """SD of noise on the reward that ends an episode, in largest rewards."""
     view: ViewOptions | BaseSettings
     """A dict with any of: stride, agent_pixel, subtract_background."""
     dqn: DQNOptions | BaseSettings | QLearningOptions | BaseSettings
-    """A dict with any of: updates, steps, episodes, learning_rate, anneal, environments,
-    epsilon, epsilon_decay, optimism, batch_size, buffer_size, warm_up, target_interval,
-    target_rate."""
+    """A dict with any of: updates, steps, episodes, learning_rate, anneal, weight_decay,
+    environments, reward_scale, epsilon, epsilon_decay, optimism, advantage_learning,
+    batch_size, buffer_size, warm_up, target_interval, target_rate."""
     ppo: PPOOptions | BaseSettings | PolicyGradientOptions | BaseSettings
-    """A dict with any of: updates, steps, episodes, learning_rate, anneal, environments,
-    rollout, batch_size, epochs, gae_lambda, clip, entropy_weight, value_weight,
-    max_gradient_norm, target_kl, head_layer."""
+    """A dict with any of: updates, steps, episodes, learning_rate, anneal, weight_decay,
+    environments, reward_scale, rollout, batch_size, epochs, gae_lambda, clip,
+    entropy_weight, value_weight, max_gradient_norm, target_kl, kl_ends, terminal_time_outs,
+    head_layer."""
     task: str | Path
     """The maze, or any other finite task."""
+    ppo_crop: Integer
+    """For PPO, cut this many cells off each side of the task labyrinth."""
     robustness: bool
     """Also train at stride 1, on the authors' pixels, without walls, and in the room."""
     analysis: AnalysisOptions | BaseSettings
@@ -438,18 +490,20 @@ class StudyOptions(TypedDict, total=False):
     epsilon: Real
     """Share of random actions."""
     sarsa: SarsaOptions | BaseSettings
-    """A dict with any of: updates, steps, episodes, learning_rate, anneal, environments,
-    epsilon, epsilon_decay, optimism, n."""
+    """A dict with any of: updates, steps, episodes, learning_rate, anneal, weight_decay,
+    environments, reward_scale, epsilon, epsilon_decay, optimism, advantage_learning, n,
+    time_limit."""
     sac: SACOptions | BaseSettings
-    """A dict with any of: updates, steps, episodes, learning_rate, anneal, environments,
-    epsilon, epsilon_decay, optimism, batch_size, buffer_size, warm_up, target_interval,
-    target_rate, temperature."""
+    """A dict with any of: updates, steps, episodes, learning_rate, anneal, weight_decay,
+    environments, reward_scale, epsilon, epsilon_decay, optimism, advantage_learning,
+    batch_size, buffer_size, warm_up, target_interval, target_rate, temperature."""
     successor: SuccessorOptions | BaseSettings
-    """A dict with any of: updates, steps, episodes, learning_rate, anneal, environments,
-    epsilon, epsilon_decay, optimism, batch_size, buffer_size, warm_up, target_interval,
-    target_rate, features."""
+    """A dict with any of: updates, steps, episodes, learning_rate, anneal, weight_decay,
+    environments, reward_scale, epsilon, epsilon_decay, optimism, advantage_learning,
+    batch_size, buffer_size, warm_up, target_interval, target_rate, features."""
     predictor: LearningOptions | BaseSettings
-    """A dict with any of: updates, steps, episodes, learning_rate, anneal, environments."""
+    """A dict with any of: updates, steps, episodes, learning_rate, anneal, weight_decay,
+    environments, reward_scale."""
     algorithms: (
         Sequence[Literal["dqn", "ppo", "sarsa", "ppo-separate", "sac", "successor", "predictor"]]
         | Array
