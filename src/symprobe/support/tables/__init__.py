@@ -1,0 +1,17 @@
+"""The one reader for users' tables, and the writer for ours."""
+
+from symprobe.support.tables.cells import ROW_INDEX, column_name
+from symprobe.support.tables.delimited import read_text
+from symprobe.support.tables.own import read_own_table, write_table
+from symprobe.support.tables.read import read_table
+from symprobe.support.tables.table import Table
+
+__all__ = [
+    "ROW_INDEX",
+    "Table",
+    "column_name",
+    "read_own_table",
+    "read_table",
+    "read_text",
+    "write_table",
+]

@@ -1,0 +1,71 @@
+"""How single cells and headers are spelled."""
+
+import re
+from collections.abc import Iterable, Sequence
+from unicodedata import normalize
+
+from symprobe.support.errors import SymprobeError, listing
+
+HEADER_SEARCH_LINES = 50
+# "None" is a missing number, but as a label it may well be a class, as in "reward: none".
+MISSING_LABELS = ("", "na", "n/a", "#n/a", "<na>", "nan", "null")
+MISSING_NUMBERS = (*MISSING_LABELS, "none")
+# What a spreadsheet would run as a formula, unless it is a plain number.
+FORMULA = re.compile(r"'*(?:[=@\t\r]|[+-](?!\d+\.?\d*$))")
+# What pandas, R and spreadsheets call a saved row index.
+ROW_INDEX = re.compile(r"unnamed:_\d+.*|index|level_0|\.\.\.1|row|#")
+
+
+def column_name(header: object) -> str:
+    """
+    >>> column_name(" Next State")
+    'next_state'
+    """
+    return "_".join(unescape(str(header).strip()).lower().split())
+
+
+def is_header(row: Sequence[object], required: Sequence[str]) -> bool:
+    """A title may be a lone word such as "state". A header has several cells."""
+    names = [column_name(cell) for cell in row]
+    return set(required) <= set(names) and sum(map(bool, names)) > 1
+
+
+def missing_columns(
+    name: str, rows: Iterable[Sequence[object]], required: Sequence[str]
+) -> SymprobeError:
+    """The error for a table none of whose `rows` is the header. It quotes the likeliest."""
+
+    def likeness(row: Sequence[object]) -> tuple[int, int]:
+        names = [column_name(cell) for cell in row]
+        return len(set(required) & set(names)), sum(map(bool, names))
+
+    found = listing(max(rows, key=likeness, default=()))
+    return SymprobeError(
+        f"{name} needs a header with {listing(required)} and its other columns, separated by "
+        f"commas, semicolons or tabs. Found: {found or 'nothing'}."
+    )
+
+
+def plain_text(cell: object) -> str:
+    return unescape(normalize("NFC", str(cell).strip()))
+
+
+def spelling(label: str) -> str:
+    """What is left of a label without the differences that are likely to be slips.
+
+    >>> [spelling(label) for label in ("Left.", "left  arm", "07", "7.0", "A")]
+    ['left', 'left arm', '7', '7', 'A']
+    """
+    if whole := re.fullmatch(r"0*(\d+)([.,]0+)?", label):
+        return whole[1]
+    if len(label) == 1:
+        return label
+    return " ".join(normalize("NFKC", label).casefold().removesuffix(".").split())
+
+
+def escape(cell: object) -> object:
+    return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell
+
+
+def unescape(text: str) -> str:
+    return text[1:] if text.startswith("'") and FORMULA.match(text) else text

@@ -1,0 +1,123 @@
+"""Any kind of table, as a `Table`."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pandas.api.types import is_numeric_dtype
+from python_calamine import CalamineError
+
+from symprobe.support.errors import SymprobeError, listing
+from symprobe.support.tables.cells import (
+    HEADER_SEARCH_LINES,
+    column_name,
+    is_header,
+    missing_columns,
+)
+from symprobe.support.tables.delimited import Grid, read_delimited
+from symprobe.support.tables.table import Table
+from symprobe.support.types import Bools
+
+PARQUET = (".parquet", ".pq")
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+FIRST_ROW = 2  # as a spreadsheet counts, below the header
+
+
+def read_table(
+    table: str | Path | pd.DataFrame,
+    required: Sequence[str],
+    *,
+    sheet: str | None = None,
+    name: str = "The DataFrame",
+) -> Table:
+    """Read a CSV, TSV, Parquet or Excel file, or a DataFrame, that has the `required` columns.
+
+    Args:
+        sheet: Which sheet of a workbook. By default, the one that has those columns.
+        name: What messages call a DataFrame.
+    """
+    if isinstance(table, pd.DataFrame):
+        return _checked(name, _frame_grid(table), required)
+    path = Path(table)
+    if path.suffix.lower() in PARQUET:
+        grid = _frame_grid(_read_parquet(path))
+    elif path.suffix.lower() in WORKBOOKS:
+        grid = _read_sheet(path, required, sheet)
+    else:
+        grid = read_delimited(path, required)
+    return _checked(str(table), grid, required)
+
+
+def _frame_grid(frame: pd.DataFrame) -> Grid:
+    if new_levels := [name for name in frame.index.names if name and name not in frame.columns]:
+        frame = frame.reset_index(new_levels)
+    columns = [column for _, column in frame.items()]
+    return Grid(list(frame.columns), columns, np.arange(len(frame)) + FIRST_ROW)
+
+
+def _read_parquet(path: Path) -> pd.DataFrame:
+    try:
+        return pd.read_parquet(path)
+    except (OSError, pa.ArrowException) as error:
+        raise SymprobeError(f"{path} is not a readable Parquet file: {error}") from error
+
+
+def _read_sheet(path: Path, required: Sequence[str], wanted: str | None) -> Grid:
+    try:
+        sheets = pd.read_excel(
+            path, None, header=None, dtype=object, na_filter=False, engine="calamine"
+        )
+    except (OSError, CalamineError) as error:
+        raise SymprobeError(f"{path} is not a readable workbook: {error}") from error
+    if wanted is not None:
+        if wanted not in sheets:
+            raise SymprobeError(f"{path} has no sheet {wanted!r}, only {listing(sheets, 30)}.")
+        sheets = {wanted: sheets[wanted]}
+    tops = {name: own.head(HEADER_SEARCH_LINES).to_numpy().tolist() for name, own in sheets.items()}
+    starts = {}
+    for name, rows in tops.items():
+        if headers := [number for number, row in enumerate(rows) if is_header(row, required)]:
+            starts[name] = headers[0]
+    if not starts:
+        raise missing_columns(str(path), (row for rows in tops.values() for row in rows), required)
+    if len(starts) > 1:
+        raise SymprobeError(
+            f"{path} has such a table in each of the sheets {listing(starts)}. Save the one that "
+            "you mean by itself, or for activations choose it with --table.sheet."
+        )
+    ((name, start),) = starts.items()
+    body = sheets[name].iloc[start + 1 :]
+    columns = [column for _, column in body.items()]
+    return Grid(tops[name][start], columns, np.arange(len(body)) + start + FIRST_ROW)
+
+
+def _checked(name: str, grid: Grid, required: Sequence[str]) -> Table:
+    """Without its empty rows, and without the columns that have neither a header nor cells."""
+    named = [
+        (column_name(header) or f"unnamed:_{place}", cells)
+        for place, (header, cells) in enumerate(zip(grid.header, grid.columns, strict=True))
+        if column_name(header) or not _is_empty(cells).all()
+    ]
+    counts = Counter(column for column, _ in named)
+    if repeated := [column for column, count in counts.items() if count > 1]:
+        raise SymprobeError(f"{name} has more than one column named {listing(repeated)}.")
+    if not set(required) <= set(counts):
+        raise missing_columns(name, [list(counts)], required)
+    table = Table(name, dict(named), grid.lines, grid.separator)
+
+    empty = np.flatnonzero(_is_empty(named[0][1])) if named else np.arange(len(table))
+    for _, cells in named[1:]:
+        if len(empty):
+            empty = empty[_is_empty(cells.iloc[empty])]
+    if len(empty) == len(table):
+        raise SymprobeError(f"{name} has a header but no rows.")
+    return table.take(np.delete(np.arange(len(table)), empty)) if len(empty) else table
+
+
+def _is_empty(cells: pd.Series) -> Bools:
+    if is_numeric_dtype(cells):
+        return np.asarray(cells.isna())
+    return np.asarray(cells.isna() | (cells.astype("str").str.strip() == ""))

@@ -1,0 +1,167 @@
+"""A user's table, whose columns become text or numbers on request."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pandas.api.types import is_numeric_dtype
+
+from symprobe.support.arrays import first
+from symprobe.support.errors import SymprobeError
+from symprobe.support.tables.cells import MISSING_LABELS, MISSING_NUMBERS, plain_text, spelling
+from symprobe.support.types import Floats, Ints
+
+THOUSANDS = r"[+-]?[1-9]\d{0,2},\d{3}"
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """
+    Attributes:
+        cells: The columns under lower-case headers. Those of a text file are still text.
+        lines: The line of the file that each row came from.
+    """
+
+    name: str
+    cells: Mapping[str, pd.Series]
+    lines: Ints
+    separator: str = ","
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(self.cells)
+
+    def take(self, rows: Ints) -> "Table":
+        cells = {column: own.iloc[rows] for column, own in self.cells.items()}
+        return replace(self, cells=cells, lines=self.lines[rows])
+
+    def error(self, row: int, problem: str) -> SymprobeError:
+        return SymprobeError(f"{self.name}, line {self.lines[row]}: {problem}")
+
+    def coded(self, column: str, *, allow_empty: bool = False) -> tuple[Ints, list[str]]:
+        """For each row, its place among the column's distinct texts; and those, sorted."""
+        codes, distinct = pd.factorize(self.cells[column], use_na_sentinel=False)
+        written = ["" if pd.isna(cell) else plain_text(cell) for cell in distinct]
+        merged, texts = pd.factorize(np.array(written, object), sort=True)
+        codes = merged.astype(np.int32)[codes]
+        if not allow_empty and texts[0] == "":
+            raise self.error(int(codes.argmin()), f"the column {column!r} is empty.")
+        return codes, texts.tolist()
+
+    def text(self, column: str, *, allow_empty: bool = False) -> list[str]:
+        codes, texts = self.coded(column, allow_empty=allow_empty)
+        return list(np.array(texts, object)[codes])
+
+    def unique_text(self, column: str) -> list[str]:
+        cells = self.text(column)
+        if (row := first(pd.Index(cells).duplicated())) is not None:
+            raise self.error(row, f"the {column} {cells[row]!r} is listed twice.")
+        return cells
+
+    def labels(self, column: str, *, allow_empty: bool = False) -> list[str]:
+        """Text that sorts rows into classes. `NA` is empty, and a second spelling is refused."""
+        codes, texts = self.coded(column, allow_empty=True)
+        texts = ["" if text.lower() in MISSING_LABELS else text for text in texts]
+        spellings: dict[str, str] = {}
+        for code in np.argsort(-np.bincount(codes), kind="stable").tolist():
+            text = texts[code]
+            if not text and not allow_empty:
+                raise self.error(int((codes == code).argmax()), f"the column {column!r} is empty.")
+            if (usual := spellings.setdefault(spelling(text), text)) != text:
+                raise self.error(
+                    int((codes == code).argmax()),
+                    f"the {column} {text!r} looks like {usual!r}. Spell them alike if they are "
+                    "one, or else rename one.",
+                )
+        return list(np.array(texts, object)[codes])
+
+    def holds_numbers(self, column: str) -> bool:
+        """Whether most of the cells that are filled in are numbers."""
+        cells = self.cells[column]
+        if is_numeric_dtype(cells):
+            return True
+        written = _written(cells.iloc[:: len(cells) // 1000 + 1])
+        written = written[~written.str.lower().isin(MISSING_NUMBERS)]
+        return bool(written.empty or np.isfinite(_parsed(written)).mean() > 0.5)
+
+    def numbers(self, columns: Sequence[str], *, allow_missing: bool = False) -> Floats:
+        """These columns as a rows × columns array. Missing cells are NaN, if allowed."""
+        values = np.empty((len(self), len(columns)), order="F")
+        with_commas = []
+        for place, column in enumerate(columns):
+            try:
+                values[:, place] = _plain_numbers(self.cells[column])
+            except (pa.ArrowException, OverflowError):
+                written = _written(self.cells[column])
+                values[:, place] = self._written_numbers(written, column)
+                if written.str.contains(",", regex=False).any():
+                    with_commas.append(column)
+        if with_commas:
+            self._check_commas(with_commas, columns)
+        faulty = np.isinf(values) if allow_missing else ~np.isfinite(values)
+        if (cell := first(faulty)) is not None:
+            row, place = divmod(cell, len(columns))
+            written = _written(self.cells[columns[place]]).iloc[row]
+            raise self.error(
+                row,
+                f"{columns[place]!r} is {written or 'empty'}, not a finite number. "
+                "Fill it in, or remove its row or column.",
+            )
+        return values
+
+    def _written_numbers(self, written: pd.Series, column: str) -> Floats:
+        """Numbers with decimal commas and gaps."""
+        values = _parsed(written.mask(written.str.lower().isin(MISSING_NUMBERS)))
+        missing = np.flatnonzero(np.isnan(values))
+        unreadable = ~written.iloc[missing].str.lower().isin(MISSING_NUMBERS).to_numpy()
+        if (place := first(unreadable)) is not None:
+            row = int(missing[place])
+            raise self.error(row, f"{column!r} is {written.iloc[row]!r}, not a number.")
+        return values
+
+    def _check_commas(self, with_commas: Sequence[str], columns: Sequence[str]) -> None:
+        """A comma is the decimal mark unless there are points too, or all could mark thousands."""
+
+        def any_cell(among: Sequence[str], mark: str, unless: str = "") -> bool:
+            for column in among:
+                written = _written(self.cells[column])
+                marked = written[written.str.contains(mark, regex=False)]
+                if not marked.str.fullmatch(unless).all():
+                    return True
+            return False
+
+        text_columns = [column for column in columns if not is_numeric_dtype(self.cells[column])]
+        decimal = self.separator == ";" or any_cell(with_commas, ",", unless=THOUSANDS)
+        if not decimal or any_cell(text_columns, "."):
+            written = _written(self.cells[with_commas[0]])
+            row = int(written.str.contains(",", regex=False).argmax())
+            raise self.error(
+                row,
+                f"the comma in {written.iloc[row]!r} could mark decimals or thousands. "
+                "Save the numbers with one decimal mark and no thousands separator.",
+            )
+
+
+def _plain_numbers(cells: pd.Series) -> Floats:
+    """Raises Arrow's error unless every cell is a number as a program would write it."""
+    if is_numeric_dtype(cells):
+        return np.asarray(cells.to_numpy(np.float64, na_value=np.nan))
+    return np.asarray(pa.array(cells).cast(pa.float64()).to_numpy(zero_copy_only=False))
+
+
+def _written(cells: pd.Series) -> pd.Series:
+    return cells.astype("str").fillna("").str.strip()
+
+
+def _parsed(written: pd.Series) -> Floats:
+    """NaN where a cell is no number."""
+    dotted = written.str.replace("−", "-").str.replace(",", ".")
+    try:
+        return _plain_numbers(dotted)
+    except pa.ArrowInvalid:
+        return np.asarray(pd.to_numeric(dotted, errors="coerce"), np.float64)

@@ -1,0 +1,100 @@
+import gzip
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from symprobe import SymprobeError
+from symprobe.support.tables import read_table
+
+
+@pytest.fixture
+def read(tmp_path):
+    def written(text, name="table.csv"):
+        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+        return read_table(tmp_path / name, ["state"])
+
+    return written
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "state,a,b\n01,1.5,\nNA,-2,3",
+        "state,a,b\r01,1.5,\rNA,-2,3\r",
+        "\ufeffState ; A;B\r\n01;1,5;NA\r\nNA;−2;3\r\n",
+        'A "title\nstate\n\nstate,a,b\n01,1.5\n\n,,\n  \nNA,-2,3,,,\n',
+        'state, a, b\n "01", 1.5, #N/A\n"NA", "-2", +3\n',
+        "state,a,b,\n01,1.5,nan\nNA,-2e0,3\n",
+        ",state,a,b\n,01,1.5,\n,NA,-2,3\n",
+        "state\ta\tb\n01\t1,5\t\nNA\t-2\t3\n",
+    ],
+)
+def test_a_table_reads_the_same_however_it_was_saved(read, text):
+    for table in read(text), read(gzip.compress(text.encode()), "table.CSV.GZ"):
+        assert table.columns == ("state", "a", "b") and table.text("state") == ["01", "NA"]
+        numbers = table.numbers(["a", "b"], allow_missing=True)
+        assert np.array_equal(numbers, [[1.5, np.nan], [-2, 3]], equal_nan=True)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("Title\nstate,a\n\nx,1\ny\n\nz,one\n", "line 7: 'a' is 'one', not a number"),
+        ("state,a\nx,1\n\ny\n", "line 4: 'a' is empty"),
+        ("state,a\nx,1\ny,inf\n", "line 3: 'a' is inf"),
+        ("state,a\nx,1\ny,2,3\n", "line 3: 3 cells under a header of 2"),
+        ('state,a\nx,"1,234"\n', "decimals or thousands"),
+        ("state;a\nx;1,5\ny;1.5\n", "decimals or thousands"),
+        ('state,a\nx,"1\ny,2\n', "quotes"),
+        ('state,a\n"x,1\ny,2\n', "quotes"),
+        ("state,a", "no rows"),
+        ("state,a\n,\n", "no rows"),
+        ("", "Found: nothing"),
+        ("id|a\nx|1\n", "Found: 'id|a'"),
+        ("state,a\né,1\n".encode("latin-1"), "not UTF-8"),
+        (("state,a\n" + "x,1\n" * 5000 + "é,1\n").encode("latin-1"), "not UTF-8"),
+        (("state,a\n" + "x,1\n" * 5000 + "é\n").encode("latin-1"), "not UTF-8"),
+    ],
+    ids=lambda case: str(case)[-24:],
+)
+def test_a_faulty_table_names_its_line_and_cause(read, text, message):
+    with pytest.raises(SymprobeError, match=message):
+        read(text).numbers(["a"])
+
+
+def test_a_cell_may_span_lines(read):
+    assert read('state,a\nx,"1\n2"\ny,"3\n4"').text("a") == ["1\n2", "3\n4"]
+
+
+@pytest.mark.parametrize("name", ["t.csv.gz", "t.parquet", "t.xlsx"])
+def test_a_damaged_file_gets_one_message(read, name):
+    packed = bytearray(gzip.compress(("state,a\n" + "x,1\n" * 5000).encode()))
+    packed[20:30] = bytes(10)
+    with pytest.raises(SymprobeError, match=name):
+        read(bytes(packed), name)
+
+
+def test_a_table_past_the_limit_is_refused_also_when_packed(read, monkeypatch):
+    monkeypatch.setattr("symprobe.support.tables.delimited.MAX_TABLE_BYTES", 1000)
+    text = b"state,a\n" + b"x,1\n" * 5000
+    for content, name in (text, "t.csv"), (gzip.compress(text), "t.csv.gz"):
+        with pytest.raises(SymprobeError, match="over the limit"):
+            read(content, name)
+
+
+def test_the_sheet_of_a_workbook_is_found_or_chosen(tmp_path):
+    frame = pd.DataFrame({"State": ["NA", 7], "a": [1.5, None]})
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        pd.DataFrame({"notes": ["state"]}).to_excel(book, sheet_name="About")
+        frame.to_excel(book, sheet_name="Rat 1", startrow=2, startcol=1, index=False)
+    table = read_table(tmp_path / "book.xlsx", ["state"])
+    assert table.columns == ("state", "a") and table.text("state") == ["NA", "7"]
+    with pytest.raises(SymprobeError, match="line 5: 'a' is empty"):
+        table.numbers(["a"])
+
+    with pd.ExcelWriter(tmp_path / "book.xlsx", mode="a") as book:
+        frame[:1].to_excel(book, sheet_name="Rat 2", index=False)
+    with pytest.raises(SymprobeError, match=r"'Rat 1', 'Rat 2'.*--table.sheet"):
+        read_table(tmp_path / "book.xlsx", ["state"])
+    assert len(read_table(tmp_path / "book.xlsx", ["state"], sheet="Rat 2")) == 1
