@@ -86,7 +86,7 @@ def test_a_table_past_the_limit_is_refused_also_when_packed(read, monkeypatch):
 def test_the_sheet_of_a_workbook_is_found_or_chosen(tmp_path):
     frame = pd.DataFrame({"State": ["NA", 7], "a": [1.5, None]})
     with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
-        pd.DataFrame({"notes": ["state"]}).to_excel(book, sheet_name="About")
+        pd.DataFrame({"notes": ["state"]}).to_excel(book, sheet_name="About", index=False)
         frame.to_excel(book, sheet_name="Rat 1", startrow=2, startcol=1, index=False)
     table = read_table(tmp_path / "book.xlsx", ["state"])
     assert table.columns == ("state", "a") and table.text("state") == ["NA", "7"]
