@@ -31,6 +31,8 @@ class Representation:
             An effect has to exceed theirs.
         fresh: For a network: from a seed to the `layers` of an untrained copy, on the same rows.
         outputs: The names of the layers that are the network's outputs.
+        session: Set where `replicate` names an animal. Its sessions are pooled into one replicate.
+        regions: Whether the layers are brain regions, which are contrasted with each other.
     """
 
     states: Sequence[str]
@@ -45,6 +47,8 @@ class Representation:
     surrogates: Sequence[Mapping[str, Floats]] = ()
     fresh: Callable[[int], Mapping[str, Array]] | None = None
     outputs: Sequence[str] = ()
+    session: str = ""
+    regions: bool = False
 
     def __post_init__(self) -> None:
         layers = {str(name): _array(layer) for name, layer in self.layers.items()}

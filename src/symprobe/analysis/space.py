@@ -38,6 +38,7 @@ class StateSpace:
         controls: Further confounds by name: integer labels (states,), or floats (states, k).
         profiles: Confounds that vary within a state, such as an animal's heading. Each is given
             by bases (states, k), of which a code for that confound is a linear mixture.
+        descriptions: The text of a states table, by column and then by state id.
         listed: Every id in the task's own order, if it also has states that are not analysed,
             such as terminal ones. Sources may have rows for those, which are passed over.
         extent: (2, dimensions). The lowest and the highest coordinates of all listed states.
@@ -55,6 +56,7 @@ class StateSpace:
     profiles: Mapping[str, Sequence[Floats]] = field(default_factory=dict)
     listed: Sequence[str] = ()
     extent: Floats | None = None
+    descriptions: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
     @cached_property
     def index(self) -> dict[str, int]:
