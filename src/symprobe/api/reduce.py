@@ -1,8 +1,7 @@
 """A task's classes and quotient."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
@@ -18,7 +17,7 @@ from symprobe.runs.outcome import Outcome
 from symprobe.settings.base import flatten
 from symprobe.settings.task import ReduceSettings
 from symprobe.support.errors import SymprobeError
-from symprobe.symmetry.files import read_generators
+from symprobe.symmetry.files import finite_generators
 from symprobe.symmetry.finite import orbits
 from symprobe.symmetry.generator import Symmetry
 from symprobe.tasks.finite.load import TaskLike
@@ -38,12 +37,7 @@ class Reduced(Outcome):
 
 
 @takes(ReduceSettings())
-def reduce(
-    task: TaskLike,
-    *,
-    generators: Symmetry | Sequence[Symmetry] | str | Path | pd.DataFrame = (),
-    **options: Unpack["ReduceOptions"],
-) -> Reduced:
+def reduce(task: TaskLike, **options: Unpack["ReduceOptions"]) -> Reduced:
     """Find a task's classes of equivalent states, and verify them. Writes nothing.
 
     >>> reduce("2x2").classes["class"].tolist()
@@ -51,18 +45,15 @@ def reduce(
 
     Args:
         task: Anything that `load_task` takes.
-        generators: Symmetries, or a table of them, whose orbits are to be the classes.
 
     Returns:
         The tables `classes` and `quotient`, and the `reduction`.
     """
-    if isinstance(generators, Symmetry):
-        generators = [generators]
-    if isinstance(generators, str | Path | pd.DataFrame):
-        generators = read_generators(generators)
-    defaults = ReduceSettings(notion="orbits" if generators else "homomorphism")
-    settings, observations = configured(defaults, options)
-    loaded = finite_task(task, settings, observations)
+    settings, given = configured(ReduceSettings(), options)
+    generators = [] if given.generators is None else finite_generators(given.generators)
+    if generators and "notion" not in options:
+        settings = replace(settings, notion="orbits")
+    loaded = finite_task(task, settings, given)
     mdp = loaded.mdp
     reduction = _reduction(mdp, settings, generators)
     facts = {
@@ -87,7 +78,7 @@ def _reduction(mdp: MDP, settings: ReduceSettings, generators: Sequence[Symmetry
         raise SymprobeError("The notion 'orbits' needs generators, and no other notion takes any.")
     if not generators:
         keep_actions = settings.notion == "bisimulation"
-        return reduce_mdp(mdp, keep_actions=keep_actions, tolerance=settings.tolerance)
+        return reduce_mdp(mdp, keep_actions=keep_actions, tolerance=settings.tolerance or 0)
     if settings.tolerance:
         raise SymprobeError("Orbits are exact. Leave out the tolerance, or the generators.")
     return orbits(mdp, generators)

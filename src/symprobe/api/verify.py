@@ -29,10 +29,8 @@ def verify(
     Returns:
         None if the claim holds, or else a counterexample.
     """
-    settings, observations = configured(ReduceSettings(), options)
-    if settings.tolerance:
-        raise SymprobeError("Claims are verified exactly. Leave out the tolerance.")
-    domain = load_domain(task, settings, observations)
+    settings, given = configured(ReduceSettings(), options)
+    domain = load_domain(task, settings, given)
     claims = domain.symmetries if claim is None else [claim]
     if not claims:
         raise SymprobeError("This task comes with no symmetry. Give the claim to verify.")

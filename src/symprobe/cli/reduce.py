@@ -14,7 +14,6 @@ def reduce(
     task: str,
     /,
     *,
-    generators: Path | None = None,
     verify: Path | None = None,
     out: Out = None,
     config: Config = None,
@@ -26,8 +25,6 @@ def reduce(
     ----------
     task
         A built-in name, a Gymnasium id, a text map or a transition table.
-    generators
-        A table of symmetries (generator, kind, from, to), whose orbits are the classes.
     verify
         A table (state, class) to check first. The command stops with a counterexample if it fails.
     """
@@ -39,5 +36,5 @@ def reduce(
             raise SymprobeError(f"The classes in {verify} do not hold. {fault}")
         print(f"The classes in {verify} hold.")
     with working("Reducing"):
-        outcome = symprobe.reduce(task, generators=generators or (), **changes)
+        outcome = symprobe.reduce(task, **changes)
     save_and_show(outcome, out)

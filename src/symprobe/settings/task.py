@@ -1,4 +1,4 @@
-"""Options of a finite task, and the settings of `symprobe reduce`."""
+"""Options of a task, and the settings of `symprobe reduce` and `symprobe discover`."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -17,13 +17,36 @@ class TaskOptions(BaseSettings):
 
 
 @dataclass(frozen=True)
-class DomainOptions(TaskOptions):
+class SymmetryOptions(TaskOptions):
+    generators: str | None = setting(
+        None,
+        "A table of symmetries, such as symmetries.csv. Default: an environment's are discovered.",
+        in_python="object",
+    )
+    tolerance: float | None = setting(
+        None,
+        "How far a transition may be from its image. Default: 0 in a finite task, what the counts "
+        "allow in a log, and 0.02 of a typical step in an environment.",
+        at_least=0,
+    )
+    ignore_starts: bool = setting(
+        False, "Discover also an environment's symmetries that move its starting states."
+    )
+    layout_seed: int = setting(0, "The seed that draws a MiniGrid's layout.", at_least=0)
+
+
+@dataclass(frozen=True)
+class DiscoverSettings(SymmetryOptions):
+    pass
+
+
+@dataclass(frozen=True)
+class DomainOptions(SymmetryOptions):
     control: tuple[str, ...] = setting((), "Columns of --states to control for instead of test.")
 
 
 @dataclass(frozen=True)
-class ReduceSettings(TaskOptions):
+class ReduceSettings(SymmetryOptions):
     notion: Literal["homomorphism", "bisimulation", "orbits"] = setting(
         "homomorphism", "bisimulation keeps action names; orbits needs --generators."
     )
-    tolerance: float = setting(0.0, "Merge states that differ by at most this.", at_least=0)

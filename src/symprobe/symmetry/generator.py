@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from symprobe.support.errors import SymprobeError
 from symprobe.support.types import Array
+from symprobe.symmetry.signed import SignedPermutation
 
 Permutation: TypeAlias = Mapping[Any, Hashable] | Callable[[Any], object]
 
@@ -20,7 +21,8 @@ class Symmetry:
     Attributes:
         states: For a finite task: the image of each state's id, as a mapping or a function.
         actions: The image of each action, likewise. For numbered actions, a list will do.
-        observations: For an environment: maps one observation to its image.
+        observations: For an environment: maps one observation, be it a vector, an image or a
+            dict, to its image.
     """
 
     states: Permutation = field(default_factory=dict)
@@ -34,6 +36,16 @@ class Symmetry:
             return self.actions.get(action, action) if self.actions else action
         return self.actions[action]
 
+    def map_actions(self, actions: Array) -> Array:
+        """(steps, ...) to the same shape and type."""
+        try:
+            images = [self.map_action(action.copy()) for action in actions]
+            return np.asarray(images, actions.dtype).reshape(actions.shape)
+        except (IndexError, TypeError, ValueError) as error:
+            raise SymprobeError(
+                f"The symmetry does not map actions such as {actions[0]} to actions: {error}"
+            ) from error
+
     def map_observations(self, observations: Array) -> Array:
         """(states, ...) to the same shape and type."""
         if self.observations is None:
@@ -41,6 +53,8 @@ class Symmetry:
                 "A symmetry of an environment acts on its observations. Give it as "
                 "Symmetry(observations=..., actions=...)."
             )
+        if isinstance(self.observations, SignedPermutation):
+            return self.observations.of_rows(observations)
         images = [self.observations(seen.copy()) for seen in observations]
         mapped = np.asarray(images, observations.dtype)
         if mapped.shape != observations.shape:

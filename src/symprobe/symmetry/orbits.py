@@ -1,6 +1,6 @@
 """The images of observations under every element of a finite group."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -41,3 +41,17 @@ def observation_orbits(generators: Sequence[Symmetry], observations: Array) -> O
                 "images of a state. Give the generators of a smaller finite group."
             )
     return Orbits(np.array(images), np.array(products, np.int64).T)
+
+
+def images_under(products: Ints, maps: Sequence[Callable[[Array], Array]], rows: Array) -> Array:
+    """(elements, rows, ...), given how each generator maps rows and the `products` of `Orbits`."""
+    images = {0: rows}
+    for element, results in enumerate(products.T):  # each is reached from an earlier one
+        for apply, result in zip(maps, results.tolist(), strict=True):
+            if result not in images:
+                images[result] = apply(images[element])
+    return np.array([images[element] for element in range(len(images))])
+
+
+def relation_name(order: int) -> str:
+    return "mirror" if order == 2 else "orbit"

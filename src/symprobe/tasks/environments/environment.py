@@ -1,8 +1,9 @@
 """A Gymnasium environment with its symmetries, as something to probe on."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from gymnasium import spaces
@@ -13,37 +14,74 @@ from symprobe.mdp.verify import Counterexample
 from symprobe.settings.analysis import MAX_STATES
 from symprobe.support.errors import SymprobeError
 from symprobe.support.types import Array
+from symprobe.symmetry.experience import TOLERANCE
 from symprobe.symmetry.generator import Symmetry
-from symprobe.symmetry.orbits import Orbits, observation_orbits
+from symprobe.symmetry.group import Group
+from symprobe.symmetry.orbits import Orbits, images_under, observation_orbits
 from symprobe.tasks.domain import Domain, Examination, Partition
 from symprobe.tasks.environments import examining
-from symprobe.tasks.environments.sampled import orbit_space
-from symprobe.tasks.environments.simulator import Env, SetState, Simulator, make_env
+from symprobe.tasks.environments.sampled import orbit_space, sample_of_play
+from symprobe.tasks.environments.simulator import Env, Player, SetState, Simulator, make_env
+from symprobe.tasks.environments.standing import Standing, claimed, discovered
+from symprobe.tasks.environments.verification import Verifier
 from symprobe.tasks.model import Model
 
-CHECKED_STATES = 100
+ANALYSED = 1_000  # states, with all their images
+MIN_STATES = 10
 
 
 class Environment(Domain):
-    """`states` are the observations to analyse, or how many to sample from random play."""
+    """A Gymnasium environment with a group of symmetries. Pass it to `probe` as the task.
+
+    Args:
+        env: An id, or an environment.
+        symmetries: The generators, which are verified. By default they are discovered.
+        states: The observations to analyse, or how many to sample from random play. By default,
+            about 1,000 with their images: an agent's own, or else from random play.
+        set_state: Puts the environment into the state behind an observation. Needed only where
+            the state is not among its attributes or in MuJoCo; without it, tests are statistical.
+        tolerance: How far a transition may be from its image, as a share of a typical step.
+        ignore_starts: Discover also the symmetries that move the states in which episodes start.
+    """
 
     def __init__(
         self,
         env: str | Env,
-        symmetries: Sequence[Symmetry],
-        states: ArrayLike = 500,
+        symmetries: Sequence[Symmetry] | None = None,
+        states: ArrayLike | None = None,
         set_state: SetState | None = None,
+        *,
+        tolerance: float = TOLERANCE,
+        ignore_starts: bool = False,
     ) -> None:
         self.simulator = Simulator(make_env(env), set_state)
-        self._symmetries, self._states = symmetries, np.asarray(states)
+        self.verifier = Verifier(self.simulator, tolerance)
+        self.claims = None if symmetries is None else [*map(self.simulator.on_rows, symmetries)]
+        self.ignore_starts, self._states = ignore_starts, states
 
     @property
     def symmetries(self) -> Sequence[Symmetry]:
-        return self._symmetries
+        """They act on observations as arrays."""
+        return self._standing.generators if self.claims is None else self.claims
+
+    @cached_property
+    def group(self) -> Group:
+        return Group.generated_by(list(self._orbits.products))
 
     @property
     def action_space(self) -> spaces.Space[Any]:
         return self.simulator.env.action_space
+
+    @property
+    def chosen_states(self) -> bool:
+        """Whether the states were given, so that an agent's own should not replace them."""
+        return self._states is not None
+
+    @cached_property
+    def count(self) -> int:
+        """How many states make about `ANALYSED` with their images."""
+        order = len(observation_orbits(self.symmetries, sample_of_play(self.verifier, 50)).images)
+        return ANALYSED // max(order, 2)
 
     @cached_property
     def space(self) -> StateSpace:
@@ -51,8 +89,30 @@ class Environment(Domain):
 
     @property
     def observations(self) -> Array:
-        """(states, ...), in the order of `space`."""
+        """(states, ...), in the order of `space`: one element's images after another's."""
         return np.concatenate(self._orbits.images)
+
+    def images(self, observations: Array) -> Array:
+        """(elements, observations, ...), with the elements in the order of `space`."""
+        maps = [symmetry.map_observations for symmetry in self.symmetries]
+        return images_under(self._orbits.products, maps, observations)
+
+    def action_images(self, actions: Array) -> Array:
+        """(elements, actions, ...), likewise."""
+        maps = [symmetry.map_actions for symmetry in self.symmetries]
+        return images_under(self._orbits.products, maps, actions)
+
+    def on(self, observations: Array, player: Player | None = None) -> Self:
+        """The same environment on these states, such as an agent's own, and verified on them.
+
+        A discovered symmetry that fails there is dropped with a note, and a claimed one refused.
+        Where the state cannot be set, the test needs the agent's `player`.
+        """
+        standing, own = self._standing.on(self.verifier, observations, player), copy(self)
+        for cached in ("group", "count", "space", "given_states", "_orbits"):
+            vars(own).pop(cached, None)
+        own._states, own._standing = observations, standing
+        return own
 
     def examine(self, model: Model, reference: Model | None = None) -> Examination:
         return examining.examine(self, model, reference)
@@ -68,90 +128,68 @@ class Environment(Domain):
                 f"{self.simulator.name} has no list of states to divide into classes. Give the "
                 "claim as Symmetry(observations=..., actions=...)."
             )
-        if obstacle := self._obstacle:
-            raise SymprobeError(f"{obstacle}, so a symmetry cannot be checked.")
-        simulator, states = self.simulator, self._own_states[:CHECKED_STATES]
-        self.action_space.seed(0)
-        for state, image in zip(states, claim.map_observations(states), strict=True):
-            action = self.action_space.sample()
-            mapped_action = claim.map_action(action)
-            ours, theirs = simulator.step(state, action), simulator.step(image, mapped_action)
-            expected = claim.map_observations(ours.observation[None])[0]
-            if not np.allclose(
-                np.append(theirs.observation, [theirs.reward, theirs.terminal]),
-                np.append(expected, [ours.reward, ours.terminal]),
-                rtol=1e-4,
-                atol=1e-5,
-            ):
-                reason = (
-                    f"The map is not a symmetry of {simulator.name}. Action {action} in {state} "
-                    f"leads to a state whose image is {expected}, with reward {ours.reward:g}. "
-                    f"But action {mapped_action} in the image leads to {theirs.observation}, "
-                    f"with reward {theirs.reward:g}."
-                )
-                return Counterexample(str(state), str(action), str(image), reason)
-        return None
+        evidence = self.verifier.claim(self.simulator.on_rows(claim), self.given_states)
+        if evidence.holds == "undecided":
+            raise SymprobeError(
+                f"The state of {self.simulator.name} cannot be set, and play cannot tell whether "
+                f"the map is a symmetry. {evidence.reason} Pass Environment(env, set_state=...)."
+            )
+        return evidence.counterexample
 
     def caveats(self) -> list[str]:
-        if obstacle := self._obstacle:
-            return [f"{obstacle}, so its symmetry was not checked."]
-        for symmetry in self.symmetries:
-            if fault := self.verify(symmetry):
-                raise SymprobeError(str(fault))
-        return []
+        return list(self._standing.notes)
 
     @cached_property
-    def _obstacle(self) -> str | None:
-        """Why a symmetry cannot be tested against the dynamics, if it cannot."""
-        simulator = self.simulator
-        if not simulator.settable:
-            return f"The state of {simulator.name} cannot be set"
-        self.action_space.seed(0)
-        for state in self._own_states[:CHECKED_STATES]:
-            action = self.action_space.sample()
-            once, again = (simulator.step(state, action, seed).observation for seed in (0, 1))
-            if not np.array_equal(once, again):
-                return f"{simulator.name} is stochastic"
-        return None
-
-    @cached_property
-    def _own_states(self) -> Array:
-        sampled = self._states.ndim == 0
-        count = int(self._states) if sampled else len(self._states)
-        if not 10 <= count <= MAX_STATES // 2:
-            raise SymprobeError(f"A mirror takes 10 to {MAX_STATES // 2} states, not {count}.")
-        states = self.simulator.random_play(count) if sampled else self._states
-        shown = self.simulator.env.observation_space.shape
-        if states.shape[1:] != shown:
+    def given_states(self) -> Array | None:
+        """The observations that were given to analyse, as arrays."""
+        states: Any = self._states
+        if states is None or np.isscalar(states):
+            return None
+        rows = np.array(
+            [*map(self.simulator.pack, states)] if isinstance(states[0], dict) else states
+        )
+        if rows.shape[1:] != self.simulator.box.shape:
             raise SymprobeError(
-                f"{self.simulator.name} shows observations of shape {shown}, but the states have "
-                f"{states.shape[1:]}."
+                f"{self.simulator.name} shows observations of shape {self.simulator.box.shape}, "
+                f"but the states have {rows.shape[1:]}."
             )
-        return states
+        return rows
+
+    @cached_property
+    def _standing(self) -> Standing:
+        if self.claims is None:
+            found = discovered(self.verifier, self.ignore_starts)
+            given = self.given_states
+            return found if given is None else found.on(self.verifier, given, None)
+        return claimed(self.verifier, self.claims, self.given_states)
 
     @cached_property
     def _orbits(self) -> Orbits:
-        return observation_orbits(self.symmetries, self._own_states)
+        states = self.given_states
+        count = int(np.asarray(self._states or self.count)) if states is None else len(states)
+        if not MIN_STATES <= count <= MAX_STATES:
+            raise SymprobeError(f"Give {MIN_STATES} to {MAX_STATES} states, not {count}.")
+        states = sample_of_play(self.verifier, count) if states is None else states
+        return observation_orbits(self.symmetries, states)
 
 
 class Mirror(Environment):
-    """A Gymnasium environment with one claimed symmetry. Pass it to `probe` as the task.
+    """A Gymnasium environment with one claimed symmetry, which need not be its own inverse.
 
     Args:
         env: An id, or an environment.
         observation: Maps one observation to its image.
         action: Maps one action to its image. For discrete actions, a list of the images will do.
-        states: The observations to analyse, or how many to sample from random play.
-        set_state: Puts the environment into the state behind an observation, so that the claim
-            can be checked. Not needed where `env.unwrapped.state` is the observation.
+        states: As for `Environment`.
+        set_state: Likewise.
     """
 
     def __init__(
         self,
         env: str | Env,
-        observation: Callable[[Array], ArrayLike],
+        observation: Callable[[Any], Any],
         action: Callable[[Array], ArrayLike] | Sequence[int],
-        states: ArrayLike = 500,
+        states: ArrayLike | None = None,
         set_state: SetState | None = None,
     ) -> None:
         symmetry = Symmetry(actions=action, observations=observation)

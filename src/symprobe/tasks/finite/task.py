@@ -13,6 +13,8 @@ from symprobe.mdp.reduction import reduce_mdp
 from symprobe.mdp.solve import Solution, solve
 from symprobe.support.types import Floats, Ints
 
+ACTION_VALUES = "action values"
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Task:
@@ -63,11 +65,14 @@ class Task:
     @cached_property
     def space(self) -> StateSpace:
         """The non-terminal states with their relations and confounds."""
+        values = self.solution.values
+        q = self.mdp.by_action(self.mdp.backup(values), missing=np.nan)
+        q = np.where(np.isnan(q), values[:, None], q)
         policy = encode_labels(row.tobytes() for row in self.solution.optimal)
         relations = [
             Relation("mdp", self.reduction.classes, rivals_labellings=False),
-            Relation("policy", policy, is_action=True),
-            Relation("value", value_levels(self.solution.values), is_value=True),
+            Relation("policy", policy, exempt=(ACTION_VALUES,), is_action=True),
+            Relation("value", value_levels(values), exempt=(ACTION_VALUES,), is_value=True),
         ]
         if self.depth is not None:
             relations.append(Relation("depth", self.depth))
@@ -79,11 +84,12 @@ class Task:
             self.mdp.states,
             [relation.controlled_for(relations) for relation in relations],
             name=self.name,
-            value=self.solution.values,
+            value=values,
             continuous_value=not self.mdp.deterministic,
             place=self.place,
             links=self.mdp.links,
             controls={"walls": blocked} if np.ptp(blocked[self.live], axis=0).any() else {},
+            profiles={ACTION_VALUES: [q, q - values[:, None]]},
             listed=self.mdp.states,
             extent=extent,
         ).take(self.live)

@@ -1,0 +1,127 @@
+"""Transitions that were played or logged, and what a test of a symmetry on them concludes."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from gymnasium import spaces
+
+from symprobe.mdp.verify import Counterexample
+from symprobe.support.types import Array, Bools, Floats, Ints
+from symprobe.symmetry.generator import Symmetry
+
+# How far a transition may be from its image, as a share of a typical step.
+TOLERANCE = 0.02
+ARRAYS = ("observations", "actions", "successors", "rewards", "terminal", "episodes")
+
+
+@dataclass(frozen=True, eq=False)
+class Experience:
+    """Every array has one row per transition. Those of different episodes are independent."""
+
+    observations: Array
+    actions: Array
+    successors: Array
+    rewards: Floats
+    terminal: Bools
+    episodes: Ints
+    action_space: spaces.Space[Any]
+
+    def __len__(self) -> int:
+        return len(self.rewards)
+
+    @cached_property
+    def states(self) -> Floats:
+        """(transitions, coordinates)."""
+        return self.observations.reshape(len(self), -1).astype(float)
+
+    @cached_property
+    def outcomes(self) -> Floats:
+        """(transitions, coordinates + 2): the change of each coordinate, the reward, the end."""
+        change = self.successors.reshape(len(self), -1) - self.states
+        return np.column_stack([change, self.rewards, self.terminal])
+
+    @cached_property
+    def typical_step(self) -> Floats:
+        """(outcomes,): the usual size of each coordinate's change, and the spread of the reward."""
+        typical = np.sqrt((self.outcomes**2).mean(axis=0))
+        typical[-2:] = self.rewards.std() or typical[-2], 1
+        return np.where(typical > 1e-12, typical, 1.0)
+
+    @cached_property
+    def action_coordinates(self) -> Floats:
+        """(transitions, coordinates), which are one-hot for discrete actions."""
+        distinct, which = np.unique(self.actions, axis=0, return_inverse=True)
+        flat = np.array([spaces.flatten(self.action_space, action) for action in distinct], float)
+        return flat[which]
+
+    def take(self, rows: Ints | slice) -> "Experience":
+        return replace(self, **{name: getattr(self, name)[rows] for name in ARRAYS})
+
+    def joined(self, other: "Experience") -> "Experience":
+        both = {name: [getattr(own, name) for own in (self, other)] for name in ARRAYS}
+        arrays: dict[str, Any] = {name: np.concatenate(parts) for name, parts in both.items()}
+        return replace(self, **arrays)
+
+    def finite(self) -> "Experience":
+        """Without the transitions in which the simulator broke down."""
+        return self.take(np.flatnonzero(np.isfinite(self.outcomes).all(axis=1)))
+
+    def image(self, symmetry: Symmetry) -> "Experience":
+        """The transitions that the task would have too, if this were a symmetry of it."""
+        return replace(
+            self,
+            observations=symmetry.map_observations(self.observations),
+            actions=symmetry.map_actions(self.actions),
+            successors=symmetry.map_observations(self.successors),
+        )
+
+    def outcome_name(self, column: int) -> str:
+        size = self.states.shape[1]
+        names = {size: "the reward", size + 1: "whether the episode ends"}
+        return names.get(column, f"the change in coordinate {column}")
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What the test of one symmetry showed.
+
+    Attributes:
+        holds: `statistically` if transitions could not be compared one by one.
+        error: The largest difference from the image, as a share of a typical step.
+        transitions: How many were tested.
+        reason: Why it is false, or why the test could not tell.
+    """
+
+    holds: Literal["exactly", "approximately", "statistically", "no", "undecided"]
+    error: float
+    transitions: int
+    reason: str = ""
+    counterexample: Counterexample | None = None
+
+    @property
+    def accepted(self) -> bool:
+        return self.holds not in ("no", "undecided")
+
+
+def refuted(error: float, tested: Experience, row: int, image: Array, reason: str) -> Evidence:
+    """`image` is that of the observation in `row`."""
+    state, action = shown(tested.observations[row]), shown(tested.actions[row])
+    return Evidence(
+        "no", error, len(tested), reason, Counterexample(state, action, shown(image), reason)
+    )
+
+
+def shown(values: Array) -> str:
+    """
+    >>> shown(np.array([0.123456, -20.0]))
+    '[0.1235, -20]'
+    """
+    return np.array2string(
+        np.asarray(values),
+        separator=", ",
+        formatter={"float_kind": "{:z.4g}".format},
+        threshold=30,
+        max_line_width=10_000,
+    )

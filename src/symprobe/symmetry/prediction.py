@@ -1,0 +1,167 @@
+"""The test of a symmetry from transitions alone: are their images as predictable as they are?
+
+A model is fitted to some episodes. On others, it predicts each transition and its image. Only
+images that lie among the data count, and each error is taken relative to that of the nearest real
+transitions, so that the model's own weak spots are not held against the symmetry.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from symprobe.support.types import Bools, Floats, Ints
+from symprobe.symmetry.experience import Evidence, Experience, refuted, shown
+from symprobe.symmetry.generator import Symmetry
+
+MIN_EPISODES, MIN_TRANSITIONS = 24, 1_000
+MAX_FITTED, MAX_HELD_OUT = 12_000, 5_000
+MAX_COORDINATES, MAX_MATCHED = 128, 12
+FEATURES, RIDGE, NEIGHBOURS = 400, 1e-2, 5
+AMONG_THE_DATA = 0.95  # the share of real transitions that lie as near to others as an image must
+MIN_COVERED = 0.25
+STANDARD_ERRORS = 4.5
+MARGIN = 0.15  # a test that cannot exclude an error of this many typical steps has shown nothing
+
+
+class Scored(NamedTuple):
+    """Per transition: its distance from the data, and (2 × outcomes) errors, plain and absolute."""
+
+    distance: Floats
+    errors: Floats
+
+
+class PredictionTest:
+    """Fits its model once, and then judges any number of symmetries."""
+
+    def __init__(self, experience: Experience, tolerance: float) -> None:
+        self._tolerance, self._count = tolerance, len(experience)
+        episode = np.unique(experience.episodes, return_inverse=True)[1]
+        self.enough_data = episode.max() + 1 >= MIN_EPISODES and len(episode) >= MIN_TRANSITIONS
+        if not self.enough_data:
+            return
+        rng = np.random.default_rng(0)
+        share = rng.permutation(episode.max() + 1)[episode] % 4
+
+        def part(shares: list[int], most: int) -> Experience:
+            return experience.take(rng.permutation(np.flatnonzero(np.isin(share, shares)))[:most])
+
+        self._model = _Model(part([0, 1], MAX_FITTED), rng)
+        reference, self._held_out = part([2], MAX_HELD_OUT), part([3], MAX_HELD_OUT)
+        self._tree = KDTree(self._model.position(reference))
+        self._usual = self._model.errors(reference)
+        self._real = self._scored(self._held_out)
+        self._radius = np.quantile(self._real.distance, AMONG_THE_DATA)
+
+    def __call__(self, symmetry: Symmetry) -> Evidence:
+        if not self.enough_data:
+            needed = f"{MIN_TRANSITIONS:,} transitions in {MIN_EPISODES} episodes"
+            return Evidence("undecided", np.nan, self._count, f"A test needs {needed}.")
+        tested = self._held_out
+        image = tested.image(symmetry)
+        mapped = self._scored(image)
+        covered = mapped.distance <= self._radius
+        if covered.mean() < MIN_COVERED:
+            reason = f"Only {covered.mean():.0%} of the images lie where there are data."
+            return Evidence("undecided", np.nan, len(tested), reason)
+
+        episode = np.unique(tested.episodes, return_inverse=True)[1]
+        (ours, our_noise), (theirs, their_noise) = (
+            _mean_by_episode(own.errors, own.distance <= self._radius, episode)
+            for own in (self._real, mapped)
+        )
+        gap = np.abs(theirs - ours)
+        noise = np.sqrt(((their_noise - our_noise) ** 2).sum(axis=0))
+        worst = int(np.argmax(gap - STANDARD_ERRORS * noise))
+        if gap[worst] - STANDARD_ERRORS * noise[worst] > self._tolerance:
+            column = worst % (len(gap) // 2)
+            row = int(np.argmax(np.where(covered, np.abs(mapped.errors[:, column]), -1)))
+            reason = (
+                f"Over {len(tested):,} transitions, {self._model.outcome_name(tested, column)} "
+                f"differs from that of the images by {gap[worst]:.0%} of a typical step. For one, "
+                f"action {shown(tested.actions[row])} in {shown(tested.observations[row])} led to "
+                f"{shown(tested.successors[row])} with reward {tested.rewards[row]:.4g}, but near "
+                f"{shown(image.observations[row])}, action {shown(image.actions[row])} does "
+                "nothing like the image of that."
+            )
+            return refuted(float(gap[worst]), tested, row, image.observations[row], reason)
+        bound = float(np.max(gap + 2 * noise))
+        if bound > MARGIN + self._tolerance:
+            reason = f"The data leave room for an error of {bound:.0%} of a typical step."
+            return Evidence("undecided", bound, len(tested), reason)
+        return Evidence("statistically", bound, len(tested))
+
+    def _scored(self, experience: Experience) -> Scored:
+        distances, nearest = self._tree.query(self._model.position(experience), NEIGHBOURS)
+        errors = self._model.errors(experience) - self._usual[nearest].mean(axis=1)
+        return Scored(distances.mean(axis=1), errors)
+
+
+class _Model:
+    """Ridge regression on the inputs and on random ReLU features of them."""
+
+    def __init__(self, experience: Experience, rng: np.random.Generator) -> None:
+        size = experience.states.shape[1]
+        # Images are seen through random projections.
+        self._lens = rng.normal(size=(size, MAX_COORDINATES)) if size > MAX_COORDINATES else None
+        inputs, outcomes = self._raw(experience)
+        self._centre, self._spread = inputs.mean(axis=0), _or_one(inputs.std(axis=0))
+        self._typical = _or_one(outcomes.std(axis=0))
+        self._usual = np.median(outcomes, axis=0)
+        inputs = self._inputs(experience)
+        self._axes = np.linalg.svd(inputs[:2_000], full_matrices=False)[2][:MAX_MATCHED].T
+        # Each feature mixes a few inputs, as most terms of an equation of motion do.
+        width = inputs.shape[1]
+        mixed = rng.random((width, FEATURES)) < 3 / width
+        self._weights = rng.normal(size=mixed.shape) * mixed
+        self._biases = rng.normal(size=FEATURES)
+        features = self._features(experience)
+        normal = features.T @ features + RIDGE * np.sqrt(len(features)) * np.eye(features.shape[1])
+        self._readout = np.linalg.solve(normal, features.T @ self._targets(experience))
+
+    def position(self, experience: Experience) -> Floats:
+        """(transitions, k): the main axes of the inputs, and the distance from their span."""
+        inputs = self._inputs(experience)
+        along = inputs @ self._axes
+        return np.column_stack([along, np.linalg.norm(inputs - along @ self._axes.T, axis=1)])
+
+    def errors(self, experience: Experience) -> Floats:
+        missed = np.arcsinh(self._targets(experience) - self._features(experience) @ self._readout)
+        return np.hstack([missed, np.abs(missed)])
+
+    def outcome_name(self, experience: Experience, column: int) -> str:
+        if self._lens is None:
+            return experience.outcome_name(column)
+        if column < MAX_COORDINATES:
+            return "the change in the observation"
+        return experience.outcome_name(column - MAX_COORDINATES + len(self._lens))
+
+    def _raw(self, experience: Experience) -> tuple[Floats, Floats]:
+        states, outcomes = experience.states, experience.outcomes
+        if self._lens is not None:
+            states = states @ self._lens
+            outcomes = np.hstack([outcomes[:, :-2] @ self._lens, outcomes[:, -2:]])
+        return np.hstack([states, experience.action_coordinates]), outcomes
+
+    def _inputs(self, experience: Experience) -> Floats:
+        return np.asarray((self._raw(experience)[0] - self._centre) / self._spread)
+
+    def _targets(self, experience: Experience) -> Floats:
+        return np.asarray(np.arcsinh((self._raw(experience)[1] - self._usual) / self._typical))
+
+    def _features(self, experience: Experience) -> Floats:
+        inputs = self._inputs(experience)
+        hidden = np.maximum(inputs @ self._weights + self._biases, 0)
+        return np.column_stack([np.ones(len(inputs)), inputs, hidden])
+
+
+def _mean_by_episode(values: Floats, kept: Bools, episode: Ints) -> tuple[Floats, Floats]:
+    """The mean of the kept rows, and (episodes, columns): each episode's part of its error."""
+    mean = values[kept].mean(axis=0)
+    parts = np.zeros((episode.max() + 1, values.shape[1]))
+    np.add.at(parts, episode[kept], (values[kept] - mean) / kept.sum())
+    return mean, parts
+
+
+def _or_one(spread: Floats) -> Floats:
+    return np.where(spread > 1e-12, spread, 1.0)

@@ -1,0 +1,44 @@
+"""What is particular to MuJoCo."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from symprobe.support.types import Floats
+
+OVERSTRETCH = 0.05  # of a joint's range: its limits are soft, and pushing on them is tested too
+
+
+def is_mujoco(env: gym.Env[Any, Any]) -> bool:
+    return hasattr(getattr(env.unwrapped, "data", None), "qpos")
+
+
+def position_limits(env: gym.Env[Any, Any]) -> Floats:
+    """(2, positions): the lowest and the highest `qpos` that the joints allow."""
+    model = vars(env.unwrapped)["model"]
+    limits = np.repeat([[-np.inf], [np.inf]], model.nq, axis=1)
+    limited = model.jnt_limited.astype(bool)
+    ranges = model.jnt_range[limited].T
+    slack = OVERSTRETCH * np.ptp(ranges, axis=0)
+    limits[:, model.jnt_qposadr[limited]] = ranges + np.array([-slack, slack])
+    return limits
+
+
+@contextmanager
+def breakdowns(env: gym.Env[Any, Any]) -> Iterator[list[str]]:
+    """Collects MuJoCo's warnings of instability, which it would print and log to a file."""
+    warnings: list[str] = []
+    if not is_mujoco(env):
+        yield warnings
+        return
+    import mujoco
+
+    before = mujoco.get_mju_user_warning()
+    mujoco.set_mju_user_warning(warnings.append)
+    try:
+        yield warnings
+    finally:
+        mujoco.set_mju_user_warning(before)

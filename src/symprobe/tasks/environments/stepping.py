@@ -1,0 +1,189 @@
+"""The test of a symmetry on a simulator whose state can be set: step a state, and its image."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from symprobe.support.types import Array, Floats, Ints
+from symprobe.symmetry.experience import Evidence, Experience, refuted, shown
+from symprobe.symmetry.generator import Symmetry
+from symprobe.tasks.environments.simulator import NOISE, Simulator
+
+FIRST_LOOK = 12  # transitions, which is all that most false maps take
+ROUNDING = 1e-6  # of a number's size, for observations in float32
+BORDERLINE = 0.02  # the share of transitions that may sit on a threshold
+NUDGES, REPEATS, SUSPECTS = 5, 40, 12
+STANDARD_ERRORS = 6.0
+TYPICAL_SAMPLE, MAX_FEATURES = 100, 64
+OTHER_SEEDS = 1_000_000
+
+
+class Comparison(NamedTuple):
+    """Real transitions, their images, and what the simulator did in the states of the images.
+
+    Attributes:
+        scale: (transitions, outcomes): a typical step, or the transition's own if that is larger.
+    """
+
+    ours: Experience
+    expected: Experience
+    theirs: Experience
+    scale: Floats
+
+    @property
+    def gaps(self) -> Floats:
+        """(transitions, outcomes), in typical steps, and 0 where it is only rounding."""
+        gaps = np.nan_to_num(self.theirs.outcomes - self.expected.outcomes, nan=np.inf)
+        sizes = np.abs(self.expected.outcomes)
+        sizes[:, :-2] += np.abs(self.expected.states)
+        return np.where(np.abs(gaps) > ROUNDING * sizes, gaps / self.scale, 0.0)
+
+    @property
+    def errors(self) -> Floats:
+        return np.asarray(np.abs(self.gaps).max(axis=1))
+
+
+@dataclass(frozen=True, eq=False)
+class SteppingTest:
+    """Takes a random action in each of `states`. Random play says what a typical step is."""
+
+    simulator: Simulator
+    played: Experience
+    states: Array
+    tolerance: float
+
+    @cached_property
+    def steps(self) -> Experience:
+        actions = self.simulator.random_actions(len(self.states), seed=3)
+        return self.simulator.steps_from(self.states, actions).finite()
+
+    def __call__(self, symmetry: Symmetry) -> Evidence:
+        assert self.simulator.control
+        if self.simulator.control.stochastic:
+            return self._in_distribution(symmetry)
+        comparison = self.compare(symmetry, self.steps.take(slice(FIRST_LOOK)))
+        if np.median(comparison.errors) <= self.allowed:
+            comparison = self.compare(symmetry, self.steps)
+        errors = comparison.errors
+        suspects = np.flatnonzero(errors > self.allowed)
+        if len(suspects) <= BORDERLINE * len(errors):
+            for row in suspects.tolist():
+                errors[row] = self._nearby_error(symmetry, row, float(np.median(errors)))
+        if errors.max() > self.allowed:
+            return self._counterexample(comparison, errors)
+        error = float(errors.max())
+        return Evidence("exactly" if error <= NOISE else "approximately", error, len(errors))
+
+    def compare(self, symmetry: Symmetry, ours: Experience) -> Comparison:
+        expected = ours.image(symmetry)
+        theirs = self.simulator.steps_from(expected.observations, expected.actions, OTHER_SEEDS)
+        # A coordinate that hardly moves in play may be the image of one that does.
+        typical = np.maximum(self.played.typical_step, self._sample.image(symmetry).typical_step)
+        sizes = np.fmax(np.abs(expected.outcomes), np.abs(theirs.outcomes))
+        sizes[:, -2] = (sizes[:, -2] - abs(self.played.rewards.mean())).clip(0)
+        return Comparison(ours, expected, theirs, np.maximum(typical, sizes))
+
+    @cached_property
+    def _sample(self) -> Experience:
+        return self.played.take(slice(None, None, len(self.played) // TYPICAL_SAMPLE + 1))
+
+    @property
+    def allowed(self) -> float:
+        return max(self.tolerance, NOISE)
+
+    def _nearby_error(self, symmetry: Symmetry, row: int, usual_error: float) -> float:
+        """A slight asymmetry can tip one side over a threshold, but then only just at it.
+
+        So the state is nudged by ten times the usual error: not at all, if the rest is exact.
+        """
+        rng, ours = np.random.default_rng(row), self.steps.take(np.full(NUDGES, row))
+        nudge = (
+            10 * usual_error * self.played.typical_step[:-2] * rng.normal(size=ours.states.shape)
+        )
+        nearby = (ours.states + nudge).astype(ours.observations.dtype)
+        ours = self.simulator.steps_from(nearby.reshape(ours.observations.shape), ours.actions)
+        return float(np.sort(self.compare(symmetry, ours).errors)[1])
+
+    def _in_distribution(self, symmetry: Symmetry) -> Evidence:
+        """With noise, a gap is as likely as its opposite, on the whole and in each state."""
+        comparison = self.compare(symmetry, self.steps.take(slice(20 * FIRST_LOOK)))
+        if _trend(comparison)[0] <= self.allowed:
+            comparison = self.compare(symmetry, self.steps)
+        least, most, column = _trend(comparison)
+        if least > self.allowed:
+            row = int(np.abs(comparison.gaps[:, column]).argmax())
+            return self._differs(comparison, row, column, least, "On average over all states")
+        for row in _outliers(comparison.gaps):
+            once = self.steps.take(np.full(REPEATS, row))
+            repeated = self.compare(
+                symmetry, self.simulator.steps_from(once.observations, once.actions)
+            )
+            gaps = repeated.gaps
+            sure = np.abs(gaps.mean(axis=0)) - STANDARD_ERRORS * gaps.std(axis=0) / REPEATS**0.5
+            if sure.max() > self.allowed:
+                where = f"Over {REPEATS} tries in one state"
+                return self._differs(repeated, 0, int(sure.argmax()), float(sure.max()), where)
+        return Evidence("statistically", most, len(self.steps))
+
+    def _differs(
+        self, comparison: Comparison, row: int, column: int, error: float, where: str
+    ) -> Evidence:
+        reason = (
+            f"{where}, {comparison.ours.outcome_name(column)} differs from that of the image by "
+            f"at least {error:.0%} of a typical step. {_transition(comparison, row)}"
+        )
+        return refuted(error, comparison.ours, row, comparison.expected.observations[row], reason)
+
+    def _counterexample(self, comparison: Comparison, errors: Floats) -> Evidence:
+        row, failures = int(errors.argmax()), int((errors > self.allowed).sum())
+        column = int(np.abs(comparison.gaps[row]).argmax())
+        reason = (
+            f"{_transition(comparison, row)} They differ most in "
+            f"{comparison.ours.outcome_name(column)}, by {errors[row]:.1%} of a typical step. It "
+            f"fails in {failures:,} of {len(errors):,} transitions."
+        )
+        image = comparison.expected.observations[row]
+        return refuted(float(errors[row]), comparison.ours, row, image, reason)
+
+
+def _transition(comparison: Comparison, row: int) -> str:
+    ours, expected, theirs, _ = comparison
+
+    def result(own: Experience) -> str:
+        ending = ", and the episode ends" if own.terminal[row] else ""
+        return f"{shown(own.successors[row])}, with reward {own.rewards[row]:.4g}{ending}"
+
+    return (
+        f"Action {shown(ours.actions[row])} in {shown(ours.observations[row])} leads to a state "
+        f"whose image is {result(expected)}. But action {shown(theirs.actions[row])} in the image, "
+        f"{shown(theirs.observations[row])}, leads to {result(theirs)}."
+    )
+
+
+def _trend(comparison: Comparison) -> tuple[float, float, int]:
+    """Bounds on the largest mean gap, in an outcome or in its size, and the outcome that has it.
+
+    Gaps are also weighted by each coordinate, since they may cancel over the states.
+    """
+    ours, expected, theirs, scale = comparison
+    in_size = (np.abs(theirs.outcomes) - np.abs(expected.outcomes)) / scale
+    gaps = np.nan_to_num(np.hstack([comparison.gaps, in_size])).clip(-2, 2)
+    inputs = np.hstack([ours.action_coordinates, ours.states])[:, :MAX_FEATURES]
+    weights = np.column_stack([np.ones(len(ours)), np.sign(inputs - np.median(inputs, axis=0))])
+    means = np.abs(weights.T @ gaps) / len(ours)
+    noise = np.sqrt((weights**2).T @ gaps**2) / len(ours)
+    least = (means - STANDARD_ERRORS * noise).max(axis=0)
+    return (
+        float(least.max()),
+        float((means + 2 * noise).max()),
+        int(least.argmax()) % scale.shape[1],
+    )
+
+
+def _outliers(gaps: Floats) -> Ints:
+    """The transitions whose gaps stand out most from the noise of their outcome."""
+    sizes = np.abs(gaps)
+    unusual = (sizes / (np.quantile(sizes, 0.9, axis=0) + NOISE)).max(axis=1)
+    return np.argsort(-unusual)[:SUSPECTS]
