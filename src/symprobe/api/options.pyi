@@ -62,6 +62,15 @@ class ProbeOptions(TypedDict, total=False):
     """States that episodes start in. Default: all."""
     observations: Observations | None
     """A table of what agents see in each state."""
+    generators: object
+    """A table of symmetries, such as symmetries.csv. Default: an environment's are discovered."""
+    tolerance: Real | None
+    """How far a transition may be from its image. Default: 0 in a finite task, what the counts
+    allow in a log, and 0.02 of a typical step in an environment."""
+    ignore_starts: bool
+    """Discover also an environment's symmetries that move its starting states."""
+    layout_seed: Integer
+    """The seed that draws a MiniGrid's layout."""
     control: Sequence[str] | Array
     """Columns of --states to control for instead of test."""
     normalisation: str | Path | None
@@ -85,10 +94,17 @@ class ReduceOptions(TypedDict, total=False):
     """States that episodes start in. Default: all."""
     observations: Observations | None
     """A table of what agents see in each state."""
+    generators: object
+    """A table of symmetries, such as symmetries.csv. Default: an environment's are discovered."""
+    tolerance: Real | None
+    """How far a transition may be from its image. Default: 0 in a finite task, what the counts
+    allow in a log, and 0.02 of a typical step in an environment."""
+    ignore_starts: bool
+    """Discover also an environment's symmetries that move its starting states."""
+    layout_seed: Integer
+    """The seed that draws a MiniGrid's layout."""
     notion: Literal["homomorphism", "bisimulation", "orbits"]
     """bisimulation keeps action names; orbits needs --generators."""
-    tolerance: Real
-    """Merge states that differ by at most this."""
 
 class CheckOptions(TypedDict, total=False):
     discount: Real | None
@@ -99,6 +115,15 @@ class CheckOptions(TypedDict, total=False):
     """States that episodes start in. Default: all."""
     observations: Observations | None
     """A table of what agents see in each state."""
+    generators: object
+    """A table of symmetries, such as symmetries.csv. Default: an environment's are discovered."""
+    tolerance: Real | None
+    """How far a transition may be from its image. Default: 0 in a finite task, what the counts
+    allow in a log, and 0.02 of a typical step in an environment."""
+    ignore_starts: bool
+    """Discover also an environment's symmetries that move its starting states."""
+    layout_seed: Integer
+    """The seed that draws a MiniGrid's layout."""
     control: Sequence[str] | Array
     """Columns of --states to control for instead of test."""
     units: Integer
