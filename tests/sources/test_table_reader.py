@@ -98,3 +98,9 @@ def test_the_sheet_of_a_workbook_is_found_or_chosen(tmp_path):
     with pytest.raises(SymprobeError, match=r"'Rat 1', 'Rat 2'.*--table.sheet"):
         read_table(tmp_path / "book.xlsx", ["state"])
     assert len(read_table(tmp_path / "book.xlsx", ["state"], sheet="Rat 2")) == 1
+
+
+def test_a_header_alone_can_be_a_table(tmp_path):
+    (tmp_path / "t.csv").write_text("state,a\n")
+    table = read_table(tmp_path / "t.csv", ["state"], allow_empty=True)
+    assert table.text("state") == table.labels("a") == [] and table.numbers(["a"]).shape == (0, 1)

@@ -32,23 +32,31 @@ def read_table(
     *,
     sheet: str | None = None,
     name: str = "The DataFrame",
+    allow_empty: bool = False,
 ) -> Table:
     """Read a CSV, TSV, Parquet or Excel file, or a DataFrame, that has the `required` columns.
 
     Args:
         sheet: Which sheet of a workbook. By default, the one that has those columns.
         name: What messages call a DataFrame.
+        allow_empty: Whether a header alone is a table.
     """
     if isinstance(table, pd.DataFrame):
-        return _checked(name, _frame_grid(table), required)
-    path = Path(table)
-    if path.suffix.lower() in PARQUET:
-        grid = _frame_grid(_read_parquet(path))
-    elif path.suffix.lower() in WORKBOOKS:
-        grid = _read_sheet(path, required, sheet)
+        grid = _frame_grid(table)
     else:
-        grid = read_delimited(path, required)
-    return _checked(str(table), grid, required)
+        name, grid = str(table), _file_grid(Path(table), required, sheet)
+    found = _checked(name, grid, required)
+    if not len(found) and not allow_empty:
+        raise SymprobeError(f"{name} has a header but no rows.")
+    return found
+
+
+def _file_grid(path: Path, required: Sequence[str], sheet: str | None) -> Grid:
+    if path.suffix.lower() in PARQUET:
+        return _frame_grid(_read_parquet(path))
+    if path.suffix.lower() in WORKBOOKS:
+        return _read_sheet(path, required, sheet)
+    return read_delimited(path, required)
 
 
 def _frame_grid(frame: pd.DataFrame) -> Grid:
@@ -112,8 +120,6 @@ def _checked(name: str, grid: Grid, required: Sequence[str]) -> Table:
     for _, cells in named[1:]:
         if len(empty):
             empty = empty[_is_empty(cells.iloc[empty])]
-    if len(empty) == len(table):
-        raise SymprobeError(f"{name} has a header but no rows.")
     return table.take(np.delete(np.arange(len(table)), empty)) if len(empty) else table
 
 

@@ -49,7 +49,7 @@ class Table:
         written = ["" if pd.isna(cell) else plain_text(cell) for cell in distinct]
         merged, texts = pd.factorize(np.array(written, object), sort=True)
         codes = merged.astype(np.int32)[codes]
-        if not allow_empty and texts[0] == "":
+        if not allow_empty and "" in texts[:1]:
             raise self.error(int(codes.argmin()), f"the column {column!r} is empty.")
         return codes, texts.tolist()
 
