@@ -1,0 +1,49 @@
+"""Settings of the geometry study."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from symprobe.settings.analysis import AnalysisSettings
+from symprobe.settings.base import BaseSettings, StudySettings, setting
+from symprobe.settings.learners import SACSettings, SarsaSettings
+from symprobe.settings.training import Training
+
+SweptLearner = Literal["dqn", "ppo", "sarsa", "sac", "ppo-separate"]
+
+
+@dataclass(frozen=True)
+class Sweep(BaseSettings):
+    advantage_learning: tuple[float, ...] = setting(
+        (0.9, 0.98), "Values of α for DQN, SARSA and soft actor-critic, beside 0."
+    )
+    reward_scale: tuple[float, ...] = setting((100.0, 300.0), "Reward scales for PPO, beside 1.")
+
+
+@dataclass(frozen=True)
+class Settings(Training, StudySettings):
+    tasks: tuple[str, ...] = setting(("labyrinth-small", "room", "four-rooms"), "Any finite tasks.")
+    algorithms: tuple[SweptLearner, ...] = setting(
+        ("dqn", "ppo"), "Learners that take the whole sweep in every task."
+    )
+    further_algorithms: tuple[SweptLearner, ...] = setting(
+        ("sarsa", "sac", "ppo-separate"), "Learners that take its two ends in the first task."
+    )
+    sweep: Sweep = Sweep()
+    sarsa: SarsaSettings = SarsaSettings()
+    sac: SACSettings = SACSettings()
+    analysis: AnalysisSettings = AnalysisSettings()
+
+
+PRESETS = {
+    "quick": Settings(seeds=5, checkpoints=1, budget=0.4),
+    # The paper has no such experiment, so its preset is the same one in full, with its maze too.
+    "paper": Settings(
+        preset="paper",
+        seeds=10,
+        checkpoints=1,
+        tasks=("labyrinth-small", "room", "four-rooms", "labyrinth"),
+        algorithms=("dqn", "ppo", "sarsa", "sac", "ppo-separate"),
+        further_algorithms=(),
+        sweep=Sweep((0.8, 0.9, 0.95, 0.98), (30.0, 100.0, 300.0, 500.0)),
+    ),
+}
