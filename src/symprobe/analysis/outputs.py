@@ -12,8 +12,9 @@ import pandas as pd
 
 from symprobe.analysis.geometry import Geometry
 from symprobe.analysis.measurement import Join
+from symprobe.analysis.measures import kernel_alignment
 from symprobe.analysis.pairs import Pairs
-from symprobe.analysis.representation import Representation
+from symprobe.analysis.representation import INPUT_LAYER, Representation
 from symprobe.analysis.space import StateSpace
 from symprobe.settings.analysis import AnalysisSettings
 from symprobe.support.types import Array, Floats
@@ -63,3 +64,50 @@ def exact_predictions(action_values: Floats, space: StateSpace) -> pd.DataFrame:
             Geometry(widened(action_values, alpha))
         ).items()
     )
+
+
+def following(
+    representations: Sequence[Representation], space: StateSpace, settings: AnalysisSettings
+) -> pd.DataFrame:
+    """How far the hidden layers of each replicate's last checkpoint follow its outputs.
+
+    There is a row per layer, relation and set of outputs: each head, and all of them together.
+    It is empty if no representation holds both its outputs and another layer.
+    """
+    in_order = sorted(representations, key=lambda r: np.inf if r.step is None else r.step)
+    last = {(found.source, found.condition, found.replicate): found for found in in_order}
+    return pd.DataFrame(
+        row
+        for found in last.values()
+        if found.outputs and set(found.outputs) < set(found.layers)
+        for row in _following(found, space, settings)
+    )
+
+
+def _following(
+    found: Representation, space: StateSpace, settings: AnalysisSettings
+) -> Iterator[dict[str, Any]]:
+    join = Join(found, space, settings)
+    related = RelatedPairs(space.take(join.states))
+    sets = {" + ".join(found.outputs): found.outputs} | {name: [name] for name in found.outputs}
+    outputs = {name: join.code(side_by_side(found.layers, heads)) for name, heads in sets.items()}
+    predicted = {name: related.similarities(code) for name, code in outputs.items()}
+    untrained = found.fresh(settings.seed) if found.fresh else {}
+    for layer in (name for name in found.layers if name not in (*found.outputs, INPUT_LAYER)):
+        code = join.code(found.layers[layer])
+        before = join.code(untrained[layer]) if layer in untrained else None
+        measured = related.similarities(code)
+        for name, output in outputs.items():
+            row = {
+                "source": found.source,
+                "task": space.name,
+                "condition": found.condition,
+                "replicate": found.replicate,
+                "layer": layer,
+                "outputs": name,
+                "cka": kernel_alignment(code.gram, output.gram),
+                "untrained_cka": kernel_alignment(before.gram, output.gram) if before else np.nan,
+            }
+            for relation, similarity in measured.items():
+                scores = {"predicted": predicted[name][relation], "similarity": similarity}
+                yield {**row, "relation": relation, **scores}

@@ -11,6 +11,7 @@ STUDIES = {
     "labyrinth": "DQN and PPO in the paper's maze: which symmetries does each learn?",
     "quotient": "Tabular Q-learning on a task and on its quotient.",
     "objective": "Seven learners under the same conditions: objective or algorithm?",
+    "geometry": "Change a learner's outputs, not its policy: does its pattern follow?",
     "cartpole": "DQN and PPO on CartPole, with its mirror symmetry.",
     "causal": "Induce the symmetry with a loss, and see whether transfer improves.",
     "llm": "A language model reads a maze in six prompt formats.",

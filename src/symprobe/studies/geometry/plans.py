@@ -3,13 +3,10 @@
 from symprobe.settings.base import flatten
 from symprobe.settings.training import LEARNERS, AgentSettings, Algorithm
 from symprobe.studies.agents import Plan
-from symprobe.studies.geometry.settings import Settings
+from symprobe.studies.geometry.settings import OPTIONS, Settings
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.tasks.finite.load import load_task
 from symprobe.tasks.finite.task import Task
-
-# Each option's value in the plain learner, and its short name in a condition.
-OPTIONS = {"advantage_learning": (0.0, "alpha"), "reward_scale": (1.0, "scale")}
 
 
 def option_of(algorithm: Algorithm) -> str:
@@ -36,7 +33,7 @@ def plans(settings: Settings) -> list[Plan]:
 
 def _sweep(settings: Settings, task: Task, algorithm: Algorithm, ends_only: bool) -> list[Plan]:
     option = option_of(algorithm)
-    (plain, word), key = OPTIONS[option], f"{LEARNERS[algorithm].group}.{option}"
+    (plain, word, _), key = OPTIONS[option], f"{LEARNERS[algorithm].group}.{option}"
     if flatten(settings)[key] != plain:
         raise SymprobeError(f"This study varies {key} itself. Give its values as sweep.{option}.")
     values = sorted(getattr(settings.sweep, option))

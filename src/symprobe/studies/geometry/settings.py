@@ -1,7 +1,7 @@
 """Settings of the geometry study."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from symprobe.settings.analysis import AnalysisSettings
 from symprobe.settings.base import BaseSettings, StudySettings, setting
@@ -9,6 +9,20 @@ from symprobe.settings.learners import SACSettings, SarsaSettings
 from symprobe.settings.training import Training
 
 SweptLearner = Literal["dqn", "ppo", "sarsa", "sac", "ppo-separate"]
+
+
+class Option(NamedTuple):
+    """Its value in the plain learner, its name in a condition, and its name on an axis."""
+
+    plain: float
+    word: str
+    title: str
+
+
+OPTIONS = {
+    "advantage_learning": Option(0.0, "alpha", "advantage learning, α"),
+    "reward_scale": Option(1.0, "scale", "reward scale"),
+}
 
 
 @dataclass(frozen=True)
