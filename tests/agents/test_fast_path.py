@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from symprobe import View, load_task, observe
+from symprobe.agents.fast import kernels
 from symprobe.agents.fast.network import FastNetwork
 from symprobe.agents.network import Head, Network
 from symprobe.agents.tabulated import TabulatedNetwork
@@ -93,3 +94,28 @@ def test_units_that_sleep_and_wake_take_pytorchs_steps():
         ours.step(number, 1e-3)
         optimiser.step()
     torch.testing.assert_close(twin.fc1.weight, plain.fc1.weight, atol=1e-5, rtol=0)
+
+
+def test_skipping_dormant_units_changes_no_weight(monkeypatch):
+    seen, stride = CASES["colour, not square"]
+    skipping, plain = (FastNetwork(twin, seen, 0.0) for twin in twins(seen, stride))
+    plain._dormancy = None
+    computed, weighted_sums = [], kernels.weighted_sums
+
+    def counted(entries, rows, weight, units):
+        computed.append(len(units))
+        return weighted_sums(entries, rows, weight, units)
+
+    monkeypatch.setattr(kernels, "weighted_sums", counted)
+    for table in plain, skipping:
+        table.network.fc1.bias.data[:64] -= 2
+        for number in range(1, 361):
+            if number == 350:  # between two surveys, the features move enough to wake some
+                table.network.convolutions["conv2"].bias.data += 9
+            layers = table()
+            assert layers["fc1"][:, :64].any() == (number >= 350)
+            loss(layers).backward()
+            table.step(number, 1e-4)
+    assert min(computed[:360]) == 128 and min(computed[360:]) <= 64
+    for name, weight in plain.weights.items():
+        assert torch.equal(skipping.weights[name], weight), name

@@ -12,8 +12,8 @@ from symprobe.runs.outcome import Outcome
 TEXT = (
     "The last hidden layer of a value learner tends to take on the geometry of its outputs. This "
     "is the paper's measure on the exact action values, so no training is needed. Advantage "
-    "learning widens their gaps by 1 / (1 − α), and leaves the optimal policy as it is. The figures "
-    "are similarities before any control. `symprobe study geometry --tasks TASK` tests them."
+    "learning widens their gaps by 1 / (1 − α), and leaves the optimal policy as it is. These "
+    "are similarities before any control. The study geometry tests them by training."
 )
 
 

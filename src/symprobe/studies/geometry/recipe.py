@@ -21,6 +21,7 @@ from symprobe.studies.geometry.errors import RELATIONS, errors, with_rival
 from symprobe.studies.geometry.plans import option_of, option_value, plans
 from symprobe.studies.geometry.settings import Settings
 from symprobe.support.errors import SymprobeError
+from symprobe.tasks.finite.task import ACTION_VALUES
 
 if TYPE_CHECKING:
     from symprobe.sources.run import SavedAgent
@@ -33,7 +34,7 @@ HEADS = {
     "ppo": {"fc2": ["actor", "critic"]},
     "ppo-separate": {"fc2": ["actor"], "critic.fc2": ["critic.value"]},
 }
-ACTION_VALUES = {"q", "critic.q1", "critic.q2"}
+VALUE_HEADS = {"q", "critic.q1", "critic.q2"}
 
 
 def jobs(settings: Settings, run: Path) -> list[Job]:
@@ -68,10 +69,10 @@ def _predictions(
     for layer, heads in HEADS[agent.algorithm].items():
         measured = related.similarities(join.code(trained.layers[layer]))
         own = related.similarities(join.code(side_by_side(trained.layers, heads)))
-        exact = ACTION_VALUES.issuperset(heads)
+        exact = VALUE_HEADS.issuperset(heads)
         predicted = own
         if exact:
-            q = widened(saved.task.action_values[saved.task.live], option_value(agent))
+            q = widened(space.profiles[ACTION_VALUES][0], option_value(agent))
             predicted = related.similarities(Geometry(q[join.states]))
         for relation in (name for name in RELATIONS if name in measured):
             yield {
