@@ -424,6 +424,12 @@ class TrainOptions(TypedDict, total=False):
     analysis: AnalysisOptions | BaseSettings
     """A dict with any of: measures, relations, max_states, seed."""
 
+class SweepOptions(TypedDict, total=False):
+    advantage_learning: Sequence[Real] | Array
+    """Values of α for DQN, SARSA and soft actor-critic, beside 0."""
+    reward_scale: Sequence[Real] | Array
+    """Reward scales for PPO, beside 1."""
+
 class QLearningOptions(TypedDict, total=False):
     learning_rate: Real
     """Adam's step size."""
@@ -532,6 +538,8 @@ class StudyOptions(TypedDict, total=False):
     algorithms: (
         Sequence[Literal["dqn", "ppo", "sarsa", "ppo-separate", "sac", "successor", "predictor"]]
         | Array
+        | Sequence[Literal["dqn", "ppo", "sarsa", "sac", "ppo-separate"]]
+        | Array
         | Sequence[Literal["dqn", "ppo"]]
         | Array
         | Sequence[Literal["dqn", "ppo", "qrdqn"]]
@@ -540,6 +548,12 @@ class StudyOptions(TypedDict, total=False):
     """Learners to compare."""
     rewards: Sequence[Literal["plain", "shaped"]] | Array
     """Train without and with potential-based shaping."""
+    tasks: Sequence[str] | Array
+    """Any finite tasks."""
+    further_algorithms: Sequence[Literal["dqn", "ppo", "sarsa", "sac", "ppo-separate"]] | Array
+    """Learners that take its two ends in the first task."""
+    sweep: SweepOptions | BaseSettings
+    """A dict with any of: advantage_learning, reward_scale."""
     steps: Integer
     """Training ends here if the task is not solved."""
     check_every: Integer
