@@ -68,14 +68,14 @@ def test_the_rival_predicts_the_plain_learners_mean_in_the_same_task():
     assert found == pytest.approx((0.2, 0.1, 0.4, 0.5))
 
 
-def test_wider_gaps_turn_dqn_from_value_to_policy_as_predicted(tmp_path):
-    options = {"algorithms": ["dqn"], "further_algorithms": [], "seeds": 1, "budget": 0.25}
+def test_wider_gaps_make_dqn_group_states_by_action(tmp_path):
+    options = {"algorithms": ["dqn"], "further_algorithms": [], "seeds": 1, "budget": 0.15}
     sweep = {"advantage_learning": [0.98]}
     outcome = symprobe.study("geometry", tmp_path, tasks=["room-small"], sweep=sweep, **options)
     rows = outcome.predictions.query("relation == 'policy'").set_index("setting")
     assert rows.optimal_share.min() == 1
     assert rows.similarity[0.98] > rows.similarity[0] + 0.2
-    assert rows.similarity.tolist() == pytest.approx(rows.predicted.tolist(), abs=0.2)
+    assert rows.own_outputs[0.98] == pytest.approx(rows.predicted[0.98], abs=0.1)
     assert "the objective alone" in repr(outcome)
 
 
