@@ -26,14 +26,20 @@ from symprobe.support.files import read_arrays, write_arrays
 from symprobe.support.types import Array, Floats
 from symprobe.symmetry.generator import Symmetry
 from symprobe.symmetry.orbits import Orbits
-from symprobe.tasks.domain import Domain, Examination
+from symprobe.tasks.domain import Domain
 from symprobe.tasks.environments.examining import examination_of
 from symprobe.tasks.environments.sampled import orbit_space
+from symprobe.tasks.examination import Examination, Examiner, Interface, Terms
 from symprobe.tasks.matching import check_actions, check_shape
 from symprobe.tasks.model import Model
 
 PLAYED = "played.safetensors"
 STACKS = gym.spaces.Box(0, 255, (STACK, SIZE, SIZE), np.uint8)
+# What AtariWrapper consists of, and `_screens` does.
+ATARI_WRAPPERS = (
+    *("NoopResetEnv", "MaxAndSkipEnv", "EpisodicLifeEnv", "FireResetEnv", "WarpFrame"),
+    "ClipRewardEnv",
+)
 
 
 def load_agent(path: Path, game: Game) -> PolicyModel:
@@ -99,7 +105,7 @@ class Played:
 
 
 @dataclass(frozen=True, eq=False)
-class GameDomain(Domain):
+class GameDomain(Domain, Examiner):
     """A game as something to probe on. Its states are those that each agent meets in play."""
 
     game: Game
@@ -122,13 +128,29 @@ class GameDomain(Domain):
     def action_space(self) -> gym.spaces.Space[Any]:
         return gym.spaces.Discrete(self.game.n_actions)
 
-    def examine(self, model: Model, reference: Model | None = None) -> Examination:
-        check_shape(model.observation_space, STACKS.low[None], self.game.name)
-        check_actions(model.action_space, self.action_space, self.game.name)
-        played = play(model.player(), self.game, self.settings)
-        return played.examination(self.game, f"play-{next(self._players)}", model, reference)
+    @property
+    def examiner(self) -> Examiner:
+        return self
 
-    def could_show(self, last: Array, original: Array | None) -> bool:
+    @cached_property
+    def interface(self) -> Interface:
+        noise = np.random.default_rng(0).integers(256, size=(8, *STACKS.shape), dtype=np.uint8)
+        name, wrappers = f"{self.game.name}NoFrameskip-v4", ("AtariWrapper", "VecFrameStack")
+        return Interface(name, noise, self.action_space, wrappers=(*wrappers, *ATARI_WRAPPERS))
+
+    def examine(self, model: Model, terms: Terms) -> Examination:
+        check_shape(model.observation_space, self.interface.examples, self.game.name)
+        check_actions(model.action_space, self.action_space, self.game.name)
+        if model.remembers or not model.acts:
+            raise SymprobeError(
+                f"In {self.game.name}, an agent must choose its actions from {STACK} frames alone. "
+                "One with a memory, or a network without actions, cannot be probed there."
+            )
+        played = play(model.player(), self.game, self.settings)
+        player = f"play-{next(self._players)}"
+        return played.examination(self.game, player, model, terms.reference)
+
+    def could_show(self, last: Array, before: Array | None, model: Model) -> bool:
         return last.dtype == np.uint8
 
 

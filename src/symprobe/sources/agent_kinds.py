@@ -1,22 +1,81 @@
 """How an agent is recognised, without importing the libraries that it may be made with."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
+
+from symprobe.sources.network import Network
+from symprobe.sources.source import stem
 
 if TYPE_CHECKING:
     from stable_baselines3.common.base_class import BaseAlgorithm
     from torch import nn
 
-AgentLike: TypeAlias = "nn.Module | BaseAlgorithm"
+OneAgent: TypeAlias = "str | Path | nn.Module | BaseAlgorithm | Callable[..., Any] | Network"
+AgentLike: TypeAlias = "OneAgent | Sequence[OneAgent] | Mapping[int, OneAgent]"
+
+STEPS = re.compile(r"_(\d+)_steps$")  # as CheckpointCallback ends the names of its files
+TORCH_FILES = (".pt", ".pth", ".ckpt")
 
 
-def _is_agent(source: Any) -> bool:
-    if isinstance(source, Path):
-        return source.suffix.lower() == ".zip" and source.is_file()
+def is_agent(source: Any) -> bool:
+    if isinstance(source, str | Path):
+        return Path(source).suffix.lower() == ".zip" and not Path(source).is_dir()
     if hasattr(source, "shape"):  # a DataFrame answers to the names of its columns
         return False
-    return hasattr(source, "named_modules") or hasattr(source, "get_vec_normalize_env")
+    return (
+        isinstance(source, Network) or callable(source) or hasattr(source, "get_vec_normalize_env")
+    )
 
 
-READERS: list[tuple[Callable[[Any], bool], str]] = [(_is_agent, "agent:read_agent")]
+def files_in(folder: Path, suffixes: Sequence[str]) -> list[Path]:
+    shown = (path for path in folder.iterdir() if not path.name.startswith("."))
+    return sorted(path for path in shown if path.suffix.lower() in suffixes and path.is_file())
+
+
+def gather_checkpoints(sources: Sequence[Any]) -> list[Any]:
+    """Files that differ only in their `_N_steps` become one list, in the place of the first."""
+    gathered: dict[object, list[Any]] = {}
+    for number, source in enumerate(sources):
+        numbered = isinstance(source, str | Path) and STEPS.search(Path(source).stem)
+        run = _run_of(Path(source)) if numbered and is_agent(source) else number
+        gathered.setdefault(run, []).append(source)
+    return [run if len(run) > 1 else run[0] for run in gathered.values()]
+
+
+def agent_name(source: Any) -> str:
+    """What to call an agent that is no plain path, or a list of checkpoints."""
+    if isinstance(source, Network):
+        return agent_name(source.agent)
+    if _is_course(source):
+        last = list(source.values() if isinstance(source, Mapping) else source)[-1]
+        return STEPS.sub("", agent_name(last))
+    if isinstance(source, str | Path):
+        return stem(Path(source))
+    source = getattr(source, "__self__", source)
+    source = getattr(source, "_orig_mod", source)
+    return str(getattr(source, "__name__", type(source).__name__)).strip("<>").lower()
+
+
+def _run_of(checkpoint: Path) -> Path:
+    return checkpoint.resolve().with_name(STEPS.sub("", checkpoint.stem))
+
+
+def _is_course(source: Any) -> bool:
+    if isinstance(source, Mapping):
+        source = list(source.values())
+    return isinstance(source, list | tuple) and len(source) > 0 and all(map(is_agent, source))
+
+
+def _is_folder_of_agents(source: Any) -> bool:
+    if not isinstance(source, Path) or not source.is_dir():
+        return False
+    return not any(source.glob("spikes.*")) and bool(files_in(source, (".zip", *TORCH_FILES)))
+
+
+def holds_agents(source: Any) -> bool:
+    return is_agent(source) or _is_course(source) or _is_folder_of_agents(source)
+
+
+READERS: list[tuple[Callable[[Any], bool], str]] = [(holds_agents, "agent:read_agent")]

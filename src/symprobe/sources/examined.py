@@ -3,14 +3,17 @@
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
 import pandas as pd
 
+from symprobe.analysis.geometry import group_means
 from symprobe.analysis.inputs import with_input
 from symprobe.analysis.overlap import pair_means
 from symprobe.analysis.representation import INPUT_LAYER, UNTRAINED_STEP, Representation
+from symprobe.analysis.space import StateSpace
 from symprobe.sources.source import Source
 from symprobe.support.types import Array
-from symprobe.tasks.domain import Examination
+from symprobe.tasks.examination import Examination
 from symprobe.tasks.model import Model
 
 FRESH = "The untrained network is a freshly initialised copy, not the agent's own starting point."
@@ -22,41 +25,71 @@ def examined_source(
     name: str,
     replicate: str = "0",
     step: int | None = None,
+    model: Model | None = None,
 ) -> Source:
-    """The model's layers, after the input and the layers of the untrained network."""
-    seen, responses = examination.observations, examination.responses
-    received = seen if responses.inputs is None else responses.inputs
-    space = with_input(examination.space, received)
-    trained = Representation(
-        space.states,
-        responses.layers,
+    """The model's layers, after the input and the layers of the untrained network.
+
+    Fresh copies of `model` show what was learned.
+    """
+    trained = representation_of(examination, name, replicate, step)
+    inputs = received(examination)
+    # Numbered states reach the network as one-hot vectors, so the numbers are no input layer.
+    layers = {INPUT_LAYER: inputs} if inputs.ndim > 1 else {}
+    if untrained:
+        layers |= untrained.respond(examination.observations, examination.context).layers
+    stages = {"trained": trained}
+    if layers:
+        before = replace(trained, layers=layers, step=UNTRAINED_STEP, details={})
+        stages = {"untrained": before, "trained": trained}
+    if model:
+        stages["trained"] = replace(trained, fresh=partial(fresh_layers, model, examination))
+    tables = {title: table.assign(source=name) for title, table in examination.tables.items()}
+    if examination.pair_kinds:
+        pairs = pd.DataFrame(
+            {**row, "stage": stage}
+            for stage, found in stages.items()
+            for row in pair_means(found, examination.pair_kinds)
+        )
+        tables = {"pairs": pairs.drop(columns="step"), **tables}
+    return Source(list(stages.values()), controlled_space(examination), tables, parts=list(tables))
+
+
+def representation_of(
+    examination: Examination, name: str, replicate: str = "0", step: int | None = None
+) -> Representation:
+    states, trials = examination.space.states, None
+    if examination.visits is not None:
+        rows, episodes = examination.visits.tolist()
+        states, trials = [states[row] for row in rows], [str(episode) for episode in episodes]
+    return Representation(
+        states,
+        examination.responses.layers,
         name,
         replicate=replicate,
         step=step,
+        trials=trials,
         details=examination.competence,
         notes=examination.notes,
-        fresh=partial(_fresh_layers, untrained, seen) if untrained else None,
-        outputs=responses.outputs,
+        outputs=examination.responses.outputs,
     )
-    # Numbered states reach the network as one-hot vectors, so the numbers are no input layer.
-    layers = {INPUT_LAYER: received} if seen.ndim > 1 else {}
-    if untrained:
-        layers |= untrained.respond(seen).layers
-    stages = {"trained": trained}
-    if layers:
-        before = replace(trained, layers=layers, step=UNTRAINED_STEP, details={}, fresh=None)
-        stages = {"untrained": before, "trained": trained}
-    if not examination.pair_kinds:
-        return Source(list(stages.values()), space)
-    pairs = pd.DataFrame(
-        {**row, "stage": stage}
-        for stage, found in stages.items()
-        for row in pair_means(found, examination.pair_kinds)
-    )
-    tables = {"pairs": pairs.drop(columns="step")}
-    return Source(list(stages.values()), space, tables, parts=["pairs"])
 
 
-def _fresh_layers(model: Model, observations: Array, seed: int) -> dict[str, Array]:
+def received(examination: Examination) -> Array:
+    """(rows, ...): what reached the network."""
+    seen, inputs = examination.observations, examination.responses.inputs
+    if inputs is not None:
+        return inputs
+    return seen if examination.context.read is None else seen[examination.context.read]
+
+
+def controlled_space(examination: Examination) -> StateSpace:
+    """Its states, with the network's input as a control."""
+    inputs = received(examination)
+    if examination.visits is not None and inputs.ndim > 1:
+        inputs = group_means(np.reshape(inputs, (len(inputs), -1)), examination.visits[0])
+    return with_input(examination.space, inputs)
+
+
+def fresh_layers(model: Model, examination: Examination, seed: int) -> dict[str, Array]:
     copy = model.untrained(seed)
-    return copy.respond(observations).layers if copy else {}
+    return copy.respond(examination.observations, examination.context).layers if copy else {}

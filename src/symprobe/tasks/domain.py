@@ -1,7 +1,6 @@
 """The one interface for whatever is probed on: a finite task, an environment, a game, a table."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
@@ -11,35 +10,15 @@ from gymnasium import spaces
 from symprobe.analysis.space import StateSpace
 from symprobe.mdp.verify import Counterexample
 from symprobe.support.errors import SymprobeError
-from symprobe.support.types import Array, Bools
+from symprobe.support.types import Array
 from symprobe.symmetry.generator import Symmetry
+from symprobe.tasks.examination import Examiner
 from symprobe.tasks.finite.task import Task
-from symprobe.tasks.model import Model, Responses
 
 if TYPE_CHECKING:
     from symprobe.tasks.finite.domain import FiniteDomain
 
 Partition: TypeAlias = Mapping[Any, object] | str | Path | pd.DataFrame
-
-
-@dataclass(frozen=True, eq=False)
-class Examination:
-    """What a model did in a domain.
-
-    Attributes:
-        space: The states, with whatever the model's own actions and values add to them.
-        observations: (states, ...). What it was shown.
-        responses: What it answered.
-        competence: How well it does the task, as columns for its findings.
-        pair_kinds: Kinds of pair, each (pairs,), whose similarity the report compares.
-    """
-
-    space: StateSpace
-    observations: Array
-    responses: Responses
-    competence: Mapping[str, float] = field(default_factory=dict)
-    pair_kinds: Mapping[str, Bools] = field(default_factory=dict)
-    notes: Sequence[str] = ()
 
 
 class Domain(Protocol):
@@ -58,15 +37,9 @@ class Domain(Protocol):
     def action_space(self) -> spaces.Space[Any]:
         raise _no_agents()
 
-    def examine(self, model: Model, reference: Model | None = None) -> Examination:
-        """Show a model the states, and score it. `reference` stands in for an optimal policy."""
-        raise _no_agents()
-
-    def could_show(self, last: Array, original: Array | None) -> bool:
-        """Whether an agent's `last` observations, (environments, ...), came straight from here.
-
-        `original` is the agent's own record of what they were before any normalisation.
-        """
+    @property
+    def examiner(self) -> Examiner:
+        """What shows a model the states, and scores it."""
         raise _no_agents()
 
     def verify(

@@ -1,23 +1,45 @@
 """What a domain needs of an agent, whatever it is made of."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
 from gymnasium import spaces
 
-from symprobe.support.types import Array, Bools, Floats
+from symprobe.support.types import Array, Bools, Floats, Ints
+
+
+class Context(NamedTuple):
+    """What surrounds a run of observations. Without any of it, each one stands alone.
+
+    Attributes:
+        ages: (observations,). The steps since the episode began. Episodes follow one another.
+        read: The observations whose responses are wanted. The others are only their history.
+        allowed: (observations, actions). Which actions are on offer.
+    """
+
+    ages: Ints | None = None
+    read: Ints | None = None
+    allowed: Bools | None = None
+
+    def rows(self, count: int) -> Ints:
+        return np.arange(count) if self.read is None else self.read
+
+
+ALONE = Context()
 
 
 class Responses(NamedTuple):
-    """One row per observation.
+    """One row for each observation that is read.
 
     Attributes:
-        layers: Each (observations, ...), in the order of the network.
-        actions: (observations, ...). The greedy ones.
-        values: (observations,). The agent's own estimates.
-        inputs: (observations, ...). What reached the network, if not the observations themselves.
+        layers: Each (rows, ...), in the order of the network.
+        actions: (rows, ...). The greedy ones.
+        values: (rows,). The agent's own estimates.
+        inputs: (rows, ...). What reached the network, if not the observations themselves.
         outputs: The names of the layers that are outputs.
-        deciding: The names of those that the actions are read from.
+        deciding: The names of those that the actions are read from, or that are fed the actions.
+        notes: What a reader must know about how the model was read.
     """
 
     layers: dict[str, Array]
@@ -26,6 +48,12 @@ class Responses(NamedTuple):
     inputs: Array | None = None
     outputs: tuple[str, ...] = ()
     deciding: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+class Player(Protocol):
+    def __call__(self, observation: Array, allowed: Bools | None = None, /) -> Any:
+        """The greedy action for the episode's next observation."""
 
 
 class Model(Protocol):
@@ -34,16 +62,42 @@ class Model(Protocol):
     @property
     def observation_space(self) -> spaces.Space[Any] | None:
         """What it was made to see, where it says so."""
+        return None
 
     @property
     def action_space(self) -> spaces.Space[Any] | None:
         """What it was made to do, where it says so."""
+        return None
 
-    def respond(self, observations: Array, starts: Bools | None = None) -> Responses:
-        """`starts` marks the rows that begin an episode. Without it, every row stands alone."""
+    @property
+    def acts(self) -> bool:
+        """Whether it chooses actions, and so can play."""
+        return True
 
-    def player(self) -> Callable[[Array], Any]:
-        """For one new episode: a function from each observation in turn to the greedy action."""
+    @property
+    def remembers(self) -> bool:
+        """Whether its responses depend on the episode so far."""
+        return False
+
+    @property
+    def takes_masks(self) -> bool:
+        """Whether it must be told which actions are on offer."""
+        return False
+
+    def respond(self, observations: Array, context: Context = ALONE) -> Responses: ...
+
+    def player(self) -> Player:
+        """For one new episode."""
 
     def untrained(self, seed: int = 0) -> "Model | None":
         """The same network with fresh weights, if it can be made."""
+
+
+def episode_spans(ages: Ints) -> Iterator[range]:
+    """The rows of each episode.
+
+    >>> list(episode_spans(np.array([0, 1, 2, 0])))
+    [range(0, 3), range(3, 4)]
+    """
+    starts = np.flatnonzero(ages == 0).tolist()
+    return map(range, starts, [*starts[1:], len(ages)])

@@ -14,6 +14,7 @@ SHADES = {
     "mirror": relation_colour("mirror"),
     "orbit": relation_colour("orbit"),
     "same action": relation_colour("policy"),
+    "similar action": relation_colour("policy"),
     "different action": colour(5),
 }
 METHODS = (

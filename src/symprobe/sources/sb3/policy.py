@@ -1,53 +1,46 @@
-"""Stable-Baselines3 policies: rebuilt from their weights, and read layer by layer."""
+"""A Stable-Baselines3 policy as a model."""
 
-import copy
-import re
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
 import torch
 from gymnasium import spaces
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from sb3_contrib.common.recurrent.policies import RecurrentActorCriticPolicy
+from sb3_contrib.common.recurrent.type_aliases import RNNStates
 from sb3_contrib.qrdqn.policies import QRDQNPolicy
-from stable_baselines3.common.policies import ActorCriticPolicy
-from stable_baselines3.common.torch_layers import FlattenExtractor, NatureCNN
+from stable_baselines3.common.policies import ActorCriticPolicy, BasePolicy
+from stable_baselines3.common.torch_layers import NatureCNN
 from stable_baselines3.dqn.policies import DQNPolicy
-from torch import Tensor, nn
+from torch import Tensor
 
-from symprobe.sources.torch.module import capture, respond_in_batches
+from symprobe.sources.functions.forms import as_array, count_of, rows_of
+from symprobe.sources.functions.layout import Layout, arranged, find_layout, spread
+from symprobe.sources.functions.stepping import respond_with
+from symprobe.sources.sb3.building import build_policy
+from symprobe.sources.sb3.layers import short_layers
+from symprobe.sources.torch.fresh import fresh_copy
+from symprobe.sources.torch.tracing import tracing
+from symprobe.sources.torch.untouched import untouched
 from symprobe.support.errors import SymprobeError
 from symprobe.support.files import read_arrays
-from symprobe.support.types import Array, Bools, Floats
-from symprobe.tasks.model import Responses
+from symprobe.support.types import Array, Bools, Ints
+from symprobe.tasks.model import ALONE, Context, Model, Player, Responses
+
+HEAD_NAMES = ("q", "actor", "critic")
 
 
 @dataclass(frozen=True, eq=False)
-class Normalisation:
-    """VecNormalize's statistics of the observations."""
+class PolicyModel(Model):
+    """Observations are what the policy itself takes: an array, or a dict of arrays.
 
-    mean: Floats
-    var: Floats
-    clip: float = 10.0
-    epsilon: float = 1e-8
-
-    def __call__(self, observations: Array) -> Floats:
-        scores = (observations - self.mean) / np.sqrt(self.var + self.epsilon)
-        return np.asarray(scores.clip(-self.clip, self.clip), np.float32)
-
-
-@dataclass(frozen=True, eq=False)
-class PolicyModel:
-    """Layers are read after their activation function. Target networks are left out."""
+    Target networks are left out. A critic of actions is asked about the greedy one.
+    """
 
     policy: Any
-    normalise: Normalisation | None = None
-
-    def __post_init__(self) -> None:
-        recurrent = hasattr(self.policy, "lstm_actor")
-        if recurrent or not isinstance(self.policy, DQNPolicy | QRDQNPolicy | ActorCriticPolicy):
-            raise SymprobeError("Only the policies of DQN, QR-DQN, PPO and A2C can be read.")
 
     @property
     def observation_space(self) -> spaces.Space[Any]:
@@ -57,141 +50,138 @@ class PolicyModel:
     def action_space(self) -> spaces.Space[Any]:
         return cast(spaces.Space[Any], self.policy.action_space)
 
-    def player(self) -> Callable[[Array], Any]:
-        return lambda seen: self.act(seen[None])[0]
+    @property
+    def remembers(self) -> bool:
+        return isinstance(self.policy, RecurrentActorCriticPolicy)
 
-    def act(self, observations: Array) -> Array:
-        seen = self.normalise(observations) if self.normalise else observations
-        return np.asarray(self.policy.predict(seen, deterministic=True)[0])
+    @property
+    def takes_masks(self) -> bool:
+        return isinstance(self.policy, MaskableActorCriticPolicy)
 
-    def respond(self, observations: Array, starts: Bools | None = None) -> Responses:
-        return respond_in_batches(self._respond, observations)
+    def player(self) -> Player:
+        state = None
+
+        def act(observation: Any, allowed: Bools | None = None) -> Any:
+            nonlocal state
+            with untouched(self.policy):
+                actions, state = self._predict(rows_of(observation, None), state, allowed)
+            return actions[0]
+
+        return act
+
+    def respond(self, observations: Any, context: Context = ALONE) -> Responses:
+        count = count_of(observations)
+        with untouched(self.policy):
+            layout = self._checked_layout(observations, context.allowed, spread(count))
+            step = partial(self._step, observations, context.allowed, layout)
+            found = respond_with(step, count, context, self.remembers)
+        heads = [name for name in found.layers if name.rstrip("0123456789") in HEAD_NAMES]
+        deciding = [name for name in heads if not name.startswith("critic")]
+        if self._has_action_critic:
+            deciding += [n for n in found.layers if n.startswith("critic") and "conv" not in n]
+        return found._replace(outputs=tuple(heads), deciding=tuple(deciding))
 
     def untrained(self, seed: int = 0) -> "PolicyModel":
-        arguments = copy.deepcopy(self.policy._get_constructor_parameters())
-        if isinstance(self.policy, ActorCriticPolicy):
-            arguments["share_features_extractor"] = self.policy.share_features_extractor
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(seed)
-            return replace(self, policy=type(self.policy)(**arguments))
+        return replace(self, policy=fresh_copy(self.policy, seed, _initialise))
 
-    def _respond(self, observations: Array) -> Responses:
-        policy, own = self.policy, self.act(observations)
-        inputs, _ = policy.obs_to_tensor(
-            self.normalise(observations) if self.normalise else observations
+    @property
+    def _has_action_critic(self) -> bool:
+        return hasattr(self.policy, "actor") and hasattr(self.policy, "critic")
+
+    def _predict(self, observations: Any, state: Any, allowed: Bools | None) -> tuple[Array, Any]:
+        masks = {"action_masks": allowed} if self.takes_masks else {}
+        return cast(
+            tuple[Array, Any], self.policy.predict(observations, state, None, True, **masks)
         )
-        if isinstance(policy, ActorCriticPolicy):
-            # One call runs the actor and the critic, and a shared extractor only once.
-            layers, _ = capture(_actor_critic_layers(policy), lambda: policy(inputs, True))
-            layers = dict(sorted(layers.items(), key=lambda item: item[0].startswith("critic")))
-            scores, values = layers["actor"], layers["critic"][:, 0]
+
+    def _checked_layout(self, observations: Any, allowed: Bools | None, tried: Ints) -> Layout:
+        """The recorded pass must choose as the agent's own `predict` does."""
+
+        def run(rows: Ints) -> Responses:
+            return self._step(observations, allowed, None, rows, None)[0]
+
+        masks = None if allowed is None else allowed[tried]
+        own = self._predict(rows_of(observations, tried), None, masks)[0]
+        if not np.allclose(np.asarray(run(tried).actions), own, atol=1e-4):
+            raise SymprobeError(
+                f"{type(self.policy).__name__}'s forward and predict choose different actions, so "
+                "it is unclear which is the agent. Pass symprobe.Network(agent.policy, call=...)."
+            )
+        return find_layout(lambda rows: run(tried[rows]).layers)
+
+    def _step(
+        self,
+        observations: Any,
+        allowed: Bools | None,
+        layout: Layout | None,
+        rows: Ints,
+        memory: Any,
+    ) -> tuple[Responses, Any]:
+        policy, count = self.policy, len(rows)
+        inputs, _ = policy.obs_to_tensor(rows_of(observations, rows))
+        masks = None if allowed is None else allowed[rows]
+        with tracing(policy) as trace:
+            actions, values, memory = self._forward(inputs, count, masks, memory)
+        layers = short_layers(policy, trace)
+        if self._has_action_critic:
+            with tracing(policy) as trace:
+                judged = policy.critic(inputs, actions)  # TQC's are quantiles
+            judged = torch.stack(judged, dim=1) if isinstance(judged, tuple) else judged
+            values = judged.flatten(1).mean(dim=1)
+            layers |= short_layers(policy, trace)
+        if layout is not None:
+            layers = arranged(layers, layout, count)
+        estimates = None if values is None else as_array(values).reshape(count)
+        return Responses(layers, self._in_range(as_array(actions)), estimates), memory
+
+    def _forward(
+        self, inputs: Any, count: int, masks: Bools | None, memory: Any
+    ) -> tuple[Tensor, Tensor | None, Any]:
+        """Greedy actions, values and the next memory. Actor and critic share one pass."""
+        policy = self.policy
+        if isinstance(policy, DQNPolicy | QRDQNPolicy):
+            network = policy.q_net if isinstance(policy, DQNPolicy) else policy.quantile_net
+            scores = network(inputs).reshape(count, -1, spaces.flatdim(self.action_space)).mean(1)
+            return scores.argmax(dim=1), scores.amax(dim=1), None
+        if isinstance(policy, RecurrentActorCriticPolicy):
+            depth, _, width = policy.lstm_hidden_state_shape
+            empty = torch.zeros(depth, count, width, device=policy.device)
+            memory = memory or RNNStates((empty, empty), (empty, empty))
+            actions, values, _, memory = policy(inputs, memory, empty[0, :, 0], deterministic=True)
+            return actions, values, memory
+        if isinstance(policy, MaskableActorCriticPolicy):
+            actions, values, _ = policy(inputs, deterministic=True, action_masks=masks)
+        elif isinstance(policy, ActorCriticPolicy):
+            actions, values, _ = policy(inputs, deterministic=True)
         else:
-            network: Any = policy.q_net if isinstance(policy, DQNPolicy) else policy.quantile_net
-            *hidden, head = network.q_net if isinstance(policy, DQNPolicy) else network.quantile_net
-            names = _hidden_layers("", network.features_extractor, *hidden) | {head: "q"}
-            layers, _ = capture(names, lambda: network(inputs))
-            scores = layers["q"].reshape(len(inputs), -1, policy.action_space.n).mean(axis=1)
-            values = scores.max(axis=1)
-        if discrete := isinstance(policy.action_space, spaces.Discrete):
-            agree = np.allclose(scores[np.arange(len(own)), own], scores.max(axis=1))
-        else:
-            agree = np.allclose(scores.clip(policy.action_space.low, policy.action_space.high), own)
-        if not agree:
-            raise SymprobeError("The captured outputs do not give the agent's own actions.")
-        outputs = ("q",) if "q" in layers else ("actor", "critic")
-        received = self.normalise(observations) if self.normalise else None
-        return Responses(layers, own if discrete else None, values, received, outputs, outputs[:1])
+            actions, values = policy._predict(inputs, deterministic=True), None
+        return actions, values, None
+
+    def _in_range(self, actions: Array) -> Array:
+        space = self.action_space
+        actions = actions.reshape(-1, *space.shape or ())
+        if not isinstance(space, spaces.Box):
+            return actions.astype(np.int64)
+        if self.policy.squash_output:
+            return np.asarray(self.policy.unscale_action(actions))
+        return actions.clip(space.low, space.high)
+
+
+def _initialise(policy: Any) -> None:
+    """The orthogonal weights that the actor-critic policies begin with."""
+    if not getattr(policy, "ortho_init", False):
+        return
+    hidden = policy.pi_features_extractor, policy.vf_features_extractor, policy.mlp_extractor
+    gains = dict.fromkeys(hidden, 2.0**0.5) | {policy.action_net: 0.01, policy.value_net: 1.0}
+    for part, gain in gains.items():
+        part.apply(partial(BasePolicy.init_weights, gain=gain))
 
 
 def stored_policy(path: Path, *sides: spaces.Space[Any], **options: Any) -> PolicyModel:
     """A policy that symprobe trained, given its observation and action spaces."""
     weights = {name: torch.from_numpy(array) for name, array in read_arrays(path)[0].items()}
-    return PolicyModel(build_policy(weights, *sides, **options))
-
-
-def build_policy(
-    weights: Mapping[str, Tensor],
-    observation_space: spaces.Space[Any],
-    action_space: spaces.Space[Any],
-    **options: Any,
-) -> Any:
-    """The stock policy that has these weights. Their names and shapes give the architecture."""
-    weights = _in_current_layout(weights)
-
-    def widths(prefix: str) -> list[int]:
-        pattern = re.compile(rf"{prefix}\.(\d+)\.weight")
-        found = {int(m[1]): len(w) for name, w in weights.items() if (m := pattern.fullmatch(name))}
-        return [found[number] for number in sorted(found)]
-
-    kind: Any
-    if q := widths("q_net.q_net"):
-        kind, options["net_arch"] = DQNPolicy, q[:-1]
-    elif q := widths("quantile_net.quantile_net"):
-        kind, options["net_arch"] = QRDQNPolicy, q[:-1]
-        options["n_quantiles"] = q[-1] // spaces.flatdim(action_space)
-    else:
-        sides = {"pi": widths("mlp_extractor.policy_net"), "vf": widths("mlp_extractor.value_net")}
-        kind, options["net_arch"] = ActorCriticPolicy, sides
-    options["features_extractor_class"] = FlattenExtractor
-    if encoded := widths(r".*features_extractor\.linear"):
-        sizes = {
-            "features_dim": encoded[0],
-            "normalized_image": observation_space.dtype != np.uint8,
-        }
-        options |= {"features_extractor_class": NatureCNN, "features_extractor_kwargs": sizes}
-    try:
-        with torch.random.fork_rng(devices=[]):
-            policy = kind(observation_space, action_space, lambda _: 0.0, **options)
-        policy.load_state_dict(weights)
-    except (RuntimeError, AssertionError) as error:
-        raise SymprobeError(
-            "The weights are not those of a stock DQN, QR-DQN, PPO or A2C policy. Load the agent "
-            f"yourself, and pass it to symprobe.probe. ({str(error)[:200]})"
-        ) from error
-    return policy
-
-
-def _in_current_layout(weights: Mapping[str, Tensor]) -> dict[str, Tensor]:
-    """Before version 1.8, the extractor had one name, and actor and critic could share layers."""
-    shared = sum(name.startswith("mlp_extractor.shared_net") for name in weights)
-    current: dict[str, Tensor] = {}
-    for name, weight in weights.items():
-        if found := re.fullmatch(r"mlp_extractor\.(\w+)_net\.(\d+)\.(\w+)", name):
-            side, number, part = found[1], int(found[2]), found[3]
-            places = (
-                {"policy": number, "value": number} if side == "shared" else {side: number + shared}
-            )
-            current |= {f"mlp_extractor.{s}_net.{n}.{part}": weight for s, n in places.items()}
-        elif name.startswith("features_extractor"):
-            current |= {
-                prefix + name: weights.get(prefix + name, weight) for prefix in ("", "pi_", "vf_")
-            }
-        else:
-            current[name] = weight
-    return current
-
-
-def _actor_critic_layers(policy: ActorCriticPolicy) -> dict[nn.Module, str]:
-    actor, critic = policy.mlp_extractor.policy_net, policy.mlp_extractor.value_net
-    if policy.share_features_extractor:
-        names = _hidden_layers("", policy.features_extractor)
-        names |= _hidden_layers("actor.", actor) | _hidden_layers("critic.", critic)
-    else:
-        names = _hidden_layers("actor.", policy.pi_features_extractor, actor)
-        names |= _hidden_layers("critic.", policy.vf_features_extractor, critic)
-    return names | {policy.action_net: "actor", policy.value_net: "critic"}
-
-
-def _hidden_layers(prefix: str, *parts: nn.Module) -> dict[nn.Module, str]:
-    """conv1, conv2, …, fc1, …: each at the activation function that follows it, if one does."""
-    leaves = [m for part in parts for m in part.modules() if not any(True for _ in m.children())]
-    names, counts = {}, {"conv": 0, "fc": 0}
-    for module, following in zip(leaves, [*leaves[1:], None], strict=False):
-        if isinstance(module, nn.Conv2d | nn.Linear):
-            kind = "fc" if isinstance(module, nn.Linear) else "conv"
-            counts[kind] += 1
-            activates = following is not None and "activation" in type(following).__module__
-            names[following if following is not None and activates else module] = (
-                f"{prefix}{kind}{counts[kind]}"
-            )
-    return names
+    kinds = {"q_net": DQNPolicy, "quantile_net": QRDQNPolicy, "value_net": ActorCriticPolicy}
+    kind = next(kinds[part] for name in weights if (part := name.partition(".")[0]) in kinds)
+    if any(".cnn." in name for name in weights):
+        options["features_extractor_class"] = NatureCNN
+    return PolicyModel(build_policy(kind, weights, *sides, **options))

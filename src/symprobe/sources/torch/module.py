@@ -1,121 +1,205 @@
-"""A torch module as a model."""
+"""A torch module, entered through any of its methods, as a model."""
 
-import copy
-import math
-from collections.abc import Callable, Mapping
-from contextlib import ExitStack
+import inspect
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import torch
+from gymnasium import spaces
 from torch import Tensor, nn
+from torch.distributions import Distribution
 
-from symprobe.analysis.representation import INPUT_LAYER
-from symprobe.support.errors import SymprobeError
-from symprobe.support.types import Array, Bools
-from symprobe.tasks.model import Responses
+from symprobe.sources.functions.forms import as_array
+from symprobe.sources.functions.layout import TOLERANCE
+from symprobe.sources.functions.model import (
+    Callee,
+    Form,
+    FunctionModel,
+    Pass,
+    Review,
+    called,
+    function_model,
+    takes_memory,
+)
+from symprobe.sources.functions.outputs import named_parts
+from symprobe.sources.network import Network
+from symprobe.sources.torch.fresh import fresh_copy
+from symprobe.sources.torch.tracing import Greedy, submodules, tracing
+from symprobe.sources.torch.untouched import device_of, generators_kept, untouched
+from symprobe.support.errors import SymprobeError, listing
+from symprobe.support.types import Array
+from symprobe.tasks.examination import Interface
 
-BATCH = 256
-RENAMED = {"": "output", INPUT_LAYER: "input layer"}
-PASS_THROUGH = (nn.Flatten, nn.Unflatten, nn.Identity, nn.Dropout)
-
-
-def capture(names: Mapping[nn.Module, str], run: Callable[[], Any]) -> tuple[dict[str, Array], Any]:
-    """What each named module returns during `run`, in the order of the calls, and its result."""
-    layers: dict[str, Array] = {}
-
-    def keep(module: nn.Module, _: Any, output: Any) -> None:
-        output = output[0] if isinstance(output, tuple) else output
-        if isinstance(output, Tensor):
-            name, calls = names[module], 1
-            while name in layers:
-                calls += 1
-                name = f"{names[module]}#{calls}"
-            layers[name] = _copied(output)
-
-    with ExitStack() as hooks, torch.no_grad():
-        for module in names:
-            hooks.enter_context(module.register_forward_hook(keep))
-        return layers, run()
+HALF_TOLERANCE = 0.05
 
 
-def respond_in_batches(respond: Callable[[Array], Responses], observations: Array) -> Responses:
-    # Evenly sized, so that no batch is a single row, whose axis a module might squeeze away.
-    batches = math.ceil(len(observations) / BATCH)
-    parts = [respond(part) for part in np.array_split(observations, batches)]
-
-    def joined(pieces: list[Array | None]) -> Array | None:
-        present = [piece for piece in pieces if piece is not None]
-        return np.concatenate(present) if present else None
-
-    return parts[0]._replace(
-        layers={name: np.concatenate([p.layers[name] for p in parts]) for name in parts[0].layers},
-        actions=joined([part.actions for part in parts]),
-        values=joined([part.values for part in parts]),
-        inputs=joined([part.inputs for part in parts]),
-    )
-
-
-class TorchModel:
-    """Every innermost module is a layer. An output with one number per action chooses it."""
-
-    observation_space = action_space = None
-
-    def __init__(self, module: nn.Module, n_actions: int | None) -> None:
-        self._module, self._n_actions = module, n_actions
-
-    def respond(self, observations: Array, starts: Bools | None = None) -> Responses:
-        modes = {module: module.training for module in self._module.modules()}
-        self._module.eval()
-        try:
-            return respond_in_batches(self._respond, observations)
-        finally:
-            for module, training in modes.items():
-                module.training = training
-
-    def player(self) -> Callable[[Array], Any]:
-        def act(seen: Array) -> Any:
-            return np.asarray(self.respond(seen[None]).actions)[0]
-
-        return act
-
-    def untrained(self, seed: int = 0) -> "TorchModel | None":
-        fresh = copy.deepcopy(self._module)
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(seed)
-            for module in fresh.modules():
-                if callable(reset := getattr(module, "reset_parameters", None)):
-                    reset()
-                elif any(True for _ in module.parameters(recurse=False)):
-                    return None
-        return TorchModel(fresh, self._n_actions)
-
-    def _respond(self, observations: Array) -> Responses:
-        leaves = {
-            module: RENAMED.get(name, name)
-            for name, module in self._module.named_modules()
-            if not any(True for _ in module.children()) and not isinstance(module, PASS_THROUGH)
-        }
-        like = next(self._module.parameters(), torch.zeros(0))
-        inputs = torch.tensor(observations).to(like)
-        try:
-            layers, output = capture(leaves, lambda: self._module(inputs))
-        except (RuntimeError, TypeError, ValueError) as error:
-            raise SymprobeError(
-                f"The module cannot take the task's observations, of shape {tuple(inputs.shape)}: "
-                f"{error}. Supply others with load_task(task, observations=...)."
-            ) from error
-        actions = None
-        if isinstance(output, Tensor):
-            last = _copied(output)
-            if not any(np.array_equal(last, layer) for layer in layers.values()):
-                layers["output"] = last
-            actions = last.argmax(axis=1) if last.shape[1:] == (self._n_actions,) else None
-        return Responses(
-            {n: a for n, a in layers.items() if a.shape[:1] == inputs.shape[:1]}, actions
+def module_model(network: Network, interface: Interface) -> FunctionModel:
+    """`network.agent` is a module, or a method of one."""
+    module, method = network.agent, "__call__"
+    if not isinstance(module, nn.Module):
+        module, method = module.__self__, module.__name__
+    module = getattr(module, "_orig_mod", module)
+    if method == "__call__" and not network.call and _forward(module) is None:
+        own = [n for n, _ in inspect.getmembers(type(module), inspect.isfunction)]
+        own = [name for name in own if not hasattr(nn.Module, name) and name[0] != "_"]
+        raise SymprobeError(
+            f"{type(module).__name__} has no forward. Pass the method that takes observations, as "
+            f"in symprobe.probe(agent.{own[0] if own else 'act'}, ...). It has {listing(own, 12)}."
         )
+    tables = [part.num_embeddings for part in module.modules() if isinstance(part, nn.Embedding)]
+    numbered = spaces.Discrete(interface.numbered) if interface.numbered in tables else None
+    return function_model(Module(module, method, network), network, interface, numbered)
 
 
-def _copied(tensor: Tensor) -> Array:
-    """A copy, since an in-place ReLU would overwrite the original."""
-    return tensor.to("cpu", torch.promote_types(tensor.dtype, torch.float32), copy=True).numpy()
+@dataclass(frozen=True, eq=False)
+class Module(Callee):
+    module: nn.Module
+    method: str
+    network: Network
+
+    @cached_property
+    def remembers(self) -> bool:
+        if self.network.memory:
+            return True
+        if self.network.call:
+            return takes_memory(self.network.call, position=2)
+        entry = _forward(self.module) if self.method == "__call__" else self._entry
+        return takes_memory(entry)
+
+    @property
+    def tolerance(self) -> float:
+        return HALF_TOLERANCE if self._precision.itemsize < 4 else TOLERANCE
+
+    def forms(self, examples: Array) -> Iterator[Form]:
+        """Whole numbers stay whole if it looks them up, or if its precision would merge them."""
+        types = [torch.promote_types(self._precision, torch.float32), self._precision]
+        if np.array_equal(examples, examples.round()):
+            looks_up = any(isinstance(part, nn.Embedding) for part in self.module.modules())
+            types.insert(0 if looks_up else 1, torch.int64)
+        for dtype in dict.fromkeys(types):
+            yield partial(torch.tensor, dtype=dtype, device=device_of(self.module))
+
+    def guard(self) -> AbstractContextManager[Any]:
+        return untouched(self.module)
+
+    def run(self, inputs: Any, count: int, memory: Any, *, layers: bool = True) -> Pass:
+        if not layers:
+            with Greedy():
+                return Pass({}, *self._call(inputs, count, memory))
+        with tracing(self.module) as trace:
+            outputs, memory = self._call(inputs, count, memory)
+        found = {name: layer.values for name, layer in trace.named().items()}
+        return Pass(found, outputs, memory)
+
+    def review(self, inputs: Any, count: int) -> Review:
+        with tracing(self.module) as trace:
+            traced = self._call(inputs, count, None)[0]
+        with Greedy() if trace.sampled else nullcontext():
+            plain = self._call(inputs, count, None)[0]
+        for name, output in plain.items():
+            limit = self.tolerance * np.abs(np.nan_to_num(output, neginf=0)).max(initial=0)
+            if not np.allclose(traced[name], output, atol=limit, equal_nan=True):
+                raise SymprobeError(
+                    f"The module's {name} changes when its layers are recorded, so they cannot be "
+                    "trusted. Pass a function that returns the layers itself."
+                )
+        recurrent = [layer for layer in trace.layers if layer.kind == "rnn"]
+        # One step of an RNN is no pass over a sequence that the observation holds.
+        if (
+            not self.remembers
+            and len(recurrent) == 1
+            and self._is_one_step(recurrent[0].path, recurrent[0].values, count)
+        ):
+            raise SymprobeError(
+                f"{recurrent[0].name!r} is recurrent, and would be read without its memory. Say "
+                "how it gets that, as in\n  symprobe.Network(module, call=lambda module, x, "
+                "memory: module(x, memory))\nwhere the call returns the new memory last."
+            )
+        drawn = None
+        if trace.sampled:
+            with Greedy(contrary=True):
+                other = self._call(inputs, count, None)[0]
+            drawn = [name for name in plain if not np.array_equal(plain[name], other[name])]
+        return Review(list(self._missing(trace.ran)), drawn)
+
+    def untrained(self, seed: int) -> "Module":
+        if not self.network.untrained:
+            return replace(self, module=fresh_copy(self.module, seed))
+        with generators_kept(seed):
+            made = self.network.untrained(seed)
+        return replace(self, module=getattr(made, "__self__", made).to(device_of(self.module)))
+
+    @property
+    def _entry(self) -> Callable[..., Any]:
+        call = self.network.call
+        return partial(call, self.module) if call else getattr(self.module, self.method)
+
+    @property
+    def _precision(self) -> torch.dtype:
+        real = (p.dtype for p in self.module.parameters() if p.is_floating_point())
+        return next(real, torch.float32)
+
+    def _call(self, inputs: Any, count: int, memory: Any) -> tuple[dict[str, Array], Any]:
+        if self.remembers:
+            result, memory = called(self._entry, inputs, count, memory, self.network)
+        else:
+            result = self._entry(inputs)
+        outputs = {}
+        for name, part in named_parts(result):
+            if isinstance(part, Distribution):
+                outputs["actions"] = as_array(_likeliest(part))
+            elif isinstance(part, Tensor | np.ndarray):
+                outputs[name] = as_array(part)
+        return outputs, memory
+
+    def _is_one_step(self, path: str, output: Array, count: int) -> bool:
+        rnn: Any = dict(submodules(self.module))[path]
+        return bool(output.size == count * getattr(rnn, "hidden_size", 0))
+
+    def _missing(self, ran: set[str]) -> Iterator[str]:
+        """The outermost submodules with parameters that gave no layer."""
+        scripted: list[str] = []
+        idle: list[str] = []
+        covered: list[str] = []
+        for path, part in submodules(self.module):
+            if any(_within(path, outer) for outer in covered):
+                continue
+            if isinstance(part, torch.jit.ScriptModule):
+                scripted.append(path)
+            elif list(part.parameters()) and not any(_within(name, path) for name in ran | {""}):
+                idle.append(path)
+            elif not isinstance(part, nn.MultiheadAttention):  # it applies its child's weights
+                continue
+            covered.append(path)
+        if scripted:
+            yield (
+                f"The layers inside {listing(path or 'the module' for path in scripted)} are "
+                "missing, as TorchScript hides them. Pass it as it was before scripting or tracing."
+            )
+        if idle:
+            yield (
+                f"The submodules {listing(idle)} were never called, and so are missing. To read "
+                "them, use symprobe.Network(module, call=lambda module, x: ...)."
+            )
+
+
+def _within(path: str, outer: str) -> bool:
+    return not outer or f"{path}.".startswith(f"{outer}.")
+
+
+def _forward(module: nn.Module) -> Any:
+    missing = getattr(module.forward, "__func__", None) is nn.Module.forward
+    return None if missing else module.forward
+
+
+def _likeliest(distribution: Distribution) -> Tensor:
+    if isinstance(distribution, torch.distributions.TransformedDistribution):
+        value = _likeliest(distribution.base_dist)
+        for transform in distribution.transforms:
+            value = transform(value)
+        return value
+    return distribution.mode

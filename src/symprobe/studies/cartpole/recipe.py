@@ -16,7 +16,8 @@ from symprobe.studies.curves import training_table
 from symprobe.support.extras import require
 from symprobe.support.files import read_arrays
 from symprobe.tasks.environments.environment import Mirror, cartpole
-from symprobe.tasks.environments.examining import examination_of, mean_return
+from symprobe.tasks.environments.examining import examination_of
+from symprobe.tasks.environments.playing import mean_return
 
 EPISODES = 50
 
@@ -63,7 +64,7 @@ def _read(folder: Path, algorithm: str, seed: int, mirror: Mirror) -> tuple[Sour
     _, facts = read_arrays(folder / FINAL)
     competence = {"score": mean_return(mirror.simulator, after, EPISODES)}
     examination = examination_of(mirror.space, seen, after.respond(seen), competence)
-    source = examined_source(examination, before, algorithm, str(seed), facts["steps"])
+    source = examined_source(examination, before, algorithm, str(seed), facts["steps"], after)
     curve = pd.DataFrame(facts["curve"], columns=["step", "return"])
     identity = {"source": algorithm, "task": mirror.space.name, "replicate": str(seed)}
     return source, curve.assign(condition="", **identity)

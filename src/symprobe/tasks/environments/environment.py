@@ -18,13 +18,12 @@ from symprobe.symmetry.experience import TOLERANCE
 from symprobe.symmetry.generator import Symmetry
 from symprobe.symmetry.group import Group
 from symprobe.symmetry.orbits import Orbits, images_under, observation_orbits
-from symprobe.tasks.domain import Domain, Examination, Partition
-from symprobe.tasks.environments import examining
+from symprobe.tasks.domain import Domain, Partition
+from symprobe.tasks.environments.examining import EnvironmentExaminer
 from symprobe.tasks.environments.sampled import orbit_space, sample_of_play
 from symprobe.tasks.environments.simulator import Env, Player, SetState, Simulator, make_env
 from symprobe.tasks.environments.standing import Standing, claimed, discovered
 from symprobe.tasks.environments.verification import Verifier
-from symprobe.tasks.model import Model
 
 ANALYSED = 1_000  # states, with all their images
 MIN_STATES = 10
@@ -114,11 +113,9 @@ class Environment(Domain):
         own._states, own._standing = observations, standing
         return own
 
-    def examine(self, model: Model, reference: Model | None = None) -> Examination:
-        return examining.examine(self, model, reference)
-
-    def could_show(self, last: Array, original: Array | None) -> bool:
-        return examining.could_show(self.simulator, last, original)
+    @property
+    def examiner(self) -> EnvironmentExaminer:
+        return EnvironmentExaminer(self)
 
     def verify(
         self, claim: Symmetry | Partition, *, keep_actions: bool = False

@@ -1,41 +1,139 @@
 """A model in an environment: what it is shown, what it answers and what it scores."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import gymnasium as gym
 import numpy as np
 
 from symprobe.analysis.pairs import Pairs
-from symprobe.analysis.relation import Relation
+from symprobe.analysis.relation import UNLABELLED, Relation
 from symprobe.analysis.space import StateSpace
-from symprobe.support.types import Array
-from symprobe.tasks.domain import Examination
-from symprobe.tasks.environments.simulator import Simulator
+from symprobe.support.errors import SymprobeError
+from symprobe.support.types import Array, Bools, Ints
+from symprobe.tasks.environments.plausible import could_follow
+from symprobe.tasks.environments.playing import Episode, Game, distinct_states, joined
+from symprobe.tasks.examination import Examination, Examiner, Interface, Terms
 from symprobe.tasks.matching import check_actions, check_shape
-from symprobe.tasks.model import Model, Responses
+from symprobe.tasks.model import ALONE, Context, Model, Responses
 
 if TYPE_CHECKING:
     from symprobe.tasks.environments.environment import Environment
 
-EPISODES, MAX_EPISODE_STEPS = 10, 5_000
+EXAMPLES, RANDOM_EPISODES = 50, 3
+EXPLORATION, FURTHER_STEPS = 0.25, 4_000  # where greedy play meets too few states
+MIN_STATES = 10
 CIRCULAR = (
     "The policy labels are each agent's own actions, so near its output the policy finding is "
     "circular. `symprobe probe --reference` takes them from another agent instead."
 )
 
 
-def examine(environment: "Environment", model: Model, reference: Model | None) -> Examination:
-    simulator, seen = environment.simulator, environment.observations
-    for one in filter(None, (model, reference)):
-        check_shape(one.observation_space, seen, simulator.name)
-        check_actions(one.action_space, environment.action_space, simulator.name)
-    responses, competence = model.respond(seen), {}
-    if responses.actions is not None:
-        competence["score"] = mean_return(simulator, model)
-    reference_actions = reference.respond(seen).actions if reference else None
-    return examination_of(environment.space, seen, responses, competence, reference_actions)
+@dataclass(frozen=True, eq=False)
+class EnvironmentExaminer(Examiner):
+    environment: "Environment"
+
+    @cached_property
+    def interface(self) -> Interface:
+        simulator = self.environment.simulator
+        env, shown = simulator.env, simulator.env.observation_space
+        return Interface(
+            simulator.name,
+            Game(simulator, None).episode(0).observations[:EXAMPLES],
+            env.action_space,
+            structure=None if isinstance(shown, gym.spaces.Box) else shown,
+            horizon=env.spec.max_episode_steps if env.spec else None,
+            wrappers=tuple(_wrapper_names(env)),
+        )
+
+    def examine(self, model: Model, terms: Terms) -> Examination:
+        """The states are those of the model's own play, unless the user chose them."""
+        game, everyone = self._game(model, terms), [model, *filter(None, [terms.reference])]
+        for other in everyone[1:]:
+            self._game(other, terms)
+        played = [game.episode(seed) for seed in range(terms.episodes)] if model.acts else []
+        competence, notes = {}, []
+        if played:
+            competence["score"] = float(np.mean([episode.score for episode in played]))
+            notes += self._score_notes(played, terms.recorded_score)
+        with_history = game.masked or any(one.remembers for one in everyone)
+        own, seen, context = self.environment, None, ALONE
+        if with_history or (terms.own_states and not own.chosen_states):
+            played, picked = self._sampled(game, played)
+            own = own.on(joined(played)[0][picked], player=game.player if model.acts else None)
+            if with_history:
+                seen, context = _mapped_histories(own, played, picked)
+            notes += [note for note in own.caveats() if note not in self.environment.caveats()]
+        seen = own.observations if seen is None else seen
+        responses = model.respond(seen, context)
+        labels = terms.reference.respond(seen, context).actions if terms.reference else None
+        found = examination_of(own.space, seen, responses, competence, labels)
+        return replace(found, notes=[*notes, *found.notes], context=context)
+
+    def competence(self, model: Model, terms: Terms) -> Mapping[str, float]:
+        if not model.acts:
+            return {}
+        game = self._game(model, terms)
+        scores = [game.episode(seed).score for seed in range(terms.episodes)]
+        return {"score": float(np.mean(scores))}
+
+    def could_show(self, last: Array, before: Array | None, model: Model) -> bool | None:
+        if before is None or last.shape[1:] != self.interface.examples.shape[1:]:
+            return None
+        return could_follow(Game(self.environment.simulator, model), before, last)
+
+    def _game(self, model: Model, terms: Terms) -> Game:
+        interface = self.interface
+        check_shape(model.observation_space, interface.examples, interface.name)
+        check_actions(model.action_space, interface.action_space, interface.name)
+        return Game(self.environment.simulator, model, model.takes_masks and terms.masks)
+
+    def _sampled(self, game: Game, greedy: Sequence[Episode]) -> tuple[list[Episode], Ints]:
+        """The episodes, with more if need be, and the steps in them that are analysed."""
+        environment, played = self.environment, list(greedy)
+        count = len(environment.space.states) // environment.group.order
+
+        def picked() -> Ints:
+            return distinct_states(environment.images(joined(played)[0]), count)
+
+        if played and len(steps := picked()) == count:
+            return played, steps
+        further = 0
+        while further < FURTHER_STEPS:
+            played.append(game.episode(len(played), EXPLORATION))
+            further += len(played[-1].observations)
+        if len(steps := picked()) < MIN_STATES:
+            raise SymprobeError(
+                f"The agent meets only {len(steps)} different states in {self.interface.name}. "
+                "Choose the states yourself with symprobe.Mirror(..., states=...)."
+            )
+        return played, steps
+
+    @cached_property
+    def _random_score(self) -> float:
+        game = Game(self.environment.simulator, None)
+        return float(np.mean([game.episode(seed).score for seed in range(RANDOM_EPISODES)]))
+
+    def _score_notes(self, played: Sequence[Episode], recorded: float | None) -> list[str]:
+        """A poor score is the one sign of observations that differ from those in training."""
+        scores, spec = np.array([e.score for e in played]), self.environment.simulator.env.spec
+        score, margin = scores.mean(), 2 * scores.std() / np.sqrt(len(scores))
+        random, solved = self._random_score, spec.reward_threshold if spec else None
+        if recorded is not None and score + margin < recorded - abs(recorded - random) / 4:
+            against = f"but {recorded:.4g} at the end of its training"
+        elif score - margin <= random:
+            against = f"and random actions {random:.4g}"
+        elif recorded is None and solved is not None and score + margin < solved:
+            against = f"and the task counts as solved at {solved:g}"
+        else:
+            return []
+        return [
+            f"Poor score: the agent gets {score:.4g}, {against}. If it should do better, its "
+            "normalisation, its wrappers or the task's version differ from those of its training, "
+            "and the findings are not those of the agent as it was trained."
+        ]
 
 
 def examination_of(
@@ -47,52 +145,63 @@ def examination_of(
 ) -> Examination:
     """With no exact solution, `policy` is the agent's own or a reference's, and value its own."""
     actions = responses.actions if reference_actions is None else reference_actions
-    pairs, notes = Pairs(len(observations)), []
+    pairs, notes = Pairs(len(space.states)), []
     kinds = {"all": np.ones(len(pairs), bool)}
     kinds |= {relation.name: pairs.related(relation.labels) for relation in space.tested}
     if actions is not None:
-        defined_by = responses.deciding if reference_actions is None else ()
-        policy = Relation("policy", actions, defined_by=defined_by, is_action=True)
+        policy = _policy(actions, responses.deciding if reference_actions is None else ())
         symmetries = [relation.controlled_for([policy]) for relation in space.tested]
         space = replace(space, tested=[*symmetries, policy])
-        same = pairs.related(actions)
-        kinds |= {"same action": same, "different action": ~same}
+        alike = pairs.of_relation(policy)
+        word = "same" if policy.points is None else "similar"
+        kinds |= {f"{word} action": alike, "different action": ~alike}
         if reference_actions is None:
             notes.append(CIRCULAR)
+    if not space.tested:
+        raise SymprobeError(
+            f"There is nothing to test: {space.name} has no known symmetry, and the network "
+            "gives no actions. Pass one that does, or give a symmetry with --generators."
+        )
     if responses.values is not None:
         space = replace(space, value=responses.values.astype(float), continuous_value=True)
     return Examination(space, observations, responses, competence, kinds, notes)
 
 
-def mean_return(simulator: Simulator, model: Model, episodes: int = EPISODES) -> float:
-    total = 0.0
-    for episode in range(episodes):
-        seen, _ = simulator.env.reset(seed=episode)
-        act = model.player()
-        for _ in range(MAX_EPISODE_STEPS):
-            seen, reward, terminal, timed_out, _ = simulator.env.step(act(seen))
-            total += float(reward)
-            if terminal or timed_out:
-                break
-    return total / episodes
+def _policy(actions: Array, defined_by: tuple[str, ...]) -> Relation:
+    flat = actions.reshape(len(actions), -1)
+    if actions.dtype.kind == "f":
+        nobody = np.full(len(flat), UNLABELLED)
+        return Relation("policy", nobody, points=flat.astype(float), defined_by=defined_by)
+    labels = np.unique(flat, axis=0, return_inverse=True)[1]
+    return Relation("policy", labels, defined_by=defined_by, is_action=True)
 
 
-def could_show(simulator: Simulator, last: Array, original: Array | None) -> bool:
-    """On-policy agents record original observations only under VecNormalize.
+def _mapped_histories(
+    own: "Environment", played: Sequence[Episode], picked: Ints
+) -> tuple[Array, Context]:
+    """Every episode under every element of the group, so that an image has the image of a past."""
+    rows, ages = joined(played)
+    images = own.images(rows)
+    read = (np.arange(len(images))[:, None] * len(rows) + picked).ravel()
+    masks = [episode.allowed for episode in played if episode.allowed is not None]
+    allowed = _mapped_masks(own, np.concatenate(masks)) if masks else None
+    return np.concatenate(images), Context(np.tile(ages, len(images)), read, allowed)
 
-    Off-policy agents always do: without it, they are the step before.
-    """
-    env = simulator.env
-    if original is None or last.shape[1:] != env.observation_space.shape:
-        return True
-    if not simulator.settable or not isinstance(env.action_space, gym.spaces.Discrete):
-        return False
-    starts = np.array([env.reset(seed=seed)[0] for seed in range(200)])
-    slack = np.ptp(starts, axis=0) / 10
-    if ((starts.min(0) - slack <= last) & (last <= starts.max(0) + slack)).all():
-        return True
-    return any(
-        np.allclose(simulator.step(before, action).observation, now, 1e-4, 1e-5)
-        for before, now in zip(original, last, strict=True)
-        for action in range(env.action_space.n)
-    )
+
+def _mapped_masks(own: "Environment", allowed: Bools) -> Bools:
+    """(elements × steps, actions). In an image, the images of the actions are on offer."""
+    if own.group.order == 1:
+        return allowed
+    if not isinstance(own.simulator.env.action_space, gym.spaces.Discrete):
+        raise SymprobeError(
+            "A symmetry can be applied only to the masks of Discrete actions. With --no-masks, the "
+            "agent may choose any action."
+        )
+    permutations = own.action_images(np.arange(allowed.shape[1]))
+    return np.concatenate([allowed[:, np.argsort(image)] for image in permutations])
+
+
+def _wrapper_names(env: object) -> Iterator[str]:
+    while isinstance(env, gym.Wrapper):
+        yield type(env).__name__
+        env = env.env

@@ -1,0 +1,51 @@
+"""Observations in the forms that networks take them in."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from symprobe.support.types import Array
+
+
+def each(function: Callable[[Array], Any], observations: Any) -> Any:
+    """Applied to an array, or to every array of a dict."""
+    if isinstance(observations, dict):
+        return {key: each(function, part) for key, part in observations.items()}
+    return function(observations)
+
+
+def rows_of(observations: Any, rows: Any) -> Any:
+    return each(lambda part: part[rows], observations)
+
+
+def count_of(observations: Any) -> int:
+    if isinstance(observations, dict):
+        return count_of(next(iter(observations.values())))
+    return len(observations)
+
+
+def unflattened(space: spaces.Space[Any], rows: Array) -> Any:
+    """From (rows, flat) to an array of the space's observations, or a dict of such arrays."""
+    if not isinstance(space, spaces.Dict):
+        return np.array([spaces.unflatten(space, row) for row in rows])
+    ends = np.cumsum([spaces.flatdim(part) for part in space.values()])
+    pieces = np.split(rows, ends[:-1], axis=1)
+    return {key: unflattened(space[key], piece) for key, piece in zip(space, pieces, strict=True)}
+
+
+def flattened(observations: Any) -> Array:
+    if not isinstance(observations, dict):
+        return np.asarray(observations)
+    parts = [flattened(part) for part in observations.values()]
+    return np.hstack([part.reshape(len(part), -1) for part in parts])
+
+
+def as_array(part: Any) -> Array:
+    """A copy in NumPy, from torch, JAX or any other library. Half precision becomes single."""
+    if hasattr(part, "detach"):
+        part = part.detach().cpu()
+        part = (part.float() if part.is_floating_point() and part.itemsize < 4 else part).numpy()
+    array = np.array(part)
+    return array.astype(np.float32) if "float16" in array.dtype.name else array

@@ -1,0 +1,174 @@
+"""A Stable-Baselines3 agent, saved or live, with all that stood between it and its task."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from torch import nn
+
+from symprobe.sources.functions.forms import flattened
+from symprobe.sources.loaded import Loaded
+from symprobe.sources.preparation import (
+    FrameStack,
+    Normalise,
+    Prepared,
+    Stage,
+    TimeFeature,
+    Unflatten,
+    through,
+)
+from symprobe.sources.sb3.checkpoint import Checkpoint
+from symprobe.sources.sb3.policy import PolicyModel
+from symprobe.sources.sb3.record import TrainingRecord, mean_return
+from symprobe.sources.sb3.versions import earlier_layout
+from symprobe.sources.sb3.wrappers import family, live_wrappers, wrapper_stages
+from symprobe.sources.sb3.zoo import Surroundings
+from symprobe.sources.statistics import live_statistics, read_statistics
+from symprobe.support.errors import SymprobeError
+from symprobe.tasks.examination import Examiner, Interface
+from symprobe.tasks.matching import check_shape
+from symprobe.tasks.model import Model
+
+Wrapper = tuple[str, dict[str, Any]]
+NORMALISE: Wrapper = ("VecNormalize", {})
+DRIFT = 0.5  # standard deviations by which statistics may differ from those that an agent last had
+
+
+def load_saved(path: Path, normalisation: str | None, examiner: Examiner) -> Loaded:
+    checkpoint, around = Checkpoint(path), Surroundings(path)
+    policy, record = checkpoint.policy, checkpoint.record
+    wrappers = [*around.wrappers("env_wrapper"), *around.wrappers("vec_env_wrapper"), NORMALISE]
+    if "NoVel" in around.task:
+        wrappers.insert(0, ("MaskVelocityWrapper", {}))
+    if frames := (around.config or {}).get("frame_stack"):
+        wrappers.append(("VecFrameStack", {"n_stack": frames}))
+    notes = _version_notes(around, examiner.interface)
+    if normalisation is None and around.normalises is not False:
+        found = around.statistics
+        needed = around.statistics_are_certain
+        if not needed:
+            raw = _assemble(policy, wrappers, None, record, examiner.interface).model
+            # ARS keeps no observations, so nothing speaks against statistics that lie beside it.
+            unrecorded = found is not None and record.steps > 0 and record.last is None
+            needed = unrecorded or record.suggests_normalisation(examiner, raw)
+        if needed and found is None:
+            raise _statistics_missing(str(path), "Put its vecnormalize.pkl beside it, or pass")
+        normalisation = str(found) if needed else None
+    statistics = read_statistics(normalisation) if normalisation else None
+    if statistics:
+        notes.append(f"The observations of {path.name} were normalised by {statistics.origin}.")
+        notes += _drift_notes(statistics, record, path.name)
+    loaded = _assemble(policy, wrappers, statistics, record, examiner.interface)
+    return loaded._replace(notes=[*notes, *loaded.notes])
+
+
+def load_live(agent: Any, name: str, normalisation: str | None, examiner: Examiner) -> Loaded:
+    interface = examiner.interface
+    if isinstance(agent, nn.Module):
+        if normalisation is None:
+            raise SymprobeError(
+                "Pass the agent and not its policy, since only the agent knows its normalisation. "
+                'Or pass normalisation="vecnormalize.pkl", or "none".'
+            )
+        unknown = TrainingRecord(0, None, None, replays=False, score=None)
+        return _assemble(agent, [NORMALISE], read_statistics(normalisation), unknown, interface)
+    record = TrainingRecord(
+        agent.num_timesteps,
+        agent._last_obs,
+        agent._last_original_obs,
+        replays=hasattr(agent, "buffer_size"),
+        score=mean_return([float(episode["r"]) for episode in agent.ep_info_buffer or ()]),
+    )
+    wrappers, normaliser = list(live_wrappers(agent.get_env())), agent.get_vec_normalize_env()
+    if NORMALISE not in wrappers:  # as in the zoo, it comes before a frame stack
+        wrappers.insert(sum(kind != "VecFrameStack" for kind, _ in wrappers), NORMALISE)
+    if normalisation is not None or normaliser is not None:
+        statistics = (
+            read_statistics(normalisation) if normalisation else live_statistics(normaliser)
+        )
+        return _assemble(agent.policy, wrappers, statistics, record, interface)
+    loaded = _assemble(agent.policy, wrappers, None, record, interface)
+    # While an agent is in the environment that it learns in, that has been looked at above.
+    learning = agent.get_env() is not None and record.last is not None
+    if not learning and record.suggests_normalisation(examiner, loaded.model):
+        raise _statistics_missing(name, "Give it its VecNormalize with agent.set_env(env), or pass")
+    return loaded
+
+
+def _assemble(
+    policy: Any,
+    wrappers: Sequence[Wrapper],
+    statistics: Normalise | None,
+    record: TrainingRecord,
+    interface: Interface,
+) -> Loaded:
+    inner = PolicyModel(getattr(policy, "_orig_mod", policy))
+    wanted, notes = inner.observation_space, []
+    stages: list[Stage] = []
+    for name, keywords in wrappers:
+        if name != "VecNormalize":
+            stages += wrapper_stages(name, keywords, interface)
+        elif statistics:
+            stages.append(statistics)
+    if interface.structure is not None and not isinstance(wanted, spaces.Box):
+        stages.insert(0, Unflatten(interface.structure))
+    elif wanted.shape and (earlier := _earlier(stages, wanted.shape[0], record, interface)):
+        stages.insert(0, earlier[0])
+        notes.append(earlier[1])
+    model: Model = inner
+    if stages or isinstance(wanted, spaces.Dict):
+        check_shape(wanted, through(stages, interface.examples[:1]), interface.name)
+        model = Prepared(inner, stages)
+    return Loaded(model, notes, record.score)
+
+
+def _earlier(
+    stages: Sequence[Stage], size: int, record: TrainingRecord, interface: Interface
+) -> tuple[Stage, str] | None:
+    if any(isinstance(stage, FrameStack) for stage in stages):
+        return None
+    size -= sum(isinstance(stage, TimeFeature) for stage in stages)
+    # Normalising leaves a coordinate that is always zero at zero.
+    return earlier_layout(interface, size, record.last)
+
+
+def _version_notes(around: Surroundings, interface: Interface) -> list[str]:
+    notes, trained = [], around.task
+    if trained and trained.replace("NoVel", "") != interface.name and "-v" in interface.name:
+        kin = family(trained) == family(interface.name)
+        caveat = ", whose dynamics and rewards can differ in details" if kin else ""
+        notes.append(
+            f"The agent was trained in {trained}, and is probed in {interface.name}{caveat}."
+        )
+    if keywords := around.arguments.get("env_kwargs") or (around.config or {}).get("env_kwargs"):
+        notes.append(
+            f"The agent's task was made with {keywords}. Unless {interface.name} was too, pass "
+            "task=gym.make(...) with those in Python."
+        )
+    return notes
+
+
+def _drift_notes(statistics: Normalise, record: TrainingRecord, name: str) -> list[str]:
+    """An agent with a replay buffer keeps its last observations, both raw and normalised."""
+    if not record.replays or record.last is None or record.original is None:
+        return []
+    last = flattened(record.last)
+    if last.shape != flattened(record.original).shape:
+        return []
+    ours = flattened(through([statistics], record.original))
+    if (gap := float(np.abs(ours - last).mean())) < DRIFT:
+        return []
+    return [
+        f"These are not the statistics that {name} had when it was saved: they move its last "
+        f"observations by {gap:.1f} standard deviations."
+    ]
+
+
+def _statistics_missing(agent: str, remedy: str) -> SymprobeError:
+    return SymprobeError(
+        f"{agent} was trained on observations that this task does not seem to show, as under "
+        f"VecNormalize, whose statistics an agent does not keep. {remedy} --normalisation FILE. "
+        "If it saw the task's own observations, pass --normalisation none."
+    )

@@ -1,0 +1,84 @@
+"""The wrappers that an agent was trained behind, as stages."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from stable_baselines3.common.vec_env import VecEnvWrapper, VecFrameStack, VecNormalize
+
+from symprobe.sources.preparation import FrameStack, Select, Stage, TimeFeature
+from symprobe.support.errors import SymprobeError
+from symprobe.tasks.examination import Interface
+
+# They change rewards, the ends of episodes or logs, and so nothing that a network sees or does.
+HARMLESS = {
+    *("Monitor", "VecMonitor", "RecordEpisodeStatistics", "RecordVideo", "VecVideoRecorder"),
+    *("TimeLimit", "OrderEnforcing", "PassiveEnvChecker", "VecCheckNan", "VecTransposeImage"),
+    *("DoneOnSuccessWrapper", "TruncatedOnSuccessWrapper", "DelayedRewardWrapper", "ActionMasker"),
+    *("NormalizeReward", "TransformReward", "ClipReward", "ClipAction", "PlotActionWrapper"),
+}
+# The coordinates that the zoo's NoVel tasks set to zero.
+VELOCITIES = {
+    "CartPole": [1, 3],
+    "MountainCar": [1],
+    "MountainCarContinuous": [1],
+    "Pendulum": [2],
+    "LunarLander": [2, 3, 5],
+    "LunarLanderContinuous": [2, 3, 5],
+}
+DEFAULT_HORIZON = 1000
+
+
+def wrapper_stages(name: str, keywords: Mapping[str, Any], interface: Interface) -> list[Stage]:
+    """Nothing for a wrapper that the task has already."""
+    if name in HARMLESS or name in interface.wrappers:
+        return []
+    if name == "TimeFeatureWrapper":
+        horizon = interface.horizon or keywords.get("max_steps", DEFAULT_HORIZON)
+        return [TimeFeature(int(horizon), bool(keywords.get("test_mode")))]
+    if name == "VecFrameStack":
+        first = {"first": True, "last": False}.get(str(keywords.get("channels_order")))
+        return [FrameStack(int(keywords["n_stack"]), first)]
+    if name == "MaskVelocityWrapper" and family(interface.name) in VELOCITIES:
+        sources = np.arange(interface.examples.shape[1])
+        sources[VELOCITIES[family(interface.name)]] = -1
+        return [Select(sources)]
+    if name == "FlattenObservation":
+        return []  # every domain hands out flat rows
+    raise SymprobeError(
+        f"The agent was trained behind a {name}, which {interface.name} lacks and which symprobe "
+        f"cannot apply. In Python, wrap the task in it: task={name}(gym.make({interface.name!r}))."
+    )
+
+
+def live_wrappers(env: Any) -> Iterator[tuple[str, dict[str, Any]]]:
+    """The names and keywords of those around a vectorised environment, from the inside out."""
+    if isinstance(env, VecEnvWrapper):
+        yield from live_wrappers(env.venv)
+        if isinstance(env, VecFrameStack):
+            stack: Any = env.stacked_obs
+            first = getattr(stack, "channels_first", None)
+            order = {True: "first", False: "last", None: None}[first]
+            yield "VecFrameStack", {"n_stack": stack.n_stack, "channels_order": order}
+        else:
+            yield "VecNormalize" if isinstance(env, VecNormalize) else type(env).__name__, {}
+    elif hasattr(env, "envs"):
+        yield from live_wrappers(env.envs[0])
+    elif isinstance(env, gym.Wrapper):
+        yield from live_wrappers(env.env)
+        if not isinstance(env, gym.RewardWrapper):
+            yield type(env).__name__, {"test_mode": vars(env).get("_test_mode")}
+    elif env is not None and not isinstance(env, gym.Env):  # its wrappers are in other processes
+        from sb3_contrib.common.wrappers import TimeFeatureWrapper
+
+        if all(env.env_is_wrapped(TimeFeatureWrapper)):
+            yield "TimeFeatureWrapper", {}
+
+
+def family(task: str) -> str:
+    """
+    >>> family("CartPoleNoVel-v1")
+    'CartPole'
+    """
+    return task.partition("-v")[0].removesuffix("NoVel")

@@ -1,0 +1,97 @@
+"""A copy of a module that holds nothing of what the module has learned."""
+
+import copy
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils import parametrize
+from torch.nn.utils.spectral_norm import SpectralNorm
+from torch.nn.utils.weight_norm import WeightNorm
+from torch.overrides import TorchFunctionMode
+
+from symprobe.sources.torch.untouched import device_of, generators_kept
+
+M = TypeVar("M", bound=nn.Module)
+POWER_ITERATIONS = 15
+FIRST_SEED = 900_000  # far from those that a user's own network may have begun with
+
+
+def fresh_copy(module: M, seed: int, initialise: Callable[[M], None] = lambda _: None) -> M:
+    """With an even seed, each submodule resets its parameters, and then `initialise` may set them.
+
+    Whatever that leaves as it was is shuffled. An odd seed shuffles all that it can, which
+    suits any initialisation that draws the entries of a tensor alike.
+    """
+    optimisers = (
+        value
+        for part in module.modules()
+        for value in vars(part).values()
+        if isinstance(value, torch.optim.Optimizer)
+    )
+    with generators_kept(FIRST_SEED + seed), torch.inference_mode(False), torch.no_grad():
+        with _DetachedCopies():
+            fresh = copy.deepcopy(module, {id(optimiser): None for optimiser in optimisers})
+        fresh.cpu()  # so that no GPU's generator is drawn from
+        # Children first, as when they were built: a parent may set their weights again.
+        derived: set[int] = set()
+        for part in reversed(list(fresh.modules())):
+            if seed % 2 == 0 or parametrize.is_parametrized(part):
+                derived.update(map(id, _reset(part)))
+        if seed % 2 == 0:
+            initialise(fresh)
+        for own, trained in zip(fresh.parameters(), module.parameters(), strict=True):
+            if own.is_floating_point() and id(own) not in derived and own.equal(trained.cpu()):
+                own.copy_(own.flatten()[torch.randperm(own.numel())].view_as(own))
+        for part in fresh.modules():
+            _settle_spectral_norm(part)
+    return fresh.to(device_of(module))
+
+
+class _DetachedCopies(TorchFunctionMode):
+    """Lets `deepcopy` take tensors that are part of a graph, such as `weight_norm`'s weight."""
+
+    def __torch_function__(
+        self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        if func is Tensor.__deepcopy__ and not args[0].is_leaf:
+            return args[0].detach().clone()
+        return func(*args, **kwargs or {})
+
+
+def _reset(part: nn.Module) -> list[nn.Parameter]:
+    """A weight that is computed from others is drawn as usual, and they are made to give it.
+
+    Returns those of parametrisations, whose entries need not be exchangeable.
+    """
+    reset = getattr(part, "reset_parameters", None) or getattr(part, "_reset_parameters", None)
+    if not callable(reset):
+        return []
+    derived = []
+    with parametrize.cached():
+        reset()
+        drawn = {name: getattr(part, name) for name in getattr(part, "parametrizations", ())}
+    for name, weight in drawn.items():
+        steps: Any = part.get_submodule(f"parametrizations.{name}")
+        if all(hasattr(step, "right_inverse") for step in steps):
+            setattr(part, name, weight.clone())
+            derived += steps.parameters(recurse=False)
+    for hook in part._forward_pre_hooks.values():
+        if isinstance(hook, WeightNorm):
+            weight = getattr(part, hook.name)
+            getattr(part, f"{hook.name}_v").copy_(weight)
+            getattr(part, f"{hook.name}_g").copy_(torch.norm_except_dim(weight, 2, hook.dim))
+        elif isinstance(hook, SpectralNorm):
+            getattr(part, f"{hook.name}_orig").copy_(getattr(part, hook.name))
+    return derived
+
+
+def _settle_spectral_norm(part: nn.Module) -> None:
+    """Its estimate of the largest singular value is still that of the trained weight."""
+    for _ in range(POWER_ITERATIONS):
+        for hook in part._forward_pre_hooks.values():
+            if isinstance(hook, SpectralNorm):
+                hook.compute_weight(part, do_power_iteration=True)
+        for name in getattr(part, "parametrizations", ()):
+            part.get_submodule(f"parametrizations.{name}").train()()

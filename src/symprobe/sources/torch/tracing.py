@@ -1,0 +1,168 @@
+"""Everything that a torch module computes in one call: its submodules and its functions."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
+
+from symprobe.sources.functions.forms import as_array
+from symprobe.support.types import Array
+
+PASS_THROUGH = (nn.Flatten, nn.Unflatten, nn.Identity, nn.Dropout)
+FUNCTIONS = {
+    "fc": "linear bilinear",
+    "conv": "conv1d conv2d conv3d",
+    "activation": "relu relu6 leaky_relu prelu rrelu elu selu celu gelu silu mish tanh sigmoid "
+    "logsigmoid log_sigmoid softplus softsign hardtanh hardswish hardsigmoid glu",
+    "norm": "layer_norm rms_norm group_norm batch_norm instance_norm normalize",
+    "rnn": "lstm gru rnn_tanh rnn_relu lstm_cell gru_cell rnn_tanh_cell rnn_relu_cell",
+    "other": "embedding scaled_dot_product_attention multi_head_attention_forward",
+}
+DRAWS = ("multinomial", "bernoulli", "normal", "normal_", "randn_like")
+KINDS = {function: kind for kind, names in FUNCTIONS.items() for function in names.split()}
+
+
+@dataclass(eq=False)
+class Layer:
+    """
+    Attributes:
+        path: The name of the submodule that it was computed in.
+        kind: A key of `FUNCTIONS`.
+        follows: The layer that is its input, if one is.
+    """
+
+    name: str
+    path: str
+    kind: str
+    values: Array
+    follows: "Layer | None" = None
+
+
+class Greedy(TorchFunctionMode):
+    """Whatever is drawn from a categorical, normal or Bernoulli distribution is the likeliest.
+
+    With `contrary`, it is something else, which shows what depends on the draw.
+    """
+
+    def __init__(self, contrary: bool = False) -> None:
+        self.sampled, self._contrary = False, contrary
+
+    def __torch_function__(
+        self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        name, contrary = getattr(func, "__name__", ""), self._contrary
+        if name not in DRAWS or not args or not isinstance(args[0], Tensor):
+            return func(*args, **kwargs or {})
+        self.sampled, given = True, args[0]
+        if name == "multinomial":
+            return (-given if contrary else given).argmax(dim=-1, keepdim=True)
+        if name == "bernoulli":
+            return (1 - given if contrary else given).round()
+        if name == "normal":  # it is given the means
+            return given + float(contrary)
+        return (given if name == "normal_" else given.clone()).fill_(float(contrary))
+
+
+class Trace(Greedy):
+    """The layers, in the order in which they are computed. Made by `tracing`.
+
+    A submodule's output has its name. A function's is named after its input, as in `fc1.relu`,
+    or else after the submodule that calls it. A second use of a name is `name#2`.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.layers: list[Layer] = []
+        self.ran: set[str] = set()
+        self._scopes: list[tuple[str, int]] = [("", 0)]
+        # The tensors are kept, so that no later one can take the same memory.
+        self._known: dict[tuple[int, int, int], tuple[Layer, Tensor]] = {}
+
+    def named(self) -> dict[str, Layer]:
+        named: dict[str, Layer] = {}
+        for layer in self.layers:
+            name, uses = layer.name, 1
+            while name in named:
+                uses += 1
+                name = f"{layer.name}#{uses}"
+            named[name] = layer
+        return named
+
+    def __torch_function__(
+        self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        function = getattr(func, "__name__", "").partition(".")[0].strip("_")
+        if function not in KINDS:
+            return super().__torch_function__(func, types, args, kwargs)
+        follows = self._layer_of(args[0]) if args else None  # before an in-place one changes it
+        result = func(*args, **kwargs or {})
+        path, kind = self._scopes[-1][0], KINDS[function]
+        owner = follows.name if follows and kind in ("activation", "norm") else path
+        name = f"{owner}.{function}" if owner else function
+        self._keep(Layer(name, path, kind, as_array(_first(result)), follows), _first(result))
+        return result
+
+    def enter(self, path: str, *_: Any) -> None:
+        self._scopes.append((path, len(self.layers)))
+        self.ran.add(path)
+
+    def leave(self, module: nn.Module, inputs: Any, result: Any) -> None:
+        path, earlier = self._scopes.pop()
+        output = _first(result)
+        if not isinstance(output, Tensor) or not output.is_floating_point():
+            return
+        same = self._layer_of(output)
+        innermost = all(name == "parametrizations" for name, _ in module.named_children())
+        if not (innermost or isinstance(module, nn.MultiheadAttention)):
+            handed_on = any(_identity(output) == _identity(x) for x in inputs)
+            if path and not same and not handed_on:  # such as the sum in a residual block
+                self._keep(Layer(path, path, "other", as_array(output)), output)
+        elif same in self.layers[earlier:] and same:
+            same.name, same.values = path or "output", as_array(output)
+        elif not isinstance(module, PASS_THROUGH):
+            follows = self._layer_of(inputs[0]) if inputs else None
+            self._keep(Layer(path or "output", path, "other", as_array(output), follows), output)
+
+    def _keep(self, layer: Layer, tensor: Tensor) -> None:
+        self.layers.append(layer)
+        self._known[_identity(tensor)] = layer, tensor
+
+    def _layer_of(self, tensor: Any) -> Layer | None:
+        return self._known.get(_identity(tensor), (None,))[0]
+
+
+def submodules(module: nn.Module) -> Iterator[tuple[str, nn.Module]]:
+    """By the names that they have without `torch.compile`. Parametrisations only make weights."""
+    for name, part in module.named_modules():
+        if "parametrizations" not in name.split(".") and not hasattr(part, "_orig_mod"):
+            yield re.sub(r"_orig_mod\.?", "", name).rstrip("."), part
+
+
+@contextmanager
+def tracing(module: nn.Module) -> Iterator[Trace]:
+    trace = Trace()
+    with ExitStack() as hooks:
+        for path, part in submodules(module):
+            if not isinstance(part, torch.jit.ScriptModule):  # which takes no hooks
+                hooks.enter_context(part.register_forward_pre_hook(partial(trace.enter, path)))
+                hooks.enter_context(part.register_forward_hook(trace.leave))
+        with trace:
+            yield trace
+
+
+def _first(result: Any) -> Any:
+    """RNNs and attention return their state or their weights after their output."""
+    return result[0] if isinstance(result, tuple) and result else result
+
+
+def _identity(tensor: Any) -> tuple[int, int, int]:
+    """The same for a tensor and its reshaped views, until one of them is changed in place."""
+    if not isinstance(tensor, Tensor) or tensor.layout != torch.strided:
+        return 0, 0, 0
+    return tensor.data_ptr(), tensor.numel(), tensor._version

@@ -1,0 +1,68 @@
+"""Using a user's network without leaving a trace on it, or on any random generator."""
+
+import random
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+import numpy as np
+import torch
+from torch import nn
+
+
+@contextmanager
+def generators_kept(seed: int | None = None) -> Iterator[None]:
+    """Restores the global generators of Python, NumPy and torch's CPU, which `seed` seeds."""
+    python, numpy = random.getstate(), np.random.get_state()  # noqa: NPY002
+    try:
+        with torch.random.fork_rng(devices=[]):
+            if seed is not None:
+                random.seed(seed)
+                np.random.seed(seed)  # noqa: NPY002
+                torch.default_generator.manual_seed(seed)  # torch.manual_seed resets every GPU's
+            yield
+    finally:
+        random.setstate(python)
+        np.random.set_state(numpy)  # noqa: NPY002
+
+
+@contextmanager
+def untouched(module: nn.Module) -> Iterator[None]:
+    """The module in evaluation mode, uncompiled and without gradients.
+
+    Afterwards it has its own attributes and buffers back, whatever its `forward` did to them.
+    """
+    parts = [part for part in module.modules() if not hasattr(part, "_orig_mod")]
+    scripted = [(p, p.training) for p in parts if _scripted(p) and hasattr(p, "training")]
+    saved = [(vars(part), dict(vars(part))) for part in parts if not _scripted(part)]
+    with ExitStack() as stack:
+        stack.enter_context(torch.inference_mode(False))
+        stack.enter_context(torch.no_grad())
+        if "torch._dynamo" in sys.modules:  # else nothing is compiled, and importing it is slow
+            stack.enter_context(torch.compiler.set_stance("force_eager"))
+        if (device := device_of(module)).type != "cpu":
+            stack.enter_context(torch.random.fork_rng([device], device_type=device.type))
+        try:
+            for attributes, _ in saved:
+                attributes["training"] = False
+                if buffers := attributes["_buffers"]:
+                    attributes["_buffers"] = {
+                        name: None if b is None else b.clone() for name, b in buffers.items()
+                    }
+            for part, _ in scripted:
+                part.training = False
+            yield
+        finally:
+            for attributes, before in saved:
+                attributes.clear()
+                attributes.update(before)
+            for part, training in scripted:
+                part.training = training
+
+
+def device_of(module: nn.Module) -> torch.device:
+    return next(module.parameters(), torch.zeros(0)).device
+
+
+def _scripted(module: nn.Module) -> bool:
+    return isinstance(module, torch.jit.ScriptModule)

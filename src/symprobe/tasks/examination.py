@@ -1,0 +1,95 @@
+"""How a domain examines a model, and what comes of it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol
+
+import pandas as pd
+from gymnasium import spaces
+
+from symprobe.analysis.space import StateSpace
+from symprobe.support.types import Array, Bools, Ints
+from symprobe.tasks.model import ALONE, Context, Model, Responses
+
+
+class Interface(NamedTuple):
+    """What a model must fit.
+
+    Attributes:
+        examples: (observations, ...). Some that the domain shows.
+        structure: The space that each observation is the flattened form of, if it is one.
+        numbered: How many states there are, if an agent may be shown a state's number instead.
+        horizon: The limit on the steps of an episode.
+        wrappers: The class names of the wrappers that the observations have passed through.
+    """
+
+    name: str
+    examples: Array
+    action_space: spaces.Space[Any]
+    structure: spaces.Space[Any] | None = None
+    numbered: int = 0
+    horizon: int | None = None
+    wrappers: tuple[str, ...] = ()
+
+
+class Terms(NamedTuple):
+    """
+    Attributes:
+        reference: A model whose actions stand in for an optimal policy.
+        episodes: How many the score is averaged over.
+        masks: Whether a model that takes action masks is given them.
+        own_states: Whether the states are those of its own play, where a domain samples them.
+        recorded_score: The model's mean return at the end of its training, where it is known.
+    """
+
+    reference: Model | None = None
+    episodes: int = 10
+    masks: bool = True
+    own_states: bool = True
+    recorded_score: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Examination:
+    """What a model did in a domain.
+
+    Attributes:
+        space: The states, with whatever the model's own actions and values add to them.
+        observations: What it was shown, in `context`. Another model can be shown the same.
+        responses: What it answered, with a row per state unless there are `visits`.
+        competence: How well it does the task, as columns for its findings.
+        pair_kinds: Kinds of pair, each (pairs,), whose similarity the report compares.
+        visits: (2, rows). The state and the episode of each row, where states were met often.
+        tables: For the report. Each is drawn by the module of `report.parts` with its name.
+    """
+
+    space: StateSpace
+    observations: Array
+    responses: Responses
+    competence: Mapping[str, float] = field(default_factory=dict)
+    pair_kinds: Mapping[str, Bools] = field(default_factory=dict)
+    notes: Sequence[str] = ()
+    context: Context = ALONE
+    visits: Ints | None = None
+    tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+
+
+class Examiner(Protocol):
+    """The part of a domain that deals with models."""
+
+    @property
+    def interface(self) -> Interface: ...
+
+    def examine(self, model: Model, terms: Terms) -> Examination:
+        """Show a model the states, and score it."""
+
+    def competence(self, model: Model, terms: Terms) -> Mapping[str, float]:
+        """The score alone."""
+        return self.examine(model, terms).competence
+
+    def could_show(self, last: Array, before: Array | None, model: Model) -> bool | None:
+        """Whether a model's `last` observations, (environments, ...), came straight from here.
+
+        If they did, `before` holds those of the step before, where the model has kept them.
+        None means that there is no telling.
+        """

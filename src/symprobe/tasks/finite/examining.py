@@ -1,0 +1,166 @@
+"""A model in a finite task: shown every state, or led through them if it has a memory."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from symprobe.analysis.space import StateSpace
+from symprobe.settings.training import TIME_LIMIT
+from symprobe.support.errors import SymprobeError, listing
+from symprobe.support.types import Array, Bools, Ints
+from symprobe.tasks.examination import Examination, Examiner, Interface, Terms
+from symprobe.tasks.finite.pixels import observe
+from symprobe.tasks.finite.task import Task
+from symprobe.tasks.finite.visits import EXPLORATION, first_visits, wander, with_images
+from symprobe.tasks.matching import check_actions, check_shape
+from symprobe.tasks.model import Context, Model
+
+
+@dataclass(frozen=True, eq=False)
+class FiniteExaminer(Examiner):
+    """`space` holds the states of `task` that are analysed."""
+
+    task: Task
+    space: StateSpace
+
+    @cached_property
+    def interface(self) -> Interface:
+        task, numbered = self.task, 0
+        if task.observations is None:
+            numbered = sum(state.isdigit() for state in task.mdp.states)
+        actions: Any = spaces.Discrete(len(task.mdp.actions))
+        examples = self._seen[self._analysed]
+        return Interface(task.name, examples, actions, numbered=numbered, horizon=TIME_LIMIT)
+
+    def examine(self, model: Model, terms: Terms) -> Examination:
+        if terms.reference is not None:
+            raise SymprobeError(
+                "--reference is for continuous tasks. This one has an optimal policy."
+            )
+        seen = self._observations(model.observation_space)
+        check_actions(model.action_space, self.interface.action_space, self.task.name)
+        allowed, notes = self._masks() if model.takes_masks and terms.masks else (None, [])
+        space, path, context, visits = self.space, self._analysed, Context(), None
+        if model.remembers:
+            path, context, episodes = self._episodes(model, seen, allowed)
+            met, rows = np.unique(self._row[path[context.read]], return_inverse=True)
+            notes += self._visit_notes(met)
+            space = space if len(met) == len(space.states) else space.take(met)
+            visits = np.array([rows, episodes])
+        if allowed is not None:
+            context = context._replace(allowed=allowed[path])
+        responses, competence = model.respond(seen[path], context), {}
+        if responses.actions is not None:
+            states = path[context.rows(len(path))]
+            optimal = self.task.solution.optimal[states, responses.actions]
+            # Each state counts once, however often it was met.
+            weights = 1 / np.bincount(states)[states]
+            competence["optimal_share"] = float(np.average(optimal, weights=weights))
+        return Examination(
+            space, seen[path], responses, competence, notes=notes, context=context, visits=visits
+        )
+
+    def could_show(self, last: Array, before: Array | None, model: Model) -> bool:
+        seen = self._seen
+        if last.shape[1:] != seen.shape[1:]:
+            return True  # `examine` has the better message for that
+        return bool(np.isclose(seen, last[0]).reshape(len(seen), -1).all(axis=1).any())
+
+    @cached_property
+    def _seen(self) -> Array:
+        return observe(self.task)
+
+    @cached_property
+    def _analysed(self) -> Ints:
+        """The index in the MDP of each state of `space`."""
+        index = {state: number for number, state in enumerate(self.task.mdp.states)}
+        return np.array([index[state] for state in self.space.states])
+
+    @cached_property
+    def _row(self) -> Ints:
+        """The row in `space` of each state of the MDP, or −1."""
+        rows = np.full(self.task.mdp.n_states, -1)
+        rows[self._analysed] = np.arange(len(self._analysed))
+        return rows
+
+    def _observations(self, wanted: spaces.Space[Any] | None) -> Array:
+        """A row for each state of the MDP, in the form that a model was made for."""
+        task, seen = self.task, self._seen
+        if isinstance(wanted, spaces.Discrete):
+            numbers = np.array([int(s) if s.isdigit() else -1 for s in task.mdp.states])
+            own = numbers[self._analysed]
+            if own.min() < 0 or own.max() >= wanted.n or wanted.n > task.mdp.n_states:
+                raise SymprobeError(
+                    f"The agent knows {wanted.n} numbered states, unlike {task.name}."
+                )
+            return numbers
+        if wanted is None:
+            return seen
+        check_shape(wanted, seen, task.name)
+        whole = seen.astype(wanted.dtype)
+        if whole.dtype.kind != "f" and not np.array_equal(whole, seen):
+            raise SymprobeError(
+                f"The agent takes whole numbers of type {wanted.dtype}, such as pixels, which "
+                f"{task.name} does not show."
+            )
+        return whole
+
+    def _masks(self) -> tuple[Bools, list[str]]:
+        """(states, actions): those on offer or, if all always are, those that lead somewhere."""
+        mdp = self.task.mdp
+        offered = mdp.choice_table >= 0
+        if not offered[self._analysed].all():
+            return offered, []
+        leaves = mdp.successor != mdp.choice_state[mdp.outcome_choice]
+        moves = np.bincount(mdp.outcome_choice, leaves, mdp.n_choices) > 0
+        useful = moves[mdp.choice_table] | self.task.solution.optimal
+        if useful[self._analysed].all():
+            return offered, []
+        note = (
+            f"{self.task.name} offers every action in every state, so the agent's masks were taken "
+            "to forbid those that go nowhere. With --no-masks it may choose any."
+        )
+        return useful, [note]
+
+    def _episodes(
+        self, model: Model, seen: Array, allowed: Bools | None
+    ) -> tuple[Ints, Context, Ints]:
+        """The states along its episodes and their images, and the episode of each that is read."""
+        played = wander(self.task, model, seen, allowed, len(self._analysed))
+        maps = [
+            self._in_mdp(image)
+            for relation in self.space.tested
+            for image in relation.maps
+            if (image >= 0).all()
+        ]
+        families = [with_images(episode, maps) for episode in played]
+        episodes = [episode for family in families for episode in family]
+        ages = np.concatenate([np.arange(len(episode)) for episode in episodes])
+        # An episode and its images are one trial, since they share a history.
+        trial = np.repeat(np.arange(len(families)), [family.size for family in families])
+        path, read = np.concatenate(episodes), first_visits(families)
+        read = read[self._row[path[read]] >= 0]
+        return path, Context(ages, read), trial[read]
+
+    def _in_mdp(self, image: Ints) -> Ints:
+        whole = np.arange(self.task.mdp.n_states)
+        whole[self._analysed] = self._analysed[image]
+        return whole
+
+    def _visit_notes(self, met: Ints) -> list[str]:
+        notes = [
+            "An agent with a memory was run along episodes, in which "
+            f"{EXPLORATION:.0%} of its actions were random. Its visits to a state in different "
+            "episodes are repeated measurements."
+        ]
+        if missed := [
+            self.space.states[row] for row in np.setdiff1d(self._row[self._analysed], met)
+        ]:
+            notes.append(
+                f"It never met {len(missed)} of {len(self.space.states)} states, which are left "
+                f"out: {listing(missed)}. Let episodes begin in more of them with --starts."
+            )
+        return notes
