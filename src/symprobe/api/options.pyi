@@ -74,9 +74,14 @@ class ProbeOptions(TypedDict, total=False):
     control: Sequence[str] | Array
     """Columns of --states to control for instead of test."""
     normalisation: str | Path | None
-    """A checkpoint's VecNormalize statistics, as JSON."""
+    """VecNormalize's statistics (.pkl or .json), or none. By source: a=a.pkl,b=none. Default:
+    those beside the agent."""
     reference: str | Path | None
     """A checkpoint whose actions give the policy labels."""
+    episodes: Integer
+    """How many an agent is scored on in an environment."""
+    masks: bool
+    """Tell MaskablePPO which actions are on offer."""
     recording: RecordingOptions | BaseSettings
     """A dict with any of: corners, times, direction, origin, max_distance, min_speed, max_gap,
     min_occupancy, min_spikes, pass_seconds, shifts, position."""
