@@ -6,8 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from symprobe.analysis.findings import Group, Snapshot, finding_tables
+from symprobe.analysis.contrasts import Group
+from symprobe.analysis.findings import finding_tables
 from symprobe.analysis.measurement import Measurer
+from symprobe.analysis.pooling import Snapshot
 from symprobe.runs.outcome import Outcome
 from symprobe.settings.analysis import AnalysisSettings
 from symprobe.sources.source import Source
@@ -15,8 +17,9 @@ from symprobe.support.errors import SymprobeError
 from symprobe.support.types import Array
 
 UNCONTROLLED = (
-    "Nothing was known about the states to control for, so a code for place or value would pass "
-    "too. Supply a task, or x, y, neighbours or value columns in --states."
+    "It is not known how the states are laid out, so a code for place would pass too. Supply a "
+    "task, or x and y or neighbours in --states. If the states are conditions with no layout, say "
+    "so with --conditions."
 )
 
 
@@ -38,13 +41,15 @@ class Probe:
         for found in source.representations:
             group = Group(found.source, source.space.name, found.condition)
             history = self._histories[group].setdefault(found.replicate, [])
-            if any(earlier.step == found.step for earlier in history):
+            if any((s.step, s.session) == (found.step, found.session) for s in history):
                 raise SymprobeError(
                     f"Two representations are both {found.source!r}, replicate "
                     f"{found.replicate!r}. Give them different names."
                 )
-            measured = {(m.layer, m.relation): m for m in self._measure(found, source.space)}
-            history.append(Snapshot(found.replicate, found.step, measured))
+            measured = self._measure(found, source.space)
+            history.append(
+                Snapshot(found.replicate, found.step, measured, found.session, found.regions)
+            )
         for name, table in source.tables.items():
             self._tables[name].append(table)
         self._arrays |= source.arrays

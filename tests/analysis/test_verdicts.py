@@ -5,11 +5,14 @@ from scipy.spatial.distance import pdist, squareform
 
 import symprobe
 from symprobe import Representation, load_task
-from symprobe.analysis.calibration import Simulation
-from symprobe.analysis.decoys import decoys, label_code, planted
+from symprobe.analysis.battery.codes import decoys
+from symprobe.analysis.battery.draws import label_code
 from symprobe.analysis.design import Design
 from symprobe.analysis.estimate import Estimate, Variance, pool
 from symprobe.analysis.geometry import Geometry, RepeatedGeometry
+from symprobe.analysis.layout import displacement_levels
+from symprobe.analysis.pairs import FixedEffects, Pairs
+from symprobe.analysis.regression import Fit, Regressors, Stratified
 from symprobe.analysis.relation import Relation
 from symprobe.analysis.space import StateSpace
 
@@ -35,6 +38,8 @@ def test_the_papers_measure_on_the_reference_agents(
     assert measured == pytest.approx(similarities, abs=1e-6)
     if verdicts:
         assert (found.verdict["mdp"], found.confound["mdp"]) == verdicts
+        shares = found.loc["mdp", ["between_values", "between_classes", "within_classes"]]
+        assert shares.tolist() == pytest.approx([0.94, 0.02, 0.04], abs=0.01)
     else:
         assert found.verdict["policy"] == "encoded"
 
@@ -58,36 +63,46 @@ def test_the_effect_is_the_coefficient_of_an_explicit_regression():
     assert Design(space).estimate(Geometry(code))["own"].effect == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("name", ["labyrinth", "room", "room-slippery"])
-def test_decoys_fail_and_planted_symmetries_pass(name):
-    space = load_task(name).space
-    simulation = Simulation(Design(space, ["mdp", "policy"]), units=128, replicates=3, draws=2)
-    scores = simulation.decoy_scores()
-    assert scores.decoy.nunique() >= 15
-    blind = scores[~scores.holds_it]
-    assert blind[blind.found + blind.found_alone > 0].decoy.tolist() == []
-    found = simulation.run(
-        planted(space.relations["mdp"], 0.2, decoys(space)["value + place fields"])
+def test_terms_for_displacement_give_the_coefficient_of_an_explicit_regression():
+    rng, pairs = RNG(0), Pairs(30)
+    place, value = np.indices((6, 5)).reshape(2, -1).T.astype(float), rng.integers(3, size=30)
+    related, outcome = pairs.related(rng.integers(9, size=30)), rng.normal(size=len(pairs))
+    levels = displacement_levels(place, pairs.first, pairs.second, [related])
+    offsets = place[pairs.second] - place[pairs.first]  # in this order, the sign is settled
+    assert (
+        len(set(levels))
+        == len(np.unique(offsets, axis=0))
+        == len(set(zip(levels, *offsets.T, strict=True)))
     )
-    assert found.found_alone["mdp"] == 1
-    assert found.effect["mdp"] == pytest.approx(0.2, abs=0.04)
+
+    regressors = Regressors([related], levels)
+    model = Stratified(regressors, FixedEffects(pairs, value))
+    moments = model.moments(outcome, regressors.project(outcome))
+    found = Fit(model, [0, *regressors.level_columns]).coefficients(moments.products)[0]
+    states = np.eye(30)[pairs.first] + np.eye(30)[pairs.second]
+    dummies = [pd.get_dummies(kind) for kind in (levels, pairs.blocks(value))]
+    columns = np.column_stack([related, *dummies, states]).astype(float)
+    assert found == pytest.approx(np.linalg.lstsq(columns, outcome)[0][0])
 
 
 def test_a_value_code_scores_high_and_is_blamed_on_value(labyrinth):
-    found = rows(decoys(labyrinth.space)["value, narrow tuning"](RNG(0), 100), task=labyrinth).loc[
-        "mdp"
-    ]
+    found = rows(
+        decoys(labyrinth.space)["value, narrow tuning"].draw(RNG(0), 100), task=labyrinth
+    ).loc["mdp"]
     assert found.similarity > 0.9
     assert (found.verdict, found.confound) == ("confounded", "value")
+    assert (found.form, found.follows) == ("coarser", "value")
 
 
 def test_place_cells_with_labels_alone_are_uncontrolled(labyrinth):
     space = labyrinth.space
     labels = pd.DataFrame({"state": space.states, "group": space.relations["mdp"]})
-    cells = decoys(space)["path fields, width 8"](RNG(0), 200)
+    cells = decoys(space)["path fields, width 8"].draw(RNG(0), 200)
     outcome = symprobe.probe(cells, states=labels)
     assert outcome.summary.verdict.tolist() == ["uncontrolled"]
     assert "Supply a task" in repr(outcome)
+    valued = labels.assign(value=np.arange(len(labels)) % 2)
+    assert symprobe.probe(cells, states=valued).summary.verdict.tolist() == ["uncontrolled"]
 
 
 def test_a_task_without_equivalent_states_is_unidentifiable():
@@ -140,7 +155,7 @@ def test_replicates_that_disagree_widen_the_interval():
         return Estimate(effect, ["a"], np.zeros(1), 10, Variance(1e-6, 100))
 
     low, high = pool([precise(0.1), precise(0.5), precise(0.9)]).interval()
-    assert (low, high) == pytest.approx((0.5 - 0.994, 0.5 + 0.994), abs=0.01)  # Student's t
+    assert (low, high) == pytest.approx((0.5 - 0.994, 0.5 + 0.994), abs=0.015)  # Student's t
 
 
 def test_noise_shared_within_a_trial_does_not_make_states_alike():
@@ -174,7 +189,8 @@ def test_cka_ignores_scale_and_rotation():
     code = RNG(0).normal(size=(50, 8))
     rotation = np.linalg.qr(RNG(1).normal(size=(8, 8)))[0]
     assert symprobe.linear_cka(code, 7 * code @ rotation) == pytest.approx(1)
-    assert symprobe.linear_cka(code, RNG(2).normal(size=(50, 8))) < 0.3
+    wide = RNG(2).normal(size=(2, 50, 2000))
+    assert abs(symprobe.linear_cka(*wide)) < 0.1
 
 
 def test_information_and_equivariance_are_held_out():

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from symprobe.analysis.controls import control_columns
-from symprobe.analysis.measurement import Join
+from symprobe.analysis.controls import Confounds
+from symprobe.analysis.join import Join
 from symprobe.analysis.pairs import Pairs
 from symprobe.analysis.relation import encode_labels
 from symprobe.analysis.representation import UNTRAINED_STEP, Representation
@@ -36,22 +36,26 @@ def agreement(
     settings = AnalysisSettings(max_states=MAX_SHARED)
     ours, theirs = (Join(found, space, settings) for found in (brain, other))
     pairs = Pairs(len(ours.states))
-    confounds = control_columns(space.take(ours.states), pairs)
-    spatial = np.column_stack(
-        [np.ones(len(pairs)), *confounds.get("place", []), *confounds.get("path", [])]
-    )
+    confounds = Confounds(space.take(ours.states), pairs).by_name
+    columns = [
+        c for name in ("place", "path") if name in confounds for c in confounds[name].columns
+    ]
+    spatial = np.column_stack([np.ones(len(pairs)), *columns])
     basis, sizes, _ = np.linalg.svd(spatial, full_matrices=False)
     basis = basis[:, sizes > 1e-6 * sizes[0]]
 
     (activity,) = brain.layers.values()
-    recorded, ceiling = pairs.of(ours.code(activity).cosine), _ceiling(brain, space, settings)
+    recorded, ceiling = pairs.of(ours.geometry(activity).cosine), _ceiling(brain, space, settings)
     for layer, activations in other.layers.items():
-        both = np.column_stack([recorded, pairs.of(theirs.code(activations).cosine)])
+        both = np.column_stack([recorded, pairs.of(theirs.geometry(activations).cosine)])
         row: dict[str, Any] = {"recording": brain.source, "source": other.source}
         row |= {"condition": other.condition, "replicate": other.replicate, "layer": layer}
         row["stage"] = "untrained" if other.step == UNTRAINED_STEP else "trained"
-        for name, columns in ("agreement", both), ("beyond_place", both - basis @ (basis.T @ both)):
-            found = _correlation(columns, pairs)
+        for name, compared in (
+            ("agreement", both),
+            ("beyond_place", both - basis @ (basis.T @ both)),
+        ):
+            found = _correlation(compared, pairs)
             row |= dict(zip((name, f"{name}_low", f"{name}_high"), found, strict=True))
         yield {**row, "ceiling": ceiling, "states": pairs.n}
 
@@ -75,7 +79,7 @@ def _ceiling(brain: Representation, space: StateSpace, settings: AnalysisSetting
         return np.nan
     cosines = []
     for half in (brain.take(np.flatnonzero(both & side)) for side in (odd, ~odd)):
-        cosine = Join(half, space, settings).code(*half.layers.values()).cosine
+        cosine = Join(half, space, settings).geometry(*half.layers.values()).cosine
         cosines.append(Pairs(len(cosine)).of(cosine))
     r = max(float(np.corrcoef(cosines)[0, 1]), 0.0)
     return float(np.sqrt(2 * r / (1 + r)))

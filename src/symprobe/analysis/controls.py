@@ -1,71 +1,167 @@
-"""What could imitate a relation, as regressors over pairs of states."""
+"""What could imitate a relation, as regressors and as distances over pairs of states."""
 
 import math
 from collections.abc import Iterator
-from itertools import combinations_with_replacement
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse.csgraph import shortest_path
 from scipy.spatial.distance import cdist, pdist
 
+from symprobe.analysis import kernels
+from symprobe.analysis.layout import FloorPlan, path_distances, slowest_modes, spacing_of
 from symprobe.analysis.pairs import Pairs
 from symprobe.analysis.relation import Relation
 from symprobe.analysis.space import StateSpace, value_levels
 from symprobe.support.types import Array, Floats, Ints
 
 MAX_KNOTS = 10
-MAX_CROSSED_LABELS = 8
 MAX_LANDMARKS = 500
 VALUE_BINS = 12
-FIELD_WIDTHS = (0.3, 0.6, 0.15)  # as shares of the mean distance; small tasks use the first few
+# Fewer states cannot afford the many regressors of directions and surroundings.
+MIN_STATES_FOR_DETAIL = 24
+VIEW_RADII = (1, 2, 4)
+MODE_BANDS = (2, 5, 10, 16, 24, 40)  # where each band of the graph's slowest modes ends
+# These describe the same thing, so neither has to stand out from the other to be named.
+SAME_THING = {"place", "path"}
 
 
-def control_columns(space: StateSpace, pairs: Pairs) -> dict[str, list[Array]]:
-    """The regressors of each confound. Those of the other relations come from `rival_columns`."""
-    knots = int(np.clip(pairs.n // 4, 2, MAX_KNOTS))
-    columns: dict[str, list[Array]] = {}
-    if space.value is not None:
-        # Exact levels need no columns: they are fixed effects.
-        gaps = pdist(space.value[:, None]) if space.continuous_value else None
-        columns["value"] = [] if gaps is None else [*_splines(gaps, knots)]
-    landmarks = slice(None, None, math.ceil(pairs.n / MAX_LANDMARKS))
-    if space.place is not None:
-        columns["place"] = [
-            *_splines(pdist(space.place), knots),
-            *_fields(cdist(space.place, space.place[landmarks]), knots, pairs),
-            *_products(space.place, pairs),
-            _ramps(space.place, pairs),
+class Confound(NamedTuple):
+    """
+    Attributes:
+        columns: Regressors, each (pairs,).
+        distance: (pairs,). How unlike two states are in this respect, where one number can say.
+    """
+
+    columns: list[Array]
+    distance: Array | None = None
+
+
+class Confounds:
+    """Everything that a space knows about its states, besides their relations."""
+
+    def __init__(self, space: StateSpace, pairs: Pairs) -> None:
+        self._space, self._pairs = space, pairs
+        self._knots = int(np.clip(pairs.n // 4, 2, MAX_KNOTS))
+        self._landmarks = slice(None, None, math.ceil(pairs.n / MAX_LANDMARKS))
+        self._detailed = pairs.n >= MIN_STATES_FOR_DETAIL
+
+    @cached_property
+    def by_name(self) -> dict[str, Confound]:
+        space, pairs, found = self._space, self._pairs, {}
+        if space.value is not None:
+            found["value"] = self._value(space.value)
+        if space.place is not None:
+            found["place"] = self._place(space.place)
+        if space.links is not None:
+            found["path"] = self._path(path_distances(space))
+        if self._detailed and (plan := FloorPlan.of(space)):
+            found["surroundings"] = self._surroundings(plan)
+            if np.ptp(plan.wall_distance) > 0:
+                found["wall distance"] = self._quantity(plan.wall_distance[:, None])
+        for name, control in space.controls.items():
+            if control.dtype.kind == "f":
+                found[name] = self._quantity(control.reshape(pairs.n, -1))
+            else:
+                same = pairs.related(control)
+                found[name] = Confound([same, *kernels.crossed(control, pairs)], ~same)
+        for name, bases in space.profiles.items():
+            found[name] = Confound([kernels.inner(basis, pairs) for basis in bases])
+        return found
+
+    def _value(self, value: Floats) -> Confound:
+        gaps = pdist(value[:, None])
+        if not self._space.continuous_value:  # exact levels are fixed effects, and need no columns
+            gaps[self._pairs.related(value_levels(value))] = 0
+            return Confound([], gaps.astype(np.float32))
+        columns = list(kernels.splines(gaps, self._knots))
+        if self._detailed:
+            columns += kernels.tuning(value, self._landmarks, self._pairs)
+        return Confound(columns, gaps.astype(np.float32))
+
+    def _place(self, place: Floats) -> Confound:
+        pairs, distances = self._pairs, pdist(place)
+        columns = [
+            *kernels.splines(distances, self._knots),
+            *kernels.fields(cdist(place, place[self._landmarks]), self._knots // 3, pairs),
+            *kernels.products(place, pairs),
+            kernels.ramps(place, pairs),
         ]
-    if space.links is not None:
-        distances = path_distances(space)
-        columns["path"] = [
-            *_splines(pairs.of(distances), knots),
-            *_fields(distances[:, landmarks], knots, pairs),
-            _inner(distances[:, landmarks], pairs),
+        if self._detailed and place.shape[1] > 1:
+            columns += _stretched_fields(place, place[self._landmarks], pairs)
+        if self._detailed and place.shape[1] == 2:
+            columns += self._commonest_offsets(place)
+        return Confound(columns, distances.astype(np.float32))
+
+    def _commonest_offsets(self, place: Floats) -> Iterator[Array]:
+        """A code that repeats along an axis could have just the period of the related pairs."""
+        for axis in place.T / spacing_of(place):
+            offsets = np.rint(pdist(axis[:, None])).astype(np.int64)
+            counts = (np.bincount(offsets[self._pairs.of_relation(r)]) for r in self._space.tested)
+            typical = {int(c.argmax()) for c in counts if c.max(initial=0) > c.sum() / 3}
+            for offset in sorted(typical - {0}):
+                yield offsets == offset
+
+    def _path(self, steps: Floats) -> Confound:
+        pairs, to_landmarks = self._pairs, steps[:, self._landmarks]
+        columns = [
+            *kernels.splines(pairs.of(steps), self._knots),
+            *kernels.fields(to_landmarks, self._knots // 3, pairs),
+            kernels.inner(to_landmarks, pairs),
         ]
-    for name, control in space.controls.items():
-        if control.dtype.kind == "f":
-            scores = control.reshape(pairs.n, -1)
-            columns[name] = [
-                *_splines(pdist(scores), knots // 2),
-                _inner(scores, pairs),
-                _ramps(scores, pairs),
-            ]
-        else:
-            columns[name] = [pairs.related(control), *_crossed(control, pairs)]
-    for name, bases in space.profiles.items():
-        columns[name] = [_inner(basis, pairs) for basis in bases]
-    return columns
+        if self._detailed:
+            modes = slowest_modes(self._space, MODE_BANDS[-1])
+            bands = np.hsplit(modes, MODE_BANDS[:-1])
+            columns += [kernels.inner(band, pairs) for band in bands if band.size]
+        return Confound(columns, pairs.of(steps).astype(np.float32))
+
+    def _surroundings(self, plan: FloorPlan) -> Confound:
+        pairs, columns = self._pairs, []
+        for radius in VIEW_RADII:
+            view = plan.view(radius)
+            columns += [kernels.inner(view, pairs), kernels.ramps(view, pairs)]
+        along_axes = plan.rays[:, :: plan.rays.shape[1] // 4]
+        for rays in plan.rays, along_axes:
+            columns += [kernels.inner(rays, pairs), kernels.ramps(rays, pairs)]
+            columns += [kernels.inner(1 / (1 + rays), pairs)]
+            # Boundary cells: each answers to a wall at one distance in one direction.
+            lengths = np.unique(np.quantile(rays, np.linspace(0, 1, 12), method="lower"))
+            tuned = np.exp(-0.5 * (np.log1p(rays[..., None]) - np.log1p(lengths)) ** 2 / 0.3**2)
+            columns.append(kernels.inner(tuned.reshape(pairs.n, -1), pairs))
+        distance = kernels.distances_between(plan.rays, pairs)
+        columns += kernels.splines(distance, 3)
+        return Confound(columns, distance.astype(np.float32))
+
+    def _quantity(self, features: Floats) -> Confound:
+        pairs, distance = self._pairs, kernels.distances_between(features, self._pairs)
+        columns = [
+            *kernels.splines(distance, self._knots // 2),
+            kernels.inner(features, pairs),
+            kernels.ramps(features, pairs),
+        ]
+        if self._detailed and features.shape[1] == 1:
+            columns += kernels.tuning(features[:, 0], self._landmarks, pairs)
+        return Confound(columns, distance.astype(np.float32))
 
 
 def rival_columns(relation: Relation, space: StateSpace, pairs: Pairs) -> dict[str, list[Array]]:
     """A relation's `indicator`, and what else it needs as a control: `alone` and `with value`."""
     related = pairs.of_relation(relation)
     columns: dict[str, list[Array]] = {"indicator": [related], "alone": [], "with value": []}
-    if relation.is_action:
-        columns["alone"] = _crossed(relation.labels, pairs)
-        if space.value is not None:
-            columns["with value"] = [related & pairs.related(strata(space))]
+    if relation.points is not None:
+        columns["alone"] = [
+            *kernels.splines(pdist(relation.points), 4),
+            kernels.inner(relation.points, pairs),
+        ]
+    else:
+        columns["alone"] = kernels.crossed(relation.labels, pairs)
+    if relation.is_action and space.value is not None:
+        # Cells that are tuned to a value and an action together would otherwise pass for symmetry.
+        gaps = pdist(space.value[:, None]) / (np.ptp(space.value) or 1.0)
+        columns["with value"] = [related & pairs.related(strata(space))]
+        if pairs.n >= MIN_STATES_FOR_DETAIL:
+            near = (np.exp(-0.5 * (gaps / width) ** 2) for width in (0.04, 0.2))
+            columns["with value"] += [(related * kernel).astype(np.float32) for kernel in near]
     return columns
 
 
@@ -80,68 +176,16 @@ def strata(space: StateSpace) -> Ints:
     return np.searchsorted(np.quantile(levels, np.arange(1, bins) / bins), levels)
 
 
-def path_distances(space: StateSpace) -> Floats:
-    """Steps between states along links in either direction; unreachable counts as farthest."""
-    nodes = space.graph_nodes
-    # In batches, because the graph may be far larger than the states taken from it.
-    batches = np.array_split(nodes, math.ceil(len(nodes) / 64))
-    distances = np.vstack(
-        [
-            shortest_path(space.links, "D", False, unweighted=True, indices=b)[:, nodes]
-            for b in batches
-        ]
-    )
-    reachable = np.isfinite(distances)
-    return np.where(reachable, distances, distances[reachable].max() + 1)
-
-
-def _splines(distances: Floats, knots: int) -> Iterator[Array]:
-    """A piecewise linear basis, with its knots closest together where tuning curves are steep."""
-    sample = distances[:: math.ceil(len(distances) / 200_000)]
-    positive = sample[sample > 1e-9 * sample.max()]
-    if len(positive):
-        for knot in np.unique(np.quantile(positive, np.geomspace(0.01, 1, knots), method="lower")):
-            yield (np.minimum(distances, knot) / knot).astype(np.float32)
-
-
-def _inner(features: Floats, pairs: Pairs) -> Array:
-    centred = features - features.mean(axis=0)
-    centred = centred / (np.abs(centred).max() or 1.0)
-    return pairs.of(centred @ centred.T).astype(np.float32)
-
-
-def _fields(distances: Floats, knots: int, pairs: Pairs) -> Iterator[Array]:
-    """The inner products of place fields on every landmark. Near walls, distance alone is off."""
+def _stretched_fields(place: Floats, landmarks: Floats, pairs: Pairs) -> Iterator[Array]:
+    """Fields that are narrow in one direction: along the axes, and in a plane its diagonals."""
+    directions = np.eye(place.shape[1])
+    if place.shape[1] == 2:
+        directions = np.vstack([directions, np.array([[1, 1], [1, -1]]) / np.sqrt(2)])
+    distances = cdist(place, landmarks)
     typical = distances.mean() or 1.0
-    for width in FIELD_WIDTHS[: knots // 3]:
-        yield _inner(np.exp(-0.5 * (distances / (width * typical)) ** 2), pairs)
-
-
-def _ramps(features: Floats, pairs: Pairs) -> Array:
-    """The inner products that a wide, untrained ReLU layer on these features would have.
-
-    This is the arc-cosine kernel (Cho and Saul 2009), with a constant feature for the bias.
-    """
-    centred = features - features.mean(axis=0)
-    inputs = np.column_stack([centred / (centred.std() or 1.0), np.ones(len(features))])
-    norms = np.linalg.norm(inputs, axis=1)
-    sizes = pairs.of(np.outer(norms, norms))
-    angle = np.arccos((pairs.of(inputs @ inputs.T) / sizes).clip(-1, 1))
-    kernel = sizes * (np.sin(angle) + (np.pi - angle) * np.cos(angle))
-    return np.asarray(kernel / kernel.max(), dtype=np.float32)
-
-
-def _products(place: Floats, pairs: Pairs) -> Iterator[Array]:
-    """Span the inner products of every code that is linear in a few coordinates."""
-    if place.shape[1] <= 4:
-        for one, other in combinations_with_replacement(place.T, 2):
-            yield _inner((one + other)[:, None], pairs)
-
-
-def _crossed(labels: Ints, pairs: Pairs) -> list[Array]:
-    """An indicator for each unordered pair of labels, if there are few enough."""
-    count = len(np.unique(labels))
-    if count > min(MAX_CROSSED_LABELS, pairs.n // 3):
-        return []
-    blocks = pairs.blocks(labels)
-    return [blocks == block for block in range(count * (count + 1) // 2)]
+    narrowest = min(spacing_of(place) / 3, typical / 20)
+    for direction in directions[:, :, None]:
+        yield np.exp(-0.5 * (pdist(place @ direction) / narrowest) ** 2).astype(np.float32)
+        band = np.exp(-0.5 * (cdist(place @ direction, landmarks @ direction) * 4 / typical) ** 2)
+        yield kernels.inner(band, pairs)
+        yield kernels.inner(band * np.exp(-0.5 * (distances * 1.5 / typical) ** 2), pairs)

@@ -4,83 +4,39 @@ The coefficient is linear in the Gram matrix, so its weights depend on the state
 computed once, and serve every layer, seed and checkpoint.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.distance import squareform
 
-from symprobe.analysis.controls import control_columns, rival_columns, strata
-from symprobe.analysis.estimate import Estimate, Variance
+from symprobe.analysis import kernels
+from symprobe.analysis.controls import MIN_STATES_FOR_DETAIL, Confounds, rival_columns, strata
+from symprobe.analysis.estimate import Estimate
 from symprobe.analysis.geometry import Geometry
-from symprobe.analysis.pairs import FixedEffects, Pairs
+from symprobe.analysis.layout import displacement_levels
+from symprobe.analysis.pairs import FixedEffects, Pairs, between_classes
+from symprobe.analysis.regression import Fit, Moments, Regressors, Stratified
 from symprobe.analysis.relation import Relation
 from symprobe.analysis.space import StateSpace
-from symprobe.support.types import Array, Floats
+from symprobe.analysis.uncertainty import state_scores, unit_variance
+from symprobe.support.types import Array, Bools, Floats
 
 MIN_LEFTOVER = 0.002
 MIN_RESIDUAL_DEGREES = 8
-CHUNK = 1 << 17
-
-
-class Regressors:
-    """Columns over pairs, kept in their compact types and multiplied in chunks of float64."""
-
-    def __init__(self, columns: list[Array]) -> None:
-        self.columns = columns
-        self._whole = np.array(columns, dtype=np.float64) if len(columns[0]) <= CHUNK else None
-        self.gram = sum(chunk @ chunk.T for _, chunk in self._chunks())
-
-    def project(self, rows: Floats) -> Floats:
-        return np.asarray(sum(rows[:, span] @ chunk.T for span, chunk in self._chunks()))
-
-    def combine(self, coefficients: Floats) -> Floats:
-        combined = np.empty((len(coefficients), len(self.columns[0])))
-        for span, chunk in self._chunks():
-            combined[:, span] = coefficients @ chunk
-        return combined
-
-    def _chunks(self) -> Iterator[tuple[slice, Floats]]:
-        if self._whole is not None:
-            yield slice(None), self._whole
-            return
-        for start in range(0, len(self.columns[0]), CHUNK):
-            span = slice(start, start + CHUNK)
-            yield span, np.array([column[span] for column in self.columns], dtype=np.float64)
-
-
-class Stratified:
-    """The regressors once a set of fixed effects is taken out of them."""
-
-    def __init__(self, regressors: Regressors, fixed: FixedEffects) -> None:
-        self.fixed = fixed
-        self._fitted = np.array([fixed.coordinates(column) for column in regressors.columns])
-        self.gram = regressors.gram - self._fitted @ self._fitted.T
-        self._sizes = np.sqrt(np.diagonal(regressors.gram)).clip(1)
-
-    def adjust(self, outcome: Floats, raw_moments: Floats) -> tuple[Floats, float]:
-        """The outcome's products with the columns and with itself, less the fixed effects."""
-        fitted = self.fixed.coordinates(outcome)
-        return raw_moments - self._fitted @ fitted, float(outcome @ outcome - fitted @ fitted)
-
-    def solver(self, columns: Sequence[int]) -> tuple[Floats, int]:
-        """The matrix that turns moments into coefficients for these columns, and their rank."""
-        block, scale = np.ix_(columns, columns), np.outer(self._sizes, self._sizes)
-        spectrum, basis = np.linalg.eigh((self.gram / scale)[block])
-        kept = spectrum > 1e-10  # controls overlap freely
-        inverse = np.zeros_like(self.gram)
-        inverse[block] = basis[:, kept] / spectrum[kept] @ basis[:, kept].T
-        return inverse / scale, int(kept.sum())
+# Where displacement alone nearly singles out the related pairs, as between the arms of a W-maze,
+# a term for each would leave nothing to test. The smooth controls for place then have to do.
+LEAST_KEPT_BY_DISPLACEMENT = 0.5
+NEARBY_KNOTS = 5
 
 
 class SingleControl(NamedTuple):
-    """The regression with one control alone."""
+    """The regression with one control alone. The effect is `row` · the outcome's moments."""
 
-    model: Stratified
-    solver: Floats
-    effect_row: Floats
-    spare_degrees: int
+    fit: Fit
+    row: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,35 +44,48 @@ class Test:
     """One relation against its controls.
 
     Attributes:
+        related: (pairs,).
         leftover: The share of the indicator's variance that the controls leave.
-        weights: effect = weights · inner products; None if the relation is unidentifiable.
+        weights: (pairs,). effect = weights · inner products; None if it is unidentifiable.
+        whole: The controls and the relation together. What they leave is error.
+        inflation: Makes up for the part of the error that fitting them removes.
+        degrees: The degrees of freedom of the effect's variance.
         single_controls: Each control alone, and under the name "" none at all.
     """
 
     controls: tuple[str, ...]
-    related: Array
+    related: Bools
     leftover: float
-    model: Stratified
-    solver: Floats
     weights: Floats | None
+    whole: Fit
     inflation: float
     degrees: float
     single_controls: dict[str, SingleControl]
 
+    @cached_property
+    def weight_matrix(self) -> Floats:
+        return np.asarray(squareform(np.asarray(self.weights, np.float32)))
+
 
 class Design:
-    """The tests of `relations` on these states."""
+    """The tests of `relations` on these states.
+
+    Attributes:
+        distances: For each confound that has one, (pairs,): how unlike two states are in it.
+    """
 
     def __init__(self, space: StateSpace, relations: Sequence[str] = ()) -> None:
         self.space, self.pairs = space, Pairs(len(space.states))
-        confounds = control_columns(space, self.pairs)
+        tested = [space.relation(name) for name in relations or space.relations]
+        confounds = Confounds(space, self.pairs).by_name
+        self.distances = {n: c.distance for n, c in confounds.items() if c.distance is not None}
         columns: list[Array] = []
 
         def add(group: list[Array]) -> list[int]:
             columns.extend(group)
             return list(range(len(columns) - len(group), len(columns)))
 
-        self._confounds = {name: add(group) for name, group in confounds.items()}
+        self._confounds = {name: add(confound.columns) for name, confound in confounds.items()}
         self._labellings = {
             relation.name: {
                 part: add(group)
@@ -124,44 +93,80 @@ class Design:
             }
             for relation in space.tested
         }
-        self._regressors = Regressors(columns)
+        self._nearby = {relation.name: add(self._nearby_columns(relation)) for relation in tested}
+        self._regressors = Regressors(columns, self._displacements(columns))
+        self.strata = strata(space)
         self._plain, self._by_value = (
             Stratified(self._regressors, FixedEffects(self.pairs, levels))
-            for levels in (np.zeros(self.pairs.n, dtype=np.int64), strata(space))
+            for levels in (np.zeros(self.pairs.n, dtype=np.int64), self.strata)
         )
-        self.tests = {
-            name: self._test(space.relation(name)) for name in relations or space.relations
+        self.tests = {relation.name: self._test(relation) for relation in tested}
+
+    @property
+    def layout_distance(self) -> Array | None:
+        """(pairs,). How far apart two states are, along paths if those are known."""
+        return self.distances.get("path", self.distances.get("place"))
+
+    def effects(self, geometry: Geometry) -> dict[str, float]:
+        """The effects alone, which cost far less than their uncertainty."""
+        outcome = self.pairs.of(geometry.gram)
+        return {
+            name: float(test.weights @ outcome)
+            for name, test in self.tests.items()
+            if test.weights is not None
         }
 
-    def estimate(self, code: Geometry) -> dict[str, Estimate]:
+    def estimate(self, geometry: Geometry) -> dict[str, Estimate]:
         """The effect of each identifiable relation in one layer."""
-        outcome = self.pairs.of(code.gram)
-        raw_moments = self._regressors.project(outcome[None])[0]
-        adjusted = {m: m.adjust(outcome, raw_moments) for m in (self._plain, self._by_value)}
-        coefficients = [test.solver @ adjusted[test.model][0] for test in self.tests.values()]
+        tests = {name: test for name, test in self.tests.items() if test.weights is not None}
+        if not tests:
+            return {}
+        outcome = self.pairs.of(geometry.gram)
+        projected = self._regressors.project(outcome)
+        moments = {m: m.moments(outcome, projected) for m in (self._plain, self._by_value)}
+        coefficients = [
+            t.whole.coefficients(moments[t.whole.model].products) for t in tests.values()
+        ]
         fits = self._regressors.combine(np.array(coefficients))
 
         estimates = {}
-        for (name, test), fit in zip(self.tests.items(), fits, strict=True):
-            if (weights := test.weights) is None:
-                continue
-            effect = float(weights @ outcome)
-            residual = (
-                test.model.fixed.remove(outcome - fit) - effect / (weights @ weights) * weights
-            )
+        for (name, test), fit in zip(tests.items(), fits, strict=True):
+            residual = test.whole.model.fixed.remove(outcome - fit) * test.inflation
+            effect = float(np.asarray(test.weights) @ outcome)
+            raw, blame = self._blame(test.single_controls, moments)
             estimates[name] = Estimate(
                 effect,
                 self.space.states,
-                state_scores=self.pairs.state_sums(weights * residual) * test.inflation,
-                state_degrees=test.degrees,
-                sampling=_unit_variance(code, weights, effect),
-                blame=_blame(test.single_controls, adjusted),
+                state_scores(test.weight_matrix, squareform(residual.astype(np.float32))),
+                test.degrees,
+                unit_variance(geometry, test.weight_matrix, effect),
+                raw=raw,
+                blame=blame,
             )
         return estimates
 
+    def _displacements(self, columns: list[Array]) -> Array | None:
+        place, pairs = self.space.place, self.pairs
+        related = [columns[parts["indicator"][0]] for parts in self._labellings.values()]
+        related = [indicator for indicator in related if indicator.any()]
+        if place is None or place.shape[1] > 2 or pairs.n < MIN_STATES_FOR_DETAIL or not related:
+            return None
+        in_a_plane = np.pad(place, ((0, 0), (0, 2 - place.shape[1])))
+        return displacement_levels(in_a_plane, pairs.first, pairs.second, related)
+
+    def _nearby_columns(self, relation: Relation) -> list[Array]:
+        """A smooth symmetric code also makes a state like the neighbours of its images.
+
+        That is no error, though the indicator does not describe it.
+        """
+        if self.layout_distance is None or self._labellings[relation.name]["alone"]:
+            return []
+        distance = between_classes(squareform(self.layout_distance), relation.labels)
+        return list(kernels.splines(self.pairs.of(distance), NEARBY_KNOTS))
+
     def _controls(self, relation: Relation) -> dict[str, list[int]]:
         """The columns that a relation is controlled for, by the name of what they stand for."""
-        groups = dict(self._confounds)
+        groups = {n: own for n, own in self._confounds.items() if n not in relation.exempt}
         if relation.is_value:
             groups.pop("value", None)
         for rival in self.space.tested:
@@ -177,74 +182,65 @@ class Design:
         return groups
 
     def _test(self, relation: Relation) -> Test:
-        groups = self._controls(relation)
+        groups, own = self._controls(relation), self._labellings[relation.name]
         model = self._plain if relation.is_value else self._by_value
-        (target,) = self._labellings[relation.name]["indicator"]
+        (target,) = own["indicator"]
         related = self._regressors.columns[target]
 
-        solver, rank = model.solver([column for group in groups.values() for column in group])
-        contrast = _contrast(model, solver, target)
-        unexplained = model.fixed.remove(self._regressors.combine(contrast[None])[0])
+        columns = [column for group in groups.values() for column in group]
+        fit = Fit(model, columns)
+        if levels := self._regressors.level_columns:
+            finer = Fit(model, columns + levels)
+            affordable = 2 * finer.rank < len(self.pairs)
+            kept = finer.unexplained(target) >= LEAST_KEPT_BY_DISPLACEMENT * fit.unexplained(target)
+            if affordable and kept:
+                fit, columns = finer, columns + levels
+        unexplained = model.fixed.remove(self._regressors.combine(fit.contrast(target)[None])[0])
         size, variance = float(unexplained @ unexplained), float(related.var()) * len(related)
         leftover = size / variance if variance else 0.0
-        spare = len(self.pairs) - rank - model.fixed.rank - 1
-        identified = leftover >= MIN_LEFTOVER and spare >= MIN_RESIDUAL_DEGREES
-        leverage = self.pairs.state_sums(unexplained**2)
 
-        single_controls = {}
-        compared: dict[str, list[int]] = {"": [], **groups} if identified else {}
-        for control, group in compared.items():
-            alone = model if control == "value" else self._plain
-            alone_solver, alone_rank = alone.solver(group)
-            row = _contrast(alone, alone_solver, target)
-            left = len(self.pairs) - alone_rank - alone.fixed.rank
-            single_controls[control] = SingleControl(
-                alone, alone_solver, row / (row @ alone.gram[target]), left
-            )
+        whole = Fit(model, [*columns, target, *own["alone"], *self._nearby[relation.name]])
+        if len(self.pairs) - whole.rank < MIN_RESIDUAL_DEGREES:
+            whole = Fit(model, [*columns, target])
+        spare = len(self.pairs) - whole.rank
+        if leftover < MIN_LEFTOVER or spare < MIN_RESIDUAL_DEGREES:
+            return Test(tuple(groups), related, leftover, None, whole, 1.0, 1.0, {})
+
+        leverage = self.pairs.state_sums(unexplained**2)
         return Test(
             tuple(groups),
             related,
             leftover,
-            model,
-            solver,
-            weights=unexplained / size if identified else None,
-            inflation=float(np.sqrt(len(self.pairs) / max(spare, 1))),
+            unexplained / size,
+            whole,
+            inflation=float(np.sqrt(len(self.pairs) / spare)),
             # Each pair ties two states together, so there are half as many independent ones.
-            degrees=max(leverage.sum() ** 2 / (leverage @ leverage) / 2, 1) if identified else 1,
-            single_controls=single_controls,
+            degrees=max(leverage.sum() ** 2 / (leverage @ leverage) / 2, 1),
+            single_controls={
+                name: _single(Fit(model if name == "value" else self._plain, group), target)
+                for name, group in {"": [], **groups}.items()
+            },
         )
 
+    def _blame(
+        self, controls: dict[str, SingleControl], moments: dict[Stratified, Moments]
+    ) -> tuple[float, dict[str, float]]:
+        """The raw effect, and the share of it that each control removes alone times its fit.
 
-def _contrast(model: Stratified, solver: Floats, target: int) -> Floats:
-    """The combination of columns that is the target minus its fit from the controls."""
-    contrast = -solver @ model.gram[target]
-    contrast[target] += 1
-    return np.asarray(contrast)
-
-
-def _blame(
-    controls: dict[str, SingleControl], adjusted: dict[Stratified, tuple[Floats, float]]
-) -> dict[str, float]:
-    """The share of the raw effect that each control removes alone, times how well it fits.
-
-    Many controls overlap with a relation. The fit tells the one that the code follows.
-    """
-    effects, errors = {}, {}
-    for name, control in controls.items():
-        moments, squares = adjusted[control.model]
-        effects[name] = float(control.effect_row @ moments)
-        errors[name] = float(squares - moments @ control.solver @ moments) / control.spare_degrees
-    raw, total = max(effects.pop(""), 1e-12), max(errors.pop(""), 1e-12)
-    return {
-        name: float(np.clip(1 - effect / raw, 0, 1)) * (1 - errors[name] / total)
-        for name, effect in effects.items()
-    }
+        Many controls overlap with a relation. The fit tells the one that the layer follows.
+        """
+        effects, errors = {}, {}
+        for name, (fit, row) in controls.items():
+            products, squares = moments[fit.model]
+            effects[name] = float(row @ products)
+            left = squares - products @ fit.coefficients(products)
+            errors[name] = float(left) / (len(self.pairs) - fit.rank)
+        raw, total = effects.pop(""), max(errors.pop(""), 1e-12)
+        return raw, {
+            name: float(np.clip(1 - effect / max(raw, 1e-12), 0, 1)) * (1 - errors[name] / total)
+            for name, effect in effects.items()
+        }
 
 
-def _unit_variance(code: Geometry, weights: Floats, effect: float) -> Variance:
-    """How the effect, a ratio of two sums over units, would vary with other units like these."""
-    if code.n_units == 1:  # one unit cannot show that its tuning is more than chance
-        return Variance(effect**2, np.inf)
-    deviations = code.unit_contributions(squareform(weights)) - effect * code.unit_shares
-    degrees = code.n_units - 1
-    return Variance(float(deviations @ deviations) * code.n_units / degrees, degrees)
+def _single(fit: Fit, target: int) -> SingleControl:
+    return SingleControl(fit, fit.contrast(target) / fit.unexplained(target))

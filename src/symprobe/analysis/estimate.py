@@ -12,6 +12,8 @@ from symprobe.support.types import Floats
 
 # Controls leave a small bias on smooth codes, so effects are tested against this and not zero.
 SMALLEST_EFFECT = 0.02
+# That bias, as a standard deviation which every interval allows for and no replicate reduces.
+MISFIT = 0.015
 
 
 @dataclass(frozen=True)
@@ -31,10 +33,10 @@ class Variance:
 class Estimate:
     """
     Attributes:
-        state_scores: Each state's influence on the effect. Their squares sum to the
-            cluster-robust variance over states, which more replicates do not average away
-            as far as they share it.
+        state_scores: Each state's influence on the effect. Their squares sum to a variance, which
+            more replicates do not average away as far as they share it.
         sampling: The variance from having these units and replicates rather than others.
+        raw: The effect without any control.
         blame: How far each control accounts for the raw effect, from 0 to 1.
     """
 
@@ -43,12 +45,14 @@ class Estimate:
     state_scores: Floats
     state_degrees: float
     sampling: Variance
+    raw: float = np.nan
     blame: Mapping[str, float] = field(default_factory=dict)
+    misfit: float = MISFIT
 
     @cached_property
     def variance(self) -> Variance:
         over_states = Variance(float(self.state_scores @ self.state_scores), self.state_degrees)
-        return over_states + self.sampling
+        return over_states + self.sampling + Variance(self.misfit**2, np.inf)
 
     @property
     def error(self) -> float:
@@ -88,11 +92,31 @@ def pool(estimates: Sequence[Estimate]) -> Estimate:
     count = len(estimates)
     if count == 1:
         return estimates[0]
-    mean = _combine(estimates, [1 / count] * count)
-    between = float(np.var([estimate.effect for estimate in estimates], ddof=1)) / count
-    excess = Variance(max(between - mean.sampling.value, 0.0), count - 1)
-    blame = pd.DataFrame([estimate.blame for estimate in estimates]).mean()
-    return replace(mean, sampling=mean.sampling + excess, blame=blame.to_dict())
+    mean = _mean(estimates)
+    squares = sum(float(e.state_scores @ e.state_scores) for e in estimates)
+    shared = count * float(mean.state_scores @ mean.state_scores)
+    expected = mean.sampling.value + (squares - shared) / (count * (count - 1))
+    excess = Variance(max(_spread(estimates).value - expected, 0.0), count - 1)
+    return replace(mean, sampling=mean.sampling + excess)
+
+
+def pool_conditions(estimates: Sequence[Estimate]) -> Estimate:
+    """The mean over replicates against their own spread: a one-sample t-test.
+
+    The states are the whole design, and not a sample, so they add no uncertainty.
+    """
+    if len(estimates) == 1:
+        return estimates[0]
+    mean = _mean(estimates)
+    fixed = np.zeros_like(mean.state_scores)
+    return replace(mean, state_scores=fixed, sampling=_spread(estimates), misfit=0.0)
+
+
+def pool_sessions(estimates: Sequence[Estimate]) -> Estimate:
+    """One animal. Its sessions may hold the same cells, so sampling errors do not average away."""
+    pooled, own = pool(estimates), [estimate.sampling for estimate in estimates]
+    typical = Variance(float(np.mean([v.value for v in own])), min(v.degrees for v in own))
+    return replace(pooled, sampling=max(typical, pooled.sampling, key=lambda v: v.value))
 
 
 def difference(first: Estimate, second: Estimate) -> Estimate:
@@ -111,6 +135,20 @@ def holm(p: Floats) -> Floats:
     return adjusted
 
 
+def _mean(estimates: Sequence[Estimate]) -> Estimate:
+    return replace(
+        _combine(estimates, [1 / len(estimates)] * len(estimates)),
+        raw=float(np.mean([estimate.raw for estimate in estimates])),
+        blame=pd.DataFrame([estimate.blame for estimate in estimates]).mean().to_dict(),
+    )
+
+
+def _spread(estimates: Sequence[Estimate]) -> Variance:
+    """The variance of the mean effect, going by how the effects differ."""
+    count = len(estimates)
+    return Variance(float(np.var([e.effect for e in estimates], ddof=1)) / count, count - 1)
+
+
 def _combine(estimates: Sequence[Estimate], weights: Sequence[float]) -> Estimate:
     """A weighted sum, in which the scores of the same state add up before they are squared."""
     index, states = pd.factorize(np.concatenate([np.array(e.states, object) for e in estimates]))
@@ -122,4 +160,5 @@ def _combine(estimates: Sequence[Estimate], weights: Sequence[float]) -> Estimat
         np.bincount(index, np.concatenate([w * e.state_scores for w, e in terms])).astype(float),
         float(np.mean([estimate.state_degrees for estimate in estimates])),
         sum(sampling[1:], sampling[0]),
+        misfit=max(estimate.misfit for estimate in estimates),
     )

@@ -18,22 +18,25 @@ SPARSE_DENSITY = 0.05
 class Geometry:
     """One row per state, centred across states and scaled to a mean squared norm of 1.
 
-    `gram` holds the inner products, `norms` the length of each state's vector, and `scale` the
-    mean squared norm before scaling.
+    Attributes:
+        gram: (states, states). The inner products.
+        norms: (states,). The length of each state's vector.
+        scale: The mean squared norm before scaling.
+        varies: (units,). Which units are not constant. The others are left out.
     """
 
     def __init__(self, activations: Array) -> None:
         self.activations = activations.reshape(len(activations), -1)
         high, low = (f(self.activations, axis=0).astype(float) for f in (np.max, np.min))
         varies = high - low > CONSTANT_TOLERANCE * np.maximum(np.abs(high), np.abs(low))
-        self._varies, self.n_units = varies, int(varies.sum())
+        self.varies, self.n_units = varies, int(varies.sum())
         self._shifted = _without_background(self.activations[:, varies])
 
         gram = double_centred(_dense(self._shifted @ self._shifted.T))
         self.scale = float(np.trace(gram)) / len(gram) or 1.0
         self.gram: Floats = gram / self.scale
         self.norms: Floats = np.sqrt(np.diagonal(self.gram).clip(0))
-        self.ceiling = np.nan
+        self.self_cosines: Floats = np.empty(0)
 
     @cached_property
     def vectors(self) -> Floats:
@@ -61,8 +64,8 @@ class Geometry:
 class RepeatedGeometry(Geometry):
     """States measured several times. Only rows from different trials are multiplied together.
 
-    Noise and drift that a trial's rows share then cannot make states look alike. `ceiling` is the
-    cosine of a state with itself across trials: the most that two states could reach.
+    Noise and drift that a trial's rows share then cannot make states look alike. `self_cosines`
+    holds the cosine of each repeated state with itself across trials.
     """
 
     def __init__(self, activations: Array, state: Ints, trials: Sequence[str] | None) -> None:
@@ -70,7 +73,7 @@ class RepeatedGeometry(Geometry):
         (trial, state), visit = np.unique([trial, state], axis=1, return_inverse=True)
         rows = group_means(activations.reshape(len(activations), -1), visit)
         super().__init__(group_means(rows, state))
-        rows = (rows - self.activations.mean(axis=0))[:, self._varies] / np.sqrt(self.scale)
+        rows = (rows - self.activations.mean(axis=0))[:, self.varies] / np.sqrt(self.scale)
 
         passes = np.split(np.arange(len(trial)), np.flatnonzero(np.diff(trial)) + 1)
         self._passes = [(np.ix_(state[p], state[p]), rows[p]) for p in passes if len(p) > 1]
@@ -88,9 +91,7 @@ class RepeatedGeometry(Geometry):
         self._counts = products - together * self._apart
         # Centred again, since noise common to all states of a trial lowers every product.
         self.gram = double_centred((self.gram * products - shared * self._apart) / self._counts)
-        repeated = self._visits > 1
-        if repeated.any():
-            self.ceiling = float(np.diagonal(self.cosine)[repeated].mean())
+        self.self_cosines = np.diagonal(self.cosine)[np.diagonal(self._apart)]
 
     def unit_contributions(self, weights: Floats) -> Floats:
         weights = weights / self._counts

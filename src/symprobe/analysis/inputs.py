@@ -17,4 +17,4 @@ def with_input(space: StateSpace, received: Array) -> StateSpace:
     if flat.shape[1] > len(flat):  # the same distances and inner products, in fewer columns
         spectrum, basis = np.linalg.eigh(features @ features.T)
         features = basis * np.sqrt(spectrum.clip(0))
-    return replace(space, controls={**space.controls, "input": features})
+    return replace(space, controls={**space.controls, "input": features}, has_input=True)

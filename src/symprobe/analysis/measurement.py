@@ -1,147 +1,196 @@
-"""One representation, joined to its states on their ids and measured layer by layer."""
+"""One representation, measured layer by layer."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 
+from symprobe.analysis import learned
 from symprobe.analysis.design import Design
+from symprobe.analysis.equivariance import rigidity
 from symprobe.analysis.estimate import Estimate
-from symprobe.analysis.geometry import Geometry, RepeatedGeometry
-from symprobe.analysis.measures import measure
-from symprobe.analysis.relation import encode_labels
+from symprobe.analysis.form import Form, FormTest
+from symprobe.analysis.geometry import Geometry
+from symprobe.analysis.join import Join
+from symprobe.analysis.loudness import loud_states, loud_units
+from symprobe.analysis.measures import measure, variance_shares
+from symprobe.analysis.reliability import Reliability, reliability
 from symprobe.analysis.representation import Representation
 from symprobe.analysis.space import StateSpace
 from symprobe.settings.analysis import AnalysisSettings
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.types import Array, Ints
 
-MIN_STATES = 3
+Key: TypeAlias = tuple[str, str]
+"""A layer and a relation."""
+Scores: TypeAlias = dict[str, float]
 
 
 @dataclass(frozen=True, eq=False)
 class Measurement:
-    """One relation in one layer. `measures` maps a name to (similarity, baseline)."""
+    """One relation in one layer.
+
+    Attributes:
+        measures: (similarity, baseline) by the measure's name.
+        controlled: Whether enough is known about the states for an effect to count.
+        circular: Whether the relation's labels were read from this very layer.
+        loud_share: The share of the variance that a few outlying states or units hold.
+        learned: None where there are no untrained copies to compare with.
+        details: Further columns for the findings.
+    """
 
     layer: str
     relation: str
     measures: Mapping[str, tuple[float, float]]
     estimate: Estimate | None
+    form: Form
     controls: tuple[str, ...]
     controlled: bool
+    circular: bool
+    loud_share: float
+    reliability: Reliability | None
+    learned: bool | None
     details: Mapping[str, float]
 
 
-class Join:
-    """The rows of a representation, matched to the states that will be analysed."""
+class Bench:
+    """All that can be prepared for a set of states before any layer is seen."""
 
-    def __init__(
-        self, representation: Representation, space: StateSpace, settings: AnalysisSettings
-    ) -> None:
-        source, self._trials = representation.source, representation.trials
-        if unknown := {state: 0 for state in representation.states if state not in space.index}:
-            raise SymprobeError(
-                f"{source} has states that {space.name or 'the task'} does not: "
-                f"{listing(unknown)}. Its ids look like {listing(space.states[:3])}."
-            )
-        where = np.array([space.index[state] for state in representation.states])
-        present = np.unique(where)
-        if len(present) < MIN_STATES:
-            raise SymprobeError(f"{source} covers {len(present)} states; {MIN_STATES} are needed.")
-
-        self.notes: list[str] = []
-        if len(present) < len(space.states):
-            missing = [space.states[row] for row in np.setdiff1d(range(len(space.states)), present)]
-            self.notes.append(
-                f"{source} lacks {len(missing)} of {len(space.states)} states, which are left "
-                f"out of its findings: {listing(missing)}."
-            )
-        if len(present) > settings.max_states:
-            self.notes.append(
-                f"{source} covers {len(present)} states. A sample of {settings.max_states} "
-                f"(seed {settings.seed}) was analysed."
-            )
-            present = sample_states(space, present, settings)
-        self.states = present
-        rows = np.flatnonzero(np.isin(where, present))
-        self._rows = rows[np.argsort(where[rows], kind="stable")]
-        self._state = np.searchsorted(present, where[self._rows])
-
-    def code(self, layer: Array) -> Geometry:
-        if len(self._rows) == len(self.states):
-            return Geometry(layer[self._rows])
-        trials = None if self._trials is None else [self._trials[row] for row in self._rows]
-        return RepeatedGeometry(layer[self._rows], self._state, trials)
-
-
-class Measurer:
-    """Measures representations in turn, reusing the design while the states stay the same."""
-
-    def __init__(self, settings: AnalysisSettings) -> None:
-        self._settings = settings
-        self._latest: tuple[StateSpace, Ints, Design] | None = None
-        self.notes: list[str] = []
-
-    def __call__(self, representation: Representation, space: StateSpace) -> Iterator[Measurement]:
-        join = Join(representation, space, self._settings)
-        design = self._design(space, join.states)
-        self.notes += [*representation.notes, *join.notes]
-        known = bool(space.controls) or any(
-            part is not None for part in (space.value, space.place, space.links)
-        )
-        for layer, activations in representation.layers.items():
-            code = join.code(activations)
-            if code.n_units == 0:
-                self.notes.append(
-                    f"Layer {layer!r} of {representation.source} is constant across the states"
-                    + ("." if representation.step is None else f" at step {representation.step}.")
-                )
-            names = dict.fromkeys(("cosine", *self._settings.measures)) if code.n_units else {}
-            measures = {name: measure(name, code, design, self._settings.seed) for name in names}
-            estimates = design.estimate(code) if code.n_units else {}
-            # In the units of the real code: rescaled, a faint null would count as much as it.
-            surrogates = (join.code(null[layer]) for null in representation.surrogates)
-            nulls = [design.pairs.of(s.gram) * (s.scale / code.scale) for s in surrogates]
-            details = {"units": code.n_units, "states": design.pairs.n, "ceiling": code.ceiling}
-            for relation, test in design.tests.items():
-                estimate = estimates.get(relation)
-                if estimate and nulls and test.weights is not None:
-                    estimate = estimate.against(np.array(nulls) @ test.weights)
-                yield Measurement(
-                    layer,
-                    relation,
-                    {
-                        name: found[relation]
-                        for name, found in measures.items()
-                        if relation in found
-                    },
-                    estimate,
-                    test.controls,
-                    known,
-                    {**details, **representation.details},
-                )
-
-    def _design(self, space: StateSpace, states: Ints) -> Design:
-        if self._latest and self._latest[0] is space and np.array_equal(self._latest[1], states):
-            return self._latest[2]
+    def __init__(self, space: StateSpace, states: Ints, settings: AnalysisSettings) -> None:
         if not space.relations:
             raise SymprobeError("There is no relation to test. Add a column of labels to --states.")
-        if unknown := set(self._settings.relations) - set(space.relations):
+        if unknown := set(settings.relations) - set(space.relations):
             raise SymprobeError(
                 f"There is no relation {listing(unknown)}. "
                 f"Choose from {listing(space.relations, 30)}."
             )
-        self._latest = None  # a design can take gigabytes
-        self._latest = space, states, Design(space.take(states), self._settings.relations)
-        return self._latest[2]
+        self.space, self.states, self._settings = space, states, settings
+        self.design = design = Design(space.take(states), settings.relations)
+        self.forms = {name: FormTest(design, design.space.relation(name)) for name in design.tests}
+        # Agents of one kind share their untrained copies.
+        self._copies: tuple[object, dict[Key, list[Scores]]] | None = None
+
+    def measure(self, found: Representation, join: Join, layer: str) -> Iterator[Measurement]:
+        design, settings = self.design, self._settings
+        geometry = join.geometry(found.layers[layer])
+        varies = geometry.n_units > 0
+        names = dict.fromkeys(("cosine", *settings.measures)) if varies else {}
+        measures = {name: measure(name, geometry, design, settings.seed) for name in names}
+        estimates = design.estimate(geometry) if varies else {}
+        null_effects, null_ceilings = self._surrogates(found, join, layer, geometry)
+        quiet, loud_rows, loud_share = _without_loud(join, found.layers[layer], geometry)
+        cosines = geometry.self_cosines
+        details = {
+            "units": geometry.n_units,
+            "states": design.pairs.n,
+            "ceiling": float(cosines.mean()) if len(cosines) else np.nan,
+        }
+        untrained = self._untrained(found, join) if varies else {}
+        trained = self._scores(geometry) if untrained else {}
+        for name, test in design.tests.items():
+            relation, estimate = design.space.relation(name), estimates.get(name)
+            if estimate and null_effects:
+                estimate = estimate.against(np.array([null[name] for null in null_effects]))
+            form = self.forms[name](quiet.gram, loud_rows) if varies else Form()
+            is_learned = None
+            if copies := untrained.get((layer, name)):
+                # Being rigid is no gain unless the layer is rigid enough to have that form.
+                unearned = () if form.name == "equivariant" else ("rigidity",)
+                gains = {kind: x for kind, x in trained[name].items() if kind not in unearned}
+                is_learned = learned.exceeds(gains, copies)
+            circular = layer in relation.defined_by
+            shares = variance_shares(geometry, design, relation) if varies else {}
+            yield Measurement(
+                layer,
+                name,
+                {kind: scores[name] for kind, scores in measures.items() if name in scores},
+                None if circular else estimate,
+                Form() if circular else form,
+                test.controls,
+                controlled=settings.conditions or design.space.layout_known,
+                circular=circular,
+                loud_share=loud_share,
+                reliability=reliability(geometry, null_ceilings) if varies else None,
+                learned=None if circular else is_learned,
+                details={**details, **shares, **found.details},
+            )
+
+    def _surrogates(
+        self, found: Representation, join: Join, layer: str, geometry: Geometry
+    ) -> tuple[list[Scores], list[float]]:
+        """The effects and the ceiling of each null version of a layer."""
+        effects, ceilings = [], []
+        for surrogate in found.surrogates:
+            null = join.geometry(surrogate[layer])
+            # In the units of the real layer: rescaled, a faint null would count as much as it.
+            ratio = null.scale / geometry.scale
+            effects.append({n: e * ratio for n, e in self.design.effects(null).items()})
+            if len(null.self_cosines):
+                ceilings.append(float(null.self_cosines.mean()))
+        return effects, ceilings
+
+    def _untrained(self, found: Representation, join: Join) -> dict[Key, list[Scores]]:
+        if found.fresh is None:
+            return {}
+        identity = found.fresh, tuple(found.layers)
+        if self._copies is None or self._copies[0] != identity:
+            scores: dict[Key, list[Scores]] = {}
+            for seed in range(1, learned.COPIES + 1):
+                for layer, activations in found.fresh(seed).items():
+                    if layer in found.layers and (geometry := join.geometry(activations)).n_units:
+                        for name, own in self._scores(geometry).items():
+                            scores.setdefault((layer, name), []).append(own)
+            self._copies = identity, scores
+        return self._copies[1]
+
+    def _scores(self, geometry: Geometry) -> dict[str, Scores]:
+        """By relation, the ways in which training could have made a layer more symmetric."""
+        scores: dict[str, Scores] = {name: {} for name in self.design.tests}
+        for name, (similarity, baseline) in measure("cosine", geometry, self.design).items():
+            scores[name]["similarity"] = similarity - baseline
+        for name, effect in self.design.effects(geometry).items():
+            scores[name]["effect"] = effect
+        for name in scores:
+            if maps := self.design.space.relation(name).maps:
+                scores[name]["rigidity"] = rigidity(geometry.gram, maps)
+        return scores
 
 
-def sample_states(space: StateSpace, states: Ints, settings: AnalysisSettings) -> Ints:
-    """Sample in small groups from the finest relation's classes, so that related pairs survive."""
-    rng = np.random.default_rng(settings.seed)
-    states = rng.permutation(states)
-    finest = max((labels[states] for labels in space.relations.values()), key=lambda x: len(set(x)))
-    order = np.argsort(encode_labels(finest), kind="stable")
-    group = np.arange(len(states)) // 4
-    chosen = np.argsort(rng.permutation(group.max() + 1)[group], kind="stable")
-    return np.sort(states[order[chosen[: settings.max_states]]])
+class Measurer:
+    """Measures representations in turn, reusing the bench while the states stay the same."""
+
+    def __init__(self, settings: AnalysisSettings) -> None:
+        self._settings = settings
+        self._bench: Bench | None = None
+        self.notes: list[str] = []
+
+    def __call__(self, found: Representation, space: StateSpace) -> dict[Key, Measurement]:
+        join = Join(found, space, self._settings)
+        bench = self.bench(space, join.states)
+        self.notes += [*found.notes, *join.notes]
+        measured = [m for layer in found.layers for m in bench.measure(found, join, layer)]
+        for one in measured:
+            if one.details["units"] == 0:
+                when = "." if found.step is None else f" at step {found.step}."
+                self.notes.append(
+                    f"Layer {one.layer!r} of {found.source} is constant across the states{when}"
+                )
+        return {(one.layer, one.relation): one for one in measured}
+
+    def bench(self, space: StateSpace, states: Ints) -> Bench:
+        latest = self._bench
+        if latest and latest.space is space and np.array_equal(latest.states, states):
+            return latest
+        latest = self._bench = None  # a design can take gigabytes
+        self._bench = Bench(space, states, self._settings)
+        return self._bench
+
+
+def _without_loud(join: Join, layer: Array, geometry: Geometry) -> tuple[Geometry, Ints, float]:
+    """The layer less its loud units, its loud states, and the most variance that either holds."""
+    columns, unit_share = loud_units(geometry)
+    if len(columns):
+        geometry = join.geometry(np.delete(layer.reshape(len(layer), -1), columns, axis=1))
+    rows, state_share = loud_states(geometry)
+    return geometry, rows, max(unit_share, state_share)

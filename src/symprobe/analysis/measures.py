@@ -4,20 +4,23 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 
 from symprobe.analysis.decoding import equivariance_fit, information_bound
 from symprobe.analysis.design import Design
-from symprobe.analysis.geometry import Geometry, double_centred
-from symprobe.analysis.relation import UNLABELLED
+from symprobe.analysis.geometry import Geometry
+from symprobe.analysis.pairs import FixedEffects, Pairs
+from symprobe.analysis.relation import UNLABELLED, Relation, classes_of
 from symprobe.analysis.space import StateSpace
 from symprobe.settings.analysis import Measure
+from symprobe.support.errors import SymprobeError
 from symprobe.support.types import Floats, Ints
 
 SHUFFLES = 5
 
 
 def measure(
-    name: Measure, code: Geometry, design: Design, seed: int = 0
+    name: Measure, geometry: Geometry, design: Design, seed: int = 0
 ) -> dict[str, tuple[float, float]]:
     """(similarity, baseline) for each relation that the measure applies to.
 
@@ -26,7 +29,7 @@ def measure(
     """
     relations = [relation for relation, test in design.tests.items() if test.related.any()]
     if name in PAIRWISE:
-        values = design.pairs.of(PAIRWISE[name](code))
+        values = design.pairs.of(PAIRWISE[name](geometry))
         baseline = float(values.mean())
         return {r: (float(values[design.tests[r].related].mean()), baseline) for r in relations}
 
@@ -39,48 +42,83 @@ def measure(
         ]
         labels = design.space.relations[relation]
         if name == "cka":
-            scores = [kernel_alignment(code.gram, _label_kernel(labels[o])) for o in orders]
+            scores = [kernel_alignment(geometry.gram, _label_kernel(labels[o])) for o in orders]
         elif name == "information":
-            scores = [information_bound(code.cosine, labels[order], rng) for order in orders]
+            scores = [information_bound(geometry.cosine, labels[order], rng) for order in orders]
         elif (image := state_map(design.space, relation)) is not None:
-            scores = [equivariance_fit(code.vectors[order], image, rng) for order in orders[:2]]
+            scores = [equivariance_fit(geometry.vectors[order], image, rng) for order in orders[:2]]
         else:
             continue
         results[relation] = scores[0], float(np.mean(scores[1:]))
     return results
 
 
-def correlation(code: Geometry) -> Floats:
+def variance_shares(geometry: Geometry, design: Design, relation: Relation) -> dict[str, float]:
+    """The variance between values, between classes of one value, and within those classes."""
+    total = float(np.trace(geometry.gram))
+    if relation.points is not None or total <= 0:
+        return {}
+
+    def between(groups: Ints) -> float:
+        members = sparse.csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))))
+        sums = (members @ geometry.gram)[groups, np.arange(len(groups))]
+        return float((sums / np.bincount(groups)[groups]).sum()) / total
+
+    cells = np.unique([design.strata, classes_of(relation.labels)], axis=1, return_inverse=True)[1]
+    values, classes = between(design.strata), between(cells)
+    return {
+        "between_values": values,
+        "between_classes": classes - values,
+        "within_classes": 1 - classes,
+    }
+
+
+def correlation(geometry: Geometry) -> Floats:
     """Pearson's r across units, with no centring across states."""
-    rows = code.activations - code.activations.mean(axis=1, keepdims=True, dtype=np.float64)
+    rows = geometry.activations - geometry.activations.mean(axis=1, keepdims=True, dtype=np.float64)
     norms = np.linalg.norm(rows, axis=1, keepdims=True)
     rows = rows / np.where(norms > 0, norms, np.inf)
     return np.asarray(rows @ rows.T)
 
 
-def euclidean(code: Geometry) -> Floats:
+def euclidean(geometry: Geometry) -> Floats:
     """Distance, in units of the states' root-mean-square distance from their mean."""
-    squares = np.diagonal(code.gram)
-    return np.asarray(np.sqrt((squares[:, None] + squares - 2 * code.gram).clip(0)))
+    squares = np.diagonal(geometry.gram)
+    return np.asarray(np.sqrt((squares[:, None] + squares - 2 * geometry.gram).clip(0)))
 
 
 PAIRWISE: dict[str, Callable[[Geometry], Floats]] = {
-    "cosine": lambda code: code.cosine,
+    "cosine": lambda geometry: geometry.cosine,
     "correlation": correlation,
     "euclidean": euclidean,
 }
 
 
 def linear_cka(first: ArrayLike, second: ArrayLike) -> float:
-    """Linear centred kernel alignment (Kornblith et al. 2019) of two arrays with matching rows."""
-    return kernel_alignment(Geometry(np.asarray(first)).gram, Geometry(np.asarray(second)).gram)
+    """Linear centred kernel alignment (Kornblith et al. 2019) of two arrays with matching rows.
+
+    It uses the unbiased estimator of Song et al. (2012), so unrelated arrays give about 0 however
+    wide they are.
+
+    Args:
+        first: (rows, ...), with at least 4 rows.
+        second: The same rows, with any number of columns.
+    """
+    first, second = np.asarray(first), np.asarray(second)
+    if len(first) != len(second) or len(first) < 4:
+        raise SymprobeError(
+            f"CKA needs the same rows, at least 4, on both sides: {len(first)} and {len(second)}."
+        )
+    return kernel_alignment(Geometry(first).gram, Geometry(second).gram)
 
 
 def kernel_alignment(first: Floats, second: Floats) -> float:
-    """⟨K, L⟩ / (‖K‖·‖L‖) for the doubly centred K and L."""
-    first, second = double_centred(first), double_centred(second)
+    """The cosine of two Gram matrices' pairs, once a term for each row is taken out."""
+    pairs = Pairs(len(first))
+    row_terms = FixedEffects(pairs, np.zeros(pairs.n, np.int64))
+    first, second = row_terms.remove(pairs.of(first)), row_terms.remove(pairs.of(second))
     size = np.linalg.norm(first) * np.linalg.norm(second)
-    return float(np.vdot(first, second) / size) if size else np.nan
+    return float(first @ second / size) if size > 1e-12 else np.nan
 
 
 def state_map(space: StateSpace, relation: str) -> Ints | None:

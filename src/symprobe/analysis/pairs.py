@@ -1,9 +1,10 @@
 """Vectors with one entry per unordered pair of states."""
 
 import numpy as np
+from scipy import sparse
 from scipy.spatial.distance import pdist, squareform
 
-from symprobe.analysis.relation import UNLABELLED, Relation
+from symprobe.analysis.relation import UNLABELLED, Relation, classes_of
 from symprobe.support.types import Array, Bools, Floats, Ints
 
 CLOSEST_SHARE = 0.2  # of all pairs, which a relation by degree relates
@@ -42,6 +43,16 @@ class Pairs:
         return np.asarray(squareform(values).sum(axis=1, dtype=np.float64))
 
 
+def between_classes(distances: Array, labels: Ints) -> Array:
+    """(states, states). The least distance between any members of two states' classes."""
+    classes = classes_of(labels)
+    order = np.argsort(classes, kind="stable")
+    starts = np.searchsorted(classes[order], np.arange(classes.max() + 1))
+    to_class = np.minimum.reduceat(distances[order], starts, axis=0)
+    nearest = np.minimum.reduceat(to_class[:, order], starts, axis=1)
+    return np.asarray(nearest[np.ix_(classes, classes)])
+
+
 class FixedEffects:
     """One term per unordered pair of levels and one per state, fitted in closed form.
 
@@ -69,6 +80,20 @@ class FixedEffects:
         return np.concatenate(
             [block_means * np.sqrt(self._block_sizes), state_terms * np.sqrt(self._pairs.n - 2)]
         )
+
+    def level_coordinates(self, levels: Ints) -> tuple[sparse.csr_array, Floats]:
+        """`coordinates` for the indicator of each level at once: of the blocks, of the states."""
+        pairs, count = self._pairs, int(levels.max()) + 1
+        scaled = 1 / np.sqrt(self._block_sizes[self._block])
+        blocks = sparse.csr_array((scaled, (levels, self._block)), (count, len(self._block_sizes)))
+        sums = sum(
+            np.bincount(levels * pairs.n + side, minlength=count * pairs.n)
+            for side in (pairs.first, pairs.second)
+        )
+        sums = np.reshape(sums, (count, pairs.n)).astype(float)
+        members = sparse.csr_array((np.ones(pairs.n), (np.arange(pairs.n), self._levels)))
+        level_means = sums @ members / self._level_sizes
+        return blocks, (sums - level_means[:, self._levels]) / np.sqrt(max(pairs.n - 2, 1))
 
     def _fit(self, values: Array) -> tuple[Floats, Floats]:
         sums = self._pairs.state_sums(values)

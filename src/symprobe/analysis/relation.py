@@ -64,3 +64,13 @@ def encode_labels(labels: Iterable[Hashable]) -> Ints:
         [UNLABELLED if x is None or x == "" else codes.setdefault(x, len(codes)) for x in labels],
         dtype=np.int64,
     )
+
+
+def classes_of(labels: Ints) -> Ints:
+    """Numbers from 0, with a class of its own for each unlabelled state.
+
+    >>> classes_of(np.array([7, -1, 7, -1])).tolist()
+    [0, 1, 0, 2]
+    """
+    own = labels.max() + 1 + np.arange(len(labels))
+    return np.unique(np.where(labels == UNLABELLED, own, labels), return_inverse=True)[1]

@@ -35,9 +35,11 @@ class StateSpace:
         continuous_value: Whether values vary by degrees, so that near-ties stand in for ties.
         place: (states, dimensions). Coordinates.
         links: A graph whose nodes are the states. `nodes` says which, if it has others too.
+        node_place: (nodes, dimensions). Where all nodes lie, if some are not among the states.
         controls: Further confounds by name: integer labels (states,), or floats (states, k).
         profiles: Confounds that vary within a state, such as an animal's heading. Each is given
             by bases (states, k), of which a code for that confound is a linear mixture.
+        has_input: Whether what an agent sees in each state is among the controls.
         descriptions: The text of a states table, by column and then by state id.
         listed: Every id in the task's own order, if it also has states that are not analysed,
             such as terminal ones. Sources may have rows for those, which are passed over.
@@ -52,10 +54,12 @@ class StateSpace:
     place: Floats | None = None
     links: sparse.csr_array | None = None
     nodes: Ints | None = None
+    node_place: Floats | None = None
     controls: Mapping[str, Array] = field(default_factory=dict)
     profiles: Mapping[str, Sequence[Floats]] = field(default_factory=dict)
     listed: Sequence[str] = ()
     extent: Floats | None = None
+    has_input: bool = False
     descriptions: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
     @cached_property
@@ -71,6 +75,16 @@ class StateSpace:
     def graph_nodes(self) -> Ints:
         return np.arange(len(self.states)) if self.nodes is None else self.nodes
 
+    @property
+    def layout(self) -> Floats | None:
+        """(nodes, dimensions). Where every state lies, also those that are not analysed."""
+        return self.place if self.node_place is None else self.node_place
+
+    @property
+    def layout_known(self) -> bool:
+        """Without it, any code for place could pass for a symmetry."""
+        return self.place is not None or self.links is not None or self.has_input
+
     def relation(self, name: str) -> Relation:
         return next(relation for relation in self.tested if relation.name == name)
 
@@ -82,7 +96,8 @@ class StateSpace:
             tested=[relation.take(rows) for relation in self.tested],
             value=None if self.value is None else self.value[rows],
             place=None if self.place is None else self.place[rows],
-            nodes=None if self.links is None else self.graph_nodes[rows],
+            nodes=self.graph_nodes[rows],
+            node_place=self.layout,
             controls={name: control[rows] for name, control in self.controls.items()},
             profiles={name: [b[rows] for b in bases] for name, bases in self.profiles.items()},
         )

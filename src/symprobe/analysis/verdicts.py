@@ -1,33 +1,86 @@
-"""From an effect and its interval to one word."""
+"""From the measurements of one representation to a word for each."""
 
-from symprobe.analysis.estimate import Estimate
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from symprobe.analysis.controls import SAME_THING
+from symprobe.analysis.estimate import Estimate, holm
+from symprobe.analysis.measurement import Key, Measurement
 
 ALPHA = 0.05
 NOTABLE_EFFECT = 0.1
-NOTABLE_SIMILARITY = 0.05
+MOSTLY_EXPLAINED = 0.25  # of the raw effect: the most that the controls may leave possible
+DOMINATED = 0.5
+LEAST_BLAME, LEAD = 0.2, 0.05
+NO_VERDICT = ""
 MEANINGS = {
-    "encoded": "the effect survives the controls",
-    "confounded": "related states look alike, but a control accounts for it",
+    "encoded": "the effect survives the controls, or the layer is invariant",
+    "confounded": "related states look alike, but the controls account for it",
     "absent": "related states look no more alike than others",
-    "inconclusive": "after the correction for several tests, both no effect and a notable one fit",
-    "uncontrolled": "there is an effect, but nothing was known about the states to control for",
+    "inconclusive": "the data fit both no effect and a notable one",
+    "uncontrolled": "there is an effect, but it is not known how the states are laid out",
+    "unreliable": "repeated measurements agree no better than chance",
     "unidentifiable": "these states cannot separate the relation from its controls",
+}
+FORMS = {
+    "invariant": "related states coincide, and unrelated ones stay apart",
+    "coarser": "related states coincide, but so do many unrelated ones",
+    "equivariant": "related states differ, but the symmetry moves the whole layer rigidly",
+    "partial": "related states are more alike, but do not coincide",
 }
 
 
-def verdict(
-    estimate: Estimate | None, p_adjusted: float, excess_similarity: float, controlled: bool
-) -> str:
-    """`excess_similarity` is the paper's measure minus its baseline."""
-    if estimate is None:
+class Judgement(NamedTuple):
+    p: float
+    p_adjusted: float
+    verdict: str
+    confound: str
+    form: str
+
+
+def judge(family: Mapping[Key, Measurement]) -> dict[Key, Judgement]:
+    """The tests of one representation are corrected together."""
+    p = np.array([m.estimate.p_above() if m.estimate else np.nan for m in family.values()])
+    judgements = {}
+    for (key, found), p_raw, p_adjusted in zip(family.items(), p, holm(p), strict=True):
+        verdict = _verdict(found, p_adjusted)
+        blamed = found.estimate if verdict == "confounded" else None
+        form = "" if verdict == "unreliable" else found.form.name
+        judgements[key] = Judgement(
+            p_raw,
+            p_adjusted,
+            verdict,
+            confound=(found.form.follows or _main_confound(blamed)) if blamed else "",
+            form=form or ("partial" if verdict == "encoded" else "none"),
+        )
+    return judgements
+
+
+def _verdict(found: Measurement, p_adjusted: float) -> str:
+    if found.circular:
+        return NO_VERDICT
+    if found.reliability and not found.reliability.above_chance:
+        return "unreliable"
+    if p_adjusted < ALPHA or found.form.name == "invariant":
+        return "encoded" if found.controlled else "uncontrolled"
+    if found.estimate is None:
         return "unidentifiable"
-    if p_adjusted < ALPHA:
-        return "encoded" if controlled else "uncontrolled"
-    if estimate.interval()[1] >= NOTABLE_EFFECT:
+    if found.loud_share > DOMINATED:  # whatever the rest holds is a small share of the variance
         return "inconclusive"
-    return "confounded" if excess_similarity > NOTABLE_SIMILARITY else "absent"
+    raw, highest = found.estimate.raw, found.estimate.interval()[1]
+    if highest >= max(NOTABLE_EFFECT, MOSTLY_EXPLAINED * raw):
+        return "inconclusive"
+    return "confounded" if raw >= NOTABLE_EFFECT else "absent"
 
 
-def main_confound(estimate: Estimate) -> str:
-    suspects = {control: share for control, share in estimate.blame.items() if share > 0}
-    return max(suspects, key=suspects.__getitem__, default="per-state terms")
+def _main_confound(estimate: Estimate) -> str:
+    """The control that accounts for most, if it stands out from the others."""
+    blame = estimate.blame
+    if not blame:
+        return ""
+    best = max(blame, key=blame.__getitem__)
+    allies = SAME_THING if best in SAME_THING else {best}
+    second = max((share for name, share in blame.items() if name not in allies), default=0.0)
+    return best if blame[best] >= max(LEAST_BLAME, second + LEAD) else ""

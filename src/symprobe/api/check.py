@@ -1,15 +1,17 @@
 """Which symmetries a task can tell apart, before any data is collected."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Mapping
+from functools import cache, partial
 from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 import pandas as pd
 
-from symprobe.analysis.calibration import Simulation
+from symprobe.analysis.battery.simulation import Simulation
 from symprobe.analysis.controls import strata
 from symprobe.analysis.design import Design
-from symprobe.analysis.measurement import sample_states
+from symprobe.analysis.join import sample_states
 from symprobe.analysis.overlap import overlap
 from symprobe.analysis.pairs import FixedEffects, Pairs
 from symprobe.analysis.space import StateSpace
@@ -18,13 +20,15 @@ from symprobe.api.keywords import takes
 from symprobe.runs.outcome import Outcome
 from symprobe.settings.analysis import AnalysisSettings
 from symprobe.settings.base import flatten
-from symprobe.settings.check import CheckSettings
+from symprobe.settings.check import REFERENCE_EFFECT, CheckSettings
 from symprobe.support.errors import SymprobeError
 
 if TYPE_CHECKING:
     from symprobe.api.options import CheckOptions
 
 MAX_STATES = 1_000
+EFFECTS = (0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.8)
+ENOUGH_POWER = 0.8
 MAX_CANDIDATES, FINALISTS, SUGGESTIONS = 400, 8, 3
 
 
@@ -50,32 +54,40 @@ def check(
     tables, notes, space = {"overlap": overlap(whole)}, domain.caveats(), whole
     if not tables["overlap"].pairs.any():
         raise SymprobeError(f"No two states of {whole.name or 'the table'} are related in any way.")
+    analysis = AnalysisSettings(
+        conditions=settings.conditions, max_states=MAX_STATES, seed=settings.seed
+    )
     if len(whole.states) > MAX_STATES:
-        sampling = AnalysisSettings(max_states=MAX_STATES, seed=settings.seed)
-        space = whole.take(sample_states(whole, np.arange(len(whole.states)), sampling))
+        space = whole.take(sample_states(whole, np.arange(len(whole.states)), analysis))
         notes.append(f"The simulations used a seeded sample of {MAX_STATES:,} states.")
 
-    design = Design(space)
-    simulation = Simulation(
-        design, settings.units, settings.replicates, settings.draws, settings.seed
-    )
-    tables["decoys"] = simulation.decoy_scores().drop(columns="found_alone")
-    tables["power"] = pd.DataFrame(
-        {
-            "relation": name,
-            "pairs": int(test.related.sum()),
-            "leftover": test.leftover,
-            "identifiable": test.weights is not None,
-            "detectable": simulation.detectable(name),
-            "controls": "|".join(test.controls),
-        }
-        for name, test in design.tests.items()
-    )
+    simulation = Simulation(space, analysis, settings.units, settings.replicates, settings.draws)
+    design = simulation.bench.design
+    decoys = simulation.rates(simulation.decoys.values()).drop(columns=["told_apart", "covered"])
+    tables["decoys"] = decoys.assign(holds_it=decoys.mark == "partly")
+    tables["power"] = pd.DataFrame(_power(simulation, name) for name in design.tests)
     if (variants := domain.variants()) and space is whole:
         tables["goals"] = _better_goals(variants, design.tests["mdp"].leftover, settings.seed)
     arrays, actions = domain.picture()
     facts = {"task": space.name, "actions": actions, "settings": flatten(settings)}
     return Outcome("check", tables, arrays, facts, notes)
+
+
+def _power(simulation: Simulation, relation: str) -> dict[str, object]:
+    test = simulation.bench.design.tests[relation]
+    power = cache(partial(simulation.power, relation))
+    # Power grows with the effect, so a bisection finds the first that has enough.
+    enough = bisect_left(EFFECTS, True, key=lambda effect: power(effect) >= ENOUGH_POWER)
+    return {
+        "relation": relation,
+        "pairs": int(test.related.sum()),
+        "leftover": test.leftover,
+        "identifiable": test.weights is not None,
+        "detectable": EFFECTS[enough] if enough < len(EFFECTS) else np.nan,
+        "controls": "|".join(test.controls),
+        "power": power(REFERENCE_EFFECT),
+        "cannot_tell": "|".join(simulation.bench.forms[relation].mimics),
+    }
 
 
 def _better_goals(

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Unpack
 import numpy as np
 import pandas as pd
 
-from symprobe.analysis.measurement import Join
+from symprobe.analysis.join import Join
 from symprobe.api.domains import DomainLike, StatesLike, configured, load_domain
 from symprobe.api.keywords import takes
 from symprobe.api.probe import read_sources
@@ -47,7 +47,7 @@ def to_rdms(
     for found, space in ((r, source.space) for source in read for r in source.representations):
         join = Join(found, space, settings)
         for layer, activations in found.layers.items():
-            parts.append((join.states, 1 - join.code(activations).cosine))
+            parts.append((join.states, 1 - join.geometry(activations).cosine))
             rows.append(
                 (found.source, found.condition, found.replicate, found.step, layer, space.name)
             )

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Unpack
 import pandas as pd
 
 from symprobe.analysis.agreement import agreement
+from symprobe.analysis.representation import Representation
 from symprobe.api.domains import DomainLike, StatesLike, configured, load_domain
 from symprobe.api.keywords import takes
 from symprobe.probing import Probe
@@ -84,8 +85,15 @@ def _comparisons(sources: Sequence[Source]) -> list[Source]:
         table = pd.DataFrame(
             row
             for brain in source.representations
+            for region in _regions(brain)
             for other in others
-            for row in agreement(brain, other, source.space)
+            for row in agreement(region, other, source.space)
         )
         compared.append(Source([], source.space, {"agreement": table}, parts=["agreement"]))
     return compared
+
+
+def _regions(brain: Representation) -> list[Representation]:
+    if len(brain.layers) == 1:
+        return [brain]
+    return [replace(brain.select([name]), source=f"{brain.source} {name}") for name in brain.layers]

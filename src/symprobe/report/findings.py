@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from symprobe.analysis.estimate import SMALLEST_EFFECT
 from symprobe.analysis.representation import INPUT_LAYER
-from symprobe.analysis.verdicts import MEANINGS
+from symprobe.analysis.verdicts import FORMS, MEANINGS
 from symprobe.report.page import Section
 from symprobe.report.style import GREY, VERDICT_COLOURS, legend_above, panels, relation_colour
 from symprobe.report.wording import MEASURE_NAMES, interval, labelled, main_rows, verdict_words
@@ -69,13 +69,25 @@ def verdicts_section(outcome: Outcome) -> Section:
         p_adjusted=rows.p_adjusted,
         verdict=rows.verdict,
         confound=rows.confound,
+        form=rows.form,
+        coincidence=rows.coincidence.round(2),
+        separation=rows.separation.round(2),
     )
+    if (rows.learned != "").any():
+        table["learned"] = rows.learned
+    if (rows.replicates > 1).any() and rows.encoded_in.notna().all():
+        table["encoded in"] = rows.encoded_in.astype(str) + " of " + rows.replicates.astype(str)
     for column, (heading, form) in COMPETENCE.items():
         if column in rows:
             table[heading] = rows[column].map(form.format, na_action="ignore")
     if rows.ceiling.notna().any():
         table["noise ceiling"] = rows.ceiling.round(2)
-    meanings = [f"{word.capitalize()}: {MEANINGS[word]}." for word in rows.verdict.unique()]
+    used = {*rows.verdict, *rows.form} - {"none"}
+    meanings = [f"{w.capitalize()}: {text}." for w, text in (MEANINGS | FORMS).items() if w in used]
+    meanings.append(
+        "Coincidence is 1 where related states are the same, and separation the share of related "
+        "pairs that are nearer than any unrelated state."
+    )
     return Section("Verdicts", " ".join(meanings), table=table)
 
 
@@ -108,9 +120,10 @@ def contrasts_section(outcome: Outcome, layer: str | None = None) -> Section:
     )
     first = (rows.source + " " + rows.condition).str.strip()
     second = (rows.other_source + " " + rows.other_condition).str.strip()
+    names = first + " − " + second.where(first != second, "untrained")
     table = pd.DataFrame(
         {
-            "contrast": first + " − " + second.where(first != second, "untrained"),
+            "contrast": names.where(rows.between != "regions", first),
             "layer": rows.layer,
             "relation": rows.relation,
             "in similarity": rows.similarity_difference.round(2),
@@ -133,7 +146,7 @@ def _verdict_grid(rows: pd.DataFrame) -> Figure:
     figure, ((axes,),) = panels(1, 1, 2.0 + 1.8 * len(columns), 0.4 * len(labels))
     for row in rows.itertuples():
         x, y = columns.index(row.relation), labels.index(row.label)
-        axes.bar(x, 0.94, 0.97, y - 0.47, color=VERDICT_COLOURS[row.verdict])
+        axes.bar(x, 0.94, 0.97, y - 0.47, color=VERDICT_COLOURS.get(row.verdict, "white"))
         numbers = f"{row.similarity:z.2f} | {interval(row.effect, row.low, row.high)}"
         axes.text(x, y, f"{verdict_words(row)}\n{numbers}", ha="center", va="center", fontsize=7.5)
     axes.set_xticks(range(len(columns)), columns)

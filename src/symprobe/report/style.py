@@ -19,6 +19,7 @@ VERDICT_COLOURS = {
     "absent": "#F2F2F2",
     "inconclusive": "#C9E4F6",
     "uncontrolled": "#E8C5D9",
+    "unreliable": "#D9D9D9",
     "unidentifiable": "#FFFFFF",
 }
 STYLE: dict[Any, Any] = {

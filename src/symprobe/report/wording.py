@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from symprobe.analysis.estimate import SMALLEST_EFFECT
-from symprobe.analysis.verdicts import ALPHA
+from symprobe.analysis.verdicts import ALPHA, DOMINATED, MEANINGS, NO_VERDICT
 from symprobe.settings.training import SOLVED
 
 FEW_UNITS = 8
@@ -48,26 +48,59 @@ def verdict_words(row: Any) -> str:
 
 
 def describe(row: Any) -> str:
-    """One row of findings, with both answers: the paper's measure and the controlled effect."""
+    """One row of findings: the verdict with its numbers, and then what qualifies it."""
+    if row.verdict == NO_VERDICT:
+        return "no verdict, since the labels are read from this layer"
+    if row.verdict == "unreliable":
+        return f"unreliable: {MEANINGS['unreliable']}, so nothing can be ruled out"
+    return "; ".join([_verdict_clause(row), *_form_clauses(row), *_further_clauses(row)])
+
+
+def _verdict_clause(row: Any) -> str:
     if row.verdict == "unidentifiable":
         if row.units == 0:
             return "unidentifiable: the activations are constant"
         if pd.isna(row.similarity) and row.measure == "cosine":
             return "unidentifiable: no two states are related"
         return "unidentifiable: these states cannot separate it from its controls"
-    score = (
-        f"{MEASURE_NAMES[row.measure]} {row.similarity:z.2f} against a baseline of "
-        f"{row.baseline:z.2f}; "
-    )
-    text = (
-        f"{verdict_words(row)} ({score * pd.notna(row.similarity)}effect "
-        f"{interval(row.effect, row.low, row.high)}"
-    )
-    if row.verdict == "encoded" and row.untrained_effect > SMALLEST_EFFECT:
-        text += f", and {row.untrained_effect:.2f} before training"
-    if row.verdict == "inconclusive" and row.p < ALPHA:
-        text += f", but p = {row.p_adjusted:.2f} once corrected for all tests"
-    return text + ")"
+    numbers = []
+    if pd.notna(row.similarity):
+        numbers.append(
+            f"{MEASURE_NAMES[row.measure]} {row.similarity:z.2f} against a baseline of "
+            f"{row.baseline:z.2f}"
+        )
+    if pd.notna(row.effect):
+        effect = f"effect {interval(row.effect, row.low, row.high)}"
+        if row.verdict == "inconclusive" and row.p < ALPHA:
+            effect += f", but p = {row.p_adjusted:.2f} once corrected for all tests"
+        numbers.append(effect)
+    return f"{verdict_words(row)} ({'; '.join(numbers)})"
+
+
+def _form_clauses(row: Any) -> list[str]:
+    clauses = []
+    if row.form == "coarser":
+        clauses.append(
+            f"a coarser code that follows {row.follows}" if row.follows else "a coarser code"
+        )
+    elif row.form in ("invariant", "equivariant"):
+        clauses.append(f"the layer is {row.form}")
+    if row.cannot_tell:
+        clauses.append(f"this task cannot tell {row.relation} from {row.cannot_tell}")
+    return clauses
+
+
+def _further_clauses(row: Any) -> list[str]:
+    clauses = []
+    if row.learned == "yes" and (row.verdict != "absent" or row.form == "equivariant"):
+        clauses.append("learned")
+    if row.learned == "no" and (row.verdict == "encoded" or row.form not in ("none", "")):
+        clauses.append("not learned, as untrained copies have it too")
+    if row.verdict == "inconclusive" and row.loud_share > DOMINATED:
+        clauses.append(f"a few loud states or units hold {row.loud_share:.0%} of the variance")
+    if row.replicates > 1 and (row.encoded_in > 0 or (row.verdict == "encoded" and row.form)):
+        clauses.append(f"encoded in {row.encoded_in:.0f} of {row.replicates} replicates alone")
+    return clauses
 
 
 def answers(summary: pd.DataFrame, layer: str | None = None) -> list[str]:
@@ -98,12 +131,18 @@ def competence_answers(summary: pd.DataFrame) -> list[str]:
 
 
 def most_telling(layers: pd.DataFrame) -> Any:
-    """The row with the surest effect if any is significant, or else the highest similarity."""
+    """The invariant row, or that with the surest effect, or else with the highest similarity."""
+    if (layers.verdict != NO_VERDICT).any():
+        layers = layers[layers.verdict != NO_VERDICT]
     if (layers.units >= FEW_UNITS).any():  # an output of two or three numbers says little
         layers = layers[layers.units >= FEW_UNITS]
+    if (layers.form == "invariant").any():
+        return layers[layers.form == "invariant"].iloc[-1]
     significant = layers[layers.p_adjusted < ALPHA]
     if len(significant):
         return significant.loc[significant.low.idxmax()]
+    if (layers.form == "equivariant").any():
+        return layers[layers.form == "equivariant"].iloc[-1]
     excess = layers.similarity - layers.baseline
     return layers.loc[excess.idxmax()] if excess.notna().any() else layers.iloc[-1]
 
@@ -114,18 +153,23 @@ def statistics_methods(summary: pd.DataFrame) -> str:
     controls = "; ".join(
         f"{row.relation}: {row.controls.replace('|', ', ') or 'none'}" for row in used.itertuples()
     )
-    pooling = (
-        " Replicates were pooled with a random-effects model."
-        if summary.replicates.max() > 1
-        else ""
-    )
+    pooling = ""
+    if summary.replicates.max() > 1:
+        pooling = (
+            " Replicates were pooled with a random-effects model or, where the states were fixed "
+            "conditions, tested against their own spread."
+        )
+    if (summary.form == "").all():
+        return "These findings were stored by symprobe 0.1, whose manual has their method."
     return (
         "Each unit was centred across states. Similarity is the mean cosine between related "
         "states, and its baseline the mean over all pairs (Halvagal, Lee and Chung 2026). For the "
         "effect, activations were scaled to a mean squared norm of 1, and the inner product of "
         "each pair of states was regressed on the relation's indicator, one term per state, and "
-        f"controls ({controls}). Intervals are 95%, and add a cluster-robust variance over states "
-        f"to the variance over units.{pooling} Effects were tested against {SMALLEST_EFFECT} at "
-        f"the {ALPHA:.0%} level, with Holm's correction across layers and relations. The analysis "
-        "used symprobe."
+        f"controls ({controls}). Intervals are 95%, and add variances over states, over the "
+        f"residual's patterns and over units.{pooling} Effects were tested against "
+        f"{SMALLEST_EFFECT} at the {ALPHA:.0%} level, with Holm's correction across layers and "
+        "relations. A layer was invariant if related states coincided and were nearer to each "
+        "other than to any unrelated state. Where there was a network, it was compared with "
+        "untrained copies of itself. The analysis used symprobe."
     )

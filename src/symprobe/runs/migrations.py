@@ -2,6 +2,7 @@
 
 from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 
 Tables: TypeAlias = dict[str, pd.DataFrame]
@@ -18,6 +19,15 @@ def migrated(version: int, kind: str, tables: Tables, facts: Facts) -> tuple[Tab
 
 
 def _from_format_1(kind: str, tables: Tables, facts: Facts) -> tuple[Tables, Facts]:
+    """Its verdicts stay as they were given. What it did not measure is empty."""
     if kind == "probe":
         facts = facts | {"parts": [part for name, part in PARTS_BY_TABLE.items() if name in tables]}
+    if kind == "check":
+        marks = tables["decoys"].holds_it.map({True: "partly", False: ""})
+        tables["decoys"] = tables["decoys"].assign(mark=marks)
+        tables["power"] = tables["power"].assign(power=np.nan, cannot_tell="")
+    for name in tables.keys() & {"findings", "summary"}:
+        words = dict.fromkeys(("form", "learned", "follows", "cannot_tell"), "")
+        numbers = dict.fromkeys(("coincidence", "separation", "loud_share", "encoded_in"), np.nan)
+        tables[name] = tables[name].assign(**words, **numbers)
     return tables, facts

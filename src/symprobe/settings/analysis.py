@@ -10,7 +10,14 @@ MAX_STATES = 4096
 
 
 @dataclass(frozen=True)
-class AnalysisSettings(BaseSettings):
+class DesignOptions(BaseSettings):
+    conditions: bool = setting(
+        False, "The states are fixed experimental conditions, with no layout."
+    )
+
+
+@dataclass(frozen=True)
+class AnalysisSettings(DesignOptions):
     measures: tuple[Measure, ...] = setting(("cosine",), "What `similarity` holds; a row for each.")
     relations: tuple[str, ...] = setting((), "Test only these. The others remain controls.")
     max_states: int = setting(

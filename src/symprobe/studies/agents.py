@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from symprobe.analysis.measurement import MIN_STATES
+from symprobe.analysis.join import MIN_STATES
 from symprobe.probing import Probe
 from symprobe.runs.jobs import Job, Workspace, finished, job_folder
 from symprobe.runs.outcome import Outcome

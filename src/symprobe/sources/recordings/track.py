@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
-from symprobe.analysis.controls import path_distances
-from symprobe.analysis.measurement import MIN_STATES
+from symprobe.analysis.join import MIN_STATES
+from symprobe.analysis.layout import path_distances
 from symprobe.analysis.space import StateSpace
 from symprobe.settings.recording import RecordingSettings
 from symprobe.sources.recordings.data import Recording

@@ -1,0 +1,203 @@
+"""The codes of the battery, as far as a set of states allows them, each with its right answer."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal
+
+import numpy as np
+from scipy.sparse.csgraph import laplacian
+from scipy.spatial.distance import cdist
+
+from symprobe.analysis.battery import draws
+from symprobe.analysis.battery.draws import Draw
+from symprobe.analysis.layout import FloorPlan, path_distances, spacing_of
+from symprobe.analysis.relation import Relation, classes_of
+from symprobe.analysis.space import StateSpace, value_levels
+from symprobe.support.types import Floats
+
+Mark = Literal["blind", "coarser", "symmetric", "partly"]
+NOISE, PLACE, VALUE_AND_PLACE = "noise", "place fields, width 3", "value + place fields"
+
+
+@dataclass(frozen=True, eq=False)
+class Code:
+    """
+    Attributes:
+        reason: What it is made from, which is why it has its mark.
+        knows: The relations that it is made from, in whole or in part.
+        symmetric: It is constant on their classes, and tells all those apart.
+    """
+
+    name: str
+    reason: str
+    draw: Draw
+    knows: tuple[str, ...] = ()
+    symmetric: bool = False
+
+    def mark(self, relation: Relation) -> Mark:
+        """It is `coarser` where this task makes what it is made from constant on the classes."""
+        if relation.name in self.knows:
+            return "symmetric" if self.symmetric else "partly"
+        layer, classes = self.draw(np.random.default_rng(0), 8), classes_of(relation.labels)
+        member = np.unique(classes, return_index=True)[1][classes]
+        constant = np.allclose(layer, layer[member], atol=1e-6 * np.abs(layer).max())
+        return "coarser" if constant and relation.points is None else "blind"
+
+
+def decoys(space: StateSpace) -> dict[str, Code]:
+    """Codes that are made without a look at the task's symmetry."""
+    noise = partial(draws.noise_with_gain, len(space.states))
+    reason = "independent in each state"
+    codes = [
+        Code(NOISE, reason, partial(draws.label_code, np.arange(len(space.states)))),
+        Code("noise with gain", reason, noise),
+    ]
+    if space.value is not None:
+        codes += _value_codes(space, space.value)
+    codes += _label_codes(space)
+    if space.place is not None:
+        codes += _place_codes(space.place, noise)
+    if space.links is not None:
+        codes += _path_codes(space)
+    if plan := FloorPlan.of(space):
+        codes += _surroundings_codes(plan)
+    found = {code.name: code for code in codes}
+    for first, second in (
+        ("value, broad tuning", "place fields, width 3"),
+        ("value, narrow tuning", "path fields, width 3"),
+        ("policy labels", "landmark distances"),
+    ):
+        if first in found and second in found:
+            parts = found[first], found[second]
+            name = f"{first.split(',')[0]} + {second.split(',')[0]}"
+            mixture = partial(draws.summed, [part.draw for part in parts], (0.5, 0.5))
+            found[name] = Code(name, "half of each", mixture, parts[0].knows + parts[1].knows)
+    return found
+
+
+def symmetric_codes(space: StateSpace, relation: Relation) -> dict[str, Code]:
+    """Codes that are the relation's quotient, and that a test of variance alone would miss."""
+    labels, blind = relation.labels, decoys(space)
+    classes = partial(draws.label_code, labels)
+    kinds: dict[str, Draw] = {
+        "one vector per class": classes,
+        "one vector per class, with a loud state": partial(draws.with_loud_state, classes),
+    }
+    if space.place is not None:
+        name = "one vector per class, beside loud coordinates"
+        kinds[name] = partial(draws.with_loud_units, classes, space.place[:, :2])
+        for smooth in "coordinates, 2 layers", "place fields, width 8":
+            if smooth in blind:
+                pooled = partial(draws.averaged, blind[smooth].draw, labels)
+                kinds[f"{smooth}, averaged over classes"] = pooled
+    value = blind.get("value, broad tuning")
+    if value and value.mark(relation) == "coarser":
+        mixture = partial(draws.summed, (value.draw, classes), (0.99, 0.01))
+        kinds["one vector per class, under 99% value"] = mixture
+    reason = f"made constant on the classes of {relation.name}"
+    return {name: Code(name, reason, draw, (relation.name,), True) for name, draw in kinds.items()}
+
+
+def backgrounds(codes: Mapping[str, Code], relation: Relation) -> list[Code]:
+    """What effects are planted in: noise, and the most structured of the `codes` that is blind."""
+    structured = [codes[name] for name in (VALUE_AND_PLACE, PLACE) if name in codes]
+    return [codes[NOISE], *[code for code in structured if relation.name not in code.knows][:1]]
+
+
+def planted_code(relation: Relation, effect: float, background: Code) -> Code:
+    draw = partial(draws.planted, relation.labels, effect, background.draw)
+    name = f"planted at {effect:g} in {background.name}"
+    return Code(name, "part of it is one vector per class", draw, (relation.name,))
+
+
+def _value_codes(space: StateSpace, value: Floats) -> Iterator[Code]:
+    knows = tuple(relation.name for relation in space.tested if relation.is_value)
+    gaps = np.abs(value[:, None] - value) / (np.ptp(value) or 1.0)
+    reason, narrow = "a function of value", partial(draws.fields, gaps, 0.03)
+    yield Code("value, broad tuning", reason, partial(draws.fields, gaps, 0.3), knows)
+    yield Code("value, narrow tuning", reason, narrow, knows)
+    if not space.continuous_value:
+        levels = partial(draws.label_code, value_levels(value))
+        yield Code("value, one code per level", reason, levels, knows)
+    for relation in space.tested:
+        if relation.is_action and relation.points is None:
+            product = partial(draws.gated, narrow, relation.labels)
+            reason = "tuned to a value and an action together"
+            yield Code("value × action", reason, product, (*knows, relation.name))
+
+
+def _label_codes(space: StateSpace) -> Iterator[Code]:
+    for relation in space.tested:
+        if relation.points is None and not relation.is_value and relation.rivals_labellings:
+            # It is a decoy only for the relations that are controlled for this one.
+            knows = tuple(r.name for r in space.tested if relation.name not in r.rivals)
+            if len(knows) < len(space.tested):
+                draw = partial(draws.label_code, relation.labels)
+                yield Code(f"{relation.name} labels", "one vector per label", draw, knows)
+    for name, control in space.controls.items():
+        if control.dtype.kind != "f":
+            yield Code(name, "one vector per label", partial(draws.label_code, control))
+            continue
+        features, reason = control.reshape(len(control), -1), "a never-trained network on it"
+        yield Code(f"{name}, 1 layer", reason, partial(draws.rectified, features))
+        yield Code(f"{name}, 2 layers", reason, partial(draws.network, features, 2))
+    for name, bases in space.profiles.items():
+        knows = tuple(relation.name for relation in space.tested if name in relation.exempt)
+        yield Code(name, "linear in them", partial(draws.mixed, bases[0]), knows)
+
+
+def _place_codes(place: Floats, noise: Draw) -> Iterator[Code]:
+    steps = (place - place.min(axis=0)) / spacing_of(place)
+    distances, reason = cdist(steps, steps), "a function of place, drawn without regard to the task"
+    kinds: dict[str, Draw] = {
+        f"place fields, width {width}": partial(draws.fields, distances, width)
+        for width in (1, 3, 8)
+    }
+    standardised = draws.unit_power(place) * np.sqrt(place.shape[1])
+    kinds["coordinates, 1 layer"] = partial(draws.rectified, place)
+    kinds["coordinates, 2 layers"] = partial(draws.network, standardised, 2)
+    kinds["1 smooth field"] = partial(draws.smooth_signals, place, 1)
+    for count in 3, 10:
+        kinds[f"{count} smooth fields"] = partial(draws.smooth_signals, place, count)
+    noisy = kinds["3 smooth fields"], noise
+    kinds["3 smooth fields with noise"] = partial(draws.summed, noisy, (0.8, 0.2))
+    kinds["5 place fields, copied"] = partial(draws.copied, kinds["place fields, width 3"], 5)
+    if place.shape[1] == 2:
+        cells = np.rint(steps).astype(np.int64)
+        one_hot = np.hstack([axis[:, None] == np.unique(axis) for axis in cells.T]).astype(float)
+        angles = (steps[:, :, None] * 0.5 ** np.arange(4)).reshape(len(steps), -1)
+        kinds |= {
+            "one-hot x and y": partial(draws.mixed, one_hot),
+            "one-hot x and y, 1 layer": partial(draws.rectified, one_hot),
+            "sinusoidal position": partial(
+                draws.mixed, np.hstack([np.sin(angles), np.cos(angles)])
+            ),
+            "square grid": partial(draws.square_grid, steps),
+            "grid cells": partial(draws.hexagonal_grids, steps),
+            "fields stretched along x": partial(draws.stretched_fields, steps, (4, 2), 0),
+            "fields stretched along y": partial(draws.stretched_fields, steps, (2, 4), 0),
+            "fields stretched any way": partial(draws.stretched_fields, steps, (6, 1.5), None),
+        }
+    for name, draw in kinds.items():
+        yield Code(name, reason, draw)
+
+
+def _path_codes(space: StateSpace) -> Iterator[Code]:
+    steps, reason = path_distances(space), "a function of the links, blind to rewards"
+    for width in (1, 3, 8):
+        yield Code(f"path fields, width {width}", reason, partial(draws.fields, steps, width))
+    yield Code("landmark distances", reason, partial(draws.landmarks, steps))
+    modes = np.linalg.eigh(laplacian((steps == 1).astype(float)))[1][:, 1:11]
+    yield Code("10 Laplacian eigenvectors", reason, partial(draws.mixed, modes))
+
+
+def _surroundings_codes(plan: FloorPlan) -> Iterator[Code]:
+    reason = "what can be seen of the walls"
+    yield Code("5×5 view", reason, partial(draws.rectified, plan.view(2)))
+    yield Code("16 lidar rays", reason, partial(draws.rectified, plan.rays))
+    yield Code("boundary cells", reason, partial(draws.boundary_cells, plan.rays))
+    if np.ptp(plan.wall_distance) > 0:
+        gaps = np.abs(plan.wall_distance[:, None] - plan.wall_distance)
+        reason = "a function of the distance to the nearest wall"
+        yield Code("wall distance", reason, partial(draws.fields, gaps, 1))

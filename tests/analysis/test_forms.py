@@ -1,0 +1,179 @@
+"""Forms, loud states and units, `learned`, conditions and reliability, through `probe`."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from torch import nn
+
+import symprobe
+from symprobe import Representation
+
+RNG = np.random.default_rng
+ROOM = symprobe.load_task("room")
+X, Y = (ROOM.space.place - 7).T
+
+
+def mdp(layer, task=ROOM):
+    outcome = symprobe.probe(layer, task=task, relations=["mdp"])
+    return outcome.summary.iloc[0], repr(outcome)
+
+
+def through_relus(*features, seed=0):
+    rng = RNG(seed)
+    return (
+        np.column_stack(features) @ rng.normal(size=(len(features), 64)) + rng.normal(size=64)
+    ).clip(0)
+
+
+QUOTIENT = through_relus(np.maximum(abs(X), abs(Y)) / 7, np.minimum(abs(X), abs(Y)) / 7)
+
+
+def test_a_smooth_code_of_the_quotient_is_invariant_though_its_effect_is_small():
+    row, _ = mdp(QUOTIENT)
+    assert (row.form, row.verdict, row.separation) == ("invariant", "encoded", 1)
+    assert row.effect < 0.1
+
+
+def test_a_code_for_wall_distance_is_coarser_and_says_what_it_follows():
+    row, text = mdp(through_relus(np.maximum(abs(X), abs(Y)) / 7 - 0.5))
+    assert (row.form, row.follows, row.verdict) == ("coarser", "wall distance", "confounded")
+    assert "a coarser code that follows wall distance" in text
+
+
+def test_a_task_that_cannot_tell_value_from_symmetry_says_so():
+    slippery = symprobe.load_task("room-slippery")
+    row, text = mdp(through_relus(slippery.space.value * 50 - 45), slippery)
+    assert row.cannot_tell == "value" and "cannot tell mdp from value" in text
+
+
+def test_one_invariant_coordinate_of_a_sampled_task_is_coarser():
+    pendulum = symprobe.Mirror("Pendulum-v1", lambda s: s * [1, -1, -1], np.negative, 100)
+    cosine, sine, speed = pendulum.observations.T
+    layers = {
+        "height": through_relus(cosine),
+        "quotient": through_relus(cosine, abs(speed) / 4, sine * speed / 4),
+    }
+    assert symprobe.probe(layers, task=pendulum).summary.form.tolist() == ["coarser", "invariant"]
+
+
+def test_a_smooth_code_is_not_invariant_just_because_classes_are_clusters():
+    rng, cluster = RNG(0), np.arange(60) // 5
+    place = 30 * np.column_stack([cluster % 4, cluster // 4]) + rng.normal(size=(60, 2))
+    states = pd.DataFrame({"state": range(60), "x": place[:, 0], "y": place[:, 1], "room": cluster})
+    layers = {str(n): np.sin(place @ rng.normal(size=(2, 4)) / 20) for n in range(10)}
+    found = symprobe.probe(layers, states=states).summary
+    assert found.coincidence.min() > 0.9
+    assert "invariant" not in set(found.form) and "encoded" not in set(found.verdict)
+
+
+def test_nothing_is_ruled_out_beside_a_loud_unit_or_state():
+    noise = RNG(0).normal(size=(224, 100))
+    assert mdp(noise)[0].verdict == "absent"
+    loud_state = noise * np.where(np.arange(224) == 30, 100, 1)[:, None]
+    for layer in (
+        np.column_stack([noise, 100 * ROOM.space.value / ROOM.space.value.std()]),
+        loud_state,
+    ):
+        row, text = mdp(layer)
+        assert (row.verdict, row.form) == ("inconclusive", "none")
+        assert "loud states or units hold" in text
+
+
+def test_a_few_signals_are_as_uncertain_when_they_are_copied_into_many_units():
+    signals = np.sin(np.column_stack([X, Y]) @ RNG(0).normal(size=(2, 3)) / 3 + 1)
+    few, many = (
+        mdp(layer)[0]
+        for layer in (signals, signals @ np.linalg.qr(RNG(1).normal(size=(300, 3)))[0].T)
+    )
+    assert many.effect == pytest.approx(few.effect)
+    assert many.high - many.low > 0.5 * (few.high - few.low)
+
+
+def test_training_is_told_from_what_an_untrained_network_has():
+    pendulum = symprobe.Mirror("Pendulum-v1", lambda s: s * [1, -1, -1], np.negative, 60)
+    seen = torch.tensor(pendulum.observations)
+    torch.manual_seed(0)
+    body = nn.Sequential(nn.Linear(3, 32), nn.ReLU(), nn.Linear(32, 32), nn.ReLU())
+
+    def last_layer():
+        found = symprobe.probe(body, task=pendulum, layers=["3"], relations=["mirror"]).summary
+        return found.set_index("stage").learned
+
+    assert last_layer().to_dict() == {"untrained": "", "trained": "no"}
+    model, energy = nn.Sequential(body, nn.Linear(32, 1)), seen[:, :1] + seen[:, 2:] ** 2 / 20
+    optimiser = torch.optim.AdamW(model.parameters(), 0.02, weight_decay=0.5)
+    for _ in range(300):
+        optimiser.zero_grad()
+        nn.functional.mse_loss(model(seen), energy).backward()
+        optimiser.step()
+    assert last_layer()["trained"] == "yes"
+    assert set(symprobe.probe(QUOTIENT, task=ROOM).summary.learned) == {""}
+
+
+FINGERS = pd.DataFrame(
+    {"state": range(10), "finger": np.arange(10) % 5, "hand": np.arange(10) // 5}
+)
+
+
+def subjects(shared, signal=1.0, count=10):
+    rng, found = RNG(0), []
+    for subject in range(count):
+        patterns = rng.normal(size=(10, 80)) + shared * rng.normal(size=(5, 80))[FINGERS.finger]
+        rows = signal * np.tile(patterns, (6, 1)) + 2 * rng.normal(size=(60, 80))
+        trials = np.repeat(range(6), 10).astype(str)
+        found.append(
+            Representation(np.tile(range(10), 6), {"v": rows}, replicate=subject, trials=trials)
+        )
+    return found
+
+
+def test_conditions_are_tested_against_the_spread_of_the_replicates():
+    from scipy.stats import ttest_1samp
+
+    outcome = symprobe.probe(*subjects(0.6), states=FINGERS, conditions=True, relations=["finger"])
+    row = outcome.summary.iloc[0]
+    expected = ttest_1samp(outcome.findings.effect, 0.02)
+    assert (row.verdict, row.p) == ("encoded", pytest.approx(expected.pvalue))
+    assert (row.low, row.high) == pytest.approx(expected.confidence_interval())
+    assert row.encoded_in == (outcome.findings.verdict == "encoded").sum()
+    assert f"encoded in {row.encoded_in} of 10 replicates" in repr(outcome)
+    unrelated = symprobe.probe(*subjects(0), states=FINGERS, conditions=True).summary
+    assert unrelated.verdict[0] == "absent"
+
+
+def test_measurements_that_do_not_repeat_are_unreliable():
+    outcome = symprobe.probe(*subjects(1, signal=0), states=FINGERS, conditions=True)
+    assert set(outcome.summary.verdict) == {"unreliable"}
+    assert "agree no better than chance" in repr(outcome)
+
+
+def test_the_published_mirroring_of_fingers(shared_data):
+    folder, rng = shared_data / "fingers", RNG(0)
+    files, states = sorted(folder.glob("hemisphere-*")), pd.read_csv(folder / "states.csv")
+    options = {"states": states, "replicates": True, "conditions": True}
+    assert (
+        symprobe.probe(*files, **options).summary.set_index("relation").verdict["finger"]
+        == "encoded"
+    )
+    one_hand = states.state[states.hand == states.hand[0]].to_numpy()
+    shuffled = [
+        table.assign(
+            state=table.state.replace(dict(zip(one_hand, rng.permutation(one_hand), strict=True)))
+        )
+        for table in map(pd.read_csv, files)
+    ]
+    assert (
+        symprobe.probe(*shuffled, **options).summary.set_index("relation").verdict["finger"]
+        != "encoded"
+    )
+
+
+def test_the_layer_that_defines_an_agents_labels_gets_no_verdict():
+    from stable_baselines3 import PPO
+
+    pole = symprobe.Mirror("CartPole-v1", np.negative, [1, 0], 40)
+    found = symprobe.probe(PPO("MlpPolicy", "CartPole-v1", seed=0), task=pole).summary
+    without = found[(found.verdict == "") & (found.stage == "trained")]
+    assert without[["layer", "relation"]].values.tolist() == [["actor", "policy"]]
+    assert without.p.isna().all()
