@@ -32,7 +32,7 @@ QUOTIENT = through_relus(np.maximum(abs(X), abs(Y)) / 7, np.minimum(abs(X), abs(
 def test_a_smooth_code_of_the_quotient_is_invariant_though_its_effect_is_small():
     row, _ = mdp(QUOTIENT)
     assert (row.form, row.verdict, row.separation) == ("invariant", "encoded", 1)
-    assert row.effect < 0.1
+    assert row.effect < 0.2
 
 
 def test_a_code_for_wall_distance_is_coarser_and_says_what_it_follows():

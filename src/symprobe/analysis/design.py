@@ -6,7 +6,7 @@ computed once, and serve every layer, seed and checkpoint.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -124,26 +124,43 @@ class Design:
         outcome = self.pairs.of(geometry.gram)
         projected = self._regressors.project(outcome)
         moments = {m: m.moments(outcome, projected) for m in (self._plain, self._by_value)}
-        coefficients = [
-            t.whole.coefficients(moments[t.whole.model].products) for t in tests.values()
-        ]
-        fits = self._regressors.combine(np.array(coefficients))
+        coefficients = np.array(
+            [test.whole.coefficients(moments[test.whole.model].products) for test in tests.values()]
+        )
+        fits = self._regressors.combine(coefficients)
 
         estimates = {}
-        for (name, test), fit in zip(tests.items(), fits, strict=True):
-            residual = test.whole.model.fixed.remove(outcome - fit) * test.inflation
+        for (name, test), own, fit in zip(tests.items(), coefficients, fits, strict=True):
+            residual = test.whole.model.fixed.remove(outcome - fit)
+            expected = partial(self._expected, geometry, name, own, outcome - residual)
+            inflated = squareform((residual * test.inflation).astype(np.float32))
             effect = float(np.asarray(test.weights) @ outcome)
             raw, blame = self._blame(test.single_controls, moments)
             estimates[name] = Estimate(
                 effect,
                 self.space.states,
-                state_scores(test.weight_matrix, squareform(residual.astype(np.float32))),
+                state_scores(test.weight_matrix, inflated, expected),
                 test.degrees,
                 unit_variance(geometry, test.weight_matrix, effect),
                 raw=raw,
                 blame=blame,
             )
         return estimates
+
+    def _own_columns(self, relation: str) -> list[int]:
+        parts = self._labellings[relation]
+        return parts["indicator"] + parts["alone"] + self._nearby[relation]
+
+    def _expected(
+        self, geometry: Geometry, relation: str, coefficients: Floats, fitted: Floats
+    ) -> Floats:
+        """(states, states). The fitted Gram matrix, less the part that the relation fits."""
+        own, columns = np.zeros_like(coefficients), self._own_columns(relation)
+        own[columns] = coefficients[columns]
+        controlled = fitted - self._plain.fixed.remove(self._regressors.combine(own[None])[0])
+        expected = squareform(controlled.astype(np.float32))
+        np.fill_diagonal(expected, np.diagonal(geometry.gram))
+        return np.asarray(expected)
 
     def _displacements(self, columns: list[Array]) -> Array | None:
         place, pairs = self.space.place, self.pairs
@@ -199,7 +216,7 @@ class Design:
         size, variance = float(unexplained @ unexplained), float(related.var()) * len(related)
         leftover = size / variance if variance else 0.0
 
-        whole = Fit(model, [*columns, target, *own["alone"], *self._nearby[relation.name]])
+        whole = Fit(model, columns + self._own_columns(relation.name))
         if len(self.pairs) - whole.rank < MIN_RESIDUAL_DEGREES:
             whole = Fit(model, [*columns, target])
         spare = len(self.pairs) - whole.rank

@@ -23,7 +23,7 @@ from symprobe.support.types import Array, Bools, Floats, Ints
 COINCIDE = 0.9
 APART = 0.9
 APART_WHERE_HARD = 0.75
-FOLLOWS = 0.85
+FOLLOWS = 0.9
 MERGED = 0.1
 EXACT = 1e-6
 LEAST_ODDS = 1e3  # against a chance arrangement of the states that would look invariant

@@ -4,6 +4,8 @@ The effect is Σ_{i<j} w_ij·K_ij. Three variances each see a kind of error that
 that of single states, that of patterns across states, and that of single units.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from symprobe.analysis.estimate import Variance
@@ -13,32 +15,56 @@ from symprobe.support.types import Floats
 # Fitting the controls removes about half of the smooth patterns that they resemble. The weight
 # was chosen on the battery, as the least that kept its intervals honest.
 PATTERN_WEIGHT = 2.0
+CHANCE_WEIGHT = 4.0
+# Patterns always count up to this standard error, since they may come from a missing control.
+UNKNOWN_CONFOUND = 0.15
 
 
-def state_scores(weights: Floats, residual: Floats) -> Floats:
+def state_scores(weights: Floats, residual: Floats, expected: Callable[[], Floats]) -> Floats:
     """(states,). Each state's influence on the effect, scaled so that squares sum to a variance.
 
-    Both arguments are symmetric (states, states) with a zero diagonal. Two variances are added:
+    In the variance over states, each pair counts for both of its states, as in a cluster-robust
+    variance. That over patterns is added. Both depend on the Gram matrix alone, so copying or
+    mixing units changes neither.
 
-    - Over states. Each pair counts for both of its states, as in a cluster-robust variance.
-    - Over patterns. A layer that is made of a few signals leaves a residual E that is made of a
-      few patterns, and any of them could have lined up with the weights by chance. If its
-      covariance is C ⊗ C, as for a Wishart matrix, the variance is tr(WCWC) / 2. With C estimated
-      as E² / ‖E‖, that is ‖EWE‖² / (2‖E‖²). What independent pairs would give is taken off.
-
-    Both depend on the Gram matrix alone, so copying or mixing units changes neither.
+    Args:
+        weights: (states, states), symmetric with a zero diagonal.
+        residual: Likewise.
+        expected: Gives the Gram matrix that the controls alone predict.
     """
-    size = float(np.linalg.norm(residual))
-    patterns = residual / np.float32(size or 1.0)  # float32 would underflow on a tiny residual
-    influences = weights * patterns
-    scores = influences.sum(axis=1, dtype=np.float64)
+    scores = np.einsum("ij,ij->i", weights, residual, dtype=np.float64)
     over_states = float(scores @ scores)
     if not over_states:
         return np.asarray(scores)
-    over_patterns = float(np.linalg.norm(patterns @ weights @ patterns)) ** 2 / 2
-    over_pairs = float(np.linalg.norm(influences)) ** 2 / 2
-    added = PATTERN_WEIGHT * max(over_patterns - over_pairs, 0.0)
-    return np.asarray(size * scores * np.sqrt(1 + added / over_states))
+    over_patterns = _pattern_variance(weights, residual)
+    if over_patterns > UNKNOWN_CONFOUND**2:
+        # A strong symmetric signal of few dimensions is a pattern too. It lines up by more than
+        # signals that are as smooth as the controls find them could by chance.
+        by_chance = _chance_variance(weights, residual, expected())
+        over_patterns = min(over_patterns, max(CHANCE_WEIGHT * by_chance, UNKNOWN_CONFOUND**2))
+    return np.asarray(scores * np.sqrt(1 + over_patterns / over_states))
+
+
+def _pattern_variance(weights: Floats, residual: Floats) -> float:
+    """A layer made of a few signals leaves a few patterns, which can line up with the weights.
+
+    If the residual E has the covariance C ⊗ C, as a Wishart matrix does, the effect's variance is
+    tr(WCWC) / 2. With C estimated as E² / ‖E‖, that is ‖EWE‖² / (2‖E‖²). What independent pairs
+    would give is taken off, since the variance over states has it.
+    """
+    size = float(np.linalg.norm(residual)) or 1.0
+    patterns = residual / np.float32(size)  # float32 would underflow on a tiny residual
+    lined_up = float(np.linalg.norm(patterns @ weights @ patterns)) ** 2 / 2
+    independent = float(np.linalg.norm(weights * patterns)) ** 2 / 2
+    return PATTERN_WEIGHT * size**2 * max(lined_up - independent, 0.0)
+
+
+def _chance_variance(weights: Floats, residual: Floats, expected: Floats) -> float:
+    """tr(WCWC) / 2 for C = `expected`, over as many signals as would leave so large a residual."""
+    product = weights @ expected
+    one_signal = abs(float(np.einsum("ij,ji", product, product, dtype=np.float64))) / 2
+    its_residual = float(np.trace(expected)) ** 2 + float(np.linalg.norm(expected)) ** 2
+    return one_signal * float(np.linalg.norm(residual)) ** 2 / (its_residual or 1.0)
 
 
 def unit_variance(geometry: Geometry, weights: Floats, effect: float) -> Variance:
