@@ -23,7 +23,7 @@ slurm-check: .venv/all
 
 # RECORDING names a folder whose path the simulated cells follow. Without it, they are skipped.
 benchmarks: .venv/all
-	for name in training reduction analysis calibration language_model atari; do \
+	for name in training reduction analysis battery language_model atari; do \
 		echo "== $$name"; OMP_NUM_THREADS=1 $(BIN)/python benchmarks/$$name.py || exit 1; \
 	done
 	$(if $(RECORDING),OMP_NUM_THREADS=1 $(BIN)/python benchmarks/recordings.py "$(RECORDING)")

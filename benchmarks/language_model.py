@@ -2,13 +2,12 @@
 
 import sys
 import time
-from functools import partial
 
 import numpy as np
 import pandas as pd
 import torch
 
-from symprobe.analysis.decoys import decoys, holds, label_code, planted
+from symprobe.analysis.battery.codes import NOISE, decoys, planted_code
 from symprobe.analysis.design import Design
 from symprobe.analysis.estimate import pool
 from symprobe.analysis.geometry import Geometry
@@ -48,29 +47,22 @@ def calibration(task):
     designs, kinds = [Design(space, ["mdp", "policy"]) for space in spaces], []
     for space in spaces:
         own = decoys(space)
-        own["token count"] = partial(label_code, space.controls["tokens"])
-        own["prompt position"] = partial(
-            label_code, (space.controls["prompt position"] * 4).astype(int)
-        )
-        own["planted mdp"] = planted(space.relations["mdp"], EFFECT, own["noise with gain"])
+        own["planted mdp"] = planted_code(space.relation("mdp"), EFFECT, own[NOISE])
         kinds.append(own)
-    for name in kinds[0]:
+    for name in (name for name in kinds[0] if all(name in own for own in kinds)):
         found = [
-            [d.estimate(Geometry(own[name](rng, UNITS))) for _ in range(DRAWS)]
-            for d, own in zip(designs, kinds, strict=True)
+            [design.estimate(Geometry(own[name].draw(rng, UNITS))) for _ in range(DRAWS)]
+            for design, own in zip(designs, kinds, strict=True)
         ]
         for relation in ("mdp", "policy"):
             usable = [[e[relation] for e in draws] for draws in found if relation in draws[0]]
-            if usable and not holds(name, relation):
+            if usable and (relation not in kinds[0][name].knows or name == "planted mdp"):
                 hits = [pool(list(draw)).p_above() < ALPHA for draw in zip(*usable, strict=True)]
                 rows.append({"code": name, "relation": relation, "encoded": f"{np.mean(hits):.0%}"})
     leftover = np.mean([design.tests["mdp"].leftover for design in designs])
     print(f"\n{task}: the controls leave {leftover:.1%} of mdp")
-    print(
-        pd.DataFrame(rows)
-        .pivot_table("encoded", "code", "relation", "first", sort=False)
-        .fillna("–")
-    )
+    table = pd.DataFrame(rows).pivot_table("encoded", "code", "relation", "first", sort=False)
+    print(table.fillna("–").to_string())
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ from .settings.training import View as View
 from .sources.recordings.data import recording as recording
 from .support.errors import SymprobeError as SymprobeError
 from .symmetry.generator import Symmetry as Symmetry
+from .tasks.environments.environment import Environment as Environment
 from .tasks.environments.environment import Mirror as Mirror
 from .tasks.finite.arrays import array_task as array_task
 from .tasks.finite.gym_env import TaskEnv as TaskEnv

@@ -48,9 +48,12 @@ def check(
     Returns:
         The tables `power`, `overlap` and `decoys`, and for a maze `goals`.
     """
-    settings, observations = configured(CheckSettings(), options)
-    domain = load_domain(task, settings, observations, states, settings.control)
+    settings, given = configured(CheckSettings(), options)
+    domain = load_domain(task, settings, given, states, settings.control)
     whole = domain.space
+    if not whole.tested:
+        caveats = " ".join(domain.caveats())
+        raise SymprobeError(f"{whole.name or 'The table'} has no relation to check. {caveats}")
     tables, notes, space = {"overlap": overlap(whole)}, domain.caveats(), whole
     if not tables["overlap"].pairs.any():
         raise SymprobeError(f"No two states of {whole.name or 'the table'} are related in any way.")

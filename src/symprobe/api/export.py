@@ -40,8 +40,8 @@ def to_rdms(
         raise SymprobeError("This needs rsatoolbox. Run: pip install rsatoolbox")
     from rsatoolbox.rdm.rdms import RDMs
 
-    settings, observations = configured(ProbeSettings(), options)
-    domain = load_domain(task, settings, observations, states, settings.control)
+    settings, given = configured(ProbeSettings(), options)
+    domain = load_domain(task, settings, given, states, settings.control)
     read = read_sources(sources, None, domain, settings)
     parts, rows = [], []
     for found, space in ((r, source.space) for source in read for r in source.representations):

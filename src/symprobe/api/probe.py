@@ -45,8 +45,8 @@ def probe(
     Returns:
         The tables `findings`, `summary` and `contrasts`, and those that the sources bring.
     """
-    settings, observations = configured(ProbeSettings(), options)
-    domain = load_domain(task, settings, observations, states, settings.control)
+    settings, given = configured(ProbeSettings(), options)
+    domain = load_domain(task, settings, given, states, settings.control)
     caveats = domain.caveats()
     read, probing = read_sources(sources, names, domain, settings), Probe(settings)
     for source in [*read, *_comparisons(read)]:

@@ -38,7 +38,7 @@ def train(
         execution: Where it runs.
         observer: Is told the jobs ended, all jobs, and the share done of each running one.
     """
-    settings, observations = configured(TrainSettings(), {**options, "algorithm": algorithm})
-    loaded = finite_task(task, settings, observations)
+    settings, given = configured(TrainSettings(), {**options, "algorithm": algorithm})
+    loaded = finite_task(task, settings, given)
     inputs = {"task": task_digest(loaded)}
     return run_recipe("train", OneAgent(loaded), settings, inputs, Path(out), execution, observer)
