@@ -41,6 +41,8 @@ class RecordingOptions(TypedDict, total=False):
     """The NWB series to use, if there are several."""
 
 class ProbeOptions(TypedDict, total=False):
+    conditions: bool
+    """The states are fixed experimental conditions, with no layout."""
     measures: (
         Sequence[
             Literal["cosine", "correlation", "euclidean", "cka", "information", "equivariance"]
@@ -131,6 +133,8 @@ class CheckOptions(TypedDict, total=False):
     """The seed that draws a MiniGrid's layout."""
     control: Sequence[str] | Array
     """Columns of --states to control for instead of test."""
+    conditions: bool
+    """The states are fixed experimental conditions, with no layout."""
     units: Integer
     """Units that you will have."""
     replicates: Integer
@@ -359,6 +363,8 @@ class SymmetryLossOptions(TypedDict, total=False):
     """Shuffle the classes first, as a control."""
 
 class AnalysisOptions(TypedDict, total=False):
+    conditions: bool
+    """The states are fixed experimental conditions, with no layout."""
     measures: (
         Sequence[
             Literal["cosine", "correlation", "euclidean", "cka", "information", "equivariance"]
@@ -427,7 +433,7 @@ class TrainOptions(TypedDict, total=False):
     symmetry_loss: SymmetryLossOptions | BaseSettings
     """A dict with any of: weight, layer, shuffled."""
     analysis: AnalysisOptions | BaseSettings
-    """A dict with any of: measures, relations, max_states, seed."""
+    """A dict with any of: conditions, measures, relations, max_states, seed."""
 
 class SweepOptions(TypedDict, total=False):
     advantage_learning: Sequence[Real] | Array
@@ -518,7 +524,7 @@ class StudyOptions(TypedDict, total=False):
     robustness: bool
     """Also train at stride 1, on the authors' pixels, without walls, and in the room."""
     analysis: AnalysisOptions | BaseSettings
-    """A dict with any of: measures, relations, max_states, seed."""
+    """A dict with any of: conditions, measures, relations, max_states, seed."""
     episodes: Integer
     """Episodes of Q-learning."""
     learning_rate: Real
