@@ -94,10 +94,10 @@ def test_a_value_code_scores_high_and_is_blamed_on_value(labyrinth):
     assert (found.form, found.follows) == ("coarser", "value")
 
 
-def test_place_cells_with_labels_alone_are_uncontrolled(labyrinth):
+def test_nothing_is_encoded_while_the_layout_is_unknown(labyrinth):
     space = labyrinth.space
     labels = pd.DataFrame({"state": space.states, "group": space.relations["mdp"]})
-    cells = decoys(space)["path fields, width 8"].draw(RNG(0), 200)
+    cells = label_code(space.relations["mdp"], RNG(0), 200)
     outcome = symprobe.probe(cells, states=labels)
     assert outcome.summary.verdict.tolist() == ["uncontrolled"]
     assert "Supply a task" in repr(outcome)

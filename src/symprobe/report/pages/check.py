@@ -52,8 +52,8 @@ def page(outcome: Outcome) -> Page:
         sections,
         f"Each decoy and each planted code was drawn {settings['draws']} times and tested like "
         "one layer of real data. Planted codes add a random vector per class to independent noise, "
-        "and to a code for value and place; the worse result counts. Real data with many layers or noisy trials need a "
-        "larger effect.",
+        "and to a code for value and place; the worse result counts. Real data with many layers "
+        "or noisy trials need a larger effect.",
     )
 
 
