@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from symprobe.analysis.geometry import Geometry
-from symprobe.analysis.measurement import Join
+from symprobe.analysis.join import Join
 from symprobe.analysis.measures import kernel_alignment
 from symprobe.analysis.pairs import Pairs
 from symprobe.analysis.representation import INPUT_LAYER, Representation
@@ -90,12 +90,14 @@ def _following(
     join = Join(found, space, settings)
     related = RelatedPairs(space.take(join.states))
     sets = {" + ".join(found.outputs): found.outputs} | {name: [name] for name in found.outputs}
-    outputs = {name: join.code(side_by_side(found.layers, heads)) for name, heads in sets.items()}
+    outputs = {
+        name: join.geometry(side_by_side(found.layers, heads)) for name, heads in sets.items()
+    }
     predicted = {name: related.similarities(code) for name, code in outputs.items()}
     untrained = found.fresh(settings.seed) if found.fresh else {}
     for layer in (name for name in found.layers if name not in (*found.outputs, INPUT_LAYER)):
-        code = join.code(found.layers[layer])
-        before = join.code(untrained[layer]) if layer in untrained else None
+        code = join.geometry(found.layers[layer])
+        before = join.geometry(untrained[layer]) if layer in untrained else None
         measured = related.similarities(code)
         for name, output in outputs.items():
             row = {

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from symprobe.analysis.geometry import Geometry
-from symprobe.analysis.measurement import Join
+from symprobe.analysis.join import Join
 from symprobe.analysis.outputs import RelatedPairs, side_by_side, widened
 from symprobe.analysis.representation import Representation
 from symprobe.probing import Probe
@@ -67,8 +67,8 @@ def _predictions(
     join = Join(trained, space, analysis)
     related = RelatedPairs(space.take(join.states))
     for layer, heads in HEADS[agent.algorithm].items():
-        measured = related.similarities(join.code(trained.layers[layer]))
-        own = related.similarities(join.code(side_by_side(trained.layers, heads)))
+        measured = related.similarities(join.geometry(trained.layers[layer]))
+        own = related.similarities(join.geometry(side_by_side(trained.layers, heads)))
         exact = VALUE_HEADS.issuperset(heads)
         predicted = own
         if exact:
