@@ -37,7 +37,9 @@ class Probe:
         self._arrays: dict[str, Array] = {}
         self._parts: list[str] = []
 
-    def add(self, source: Source) -> None:
+    def add(self, source: Source) -> list[Snapshot]:
+        """Returns the measurements of each of its representations."""
+        added = []
         for found in source.representations:
             group = Group(found.source, source.space.name, found.condition)
             history = self._histories[group].setdefault(found.replicate, [])
@@ -47,13 +49,14 @@ class Probe:
                     f"{found.replicate!r}. Give them different names."
                 )
             measured = self._measure(found, source.space)
-            history.append(
-                Snapshot(found.replicate, found.step, measured, found.session, found.regions)
-            )
+            snapshot = Snapshot(found.replicate, found.step, measured, found.session, found.regions)
+            history.append(snapshot)
+            added.append(snapshot)
         for name, table in source.tables.items():
             self._tables[name].append(table)
         self._arrays |= source.arrays
         self._parts += source.parts
+        return added
 
     def outcome(
         self,

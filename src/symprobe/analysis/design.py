@@ -16,7 +16,7 @@ from symprobe.analysis import kernels
 from symprobe.analysis.controls import MIN_STATES_FOR_DETAIL, Confounds, rival_columns, strata
 from symprobe.analysis.estimate import Estimate
 from symprobe.analysis.geometry import Geometry
-from symprobe.analysis.layout import displacement_levels
+from symprobe.analysis.layout import displacement_levels, slices_of
 from symprobe.analysis.pairs import FixedEffects, Pairs, between_classes
 from symprobe.analysis.regression import Fit, Moments, Regressors, Stratified
 from symprobe.analysis.relation import Relation
@@ -95,6 +95,7 @@ class Design:
         }
         self._nearby = {relation.name: add(self._nearby_columns(relation)) for relation in tested}
         self._regressors = Regressors(columns, self._displacements(columns))
+        self._slices = [] if space.place is None else slices_of(space.place)
         self.strata = strata(space)
         self._plain, self._by_value = (
             Stratified(self._regressors, FixedEffects(self.pairs, levels))
@@ -139,7 +140,7 @@ class Design:
             estimates[name] = Estimate(
                 effect,
                 self.space.states,
-                state_scores(test.weight_matrix, inflated, expected),
+                state_scores(test.weight_matrix, inflated, self._slices, expected),
                 test.degrees,
                 unit_variance(geometry, test.weight_matrix, effect),
                 raw=raw,

@@ -25,6 +25,7 @@ APART = 0.9
 APART_WHERE_HARD = 0.75
 FOLLOWS = 0.9
 MERGED = 0.1
+AS_NEAR = 1.5  # times the squared distance within classes
 EXACT = 1e-6
 LEAST_ODDS = 1e3  # against a chance arrangement of the states that would look invariant
 MIN_CLASSES_FOR_A_CURVE = 50
@@ -176,14 +177,21 @@ class FormTest:
         return bool(1 - apart.mean() >= MERGED) or self._is_one_quantity(distances)
 
     def _followed(self, distances: Floats) -> list[str]:
-        """The rivals that agree with the layer on which other class is nearest, the best first."""
-        pairs, nearest = self._design.pairs, self._neighbours.nearest_unrelated(distances)
-        fits = {}
+        """The rivals that the layer is a code for, the best first.
+
+        It merges the classes that such a rival merges, or agrees on which other class is nearest.
+        """
+        pairs, neighbours = self._design.pairs, self._neighbours
+        nearest, fits = neighbours.nearest_unrelated(distances), {}
+        within = max(float(distances[neighbours.first, neighbours.second].mean()), EXACT)
         for name, rival in self._rivals.items():
             if rival.spread > 1 - COINCIDE and not rival.is_mimic:
                 continue
-            to_nearest = squareform(rival.distances)[np.arange(pairs.n), nearest]
-            if (to_nearest <= rival.reach).mean() >= FOLLOWS:
+            square = squareform(rival.distances)
+            merged = distances[neighbours.unrelated & (square < EXACT)]
+            merges_too = len(merged) > 0 and merged.mean() <= AS_NEAR * within
+            agreement = (square[np.arange(pairs.n), nearest] <= rival.reach).mean()
+            if merges_too or agreement >= FOLLOWS:
                 fits[name] = _explained(pairs.of(distances), rival.distances)
         return sorted(fits, key=fits.__getitem__, reverse=True)
 

@@ -15,6 +15,7 @@ from symprobe.support.types import Bools, Floats, Ints
 PATH_BATCH = 64  # the graph may be far larger than the states taken from it
 MAX_PIXELS = 4_000_000
 EXACT_LEVELS = 300
+SLICES = 8
 RAYS, RAY_PIXELS = 16, 128
 MARGIN = 12  # pixels of wall around the plan, as far as the widest view reaches
 
@@ -46,6 +47,12 @@ def spacing_of(place: Floats) -> float:
     if len(distinct) < 2:
         return 1.0
     return float(np.median(KDTree(distinct).query(distinct, 2)[0][:, 1]))
+
+
+def slices_of(place: Floats) -> list[Ints]:
+    """For each axis, (states,): which of a few equally full slices across it each state is in."""
+    edges = np.quantile(place, np.arange(1, SLICES) / SLICES, axis=0)
+    return [np.searchsorted(own, axis) for own, axis in zip(edges.T, place.T, strict=True)]
 
 
 class FloorPlan:

@@ -4,13 +4,13 @@ The effect is Σ_{i<j} w_ij·K_ij. Three variances each see a kind of error that
 that of single states, that of patterns across states, and that of single units.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from symprobe.analysis.estimate import Variance
 from symprobe.analysis.geometry import Geometry
-from symprobe.support.types import Floats
+from symprobe.support.types import Floats, Ints
 
 # Fitting the controls removes about half of the smooth patterns that they resemble. The weight
 # was chosen on the battery, as the least that kept its intervals honest.
@@ -20,16 +20,20 @@ CHANCE_WEIGHT = 4.0
 UNKNOWN_CONFOUND = 0.15
 
 
-def state_scores(weights: Floats, residual: Floats, expected: Callable[[], Floats]) -> Floats:
+def state_scores(
+    weights: Floats, residual: Floats, slices: Sequence[Ints], expected: Callable[[], Floats]
+) -> Floats:
     """(states,). Each state's influence on the effect, scaled so that squares sum to a variance.
 
     In the variance over states, each pair counts for both of its states, as in a cluster-robust
-    variance. That over patterns is added. Both depend on the Gram matrix alone, so copying or
-    mixing units changes neither.
+    variance. Where whole slices of the layout err together, they are the clusters instead. The
+    variance over patterns is added. All depend on the Gram matrix alone, so copying or mixing
+    units changes none.
 
     Args:
         weights: (states, states), symmetric with a zero diagonal.
         residual: Likewise.
+        slices: For each axis of the layout, (states,): the slice across it that each lies in.
         expected: Gives the Gram matrix that the controls alone predict.
     """
     scores = np.einsum("ij,ij->i", weights, residual, dtype=np.float64)
@@ -42,7 +46,10 @@ def state_scores(weights: Floats, residual: Floats, expected: Callable[[], Float
         # signals that are as smooth as the controls find them could by chance.
         by_chance = _chance_variance(weights, residual, expected())
         over_patterns = min(over_patterns, max(CHANCE_WEIGHT * by_chance, UNKNOWN_CONFOUND**2))
-    return np.asarray(scores * np.sqrt(1 + over_patterns / over_states))
+    # A slice that holds both states of a pair counts it four times, and not twice.
+    over_slices = [float((np.bincount(own, scores) ** 2).sum()) / 2 for own in slices]
+    variance = max([over_states, *over_slices]) + over_patterns
+    return np.asarray(scores * np.sqrt(variance / over_states))
 
 
 def _pattern_variance(weights: Floats, residual: Floats) -> float:

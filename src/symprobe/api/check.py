@@ -12,6 +12,7 @@ from symprobe.analysis.battery.simulation import Simulation
 from symprobe.analysis.controls import strata
 from symprobe.analysis.design import Design
 from symprobe.analysis.join import sample_states
+from symprobe.analysis.outputs import exact_predictions
 from symprobe.analysis.overlap import overlap
 from symprobe.analysis.pairs import FixedEffects, Pairs
 from symprobe.analysis.space import StateSpace
@@ -22,6 +23,7 @@ from symprobe.settings.analysis import AnalysisSettings
 from symprobe.settings.base import flatten
 from symprobe.settings.check import REFERENCE_EFFECT, CheckSettings
 from symprobe.support.errors import SymprobeError
+from symprobe.tasks.finite.task import ACTION_VALUES
 
 if TYPE_CHECKING:
     from symprobe.api.options import CheckOptions
@@ -71,6 +73,8 @@ def check(
     tables["power"] = pd.DataFrame(_power(simulation, name) for name in design.tests)
     if (variants := domain.variants()) and space is whole:
         tables["goals"] = _better_goals(variants, design.tests["mdp"].leftover, settings.seed)
+    if ACTION_VALUES in space.profiles:
+        tables["prediction"] = exact_predictions(space.profiles[ACTION_VALUES][0], space)
     arrays, actions = domain.picture()
     facts = {"task": space.name, "actions": actions, "settings": flatten(settings)}
     return Outcome("check", tables, arrays, facts, notes)

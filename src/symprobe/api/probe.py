@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Unpack
 import pandas as pd
 
 from symprobe.analysis.agreement import agreement
+from symprobe.analysis.outputs import following
 from symprobe.analysis.representation import Representation
 from symprobe.api.domains import DomainLike, StatesLike, configured, load_domain
 from symprobe.api.keywords import takes
@@ -49,7 +50,7 @@ def probe(
     domain = load_domain(task, settings, given, states, settings.control)
     caveats = domain.caveats()
     read, probing = read_sources(sources, names, domain, settings), Probe(settings)
-    for source in [*read, *_comparisons(read)]:
+    for source in [*read, *_comparisons(read), *_output_tables(read, settings)]:
         probing.add(source)
     outcome = probing.outcome("probe", facts={"settings": flatten(settings)})
     if (outcome.findings.units == 0).all():
@@ -71,6 +72,15 @@ def read_sources(
         for found in read_source(source, name, domain, settings)
     ]
     return narrowed(as_replicates(read) if settings.replicates else read, settings.layers)
+
+
+def _output_tables(sources: Sequence[Source], settings: ProbeSettings) -> list[Source]:
+    """For each source that names its outputs, a table of how far its layers follow them."""
+    return [
+        Source([], source.space, {"outputs": table}, parts=["outputs"])
+        for source in sources
+        if len(table := following(source.representations, source.space, settings))
+    ]
 
 
 def _comparisons(sources: Sequence[Source]) -> list[Source]:

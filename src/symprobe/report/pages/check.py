@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from symprobe.report.maps import task_sections
 from symprobe.report.overlap import overlap_section
 from symprobe.report.page import Page, Section
+from symprobe.report.parts import prediction
 from symprobe.report.style import GREY, legend_above, panels, relation_colour
 from symprobe.runs.outcome import Outcome
 from symprobe.settings.check import REFERENCE_EFFECT
@@ -46,6 +47,10 @@ def page(outcome: Outcome) -> Page:
         sections.append(Section("Better goals", text, table=pd.DataFrame(goals).round(3)))
     elif "goals" in tables:
         answer.append("None of the other goals that were tried leaves more of mdp.")
+    if "prediction" in tables:
+        predicted = prediction.part(outcome)
+        answer += predicted.answer
+        sections += predicted.after
     return Page(
         f"What can {outcome.facts['task'] or 'these states'} tell apart?",
         answer,
