@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
 from symprobe.sources.functions.forms import as_array
+from symprobe.sources.torch.untouched import is_compiled
 from symprobe.support.types import Array
 
 PASS_THROUGH = (nn.Flatten, nn.Unflatten, nn.Identity, nn.Dropout)
@@ -140,7 +141,7 @@ class Trace(Greedy):
 def submodules(module: nn.Module) -> Iterator[tuple[str, nn.Module]]:
     """By the names that they have without `torch.compile`. Parametrisations only make weights."""
     for name, part in module.named_modules():
-        if "parametrizations" not in name.split(".") and not hasattr(part, "_orig_mod"):
+        if "parametrizations" not in name.split(".") and not is_compiled(part):
             yield re.sub(r"_orig_mod\.?", "", name).rstrip("."), part
 
 

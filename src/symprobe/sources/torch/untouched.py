@@ -32,7 +32,7 @@ def untouched(module: nn.Module) -> Iterator[None]:
 
     Afterwards it has its own attributes and buffers back, whatever its `forward` did to them.
     """
-    parts = [part for part in module.modules() if not hasattr(part, "_orig_mod")]
+    parts = [part for part in module.modules() if not is_compiled(part)]
     scripted = [(p, p.training) for p in parts if _scripted(p) and hasattr(p, "training")]
     saved = [(vars(part), dict(vars(part))) for part in parts if not _scripted(part)]
     with ExitStack() as stack:
@@ -61,7 +61,12 @@ def untouched(module: nn.Module) -> Iterator[None]:
 
 
 def device_of(module: nn.Module) -> torch.device:
-    return next(module.parameters(), torch.zeros(0)).device
+    return next((parameter.device for parameter in module.parameters()), torch.device("cpu"))
+
+
+def is_compiled(module: nn.Module) -> bool:
+    """Whether it is the wrapper that `torch.compile` puts around a module."""
+    return "_orig_mod" in module._modules
 
 
 def _scripted(module: nn.Module) -> bool:

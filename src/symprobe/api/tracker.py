@@ -1,0 +1,151 @@
+"""Symmetry during a user's own training."""
+
+import copy
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Unpack
+
+import gymnasium as gym
+import numpy as np
+
+from symprobe.analysis.measurement import Measurement
+from symprobe.analysis.space import StateSpace
+from symprobe.api.domains import DomainLike, StatesLike, configured, load_domain
+from symprobe.api.keywords import takes
+from symprobe.probing import Probe
+from symprobe.runs.outcome import Outcome
+from symprobe.settings.base import flatten
+from symprobe.settings.probe import ProbeSettings
+from symprobe.sources.agent import examine, load_agent
+from symprobe.sources.agent_kinds import is_agent
+from symprobe.sources.examined import controlled_space, received, representation_of
+from symprobe.sources.layers import narrowed
+from symprobe.sources.read import SourceLike, read_source
+from symprobe.sources.source import Source
+from symprobe.sources.torch.untouched import generators_kept
+from symprobe.support.errors import SymprobeError
+from symprobe.support.extras import require
+from symprobe.support.types import Array
+from symprobe.tasks.examination import Examination
+
+if TYPE_CHECKING:
+    from stable_baselines3.common.callbacks import BaseCallback
+
+    from symprobe.api.options import ProbeOptions
+
+# Smaller than `probe`'s, since it runs again and again.
+DEFAULTS = ProbeSettings(episodes=3, max_states=400)
+
+
+class Tracker:
+    """Symmetry during your own training, as flat numbers for any logger.
+
+    Calling it changes neither the agent nor any random generator, so training goes on as it would
+    without. In an environment, the states are the same at every call: those of random play,
+    unless the task was given others.
+    """
+
+    @takes(DEFAULTS)
+    def __init__(
+        self,
+        task: DomainLike | None = None,
+        *,
+        states: StatesLike | None = None,
+        name: str = "agent",
+        **options: Unpack["ProbeOptions"],
+    ) -> None:
+        """
+        Args:
+            task: As for `probe`. An environment is copied, so it may be the one that is trained in.
+            states: As for `probe`.
+            name: What to call the agent in the outcome.
+        """
+        self._settings, given = configured(DEFAULTS, options)
+        with generators_kept(0):
+            task = copy.deepcopy(task) if isinstance(task, gym.Env) else task
+            self._domain = load_domain(task, self._settings, given, states, self._settings.control)
+            self._caveats = self._domain.caveats()
+        self._name, self._probe = name, Probe(self._settings)
+        self._latest: tuple[StateSpace, Array, StateSpace] | None = None
+        self._notes: Sequence[str] = ()
+        self.steps: list[int] = []
+
+    def __call__(self, agent: SourceLike, step: int | None = None) -> dict[str, float]:
+        """Measure the agent as it is now.
+
+        Args:
+            agent: One agent, module, method, function or `Network`; or activations by state.
+            step: The steps trained so far, where 0 is the untrained agent. By default, the calls
+                are counted from 1.
+
+        Returns:
+            `LAYER/RELATION/similarity`, `/baseline` and `/effect`, one more for each further
+            measure, and `score` or `optimal_share`. A number that is undefined is NaN.
+        """
+        step = len(self.steps) + 1 if step is None else int(step)
+        if self.steps and step <= self.steps[-1]:
+            raise SymprobeError(
+                f"Step {step} does not come after step {self.steps[-1]}. Use a new Tracker for "
+                "each run."
+            )
+        with generators_kept(0):
+            (source,) = narrowed([self._read(agent)], self._settings.layers)
+        found = source.representations[-1]
+        self._notes = found.notes
+        now = replace(found, source=self._name, step=step, notes=())
+        (snapshot,) = self._probe.add(Source([now], source.space))
+        self.steps.append(step)
+        numbers = dict(found.details)
+        for (layer, relation), measured in snapshot.measurements.items():
+            numbers |= {f"{layer}/{relation}/{n}": x for n, x in self._numbers(measured)}
+        return {name: float(number) for name, number in numbers.items()}
+
+    def callback(self, every: int = 10_000) -> "BaseCallback":
+        """For Stable-Baselines3's `learn`. The numbers go to its logger, under `symprobe/`.
+
+        Args:
+            every: The least number of steps between two measurements. The first is made before
+                training, and the last after it.
+        """
+        require("sb3")
+        from symprobe.sources.sb3.callback import TrackerCallback
+
+        return TrackerCallback(self, self.steps, every)
+
+    def outcome(self) -> Outcome:
+        """The findings at every step so far. `outcome.save(folder)` writes their report."""
+        if not self.steps:
+            raise SymprobeError("The tracker has measured nothing yet. Call it with your agent.")
+        facts = {"settings": flatten(self._settings), "parts": ["course"]}
+        outcome = self._probe.outcome("probe", facts=facts)
+        return replace(outcome, notes=[*self._caveats, *self._notes, *outcome.notes])
+
+    def _read(self, agent: Any) -> Source:
+        if not is_agent(agent) or isinstance(agent, str | Path):
+            return read_source(agent, self._name, self._domain, self._settings)[0]
+        examiner = self._domain.examiner
+        loaded = load_agent(agent, self._name, examiner, self._settings.normalisation)
+        examination = examine(loaded, examiner, self._settings, own_states=False)
+        if not self.steps:  # a loop may never ask for the outcome, which has the notes
+            for note in examination.responses.notes:
+                warnings.warn(note, stacklevel=3)
+        return Source([representation_of(examination, self._name)], self._space(examination))
+
+    def _space(self, examination: Examination) -> StateSpace:
+        """The same object while the states and the inputs stay, so that the design is kept."""
+        inputs, latest = received(examination), self._latest
+        if not (latest and latest[0] is examination.space and np.array_equal(latest[1], inputs)):
+            self._latest = latest = examination.space, inputs, controlled_space(examination)
+        return latest[2]
+
+    def _numbers(self, measured: Measurement) -> Iterator[tuple[str, float]]:
+        undefined = (np.nan, np.nan)
+        similarity, baseline = measured.measures.get("cosine", undefined)
+        yield "similarity", similarity
+        yield "baseline", baseline
+        yield "effect", measured.estimate.effect if measured.estimate else np.nan
+        for measure in self._settings.measures:
+            if measure != "cosine":
+                yield measure, measured.measures.get(measure, undefined)[0]
