@@ -85,7 +85,9 @@ def main(w_maze, rosenberg, draws=100):
     w_maze, draws = Path(w_maze), int(draws)
     rates("w-maze", Walk(w_maze), draws, states=w_maze / "states.csv")
     options = {"relations": ["mdp"], "recording": {"corners": [0, 0, 14, 14]}}
-    rates("rosenberg", Walk(Path(rosenberg)), draws, task=symprobe.load_task("rosenberg"), **options)
+    rates(
+        "rosenberg", Walk(Path(rosenberg)), draws, task=symprobe.load_task("rosenberg"), **options
+    )
 
 
 if __name__ == "__main__":

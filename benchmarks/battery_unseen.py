@@ -109,7 +109,87 @@ def first_codes(space):
     return kinds
 
 
-ROUNDS = [(FIRST_TASKS, first_codes)]
+def ring_track():
+    """A circular track with a mirror axis that is not one of the camera's."""
+    angles = 2 * np.pi * (np.arange(72) + 0.5) / 72
+    columns = {"x": 40 * np.cos(angles + 0.4), "y": 40 * np.sin(angles + 0.4)}
+    columns |= {
+        "neighbours": (np.arange(72) + 1) % 72,
+        "mirror": np.minimum(range(72), range(71, -1, -1)),
+    }
+    return read_states(pd.DataFrame({"state": range(72), **columns}))
+
+
+def twin_rooms():
+    """The second room repeats the first: the symmetry is a shift."""
+    y, x = np.indices((7, 16)).reshape(2, -1)
+    columns = {"x": x + 3 * (x >= 8), "y": y, "same spot": y * 8 + x % 8}
+    return read_states(pd.DataFrame({"state": range(112), **columns}))
+
+
+SECOND_TASKS = {
+    "ring track": ring_track,
+    "twin rooms": twin_rooms,
+    "corner goal with pillars": maze(
+        "G.........", *["..........", "..#..#..#.", ".........."] * 3, slip=0.0
+    ),
+}
+
+
+def second_codes(space):
+    place = (space.place - space.place.min(axis=0)) / spacing_of(space.place)
+    distances, count = cdist(place, place), len(place)
+
+    def centre_and_surround(rng, units):
+        squares = draws.landmarks(distances, rng, units) ** 2
+        return np.exp(-squares / 4) - 0.5 * np.exp(-squares / 16)
+
+    def gabors(rng, units):
+        phases = place @ rng.normal(size=(place.shape[1], units)) + rng.uniform(0, 7, units)
+        return draws.fields(distances, 3, rng, units) * np.cos(phases)
+
+    def random_walls(rng, units):
+        """Half-planes through random places, as the units of a decision tree are."""
+        normals = rng.normal(size=(place.shape[1], units))
+        sides = place @ normals
+        return (sides > sides[rng.integers(count, size=units), range(units)]).astype(float)
+
+    def polynomials(rng, units):
+        x, y = draws.unit_power(place).T[:2]
+        return draws.mixed(np.polynomial.polynomial.polyvander2d(x, y, (3, 3)), rng, units)
+
+    def warped_fields(rng, units):
+        warped = place + 2 * np.sin(place[:, ::-1] / 3 + rng.uniform(0, 7, place.shape[1]))
+        return draws.fields(cdist(warped, warped), 2, rng, units)
+
+    def fields_with_a_gain_map(rng, units):
+        gain = np.exp(draws.unit_power(draws.smooth_signals(place, 1, rng, 1)))
+        return gain * draws.fields(distances, 2, rng, units)
+
+    def scan_order(rng, units):
+        """Slow drift, with the states measured one after another."""
+        return rng.normal(size=(count, units)).cumsum(axis=0)
+
+    def heavy_tails(rng, units):
+        return rng.standard_t(1.5, (count, units))
+
+    def sparse_spikes(rng, units):
+        return (rng.random((count, units)) < 0.01).astype(float)
+
+    def object_vectors(rng, units):
+        objects, shifts = (
+            place[rng.integers(count, size=2)],
+            rng.normal(0, 3, (units, place.shape[1])),
+        )
+        return sum(np.exp(-(cdist(place, one + shifts) ** 2) / 4) for one in objects)
+
+    return [
+        *(centre_and_surround, gabors, random_walls, polynomials, warped_fields),
+        *(fields_with_a_gain_map, scan_order, heavy_tails, sparse_spikes, object_vectors),
+    ]
+
+
+ROUNDS = [(FIRST_TASKS, first_codes), (SECOND_TASKS, second_codes)]
 NEW_TASKS = {name: make for tasks, _ in ROUNDS for name, make in tasks.items()}
 OLD_TASKS = {
     name: TASKS[name] for name in ("room", "four-rooms", "rosenberg", "12×12 states table")

@@ -6,6 +6,7 @@ from .api.probe import probe as probe
 from .api.reduce import reduce as reduce
 from .api.study import redraw as redraw
 from .api.study import study as study
+from .api.tracker import Tracker as Tracker
 from .api.train import train as train
 from .api.verify import verify as verify
 from .mdp.model import MDP as MDP
@@ -13,6 +14,7 @@ from .mdp.solve import solve as solve
 from .runs.outcome import Outcome as Outcome
 from .settings.execution import Execution as Execution
 from .settings.training import View as View
+from .sources.network import Network as Network
 from .sources.recordings.data import recording as recording
 from .support.errors import SymprobeError as SymprobeError
 from .symmetry.generator import Symmetry as Symmetry

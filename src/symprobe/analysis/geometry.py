@@ -58,7 +58,7 @@ class Geometry:
 
     def unit_contributions(self, weights: Floats) -> Floats:
         """Each unit's part of Σ_{i<j} w_ij·gram_ij, for symmetric weights whose rows sum to 0."""
-        return _quadratic_forms(self._shifted, weights) / self.scale
+        return _quadratic_forms(self._shifted / np.sqrt(self.scale), weights)
 
 
 class RepeatedGeometry(Geometry):
@@ -130,7 +130,8 @@ def _dense(matrix: Any) -> Floats:
 def _quadratic_forms(columns: Any, weights: Floats) -> Floats:
     """zᵀWz / 2 for each column z."""
     if not sparse.issparse(columns):
-        return np.asarray(np.einsum("su,su->u", columns, weights @ columns) / 2)
+        columns = columns.astype(weights.dtype, copy=False)
+        return np.asarray(np.einsum("su,su->u", columns, weights @ columns, dtype=float) / 2)
     entries = columns.tocoo()
     products = entries.data * (columns.T @ weights)[entries.col, entries.row]
     return np.bincount(entries.col, products, columns.shape[1]) / 2

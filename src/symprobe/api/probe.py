@@ -15,6 +15,7 @@ from symprobe.probing import Probe
 from symprobe.runs.outcome import Outcome
 from symprobe.settings.base import flatten
 from symprobe.settings.probe import ProbeSettings
+from symprobe.sources.agent_kinds import gather_checkpoints
 from symprobe.sources.layers import narrowed
 from symprobe.sources.names import source_names
 from symprobe.sources.read import SourceLike, read_source
@@ -38,7 +39,8 @@ def probe(
     """Test which relations between states each source encodes. Writes nothing.
 
     Args:
-        sources: Paths, arrays, DataFrames, dicts of layers, agents, torch modules or recordings.
+        sources: Paths, arrays, DataFrames, dicts of layers, agents, torch modules, functions or
+            recordings. A list of checkpoints, or a dict of them by step, is one source.
         task: Anything that `load_task` takes, an environment's id, or a `Mirror`.
         states: A table that describes the states, instead of a task or in addition to one.
         names: What to call the sources. By default, files go by their names.
@@ -66,6 +68,8 @@ def read_sources(
 ) -> list[Source]:
     if not sources:
         raise SymprobeError("Give at least one source to probe.")
+    if names is None:
+        sources = gather_checkpoints(sources)
     read = [
         found
         for source, name in zip(sources, source_names(sources, names), strict=True)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from symprobe.analysis.representation import Representation
+from symprobe.sources.agent_kinds import agent_name, holds_agents
 from symprobe.sources.source import stem
 from symprobe.support.errors import SymprobeError, listing
 
@@ -33,5 +34,7 @@ def source_names(sources: Sequence[Any], names: Sequence[str] | None) -> list[st
 def _kind(source: Any) -> str:
     if isinstance(source, Representation):
         return source.source
+    if holds_agents(source):
+        return agent_name(source)
     plain = hasattr(source, "shape") or isinstance(source, Mapping)
     return "activations" if plain else type(source).__name__.lower()

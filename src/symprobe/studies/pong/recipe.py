@@ -112,6 +112,10 @@ def _read(player: Player, run: Path) -> Source:
     examination = Played.read(job_folder(run, player.play)).examination(game, player.play, agent)
     if player.file != FINAL:
         examination = replace(examination, notes=[FRESH, *examination.notes])
-        return examined_source(examination, agent.untrained(), player.source, player.replicate)
+        return examined_source(
+            examination, agent.untrained(), player.source, player.replicate, model=agent
+        )
     initial, steps = load_agent(folder / INITIAL, game), read_arrays(folder / RETURNS)[1]["steps"]
-    return examined_source(examination, initial, player.source, player.replicate, steps)
+    return examined_source(
+        examination, initial, player.source, player.replicate, steps, model=agent
+    )
