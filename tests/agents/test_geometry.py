@@ -69,7 +69,7 @@ def test_the_rival_predicts_the_plain_learners_mean_in_the_same_task():
 
 
 def test_wider_gaps_make_dqn_group_states_by_action(tmp_path):
-    options = {"algorithms": ["dqn"], "further_algorithms": [], "seeds": 1, "budget": 0.15}
+    options = {"algorithms": ["dqn"], "others": False, "seeds": 1, "budget": 0.15}
     sweep = {"advantage_learning": [0.98]}
     outcome = symprobe.study("geometry", tmp_path, tasks=["room-small"], sweep=sweep, **options)
     rows = outcome.predictions.query("relation == 'policy'").set_index("setting")

@@ -13,7 +13,9 @@ TEXT = (
     "The last hidden layer of a value learner tends to take on the geometry of its outputs. This "
     "is the paper's measure on the exact action values, so no training is needed. Advantage "
     "learning widens their gaps by 1 / (1 − α), and leaves the optimal policy as it is. These "
-    "are similarities before any control. The study geometry tests them by training."
+    "are similarities before any control. Where action values barely differ between states, as in "
+    "a very small task, training hardly shapes the layer and the prediction is poor. The study "
+    "geometry tests it by training."
 )
 
 

@@ -1,9 +1,11 @@
 """The agents of the geometry study: each learner at several values of one option."""
 
+from typing import get_args
+
 from symprobe.settings.base import flatten
 from symprobe.settings.training import LEARNERS, AgentSettings, Algorithm
 from symprobe.studies.agents import Plan
-from symprobe.studies.geometry.settings import OPTIONS, Settings
+from symprobe.studies.geometry.settings import OPTIONS, Settings, SweptLearner
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.tasks.finite.load import load_task
 from symprobe.tasks.finite.task import Task
@@ -21,12 +23,13 @@ def plans(settings: Settings) -> list[Plan]:
     tasks = [load_task(name) for name in dict.fromkeys(settings.tasks)]
     if len({task.name for task in tasks}) < len(tasks):
         raise SymprobeError(f"Two of the tasks {listing(settings.tasks)} share a name. Rename one.")
+    others = [name for name in get_args(SweptLearner) if name not in settings.algorithms]
     listed = []
     for task in tasks:
         for algorithm in settings.algorithms:
             listed += _sweep(settings, task, algorithm, ends_only=False)
-        if task is tasks[0]:
-            for algorithm in settings.further_algorithms:
+        if task is tasks[0] and settings.others:
+            for algorithm in others:
                 listed += _sweep(settings, task, algorithm, ends_only=True)
     return listed
 

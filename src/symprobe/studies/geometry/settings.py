@@ -1,7 +1,7 @@
 """Settings of the geometry study."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from symprobe.settings.analysis import AnalysisSettings
 from symprobe.settings.base import BaseSettings, StudySettings, setting
@@ -39,9 +39,7 @@ class Settings(Training, StudySettings):
     algorithms: tuple[SweptLearner, ...] = setting(
         ("dqn", "ppo"), "Learners that take the whole sweep in every task."
     )
-    further_algorithms: tuple[SweptLearner, ...] = setting(
-        ("sarsa", "sac", "ppo-separate"), "Learners that take its two ends in the first task."
-    )
+    others: bool = setting(True, "The other learners take its two ends, in the first task.")
     sweep: Sweep = Sweep()
     sarsa: SarsaSettings = SarsaSettings()
     sac: SACSettings = SACSettings()
@@ -56,8 +54,7 @@ PRESETS = {
         seeds=10,
         checkpoints=1,
         tasks=("labyrinth-small", "room", "four-rooms", "labyrinth"),
-        algorithms=("dqn", "ppo", "sarsa", "sac", "ppo-separate"),
-        further_algorithms=(),
+        algorithms=get_args(SweptLearner),
         sweep=Sweep((0.8, 0.9, 0.95, 0.98), (30.0, 100.0, 300.0, 500.0)),
     ),
 }

@@ -1,8 +1,10 @@
 """The report of the labyrinth study."""
 
 import math
+import textwrap
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,6 +27,7 @@ from symprobe.runs.outcome import Outcome
 from symprobe.studies.labyrinth.emergence import emergence_section
 
 LAYER, RELATIONS = "fc2", ("mdp", "policy")
+CAPTION_WIDTH = 11
 
 
 def page(outcome: Outcome) -> Page:
@@ -90,15 +93,23 @@ def _headline(outcome: Outcome) -> Figure:
         left.hlines(row.baseline, x - 0.4, x + 0.4, color=GREY)
         right.bar(x, row.effect, 0.6, color=shade)
         right.vlines(x, row.low, row.high, color="k")
-        word = verdict_words(row).replace(" by", "\nby")
-        right.text(x, np.nanmax([row.high, 0]) + 0.03, word, ha="center", va="bottom", fontsize=8)
+        top = np.nanmax([row.high, 0]) + 0.03
+        right.text(x, top, _caption(row), ha="center", va="bottom", fontsize=8)
     names = pooled.source.str.upper() + "\n" + pooled.relation
     for panel, title in (left, "The paper's similarity"), (right, "The effect after controls"):
         panel.axhline(0, color="k", lw=0.6)
         panel.set_xticks(range(len(pooled)), names)
         panel.set_title(title)
-        panel.margins(y=0.15)
+        panel.margins(y=0.2)
     return figure
+
+
+def _caption(row: Any) -> str:
+    """The verdict, and whether an encoded relation was learned, in lines as narrow as a bar."""
+    words = verdict_words(row)
+    if row.verdict == "encoded" and row.learned:
+        words += ", and learned" if row.learned == "yes" else ", but not learned"
+    return textwrap.fill(words, CAPTION_WIDTH, break_long_words=False)
 
 
 def _matrices(outcome: Outcome) -> Figure:
