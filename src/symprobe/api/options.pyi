@@ -561,8 +561,8 @@ class StudyOptions(TypedDict, total=False):
     """Train without and with potential-based shaping."""
     tasks: Sequence[str] | Array
     """Any finite tasks."""
-    further_algorithms: Sequence[Literal["dqn", "ppo", "sarsa", "sac", "ppo-separate"]] | Array
-    """Learners that take its two ends in the first task."""
+    others: bool
+    """The other learners take its two ends, in the first task."""
     sweep: SweepOptions | BaseSettings
     """A dict with any of: advantage_learning, reward_scale."""
     steps: Integer
