@@ -57,8 +57,8 @@ def test_a_table_as_people_save_it_gives_the_same_findings(text, tmp_path):
     [
         (FRAME.replace("NA", "nowhere"), "'nowhere'"),
         (FRAME.rename(columns={"u1": "U0"}), "more than one column named 'u0'"),
-        (FRAME.assign(u3=FRAME.u3.mask(FRAME.index == 4)), "line 6: 'u3' is empty"),
-        (FRAME.assign(remark="text"), "'remark' is 'text', not a number"),
+        (FRAME.assign(u3=FRAME.u3.astype(str).mask(FRAME.index == 4, "?")), "line 6: 'u3' is '?'"),
+        (FRAME.assign(remark=["good", "bad"] * 15), "'remark' would count as units"),
         (FRAME.drop(columns="state"), "needs a header with 'state'"),
         (FRAME[["state"]].assign(u=3), "constant"),
     ],
@@ -126,13 +126,8 @@ def test_analysing_arrays_does_not_import_torch():
     )
 
 
-def test_metadata_cannot_pass_for_a_unit_unnoticed():
-    with pytest.raises(SymprobeError, match="'timestamp' would count as units"):
-        numbers(FRAME.assign(Timestamp=1.5))
-    assert (
-        "'speed' holds"
-        in symprobe.probe(FRAME.assign(speed=100 * FRAME.u0), states=STATES).notes[0]
-    )
+def test_a_unit_that_outweighs_the_others_is_named():
+    assert "'u8' holds" in symprobe.probe(FRAME.assign(u8=100 * FRAME.u0), states=STATES).notes[0]
 
 
 def test_no_layer_or_source_is_dropped_for_its_name():

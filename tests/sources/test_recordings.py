@@ -163,7 +163,7 @@ def test_the_real_recording_gives_the_same_findings_from_nwb(shared_data, tmp_pa
     first, second = (symprobe.probe(s, states=folder / "states.csv").summary for s in (folder, nwb))
     assert (first.relation.item(), first.units.item(), first.states.item()) == ("mirror", 21, 41)
     assert (first.similarity.item(), first.verdict.item()) == (
-        pytest.approx(0.15, abs=0.005),
+        pytest.approx(0.14, abs=0.005),
         "inconclusive",
     )
     assert np.allclose(first[COLUMNS], second[COLUMNS]) and first.verdict.equals(second.verdict)

@@ -36,7 +36,20 @@ class RecordingSettings(BaseSettings):
     shifts: int = setting(
         20, "Time-shifted copies that an effect must exceed.", at_least=5, at_most=1000
     )
-    position: str | None = setting(None, "The NWB series to use, if there are several.")
+    clock_rate: float = setting(
+        1.0, "Ticks per second of the recording's times: 1000 for milliseconds.", at_least=1e-6
+    )
+    state: str = setting("state", "The column that names the state of a trial, interval or sample.")
+    event: str | None = setting(None, "The trials' column of times that the window is around.")
+    window: tuple[float, ...] = setting(
+        (), "Seconds from that event, such as -0.2 0.5. Default: each trial's start to its stop."
+    )
+    where: tuple[str, ...] = setting((), "Use only such units: quality=good 'snr>3'.")
+    region: str | None = setting(None, "The units' column of brain regions, or none to pool them.")
+    stability: bool = setting(True, "Leave out the time before a unit appears or after it is lost.")
+    position: str | None = setting(None, "The NWB series of positions, if there are several.")
+    activity: str | None = setting(None, "The NWB series of calcium traces, if there are several.")
+    intervals: str | None = setting(None, "An NWB table of intervals to use in place of trials.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -45,3 +58,7 @@ class RecordingSettings(BaseSettings):
         starts, stops = self.times[::2], self.times[1::2]
         if len(starts) != len(stops) or any(a >= b for a, b in zip(starts, stops, strict=True)):
             raise SymprobeError("times takes pairs of a start and a later stop, in seconds.")
+        if self.window and not (len(self.window) == 2 and self.window[0] < self.window[1]):
+            raise SymprobeError("window takes a start and a later stop, in seconds from the event.")
+        if self.event and not self.window:
+            raise SymprobeError("Give the seconds around the event: --recording.window 0 0.5.")

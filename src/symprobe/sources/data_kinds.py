@@ -9,6 +9,8 @@ import pandas as pd
 from symprobe.analysis.representation import Representation
 from symprobe.sources.recordings.data import Recording
 
+ARRAY_FILES = (".npz", ".npy", ".mat", ".h5", ".hdf5", ".safetensors")
+
 
 def _is_recording(source: Any) -> bool:
     if isinstance(source, Path):
@@ -17,14 +19,14 @@ def _is_recording(source: Any) -> bool:
 
 
 def _is_array_file(source: Any) -> bool:
-    return isinstance(source, Path) and source.suffix.lower() in (".npz", ".npy")
+    return isinstance(source, Path) and source.suffix.lower() in ARRAY_FILES
 
 
 READERS: list[tuple[Callable[[Any], bool], str]] = [
     (_is_recording, "recordings.source:read_recording"),
-    (_is_array_file, "tables.activations:read_npz"),
-    (lambda source: isinstance(source, Path | pd.DataFrame), "tables.activations:read_table_file"),
-    (lambda source: isinstance(source, Representation), "tables.activations:read_representation"),
-    (lambda source: isinstance(source, Mapping), "tables.activations:read_mapping"),
-    (lambda source: hasattr(source, "shape"), "tables.activations:read_array"),
+    (_is_array_file, "tables.arrays:read_file"),
+    (lambda source: isinstance(source, Path | pd.DataFrame), "tables.frames:read_frame"),
+    (lambda source: isinstance(source, Representation), "tables.arrays:read_representation"),
+    (lambda source: isinstance(source, Mapping), "tables.arrays:read_mapping"),
+    (lambda source: hasattr(source, "shape"), "tables.arrays:read_array"),
 ]

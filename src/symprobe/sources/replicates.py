@@ -1,11 +1,14 @@
-"""Several sources as replicates of one."""
+"""Several sources as replicates of one. The sessions of one animal stay one replicate."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 from symprobe.analysis.representation import Representation
+from symprobe.sources.copies import refuse_copies
 from symprobe.sources.source import Source
 from symprobe.support.errors import SymprobeError
+
+POOLED_LAYER = "activations"
 
 
 def as_replicates(read: Sequence[Source]) -> list[Source]:
@@ -17,28 +20,43 @@ def as_replicates(read: Sequence[Source]) -> list[Source]:
             "A study's folder holds several learners, and pools their seeds itself."
         )
     name = min(sources) if len(sources) == 1 else "pooled"
-    layers = [set(found.layers) for found in everyone]
-    rename = all(len(own) == 1 for own in layers) and len(set.union(*layers)) > 1
-    if not rename and not set.intersection(*layers):
-        raise SymprobeError("The sources have no layer in common, so they cannot be pooled.")
+    unnested = [source for source in read if not source.representations[0].session]
+    names = {source.representations[0].source for source in unnested}
+    are_named_apart = len(names) == len(unnested)
+    rename = _layers_are_files(everyone)
 
-    def replicate(number: int, found: Representation, several: bool) -> Representation:
-        label = found.source if len(sources) == len(read) else str(number)
-        if rename:
-            (old,) = found.layers
-            surrogates = [{"activations": null[old]} for null in found.surrogates]
-            found = replace(found, layers={"activations": found.layers[old]}, surrogates=surrogates)
-        return replace(
-            found, source=name, replicate=f"{label}/{found.replicate}" if several else label
-        )
-
-    pooled = []
+    pooled, origins = [], []
     for number, source in enumerate(read):
-        several = len({(r.source, r.replicate) for r in source.representations}) > 1
-        pooled.append(
-            replace(
-                source,
-                representations=[replicate(number, r, several) for r in source.representations],
-            )
-        )
+        several = len({found.replicate for found in source.representations}) > 1
+        own = []
+        for found in source.representations:
+            label = found.source if are_named_apart else str(number)
+            if found.session:  # its replicate is an animal, which other sources may have too
+                origins.append(f"{found.source} ({found.replicate}, {found.session})")
+                found = replace(found, session=f"{label}/{found.session}")
+            else:
+                label = f"{label}/{found.replicate}" if several else label
+                origins.append(label)
+                found = replace(found, replicate=label)
+            own.append(replace(_renamed(found) if rename else found, source=name))
+        pooled.append(replace(source, representations=own))
+    refuse_copies(everyone, origins)
     return pooled
+
+
+def _layers_are_files(everyone: Sequence[Representation]) -> bool:
+    """Whether each has one layer under a name of its own. Regions keep their names."""
+    layers = [set(found.layers) for found in everyone]
+    if any(found.regions for found in everyone):
+        return False
+    if all(len(own) == 1 for own in layers):
+        return len(set.union(*layers)) > 1
+    if not set.intersection(*layers):
+        raise SymprobeError("The sources have no layer in common, so they cannot be pooled.")
+    return False
+
+
+def _renamed(found: Representation) -> Representation:
+    (old,) = found.layers
+    surrogates = [{POOLED_LAYER: null[old]} for null in found.surrogates]
+    return replace(found, layers={POOLED_LAYER: found.layers[old]}, surrogates=surrogates)

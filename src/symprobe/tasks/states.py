@@ -1,6 +1,6 @@
 """The `--states` table, which describes states without an MDP or adds to a task."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -9,16 +9,22 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from symprobe.analysis.controls import path_distances
 from symprobe.analysis.relation import UNLABELLED, Relation, encode_labels
 from symprobe.analysis.space import StateSpace, value_levels
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.tables import ROW_INDEX, Table, column_name, read_table
-from symprobe.support.types import Array, Floats
+from symprobe.support.tables.cells import MISSING_LABELS
+from symprobe.support.types import Floats
 from symprobe.tasks.domain import Domain
 from symprobe.tasks.finite.domain import FiniteDomain
 from symprobe.tasks.finite.task import Task
 
 DESCRIPTIONS = ("state", "x", "y", "value", "neighbours", "neighbors")
+BUILT_IN_CONTROLS = ("value", "place", "path", "walls", "surroundings", "input", "speed", "heading")
+OWN = "states."  # goes before the name of a user's column that is taken
+OWN_PLACE = OWN + "xy"
+PATH_WIDTHS = (0.15, 0.3, 0.6)  # as shares of the mean distance
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,28 +59,49 @@ def read_states(states: str | Path | pd.DataFrame, controls: Sequence[str] = ())
             f"{table.name} has no column {listing(unknown)} to use as a control. "
             f"Choose from {listing(labellings, 30) or 'none'}."
         )
-    if ("x" in table.columns) != ("y" in table.columns):
-        raise SymprobeError(f"{table.name} needs both x and y, or neither.")
+    if "y" in table.columns and "x" not in table.columns:
+        raise SymprobeError(f"{table.name} has y but no x. The place along a track is x.")
 
+    quantities = [column for column in controls if table.holds_numbers(column)]
+    labels = {c: _labels(table, c, ids) for c in labellings if c not in quantities}
+    texts = labels | {column: table.text(column) for column in quantities}
+    confounds = {
+        _unlike(BUILT_IN_CONTROLS, column): (
+            table.numbers([column]) if column in quantities else encode_labels(labels[column])
+        )
+        for column in controls
+    }
     value = table.numbers(["value"])[:, 0] if "value" in table.columns else None
-    relations = [
-        Relation(column, encode_labels(table.text(column, allow_empty=True)))
-        for column in labellings
-        if column not in controls
-    ]
+    axes = [column for column in ("x", "y") if column in table.columns]
     return StateSpace(
         ids,
         name="" if isinstance(states, pd.DataFrame) else Path(states).name.split(".")[0],
         value=value,
         continuous_value=value is not None and _is_continuous(value),
-        place=table.numbers(["x", "y"]) if "x" in table.columns else None,
+        place=table.numbers(axes) if axes else None,
         links=_links(table, ids),
-        controls={control: _control(table, control) for control in controls},
-    ).with_labellings(relations)
+        controls=confounds,
+        descriptions={c: dict(zip(ids, own, strict=True)) for c, own in texts.items()},
+    ).with_labellings(
+        [Relation(c, encode_labels(own)) for c, own in labels.items() if c not in controls]
+    )
+
+
+def _labels(table: Table, column: str, ids: list[str]) -> list[str]:
+    """R writes NA for no label, unless classes are named after states and one has that id."""
+    written = table.text(column, allow_empty=True)
+    if set(written) <= {"", *ids}:
+        return written
+    return table.labels(column, allow_empty=True)
+
+
+def _unlike(built_in: Collection[str], column: str) -> str:
+    """A user's column never takes the place of what symprobe itself knows."""
+    return OWN + column if column in built_in else column
 
 
 def _added(own: StateSpace, base: StateSpace) -> StateSpace:
-    """A task's states with the table's columns, which replace any of the same name."""
+    """A task's states with the table's columns, beside all that the task knows."""
     if unknown := set(own.states) - set(base.listed):
         raise SymprobeError(
             f"The states table has states that {base.name} does not: {listing(sorted(unknown))}."
@@ -84,19 +111,36 @@ def _added(own: StateSpace, base: StateSpace) -> StateSpace:
     if described and (rows < 0).any():
         missing = listing(base.states[row] for row in np.flatnonzero(rows < 0).tolist())
         raise SymprobeError(f"The states table gives controls, so it needs a row for {missing}.")
+    taken = {*base.relations, *base.controls, *base.profiles}
     # A state that the table leaves out is related to no other.
     labellings = [
-        Relation(name, np.where(rows >= 0, labels[rows], UNLABELLED))
+        Relation(_unlike(taken, name), np.where(rows >= 0, labels[rows], UNLABELLED))
         for name, labels in own.relations.items()
     ]
-    own, space = own.take(rows), base.with_labellings(labellings)
-    if own.value is not None:
+    descriptions = {_unlike(taken, name): texts for name, texts in own.descriptions.items()}
+    space = replace(base.with_labellings(labellings), descriptions=descriptions)
+    if not described:
+        return space
+
+    own = own.take(rows)
+    controls = {_unlike(taken, name): control for name, control in own.controls.items()}
+    if base.value is None:
         space = replace(space, value=own.value, continuous_value=own.continuous_value)
-    if own.place is not None:
+    elif _differs(own.value, base.value):
+        controls[OWN + "value"] = np.asarray(own.value)[:, None]
+    if base.place is None:
         space = replace(space, place=own.place)
+    elif _differs(own.place, base.place):
+        controls[OWN_PLACE] = np.asarray(own.place)
     if own.links is not None:
-        space = replace(space, links=own.links, nodes=own.nodes)
-    return replace(space, controls={**base.controls, **own.controls})
+        steps = path_distances(own)
+        fields = [np.exp(-0.5 * (steps / (width * steps.mean())) ** 2) for width in PATH_WIDTHS]
+        space = replace(space, profiles={**base.profiles, OWN + "path": [steps, *fields]})
+    return replace(space, controls={**base.controls, **controls})
+
+
+def _differs(own: Floats | None, built_in: Floats) -> bool:
+    return own is not None and (own.shape != built_in.shape or not np.allclose(own, built_in))
 
 
 def _links(table: Table, ids: list[str]) -> sparse.csr_array | None:
@@ -106,19 +150,14 @@ def _links(table: Table, ids: list[str]) -> sparse.csr_array | None:
     index = {state: row for row, state in enumerate(ids)}
     links = sparse.lil_array((len(ids), len(ids)), dtype=bool)
     for row, cell in enumerate(table.text(column, allow_empty=True)):
-        for neighbour in filter(None, map(str.strip, cell.split("|"))):
-            if neighbour not in index:
+        for neighbour in map(str.strip, cell.split("|")):
+            # A column of whole numbers with gaps is saved with decimals.
+            name = neighbour if neighbour in index else neighbour.removesuffix(".0")
+            if name in index:
+                links[row, index[name]] = True
+            elif name.lower() not in MISSING_LABELS:
                 raise table.error(row, f"the neighbour {neighbour!r} is not one of the states.")
-            links[row, index[neighbour]] = True
     return links.tocsr() if links.nnz else None
-
-
-def _control(table: Table, column: str) -> Array:
-    """A column of numbers is a quantity. Any other holds labels."""
-    cells = pd.Series(table.text(column)).str.replace(",", ".")
-    if pd.to_numeric(cells, errors="coerce").notna().mean() > 0.5:
-        return table.numbers([column])
-    return encode_labels(cells)
 
 
 def _is_continuous(value: Floats) -> bool:

@@ -1,1 +1,1 @@
-"""From spikes or binned activity, and position, to rates by state."""
+"""From spikes or binned activity, and what the animal did, to rates by state."""

@@ -1,101 +1,242 @@
-"""A recording as it was made: activity and position, each on its own clock."""
+"""A recording as it was made: activity and behaviour, each on its own clock."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeAlias
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
-from symprobe.support.errors import SymprobeError
+from symprobe.support.errors import SymprobeError, listing
+from symprobe.support.tables import Table, read_table
 from symprobe.support.types import Bools, Floats
 
+TableLike: TypeAlias = str | Path | pd.DataFrame
+
 SILENCE_SECONDS = 30.0  # with no spike from any unit for longer, the recording had paused
+UNIT = "unit|unit_id|cluster_id|cluster|neuron|neuron_id|cell|cell_id|roi"
+START = "start|start_time|onset|time"
+STOP = "stop|stop_time|end|end_time|offset"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Recording:
-    """Times are in seconds. Give either `spikes`, or `activity` with `activity_times`.
+    """It has either `spikes`, or `activity` with `activity_times`. All times are on one clock.
 
     Attributes:
-        times: When each position was sampled.
-        position: Samples × (x, y). NaN marks lost tracking.
+        times: When each position or label was sampled.
+        position: (samples, 1 or 2). NaN marks lost tracking.
         spikes: The spike times of each unit.
-        activity: Bins × units, such as calcium traces or rates.
+        activity: (bins, units), such as calcium traces. NaN marks what was not observed.
+        activity_units: The names of those units.
+        labels: Columns that describe each sample, such as its state.
+        intervals: Rows with a `start`, a `stop`, and columns that describe the time between.
+        trials: Likewise, but each is a measurement of its own.
+        unit_table: A row for each unit, named in its column `unit`.
+        observed: For units that were not recorded throughout: (ranges, 2) in which they were.
+        invalid: (ranges, 2) in which nothing counts.
     """
 
-    times: Floats
-    position: Floats
+    times: Floats | None = None
+    position: Floats | None = None
     spikes: Mapping[str, Floats] | None = None
     activity: Floats | None = None
     activity_times: Floats | None = None
+    activity_units: Sequence[str] = ()
+    labels: Table | None = None
+    intervals: Table | None = None
+    trials: Table | None = None
+    unit_table: Table | None = None
+    observed: Mapping[str, Floats] = field(default_factory=dict)
+    invalid: Floats = field(default_factory=lambda: np.empty((0, 2)))
+    subject: str = ""
 
     def __post_init__(self) -> None:
-        if self.position.shape != (len(self.times), 2) or len(self.times) < 2:
-            raise SymprobeError(
-                f"A recording needs an x and a y for each of its {len(self.times)} times, but its "
-                f"position has the shape {self.position.shape}."
-            )
+        self._check_behaviour()
         if (self.spikes is None) == (self.activity is None):
             raise SymprobeError("A recording needs either spikes or binned activity.")
         if self.spikes is not None and not any(map(len, self.spikes.values())):
             raise SymprobeError("The recording has no units with spikes.")
+        for unit, train in (self.spikes or {}).items():
+            if train.ndim != 1 or not np.isfinite(train).all():
+                raise SymprobeError(f"The spikes of unit {unit!r} are not a list of finite times.")
         if self.activity is not None:
-            bins = len(() if self.activity_times is None else self.activity_times)
-            if self.activity.ndim != 2 or len(self.activity) != bins or bins < 2:
+            times = np.empty(0) if self.activity_times is None else self.activity_times
+            if self.activity.ndim != 2 or len(self.activity) != len(times) or len(times) < 2:
                 raise SymprobeError(
                     f"Activity must be bins × units, with a time for each bin. Its shape is "
-                    f"{self.activity.shape}, and there are {bins} times."
+                    f"{self.activity.shape}, and there are {len(times)} times."
                 )
-        binned = {"activity": self.activity, "its times": self.activity_times}
-        parts: Mapping[str, Any] = self.spikes or binned
-        for name, numbers in parts.items():
-            if not np.isfinite(numbers).all():
-                raise SymprobeError(f"The recording has NaN or infinite numbers in {name!r}.")
+            if np.isinf(self.activity).any() or not np.isfinite(times).all():
+                raise SymprobeError("The activity is infinite, or a bin has no finite time.")
+        if unknown := sorted(self.observed.keys() - set(self.units)):
+            raise SymprobeError(
+                f"The observed times name the units {listing(unknown)}, but the recording has "
+                f"{listing(self.units)}."
+            )
+
+    def _check_behaviour(self) -> None:
+        if all(x is None for x in (self.position, self.labels, self.intervals, self.trials)):
+            raise SymprobeError("A recording needs a position, states, intervals or trials.")
+        samples = 0 if self.times is None else len(self.times)
+        if self.position is not None and (
+            self.position.shape not in ((samples, 1), (samples, 2)) or samples < 2
+        ):
+            raise SymprobeError(
+                f"A recording needs an x, or an x and a y, for each of its {samples} times, but "
+                f"its position has the shape {self.position.shape}."
+            )
+        if self.labels is not None and len(self.labels) != samples:
+            raise SymprobeError(f"There are {len(self.labels)} labels for {samples} times.")
 
     @property
     def units(self) -> list[str]:
-        return list(self.spikes or map(str, range(np.shape(self.activity)[1])))  # type: ignore[arg-type]
+        if self.activity is None:
+            return list(self.spikes or ())
+        return list(self.activity_units or map(str, range(self.activity.shape[1])))
 
-    @property
+    @cached_property
     def clock(self) -> Floats:
         """The time of every spike or bin, in order."""
         spikes = np.concatenate(list(self.spikes.values())) if self.spikes else None
         return np.sort(np.asarray(self.activity_times) if spikes is None else spikes)
 
+    @cached_property
+    def pause(self) -> float:
+        """A longer time without a spike or a bin is a pause in the recording."""
+        if self.spikes is None:
+            return 2.5 * float(np.median(np.diff(self.clock)))
+        return max(SILENCE_SECONDS, 100 * float(np.ptp(self.clock)) / len(self.clock))
+
     def covers(self, times: Floats) -> Bools:
         """Whether activity was being recorded: not before, after or in a pause."""
-        clock = self.clock
-        steps = np.diff(clock, prepend=-np.inf, append=np.inf)
-        typical = float(np.median(steps) if self.spikes is None else np.ptp(clock) / len(clock))
-        pause = 2.5 * typical if self.spikes is None else max(SILENCE_SECONDS, 100 * typical)
-        before, after = (steps[np.searchsorted(clock, times, side)] for side in ("left", "right"))
-        return np.asarray(np.minimum(before, after) <= pause)
+        clock = np.concatenate([[-np.inf], self.clock, [np.inf]])
+        gaps = []
+        for side in "left", "right":
+            later = np.searchsorted(clock, times, side)
+            gaps.append(clock[later] - clock[later - 1])
+        return np.asarray(np.minimum(*gaps) <= self.pause)
+
+    def in_seconds(self, rate: float) -> "Recording":
+        """With every array of times divided by the clock's rate. Tables are divided when read."""
+        if rate == 1:
+            return self
+        spikes = self.spikes and {unit: train / rate for unit, train in self.spikes.items()}
+        return replace(
+            self,
+            times=None if self.times is None else self.times / rate,
+            spikes=spikes,
+            activity_times=None if self.activity_times is None else self.activity_times / rate,
+            observed={unit: ranges / rate for unit, ranges in self.observed.items()},
+            invalid=self.invalid / rate,
+        )
 
 
 def recording(
     activity: ArrayLike | Sequence[ArrayLike] | Mapping[Any, ArrayLike],
-    position: ArrayLike,
+    position: ArrayLike | None = None,
     *,
     times: ArrayLike | None = None,
     activity_times: ArrayLike | None = None,
+    labels: ArrayLike | Mapping[str, ArrayLike] | pd.DataFrame | None = None,
+    intervals: TableLike | None = None,
+    trials: TableLike | None = None,
+    units: TableLike | None = None,
+    observed: Mapping[Any, ArrayLike] | None = None,
+    invalid: ArrayLike = (),
+    subject: str = "",
 ) -> Recording:
-    """A source for `probe`, from arrays or from pynapple's objects, which carry their own times.
+    """A source for `probe`, from arrays or from pynapple's objects.
+
+    Those bring their own times, `time_support` and metadata, and an `IntervalSet` can be the
+    `intervals` or the `trials`. Give at least one of `position`, `labels` and those two.
 
     Args:
         activity: Spike times by unit, as a list, a dict or a TsGroup; or an array of bins × units.
-        position: Samples × (x, y).
-        times: The time of each position sample, in seconds.
+        position: Samples × (x, y), or one place along a track for each sample.
+        times: The time of each sample of `position` and `labels`, in seconds.
         activity_times: The time of each bin. By default, the same as `times`.
+        labels: The state of each sample, or columns that tell apart the states in one place.
+        intervals: A table with `start`, `stop`, and such labels for the time between.
+        trials: A table with `start`, `stop`, `state` and any events. Each row is one measurement.
+        units: A table with a row for each unit, and columns such as `region` or `quality`.
+        observed: For any unit, the (start, stop) ranges in which it was recorded.
+        invalid: The (start, stop) ranges to leave out.
+        subject: The animal. Its sessions count as one replicate.
     """
-    times = getattr(position, "t", None) if times is None else times
     if times is None:
-        raise SymprobeError("Give the time of each position sample, as times=...")
-    times, position = np.asarray(times, float), np.asarray(position, float)
+        times = getattr(position, "t", getattr(labels, "t", None))
+    if times is None and (position is not None or labels is not None):
+        raise SymprobeError("Give the time of each position sample or label, as times=...")
+    clock = None if times is None else np.asarray(times, float)
+    place = None if position is None else np.asarray(position, float)
     if isinstance(activity, list | tuple):
         activity = dict(enumerate(activity))
     if isinstance(activity, Mapping):
         spikes = {str(unit): np.asarray(getattr(s, "t", s), float) for unit, s in activity.items()}
-        return Recording(times, position, spikes)
-    bins = getattr(activity, "t", times) if activity_times is None else activity_times
-    return Recording(times, position, None, np.asarray(activity, float), np.asarray(bins, float))
+        names, supports = list(spikes), [_support(train) for train in activity.values()]
+        signals: dict[str, Any] = {"spikes": spikes}
+    else:
+        traces = np.asarray(activity, float)
+        bins = getattr(activity, "t", clock) if activity_times is None else activity_times
+        names = [str(name) for name in getattr(activity, "columns", range(traces.shape[-1]))]
+        supports = [_support(activity)] * len(names)
+        signals = {"activity": traces, "activity_units": names}
+        signals["activity_times"] = None if bins is None else np.asarray(bins, float)
+    ranges = {name: own for name, own in zip(names, supports, strict=True) if own is not None}
+    ranges |= {str(unit): _ranges(own) for unit, own in (observed or {}).items()}
+    return Recording(
+        clock,
+        place[:, None] if place is not None and place.ndim == 1 else place,
+        labels=None if labels is None else _label_table(labels),
+        intervals=_interval_table(intervals, [START, STOP], "intervals"),
+        trials=_interval_table(trials, [], "trials"),
+        unit_table=_unit_table(
+            getattr(activity, "metadata", None) if units is None else units, names
+        ),
+        observed=ranges,
+        invalid=_ranges(invalid),
+        subject=str(subject),
+        **signals,
+    )
+
+
+def _ranges(ranges: Any) -> Floats:
+    values = np.asarray(ranges, float)
+    if values.size and (values.shape[-1:] != (2,) or not (np.diff(values) >= 0).all()):
+        raise SymprobeError("Ranges of time are pairs of a start and a later stop.")
+    return values.reshape(-1, 2)
+
+
+def _support(series: Any) -> Floats | None:
+    """pynapple's `time_support`, unless it is only its default: from first to last spike."""
+    if not hasattr(series, "time_support") or not len(series):
+        return None
+    ranges = _ranges(series.time_support.values)
+    return None if np.array_equal(ranges, [series.t[[0, -1]]]) else ranges
+
+
+def _label_table(labels: Any) -> Table:
+    is_table = isinstance(labels, Mapping | pd.DataFrame)
+    frame = pd.DataFrame(labels if is_table else {"state": np.asarray(labels)})
+    # With a second column, a sample without a label is not taken for an empty row.
+    return read_table(frame.assign(**{"#": range(len(frame))}), [], name="The labels")
+
+
+def _interval_table(source: Any, required: Sequence[str], name: str) -> Table | None:
+    if hasattr(source, "as_dataframe"):
+        source = source.as_dataframe()
+    return None if source is None else read_table(source, required, name=f"The {name}")
+
+
+def _unit_table(source: TableLike | None, names: Sequence[str]) -> Table | None:
+    """A DataFrame that does not name its units lists them in order."""
+    if isinstance(source, pd.DataFrame) and len(source) == len(names):
+        named = {str(column).lower() for column in (*source.columns, source.index.name)}
+        if "unit" not in named:
+            by_index = set(map(str, source.index)) == set(names)
+            source = source.assign(unit=source.index if by_index else names)
+    return None if source is None else read_table(source, [UNIT], name="The units")

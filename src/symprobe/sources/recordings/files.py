@@ -1,85 +1,87 @@
-"""Recordings from a folder of tables, or from an NWB file."""
+"""Recordings as folders of tables."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from symprobe.sources.recordings.data import Recording
+from symprobe.settings.recording import RecordingSettings
+from symprobe.sources.recordings.data import START, STOP, UNIT, Recording
+from symprobe.sources.recordings.ranges import ranges_of
+from symprobe.sources.tables.roles import is_metadata
 from symprobe.support.errors import SymprobeError, listing
-from symprobe.support.extras import require
-from symprobe.support.tables import read_table
+from symprobe.support.tables import ROW_INDEX, Table, column_name, read_table
+from symprobe.support.types import Array, Floats
 
-MAX_SPIKES = 200_000_000
+ENDINGS = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx")
+TIME = "time|times|timestamp|timestamps|spike_time|spike_times|time_s|time_(s)|t"
 
 
-def read_folder(folder: Path) -> Recording:
-    spikes = read_table(_table_file(folder, "spikes"), ["unit", "time"])
-    track = read_table(_table_file(folder, "position"), ["time", "x", "y"])
-    units, which = np.unique(spikes.text("unit"), return_inverse=True)
-    ordered = spikes.numbers(["time"])[np.argsort(which, kind="stable"), 0]
-    trains = np.split(ordered, np.cumsum(np.bincount(which))[:-1])
+def sessions_in(folder: Path) -> list[Path]:
+    """The folder itself if it is a recording, and else the recordings anywhere below it."""
+    if _table_file(folder, "spikes") or _table_file(folder, "activity"):
+        return [folder]
+    found = []
+    for path in sorted(folder.iterdir()):
+        if path.name.startswith(".") or (path.is_symlink() and path.resolve() in path.parents):
+            continue
+        if path.is_dir():
+            found += sessions_in(path)
+        elif path.suffix.lower() == ".nwb":
+            found.append(path)
+    return found
+
+
+def read_folder(folder: Path, settings: RecordingSettings | None = None) -> Recording:
+    def table(name: str, *required: str) -> Table | None:
+        path = _table_file(folder, name)
+        return None if path is None else read_table(path, required, allow_empty=name == "invalid")
+
+    event = column_name(settings.event) if settings and settings.event else START
+    samples = table("position", TIME, "x") or table("labels", TIME)
+    intervals, trials = table("intervals", START, STOP), table("trials", event)
+    if samples is None and intervals is None and trials is None:
+        raise SymprobeError(
+            f"{folder} has no position.csv (time, x, y), labels.csv (time, state), intervals.csv "
+            "or trials.csv (start, stop, state), so nothing says what the animal did."
+        )
+    spikes = table("spikes", UNIT, TIME)
+    traces = None if spikes else table("activity", TIME)
+    units = [c for c in traces.columns if _is_unit(c)] if traces else []
+    observed, invalid = table("observed", UNIT, START, STOP), table("invalid", START, STOP)
+    axes = [column for column in ("x", "y") if samples and column in samples.columns]
     return Recording(
-        track.numbers(["time"])[:, 0],
-        track.numbers(["x", "y"], allow_missing=True),
-        dict(zip(units.tolist(), trains, strict=True)),
+        times=_times(samples),
+        position=samples.numbers(axes, allow_missing=True) if samples and axes else None,
+        spikes=_by_unit(spikes, spikes.numbers(["time"])[:, 0]) if spikes else None,
+        activity=traces.numbers(units, allow_missing=True) if traces else None,
+        activity_times=_times(traces),
+        activity_units=units,
+        labels=samples,
+        intervals=intervals,
+        trials=trials,
+        unit_table=table("units", UNIT),
+        observed=_by_unit(observed, ranges_of(observed)) if observed else {},
+        invalid=ranges_of(invalid) if invalid else np.empty((0, 2)),
     )
 
 
-def read_nwb(path: Path, series: str | None) -> Recording:
-    """Only the spike times and one position series are loaded."""
-    require("nwb")
-    import pynwb
-
-    try:
-        with pynwb.NWBHDF5IO(path, "r") as stored:
-            file = stored.read()
-            track = _position_series(file, path, series)
-            if file.units is None or "spike_times" not in file.units.colnames:
-                raise SymprobeError(f"{path} has no units with spike times.")
-            if len(file.units.spike_times) > MAX_SPIKES:
-                raise SymprobeError(f"{path} is over the limit of {MAX_SPIKES:,} spikes.")
-            trains = np.split(
-                file.units.spike_times.data[:], file.units.spike_times_index.data[:-1]
-            )
-            units = [str(unit) for unit in file.units.id[:]]
-            if len(set(units)) < len(units):
-                units = [f"{unit}#{row}" for row, unit in enumerate(units)]
-            position = track.data[:, :2] * track.conversion + track.offset
-            times = np.asarray(track.get_timestamps()[:], float)
-    except (OSError, TypeError, KeyError) as error:
-        raise SymprobeError(f"{path} is not a readable NWB file: {error}") from error
-    return Recording(times, position.astype(float), dict(zip(units, trains, strict=True)))
+def _is_unit(column: str) -> bool:
+    return not is_metadata(column) and not ROW_INDEX.fullmatch(column) and column != "state"
 
 
-def _position_series(file: Any, path: Path, wanted: str | None) -> Any:
-    """Gaze and head direction are spatial series too, and are told apart by their container."""
-    from pynwb.behavior import CompassDirection, EyeTracking, SpatialSeries
-
-    found = {
-        f"{item.parent.name}/{item.name}": item
-        for item in file.objects.values()
-        if isinstance(item, SpatialSeries)
-        and not isinstance(item.parent, EyeTracking | CompassDirection)
-        and len(item.data.shape) == 2
-        and item.data.shape[1] >= 2
-    }
-    if not found:
-        raise SymprobeError(f"{path} has no position: it holds no SpatialSeries with an x and a y.")
-    chosen = [item for name, item in found.items() if wanted in (None, name, item.name)]
-    if len(chosen) != 1:
-        raise SymprobeError(
-            f"Choose the position in {path} with --recording.position: {listing(found, 20)}."
-        )
-    return chosen[0]
+def _times(table: Table | None) -> Floats | None:
+    return None if table is None else table.numbers(["time"])[:, 0]
 
 
-def _table_file(folder: Path, name: str) -> Path:
-    names = [f"{name}.{kind}{packed}" for kind in ("csv", "tsv") for packed in ("", ".gz")]
-    found = [path for path in folder.iterdir() if path.name.lower() in names]
-    if len(found) != 1:
-        raise SymprobeError(
-            f"{folder} has {listing(path.name for path in found) or f'no {name}.csv'}. A recording "
-            "needs one spikes.csv (unit, time) and one position.csv (time, x, y), gzipped or not."
-        )
-    return found[0]
+def _by_unit(table: Table, values: Array) -> dict[str, Array]:
+    unit, names = table.coded("unit")
+    ends = np.cumsum(np.bincount(unit))[:-1]
+    return dict(zip(names, np.split(values[np.argsort(unit, kind="stable")], ends), strict=True))
+
+
+def _table_file(folder: Path, name: str) -> Path | None:
+    names = [name + ending for ending in ENDINGS]
+    found = [path for path in sorted(folder.iterdir()) if path.name.lower() in names]
+    if len(found) > 1:
+        raise SymprobeError(f"{folder} has {listing(path.name for path in found)}. Keep one.")
+    return found[0] if found else None

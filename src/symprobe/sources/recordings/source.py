@@ -1,91 +1,228 @@
-"""A recording as a Representation, with its nulls and the data behind the report's panels."""
+"""Recordings as sources, with their nulls and the data behind the report's panels."""
 
 import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from symprobe.analysis.geometry import CONSTANT_TOLERANCE
-from symprobe.analysis.representation import Representation
 from symprobe.analysis.space import StateSpace
 from symprobe.settings.probe import ProbeSettings
 from symprobe.settings.recording import RecordingSettings
+from symprobe.sources.cells import population_source, rate_maps
+from symprobe.sources.copies import refuse_copies
+from symprobe.sources.missing import balanced
+from symprobe.sources.population import Population
 from symprobe.sources.recordings.data import Recording
-from symprobe.sources.recordings.files import read_folder, read_nwb
+from symprobe.sources.recordings.files import read_folder, sessions_in
 from symprobe.sources.recordings.movement import with_movement
+from symprobe.sources.recordings.nwb import read_nwb
+from symprobe.sources.recordings.places import Places
 from symprobe.sources.recordings.rates import Rates
-from symprobe.sources.recordings.track import Track, follow
+from symprobe.sources.recordings.track import follow
+from symprobe.sources.recordings.trials import blocked_relations, by_trial, is_by_trial
+from symprobe.sources.recordings.twins import with_conjunctions
+from symprobe.sources.recordings.units import ONE_LAYER, chosen_units
 from symprobe.sources.source import Source
 from symprobe.support.errors import SymprobeError, listing
+from symprobe.support.types import Array, Bools, Floats, Ints
 from symprobe.tasks.domain import Domain
 
-LAYER = "neurons"
 PATH_POINTS = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Session:
+    """One recording, reduced to rows.
+
+    Attributes:
+        space: With the controls that the animal's behaviour adds.
+        maps: (visited states, units), unscaled and for every unit.
+        arrays: For the report. They include `visited`, the rows of those states in the space.
+        counts: Samples or trials by what became of them.
+        routes: The columns that tell apart the states of one place.
+    """
+
+    population: Population
+    space: StateSpace
+    maps: Floats
+    arrays: dict[str, Array]
+    counts: dict[str, int]
+    routes: Sequence[str] = ()
 
 
 def read_recording(
     source: Recording | Path, name: str, domain: Domain, settings: ProbeSettings
 ) -> list[Source]:
-    space, recording = domain.space, _opened(source, settings.recording)
-    track = follow(recording, space, settings.recording)
-    found, rates = rates_by_state(recording, track, space, settings.recording, name)
-    every = slice(None, None, math.ceil(len(track.times) / PATH_POINTS))
-    arrays = {
-        "centres": track.centres,
-        "visited": rates.states,
-        "occupancy": rates.occupancy,
-        "path": track.position[every].astype(np.float32),
-        "used": track.used[every],
-    }
-    maps = pd.DataFrame(rates.by_visit()[0], columns=recording.units)
-    maps = maps.melt(var_name="unit", value_name="rate", ignore_index=False).assign(source=name)
-    maps.insert(0, "state", [space.states[row] for row in rates.states[maps.index]])
-    samples = pd.DataFrame(track.counts.items(), columns=["fate", "samples"]).assign(source=name)
-    tables = {"samples": samples, "rate_maps": maps.reset_index(drop=True)}
-    used = track.used
-    space = with_movement(
-        space, track.state[used], track.velocity[used], np.diff(track.edges)[used]
-    )
-    own_arrays = {f"{name}/{key}": array for key, array in arrays.items()}
-    return [Source([found], space, tables, own_arrays, parts=["recording"], recorded=True)]
-
-
-def _opened(source: Recording | Path, settings: RecordingSettings) -> Recording:
+    """A folder of recordings holds one animal's sessions, or a folder for each animal."""
+    space = domain.space
     if isinstance(source, Recording):
-        return source
-    return read_folder(source) if source.is_dir() else read_nwb(source, settings.position)
+        return [_source(source, name, name, space, settings)]
+    paths = sessions_in(source) if source.is_dir() else [source]
+    if not paths:
+        raise SymprobeError(
+            f"{source} has no spikes.csv (unit, time), no activity.csv (time, a column per unit) "
+            "and no NWB files. A recording needs one, beside its position.csv or trials.csv."
+        )
+    sources = []
+    for path in paths:
+        recording, parts = _opened(path, space, settings.recording), path.relative_to(source).parts
+        if parts and not recording.subject:
+            recording = replace(recording, subject=parts[0] if len(parts) > 1 else name)
+        session = "/".join([name, *parts]).removesuffix(".nwb")
+        sources.append(_source(recording, name, session, space, settings))
+    found = [source.representations[0] for source in sources]
+    refuse_copies(found, [str(path) for path in paths])
+    if len(found) > 1:
+        counts = Counter(one.replicate for one in found)
+        animals = ", ".join(f"{count} of {animal}" for animal, count in counts.items())
+        notes = [f"{name} holds these sessions: {animals}.", *found[0].notes]
+        sources[0] = replace(sources[0], representations=[replace(found[0], notes=notes)])
+    return sources
 
 
-def rates_by_state(
-    recording: Recording, track: Track, space: StateSpace, settings: RecordingSettings, name: str
-) -> tuple[Representation, Rates]:
+def _opened(path: Path, space: StateSpace, settings: RecordingSettings) -> Recording:
+    if path.is_dir():
+        return read_folder(path, settings)
+    places = None if settings.window else Places.of(space, settings.corners)
+    return read_nwb(path, settings, 0 if places is None else places.centres.shape[1])
+
+
+def _source(
+    recording: Recording, source: str, name: str, space: StateSpace, settings: ProbeSettings
+) -> Source:
+    own = settings.recording
+    recording, layers = chosen_units(recording.in_seconds(own.clock_rate), own)
+    reduce = _by_trial if is_by_trial(recording, space, own) else _by_visit
+    session = reduce(recording, layers, name, space, settings)
+    found = population_source([session.population], source, session.space, settings, recorded=True)
+
+    states = np.array(space.states)[session.arrays["visited"]]
+    maps = rate_maps(session.maps, states, np.array(recording.units), layers)
+    routes = [[space.descriptions[c].get(state, "") for c in session.routes] for state in states]
+    maps["route"] = np.tile([" ".join(filter(None, route)) for route in routes], len(layers))
+    maps["scale"] = "activity" if recording.spikes is None else "Hz"
+    samples = pd.DataFrame(session.counts.items(), columns=["fate", "samples"])
+    samples["kind"] = "trials" if reduce is _by_trial else "samples"
+    tables = {"samples": samples.assign(source=name), "rate_maps": maps.assign(source=name)}
+    places = Places.of(space, own.corners)
+    centres = np.empty((len(space.states), 0)) if places is None else places.centres
+    arrays = {f"{name}/{key}": x for key, x in {**session.arrays, "centres": centres}.items()}
+    parts = [*found.parts, "recording"]
+    return replace(found, tables={**found.tables, **tables}, arrays=arrays, parts=parts)
+
+
+def _by_visit(
+    recording: Recording, layers: Array, name: str, space: StateSpace, options: ProbeSettings
+) -> Session:
     """Every unit's rate map is scaled to the same variance, so that none can dominate."""
-    rates = Rates(recording, track)
+    settings, units = options.recording, np.array(recording.units)
+    track = follow(recording, space, settings)
+    rates = Rates(recording, track, settings)
     maps, rows = rates.by_visit()
-    spread = maps.std(axis=0)
-    kept = spread > CONSTANT_TOLERANCE * np.abs(maps).max(axis=0)
+    masked = np.ma.masked_invalid(maps)
+    spread = masked.std(axis=0).filled(0)
+    kept = spread > CONSTANT_TOLERANCE * abs(masked).max(axis=0).filled(0)
     if rates.spike_counts is not None:
         kept &= rates.spike_counts >= settings.min_spikes
     if not kept.any():
         raise SymprobeError(
-            f"No unit of {name} varies, with {settings.min_spikes} spikes or more while the "
-            "animal runs."
+            f"No unit of {name} varies, with {settings.min_spikes} spikes or more in the time "
+            "that is used."
         )
-    notes = [
-        f"{name}: {kept.sum()} units, and {rates.occupancy.sum():,.0f} s of running in "
+    note = (
+        f"{name}: {kept.sum()} units, and {rates.occupancy.sum():,.0f} s in "
         f"{len(set(rates.passes))} passes."
-    ]
-    if not kept.all():
-        quiet = listing(np.array(recording.units)[~kept])
-        notes[0] += f" Left out as silent, constant or under {settings.min_spikes} spikes: {quiet}."
-    shifts = np.linspace(0.1, 0.9, settings.shifts)
-    found = Representation(
-        [space.states[row] for row in rates.states[rates.state_of_visit]],
-        {LAYER: rows[:, kept] / spread[kept]},
-        source=name,
-        trials=[str(number) for number in rates.passes],
-        notes=notes,
-        surrogates=[{LAYER: rates.by_visit(s)[1][:, kept] / spread[kept]} for s in shifts],
     )
-    return found, rates
+    if not kept.all():
+        quiet = listing(units[~kept])
+        note += f" Left out as silent, constant or under {settings.min_spikes} spikes: {quiet}."
+    notes = [note, *_notes(name, units[rates.unstable], track.unknown)]
+    versions = [rows, *(rates.by_visit(shift)[1] for shift in _shifts(settings))]
+    scaled = [own / np.where(kept, spread, 1) for own in versions]
+    state = rates.states[rates.state_of_visit]
+    population = _population(recording, name, space, state, scaled, layers, kept)
+
+    arrays = {"visited": rates.states, "occupancy": rates.occupancy}
+    if track.position is not None and track.velocity is not None:
+        used, every = track.used, slice(None, None, math.ceil(len(track.times) / PATH_POINTS))
+        arrays |= {"path": track.position[every].astype(np.float32), "used": used[every]}
+        arrays["times"] = track.times[every]
+        seconds = np.diff(track.edges)[used]
+        space = with_movement(space, track.state[used], track.velocity[used], seconds)
+    population = replace(population, trials=rates.passes.astype(str), notes=notes)
+    space = with_conjunctions(space, track)
+    return Session(population, space, maps, arrays, track.counts, track.dividing)
+
+
+def _by_trial(
+    recording: Recording, layers: Array, name: str, space: StateSpace, options: ProbeSettings
+) -> Session:
+    settings, units = options.recording, np.array(recording.units)
+    trials = by_trial(recording, space, settings, options.table)
+    left_out = [f"{n:,} {fate}" for fate, n in trials.counts.items() if n and fate != "used"]
+    notes = [f"{name}: {len(units)} units in {len(trials.state):,} trials."]
+    if left_out:
+        notes[0] += f" Left out: {', '.join(left_out)}."
+    notes += _notes(name, units[trials.unstable], trials.unknown)
+    versions = [trials.rates]
+    if blocked := blocked_relations(trials.state, space):
+        shifts = (_shifts(settings) * len(trials.state)).astype(int)
+        versions += [np.roll(trials.rates, shift, axis=0) for shift in shifts]
+        notes.append(
+            f"{name} ran {listing(blocked)} in a few long blocks, which a slow drift can imitate. "
+            "Its effects must therefore exceed those of its trials shifted in time."
+        )
+    everyone = np.ones(len(units), bool)
+    population = _population(recording, name, space, trials.state, versions, layers, everyone)
+    notes += population.dominance_notes()
+
+    visited, state = np.unique(trials.state, return_inverse=True)
+    observed = np.isfinite(trials.rates).astype(float)
+    maps = balanced(np.nan_to_num(trials.rates), observed, state)[0]
+    arrays = {"visited": visited, "occupancy": np.bincount(state, trials.seconds)}
+    population = replace(population, trials=trials.groups, notes=notes)
+    return Session(population, space, maps, arrays, trials.counts)
+
+
+def _shifts(settings: RecordingSettings) -> Floats:
+    return np.linspace(0.1, 0.9, settings.shifts)
+
+
+def _population(
+    recording: Recording,
+    name: str,
+    space: StateSpace,
+    state: Ints,
+    versions: Sequence[Floats],
+    layers: Array,
+    kept: Bools,
+) -> Population:
+    """`versions` are each (rows, units): the real one, and then its nulls."""
+    columns = {layer: kept & (layers == layer) for layer in sorted(set(layers[kept]))}
+    real, *nulls = ({layer: own[:, c] for layer, c in columns.items()} for own in versions)
+    return Population(
+        name,
+        np.array(space.states, object)[state],
+        real,
+        {layer: np.array(recording.units)[own] for layer, own in columns.items()},
+        surrogates=nulls,
+        subject=recording.subject,
+        regions=list(columns) != [ONE_LAYER],
+    )
+
+
+def _notes(name: str, unstable: Array, unknown: Sequence[str]) -> list[str]:
+    notes = []
+    if len(unstable):
+        notes.append(
+            f"In {name}, {len(unstable)} units appear late or vanish early, and count only while "
+            f"they are there: {listing(unstable)}."
+        )
+    if unknown:
+        notes.append(f"In {name}, the labels {listing(unknown)} are no states, and are left out.")
+    return notes

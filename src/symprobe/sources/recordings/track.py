@@ -1,22 +1,26 @@
-"""Where the animal was: position samples assigned to states, and those that are left out."""
+"""What the animal did: samples assigned to states, and those that are left out."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial import KDTree
 
-from symprobe.analysis.join import MIN_STATES
-from symprobe.analysis.layout import path_distances
+from symprobe.analysis.measurement import MIN_STATES
 from symprobe.analysis.space import StateSpace
 from symprobe.settings.recording import RecordingSettings
+from symprobe.sources.recordings.checks import check_clocks, check_position, check_sampling
 from symprobe.sources.recordings.data import Recording
+from symprobe.sources.recordings.labels import SampleLabels
+from symprobe.sources.recordings.places import NO_STATE, Places
+from symprobe.sources.recordings.ranges import overlaps, ranges_of, within
+from symprobe.sources.recordings.routes import ROUTE_COLUMNS, Route, change
 from symprobe.support.errors import SymprobeError, listing
-from symprobe.support.types import Bools, Floats, Ints
+from symprobe.support.tables import column_name
+from symprobe.support.types import Array, Bools, Floats, Ints
 
 SPEED_SECONDS = 0.25  # speed is measured from this long before to this long after, past jitter
-HEADING_SECONDS = 1.0
 MIN_PASSES = 2
-MIN_SHARE_ON_MAZE = 0.5
+STEP_SECONDS = 0.02  # of the samples that stand in where there are only intervals
+MAX_STEPS = 2_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,81 +28,63 @@ class Track:
     """Samples in time order. Each stands for the time up to halfway to its neighbours.
 
     Attributes:
-        centres: The states in camera coordinates.
+        position: (samples, 1 or 2), or None where there are only labels. So is `velocity`.
+        dividing: The columns that told apart the states of one place.
         passes: The stretch of time that each sample belongs to.
         counts: Samples by what became of them.
+        unknown: Labels that are not states.
     """
 
     times: Floats
-    position: Floats
-    velocity: Floats
+    position: Floats | None
+    velocity: Floats | None
     edges: Floats
-    centres: Floats
+    places: Places | None
+    dividing: list[str]
     state: Ints
     passes: Ints
     used: Bools
     counts: dict[str, int]
+    unknown: list[str]
 
 
 def follow(recording: Recording, space: StateSpace, settings: RecordingSettings) -> Track:
-    if space.place is None:
-        raise SymprobeError(
-            "A recording needs to know where the states are: give --states an x and a y."
-        )
-    extent = space.place if space.extent is None else space.extent
-    centres = _in_camera(space.place, extent, settings.corners)
-    tree = KDTree(centres)
-    if not (gaps := tree.query(centres, 2)[0][:, 1]).all():
-        twins = listing(space.states[row] for row in np.flatnonzero(gaps == 0).tolist())
-        raise SymprobeError(
-            f"The states {twins} share a place, so position cannot tell them apart."
-        )
-    spacing = float(np.median(gaps))
+    times, samples, counts = _samples(recording, settings)
+    check_clocks(recording, times)
+    check_sampling(times, settings)
+    edges = np.concatenate([times[:1], (times[1:] + times[:-1]) / 2, times[-1:]])
+    reasons = _by_time(recording, times, edges, settings)
 
-    tracked = np.isfinite(recording.position).all(axis=1) & np.isfinite(recording.times)
-    times, first = np.unique(recording.times[tracked], return_index=True)
-    if len(times) < 2:
-        raise SymprobeError("The recording has no position: every sample is missing.")
-    position = recording.position[tracked][first]
-    start, stop = recording.clock[[0, -1]].tolist()
-    if min(stop, times[-1]) - max(start, times[0]) < 0.01 * max(stop - start, float(np.ptp(times))):
-        raise SymprobeError(
-            f"The clocks do not overlap, or barely: activity runs from {start:g} to {stop:g}, and "
-            f"position from {times[0]:g} to {times[-1]:g}. Put both in seconds, on one clock."
+    places, route, position, velocity = Places.of(space, settings.corners), None, None, None
+    if recording.position is not None:
+        position = _in_dimensions(recording.position[samples], places)
+        velocity = change(times, position, SPEED_SECONDS) / (2 * SPEED_SECONDS)
+    if position is not None and velocity is not None and places is not None:
+        distance, place = places.tree.query(position)
+        on_maze = distance <= settings.max_distance * places.spacing
+        route = Route(places, times, position, velocity, place, on_maze, settings.origin)
+        reasons["immobile"] = np.linalg.norm(velocity, axis=1) < settings.min_speed * places.spacing
+        check_position(route, ~np.any(list(reasons.values()), axis=0))
+        reasons["off the maze"] = ~on_maze
+    if settings.direction != "any":
+        if route is None:
+            raise SymprobeError("--recording.direction needs a position, and states with an x.")
+        reasons["in another direction"] = (
+            route.directions([settings.direction]) != settings.direction
         )
-    distance, state = tree.query(position)
-    velocity = _change(times, position, SPEED_SECONDS) / (2 * SPEED_SECONDS)
-    steps = np.diff(times, prepend=times[0], append=times[-1])
-    ranges = np.reshape(settings.times or (-np.inf, np.inf), (-1, 2, 1))
-    reasons = {
-        "while no activity was recorded": ~recording.covers(times),
-        "outside the chosen times": ~((ranges[:, 0] <= times) & (times <= ranges[:, 1])).any(
-            axis=0
-        ),
-        "beside a tracking gap": np.maximum(steps[:-1], steps[1:]) > settings.max_gap,
-        "immobile": np.linalg.norm(velocity, axis=1) < settings.min_speed * spacing,
-        "off the maze": distance > settings.max_distance * spacing,
-        "in another direction": ~_heading(times, velocity, state, space, settings),
-    }
-    counts = {
-        "without a position": int((~tracked).sum()),
-        "at a repeated time": int(tracked.sum()) - len(times),
-    }
+
+    labels = SampleLabels(recording, samples, times, settings.clock_rate)
+    state, dividing, unknown = _states(labels, route, space, column_name(settings.state))
+    reasons["in none of the states"] = state == NO_STATE
     used = np.ones(len(times), bool)
     for reason, dropped in reasons.items():
         counts[reason] = int((used & dropped).sum())
-        if reason == "off the maze" and counts[reason] > MIN_SHARE_ON_MAZE * used.sum():
-            raise SymprobeError(
-                f"The positions miss the maze: the animal moves within {_box(position[used])}, and "
-                f"the states lie within {_box(centres)}. Give the states in camera coordinates, or "
-                "place the maze with --recording.corners, or choose --recording.times."
-            )
         used &= ~dropped
 
-    edges = np.concatenate([times[:1], (times[1:] + times[:-1]) / 2, times[-1:]])
     passes = ((times - times[0]) // settings.pass_seconds).astype(np.int64)
-    occupancy = np.bincount(state[used], np.diff(edges)[used], len(centres))
-    visits = np.bincount(np.unique([state[used], passes[used]], axis=1)[0], minlength=len(centres))
+    size = len(space.states)
+    occupancy = np.bincount(state[used], np.diff(edges)[used], size)
+    visits = np.bincount(np.unique(passes[used] * size + state[used]) % size, minlength=size)
     visited = (occupancy >= settings.min_occupancy) & (visits >= MIN_PASSES)
     counts["in a rarely visited state"] = int((used & ~visited[state]).sum())
     if visited.sum() < MIN_STATES:
@@ -107,56 +93,89 @@ def follow(recording: Recording, space: StateSpace, settings: RecordingSettings)
             f"Only {visited.sum()} states were visited enough. Samples left out: {why}."
         )
     used &= visited[state]
+    counts = {"used": int(used.sum()), **counts}
     return Track(
-        times,
-        position,
-        velocity,
-        edges,
-        centres,
-        state,
-        passes,
-        used,
-        {"used": int(used.sum()), **counts},
+        times, position, velocity, edges, places, dividing, state, passes, used, counts, unknown
     )
 
 
-def _in_camera(place: Floats, extent: Floats, corners: tuple[float, ...]) -> Floats:
-    if not corners:
-        return place
-    top_left, bottom_right, *given = np.reshape(corners, (-1, 2))
-    top_right = given[0] if given else np.array([bottom_right[0], top_left[1]])
-    shares = (place - extent.min(axis=0)) / np.ptp(extent, axis=0).clip(1e-12)
-    return np.asarray(top_left + shares @ [top_right - top_left, bottom_right - top_right])
+def _samples(
+    recording: Recording, settings: RecordingSettings
+) -> tuple[Floats, Ints, dict[str, int]]:
+    """The times in order, the sample that each is, and the count of those that are no use."""
+    if recording.times is None:
+        assert recording.intervals is not None
+        ranges = ranges_of(recording.intervals) / settings.clock_rate
+        start, stop = np.nanmin(ranges), np.nanmax(ranges)
+        step = max(STEP_SECONDS, (stop - start) / MAX_STEPS)
+        times = np.arange(start - step / 2, stop + step, step)
+        return times, np.arange(len(times)), {}
+    tracked = np.isfinite(recording.times)
+    if recording.position is not None:
+        tracked &= np.isfinite(recording.position).all(axis=1)
+    times, first = np.unique(recording.times[tracked], return_index=True)
+    if len(times) < 2:
+        raise SymprobeError("The recording has no position: every sample is missing.")
+    counts = {
+        "without a position": int((~tracked).sum()),
+        "at a repeated time": int(tracked.sum()) - len(times),
+    }
+    return times, np.flatnonzero(tracked)[first], counts
 
 
-def _change(times: Floats, series: Floats, seconds: float) -> Floats:
-    """How much each column changes from `seconds` before each sample to `seconds` after."""
-    changes = [
-        np.interp(times + seconds, times, c) - np.interp(times - seconds, times, c)
-        for c in series.T
-    ]
-    return np.column_stack(changes)
+def _by_time(
+    recording: Recording, times: Floats, edges: Floats, settings: RecordingSettings
+) -> dict[str, Bools]:
+    steps = np.diff(times, prepend=times[0], append=times[-1])
+    chosen = np.reshape(settings.times or (times[0], times[-1]), (-1, 2))
+    return {
+        "while no activity was recorded": ~recording.covers(times),
+        "at invalid times": overlaps(np.column_stack([edges[:-1], edges[1:]]), recording.invalid),
+        "outside the chosen times": ~within(np.column_stack([times, times]), chosen),
+        "beside a tracking gap": np.maximum(steps[:-1], steps[1:]) > settings.max_gap,
+    }
 
 
-def _heading(
-    times: Floats, velocity: Floats, state: Ints, space: StateSpace, settings: RecordingSettings
-) -> Bools:
-    direction = settings.direction
-    if direction == "any":
-        return np.ones(len(times), bool)
-    if direction[0] in "+-":
-        along = velocity[:, "xy".index(direction[1])] * (1 if direction[0] == "+" else -1)
-        return np.asarray(along >= np.abs(velocity).max(axis=1))
-    if settings.origin not in space.index or space.links is None:
+def _in_dimensions(position: Floats, places: Places | None) -> Floats:
+    """A track may be given with a constant y on either side."""
+    if places is None or places.centres.shape[1] == position.shape[1]:
+        return position
+    is_planar = position.shape[1] == 2
+    if np.ptp((position if is_planar else places.centres)[:, 1]):
+        planar, linear = ("position", "states") if is_planar else ("states", "position")
         raise SymprobeError(
-            f"{direction.capitalize()} travel needs --recording.origin, such as "
-            f"{space.states[0]!r}, and the states' neighbours."
+            f"There is an x and a y for the {planar}, but only an x for the {linear}. Give both "
+            "in the same coordinates."
         )
-    away = path_distances(space)[space.index[str(settings.origin)], state]
-    change = _change(times, away[:, None], HEADING_SECONDS)[:, 0]
-    return change > 0 if direction == "outbound" else change < 0
+    if is_planar:
+        return position[:, :1]
+    return np.column_stack([position, np.full(len(position), places.centres[0, 1])])
 
 
-def _box(points: Floats) -> str:
-    (left, top), (right, bottom) = points.min(axis=0), points.max(axis=0)
-    return f"x {left:g} to {right:g}, y {top:g} to {bottom:g}"
+def _states(
+    labels: SampleLabels, route: Route | None, space: StateSpace, column: str
+) -> tuple[Ints, list[str], list[str]]:
+    """Each sample's state, the columns that divided places, and the labels that are no states."""
+    if column in labels:
+        names, name = np.unique(labels.get(column, space.states).astype(str), return_inverse=True)
+        rows = np.array([space.index.get(own, NO_STATE) for own in names])
+        unknown = [str(own) for own in names[rows == NO_STATE] if own]
+        if (rows != NO_STATE).any():
+            return rows[name], [c for c in ROUTE_COLUMNS if c in space.descriptions], unknown
+        if route is None:
+            raise SymprobeError(
+                f"The recording's {column!r} holds {listing(unknown) or 'nothing'}, but the "
+                f"states' ids look like {listing(space.states[:3])}."
+            )
+    if route is None:
+        raise SymprobeError(
+            "A recording needs a position and states with an x, or else labels that name the "
+            f"states in a column {column!r}, which --recording.state chooses."
+        )
+    tags: dict[str, Array] = {}
+    for own in route.places.dividing_columns():
+        if own in labels:
+            tags[own] = labels.get(own, route.places.labels(own))
+        elif own in ROUTE_COLUMNS:
+            tags[own] = route.labels(own)
+    return route.places.states_at(route.place, tags), list(tags), []

@@ -27,7 +27,20 @@ def column_name(header: object) -> str:
 def is_header(row: Sequence[object], required: Sequence[str]) -> bool:
     """A title may be a lone word such as "state". A header has several cells."""
     names = [column_name(cell) for cell in row]
-    return set(required) <= set(names) and sum(map(bool, names)) > 1
+    return len(present(names, required)) == len(required) and sum(map(bool, names)) > 1
+
+
+def present(names: Sequence[str], required: Sequence[str]) -> dict[str, str]:
+    """From each required column that is there to its usual name, which is the first before a `|`.
+
+    >>> present(["cluster", "x"], ["unit|cluster", "time"])
+    {'cluster': 'unit'}
+    """
+    found = {}
+    for spellings in (column.split("|") for column in required):
+        if used := [name for name in spellings if name in names]:
+            found[used[0]] = spellings[0]
+    return found
 
 
 def missing_columns(
@@ -37,11 +50,12 @@ def missing_columns(
 
     def likeness(row: Sequence[object]) -> tuple[int, int]:
         names = [column_name(cell) for cell in row]
-        return len(set(required) & set(names)), sum(map(bool, names))
+        return len(present(names, required)), sum(map(bool, names))
 
     found = listing(max(rows, key=likeness, default=()))
+    usual = listing(column.split("|")[0] for column in required)
     return SymprobeError(
-        f"{name} needs a header with {listing(required)} and its other columns, separated by "
+        f"{name} needs a header with {usual} and its other columns, separated by "
         f"commas, semicolons or tabs. Found: {found or 'nothing'}."
     )
 

@@ -16,6 +16,7 @@ from symprobe.support.tables.cells import (
     column_name,
     is_header,
     missing_columns,
+    present,
 )
 from symprobe.support.tables.delimited import Grid, read_delimited
 from symprobe.support.tables.table import Table
@@ -37,6 +38,7 @@ def read_table(
     """Read a CSV, TSV, Parquet or Excel file, or a DataFrame, that has the `required` columns.
 
     Args:
+        required: Each may list other spellings after its own, as in `"stop|end"`.
         sheet: Which sheet of a workbook. By default, the one that has those columns.
         name: What messages call a DataFrame.
         allow_empty: Whether a header alone is a table.
@@ -112,9 +114,10 @@ def _checked(name: str, grid: Grid, required: Sequence[str]) -> Table:
     counts = Counter(column for column, _ in named)
     if repeated := [column for column, count in counts.items() if count > 1]:
         raise SymprobeError(f"{name} has more than one column named {listing(repeated)}.")
-    if not set(required) <= set(counts):
+    usual = present(list(counts), required)
+    if len(usual) < len(required):
         raise missing_columns(name, [list(counts)], required)
-    table = Table(name, dict(named), grid.lines, grid.separator)
+    table = Table(name, {usual.get(c, c): cells for c, cells in named}, grid.lines, grid.separator)
 
     empty = np.flatnonzero(_is_empty(named[0][1])) if named else np.arange(len(table))
     for _, cells in named[1:]:

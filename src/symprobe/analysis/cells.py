@@ -1,0 +1,145 @@
+"""A symmetry score for each single unit, tested against other pairings of the states.
+
+Shifting spikes in time would only show that a unit is tuned. These shuffles keep its tuning, and
+ask whether any other pairing would fit it as well.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+from scipy.spatial.distance import cdist
+
+from symprobe.analysis.controls import path_distances
+from symprobe.analysis.geometry import group_means
+from symprobe.analysis.pairs import Pairs
+from symprobe.analysis.relation import Relation
+from symprobe.analysis.space import StateSpace
+from symprobe.support.types import Bools, Floats, Ints
+
+MAX_PAIRS = 400
+# A sham partner is as far off as the real one, give or take these shares of that distance and of
+# the mean distance.
+OWN_TOLERANCE, MEAN_TOLERANCE = 0.2, 0.1
+# Matching is rough, so a score must beat a matched shuffle by this much.
+MARGIN = 0.1
+BATCH = 100
+SETTLED_COUNT = 20  # once so many shuffles reach a unit's score, more would not change its p much
+
+Null = Callable[[Floats], Floats]
+"""From maps (states, units) to the scores of a batch of shuffles, (BATCH, units)."""
+
+
+class CellTest:
+    """The test of one relation. Only states that have a partner take part."""
+
+    def __init__(self, space: StateSpace, relation: Relation, shuffles: int, seed: int) -> None:
+        self._rng, self._shuffles = np.random.default_rng(seed), shuffles
+        pairs = Pairs(len(space.states))
+        related = pairs.of_relation(relation)
+        ends = np.array([pairs.first[related], pairs.second[related]])
+        self._paired, ends = np.unique(ends, return_inverse=True)
+        self._ends = ends[:, np.sort(self._rng.permutation(ends.shape[1])[:MAX_PAIRS])]
+        self.is_possible = 0 < ends.shape[1] < len(Pairs(len(self._paired)))
+        self._nulls: list[Null] = [self._permuted]
+        if self.is_possible:
+            is_rival = ~np.eye(len(self._paired), dtype=bool)
+            is_rival[ends[0], ends[1]] = is_rival[ends[1], ends[0]] = False
+            for distances in _distances(space.take(self._paired), relation):
+                ends_both_ways = self._ends, self._ends[::-1]
+                shams = [_candidates(distances, is_rival, *own) for own in ends_both_ways]
+                self._nulls.append(partial(self._matched, shams))
+
+    def __call__(self, rows: Floats, state: Ints, trial: Ints) -> tuple[Floats, Floats]:
+        """Each unit's score and p, from rows (rows, units) in the given states and trials.
+
+        The score is the share of its variance that related states have in common. Its p is the
+        largest of several: against all pairings, and against those matched for each control.
+        """
+        means = group_means(rows, state)
+        spread = np.maximum(means.std(axis=0), means[self._paired].std(axis=0))
+        spread[spread == 0] = np.inf
+        maps = (means[self._paired] - means[self._paired].mean(axis=0)) / spread
+        first, second = self._ends
+        noise = self._shared_noise((rows - means[state]) / spread, state, trial)
+        scores = (maps[first] * maps[second]).mean(axis=0) - noise
+        p = [self._p(null, maps.astype(np.float32), scores) for null in self._nulls]
+        return scores, np.max(p, axis=0)
+
+    def _shared_noise(self, residuals: Floats, state: Ints, trial: Ints) -> Floats:
+        """What related states gain over other pairs by being measured in the same trials."""
+        counts = np.bincount(state)
+        residuals = residuals / np.sqrt(counts * (counts - 1).clip(1))[state, None]
+        (trial, state), visit = np.unique([trial, state], axis=1, return_inverse=True)
+        residuals = group_means(residuals, visit) * np.bincount(visit)[:, None]
+        visits = sparse.csc_array((np.arange(len(state)) + 1, (trial, state)))[:, self._paired]
+        first, second = (visits[:, end] for end in self._ends)
+        ours, theirs = first.multiply(second > 0).tocoo(), second.multiply(first > 0).tocoo()
+        related = (residuals[ours.data - 1] * residuals[theirs.data - 1]).sum(axis=0)
+
+        is_paired = np.isin(state, self._paired)
+        sums = group_means(residuals * is_paired[:, None], trial) * np.bincount(trial)[:, None]
+        everyone = (sums**2).sum(axis=0) - (residuals[is_paired] ** 2).sum(axis=0)
+        count = len(self._paired)
+        return np.asarray(related / self._ends.shape[1] - everyone / (count * (count - 1)))
+
+    def _p(self, null: Null, maps: Floats, scores: Floats) -> Floats:
+        reached, drawn = np.zeros(len(scores)), np.zeros(len(scores))
+        for _ in range(self._shuffles // BATCH):
+            unsettled = reached < SETTLED_COUNT
+            if not unsettled.any():
+                break
+            nulls = null(maps[:, unsettled])
+            reached[unsettled] += (nulls >= scores[unsettled] - 1e-5).sum(axis=0)
+            drawn[unsettled] += BATCH
+        return (reached + 1) / (drawn + 1)
+
+    def _permuted(self, maps: Floats) -> Floats:
+        orders = self._rng.permuted(np.tile(np.arange(len(maps)), (BATCH, 1)), axis=1)
+        total = np.zeros((BATCH, maps.shape[1]), maps.dtype)
+        for first, second in self._ends.T:
+            total += maps[orders[:, first]] * maps[orders[:, second]]
+        return np.asarray(total / self._ends.shape[1])
+
+    def _matched(self, shams: list[sparse.csr_array], maps: Floats) -> Floats:
+        """Of each pair, the state that stands out more keeps its place and gets a sham partner."""
+        first, second = maps[self._ends]
+        first_stays = np.abs(first) >= np.abs(second)
+        stayers = first * first_stays, second * ~first_stays
+        total = np.zeros((BATCH, maps.shape[1]), maps.dtype)
+        for stayer, candidates in zip(stayers, shams, strict=True):
+            picks = self._rng.integers(
+                candidates.indptr[:-1], candidates.indptr[1:], (BATCH, len(stayer))
+            )
+            for own, partners in zip(stayer, candidates.indices[picks].T, strict=True):
+                total += own * maps[partners]
+        return np.asarray(total / len(first) + MARGIN)
+
+
+def _candidates(distances: Floats, is_rival: Bools, own: Ints, partner: Ints) -> sparse.csr_array:
+    """(pairs, states). Each state's partner, and the unrelated states about as far from it."""
+    real = distances[own, partner][:, None]
+    tolerance = OWN_TOLERANCE * real + MEAN_TOLERANCE * distances.mean()
+    candidates = is_rival[own] & (np.abs(distances[own] - real) <= tolerance)
+    candidates[np.arange(len(own)), partner] = True
+    return sparse.csr_array(candidates)
+
+
+def _distances(space: StateSpace, relation: Relation) -> Iterator[Floats]:
+    """(states, states), for each thing that the relation is controlled for."""
+    if space.links is not None:
+        yield path_distances(space)
+    features = [control for control in space.controls.values() if control.dtype.kind == "f"]
+    if space.place is not None:
+        features.append(space.place)
+    if space.value is not None and not relation.is_value:
+        features.append(space.value)
+    for bases in space.profiles.values():
+        features.append(np.hstack([basis / (np.ptp(basis, axis=0).max() or 1) for basis in bases]))
+    for points in features:
+        yield cdist(points.reshape(len(points), -1), points.reshape(len(points), -1))
+
+    labellings = [control for control in space.controls.values() if control.dtype.kind != "f"]
+    for labels in [*labellings, *(space.relations[rival] for rival in relation.rivals)]:
+        yield (labels[:, None] != labels).astype(float)

@@ -1,0 +1,130 @@
+"""Populations as a source, with the tables about their single units."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy.stats import false_discovery_control
+
+from symprobe.analysis.cells import CellTest
+from symprobe.analysis.measurement import Join
+from symprobe.analysis.relation import UNLABELLED, encode_labels
+from symprobe.analysis.space import StateSpace
+from symprobe.analysis.verdicts import ALPHA
+from symprobe.settings.probe import ProbeSettings
+from symprobe.sources.copies import refuse_copies
+from symprobe.sources.missing import balanced
+from symprobe.sources.population import Population, completed
+from symprobe.sources.source import Source
+from symprobe.support.errors import SymprobeError
+from symprobe.support.types import Array, Floats
+
+MAX_DRAWN_STATES = 100
+MAX_MAP_ENTRIES = 2_000_000
+
+
+def population_source(
+    measured: Sequence[Population],
+    name: str,
+    space: StateSpace,
+    settings: ProbeSettings,
+    *,
+    recorded: bool = False,
+) -> Source:
+    """A recording always gets the tables behind its figures. Others do with `--cells`."""
+    populations = [completed(population) for population in measured]
+    found = [population.representation(name) for population in populations]
+    refuse_copies(found, [population.name for population in populations])
+    if not (recorded or settings.cells):
+        return Source(found, space)
+
+    tables = defaultdict(list)
+    for raw, population in zip(measured, populations, strict=True):
+        own = list(_tables(population, space, settings))
+        if not recorded:
+            own.append(("rate_maps", _mean_maps(raw)))
+        for key, frame in own:
+            tables[key].append(frame.assign(source=population.name, part_of=name))
+    joined = {key: pd.concat(frames, ignore_index=True) for key, frames in tables.items()}
+    return Source(found, space, joined, parts=["cells"], recorded=recorded)
+
+
+def rate_maps(maps: Floats, states: Array, units: Array, layer: str | Array) -> pd.DataFrame:
+    """(states, units) as a long table. `layer` is one name, or one for each unit."""
+    return pd.DataFrame(
+        {
+            "state": np.tile(states, len(units)),
+            "layer": np.repeat(np.broadcast_to(layer, len(units)), len(states)),
+            "unit": np.repeat(units, len(states)),
+            "rate": maps.T.ravel(),
+        }
+    )
+
+
+def _mean_maps(population: Population) -> pd.DataFrame:
+    ids, state = np.unique(population.states, return_inverse=True)
+    frames = []
+    for layer, values in population.layers.items():
+        values = values.reshape(len(values), -1).astype(float)
+        maps = balanced(np.nan_to_num(values), np.isfinite(values).astype(float), state)[0]
+        frames.append(rate_maps(maps, ids, population.names_in(layer), layer))
+    return pd.concat(frames)
+
+
+def _tables(
+    population: Population, space: StateSpace, settings: ProbeSettings
+) -> Iterator[tuple[str, pd.DataFrame]]:
+    found = replace(population, surrogates=()).representation(population.name)
+    passed_over = list(set(space.listed) - set(space.states))
+    found = found.take(np.flatnonzero(~np.isin(found.states, passed_over)))
+    own = space.take(Join(found, space, settings).states)
+    found = found.take(np.flatnonzero(np.isin(found.states, own.states)))
+    layers = {k: v for k, v in found.layers.items() if not settings.layers or k in settings.layers}
+    relations = [name for name in settings.relations or own.relations if name in own.relations]
+    for relation in relations:
+        yield "state_classes", _classes(own, relation)
+
+    drawn = Join(found, space, replace(settings, max_states=MAX_DRAWN_STATES))
+    ids = np.array(space.states)[drawn.states]
+    first, second = np.triu_indices(len(ids), 1)
+    for layer, values in layers.items():
+        cosine = drawn.code(values).cosine[first, second]
+        pairs = {"state": ids[first], "other_state": ids[second], "similarity": cosine}
+        yield "similarities", pd.DataFrame({"layer": layer, **pairs})
+    if settings.cells is False:
+        return
+
+    state = np.array([own.index[state] for state in found.states])
+    trial = encode_labels(found.trials or range(len(state)))
+    for relation in relations:
+        test = CellTest(own, own.relation(relation), settings.shuffles, settings.seed)
+        scores = []
+        for layer, values in layers.items() if test.is_possible else ():
+            units = population.names_in(layer)
+            _check_size(f"{layer!r} of {population.name}", len(units), len(own.states))
+            score, p = test(values.reshape(len(values), -1), state, trial)
+            columns = {"layer": layer, "unit": units, "relation": relation}
+            scores.append(pd.DataFrame({**columns, "score": score, "p": p}))
+        if scores:
+            cells = pd.concat(scores)
+            adjusted = false_discovery_control(cells.p)
+            yield "cells", cells.assign(p_adjusted=adjusted, symmetric=adjusted < ALPHA)
+
+
+def _check_size(name: str, units: int, states: int) -> None:
+    if units * states > MAX_MAP_ENTRIES:
+        raise SymprobeError(
+            f"{name} has {units:,} units in {states:,} states, over the limit of "
+            f"{MAX_MAP_ENTRIES:,} in all for testing each unit. Pass --no-cells, or --layers."
+        )
+
+
+def _classes(space: StateSpace, relation: str) -> pd.DataFrame:
+    labels, written = space.relations[relation], space.descriptions.get(relation, {})
+    names = [
+        "" if label == UNLABELLED else written.get(state, str(label))
+        for state, label in zip(space.states, labels, strict=True)
+    ]
+    return pd.DataFrame({"relation": relation, "state": space.states, "class": names})

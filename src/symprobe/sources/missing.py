@@ -1,0 +1,64 @@
+"""Units that were not measured in every row, or not in every state."""
+
+import numpy as np
+
+from symprobe.analysis.geometry import group_means
+from symprobe.support.types import Bools, Floats, Ints
+
+# A gap is filled with the unit's mean, which can move a state's inner products by about this much.
+MAX_MISSING_SHARE = 0.1
+
+
+def balanced(totals: Floats, weights: Floats, state: Ints) -> tuple[Floats, Floats]:
+    """Weighted means by state, and rows that have those as their plain means.
+
+    Each row departs from its state's mean in proportion to its weight, so a brief visit says
+    little and a missing one nothing. Both results are NaN where a unit has no weight in a state.
+
+    Args:
+        totals: (rows, units). Weight times value, such as spike counts.
+        weights: (rows, units). Such as seconds.
+        state: (rows,). Numbers from 0, each of which occurs.
+    """
+    mean_weights = group_means(weights, state)
+    mean_weights[mean_weights == 0] = np.nan
+    means = group_means(totals, state) / mean_weights
+    # Fewer rows scatter less about their own mean. Undoing that keeps the noise estimate unbiased.
+    rows = np.bincount(state)[:, None]
+    measured = group_means(weights > 0, state) * rows
+    spread = np.sqrt((1 - 1 / rows) / (1 - 1 / measured.clip(2)))
+    return means, means[state] + (totals - means[state] * weights) * (spread / mean_weights)[state]
+
+
+def nearly_complete(missing: Bools) -> tuple[Bools, Bools]:
+    """The states and the units to keep, so that no state lacks more than a few of those units.
+
+    Whichever state or unit has the largest share missing goes first.
+
+    >>> missing = np.array([[0, 0, 1], [0, 0, 1], [0, 0, 0], [1, 1, 1]], bool)
+    >>> [kept.tolist() for kept in nearly_complete(missing)]
+    [[True, True, True, False], [True, True, False]]
+    """
+    states, units = np.ones(len(missing), bool), np.ones(missing.shape[1], bool)
+    in_state, in_unit = missing.sum(axis=1), missing.sum(axis=0)
+    while states.any() and units.any():
+        state, unit = (in_state * states).argmax(), (in_unit * units).argmax()
+        state_share = in_state[state] * states[state] / units.sum()
+        if state_share <= MAX_MISSING_SHARE:
+            break
+        if state_share > in_unit[unit] / states.sum():
+            states[state] = False
+            in_unit -= missing[state]
+        else:
+            units[unit] = False
+            in_state -= missing[:, unit]
+    return states, units & (in_unit < states.sum())
+
+
+def filled(rows: Floats, state: Ints) -> Floats:
+    """A unit's gaps become its mean over the other states, which relates those to none."""
+    gaps = np.isnan(rows)
+    if not gaps.any():
+        return rows
+    means = group_means(rows, state)
+    return np.where(gaps, np.nansum(means, axis=0) / np.isfinite(means).sum(axis=0).clip(1), rows)

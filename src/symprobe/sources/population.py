@@ -1,0 +1,149 @@
+"""Named units measured in rows: what tables, arrays and recordings all come to."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from symprobe.analysis.geometry import group_means
+from symprobe.analysis.measurement import MIN_STATES
+from symprobe.analysis.representation import Representation
+from symprobe.sources.missing import balanced, filled, nearly_complete
+from symprobe.support.errors import SymprobeError, listing
+from symprobe.support.types import Array, Floats, Ints
+
+DOMINANT_SHARE = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Population:
+    """One subject in one session.
+
+    Attributes:
+        name: What notes and tables call it.
+        states: (rows,). Ids.
+        layers: Each (rows, ...). NaN marks what was not measured.
+        units: The names of each layer's units, where they have any.
+        trials: (rows,). Rows of one trial may share noise.
+        surrogates: Null versions of `layers`.
+    """
+
+    name: str
+    states: Array
+    layers: Mapping[str, Array]
+    units: Mapping[str, Array] = field(default_factory=dict)
+    trials: Array | None = None
+    surrogates: Sequence[Mapping[str, Floats]] = ()
+    subject: str = ""
+    session: str = ""
+    regions: bool = False
+    notes: Sequence[str] = ()
+
+    def names_in(self, layer: str) -> Array:
+        count = self.layers[layer][0].size
+        return self.units[layer] if layer in self.units else np.arange(count).astype(str)
+
+    def representation(self, source: str) -> Representation:
+        return Representation(
+            list(self.states),
+            self.layers,
+            source,
+            replicate=self.subject or (source if self.session else "0"),
+            session=self.session or (self.name if self.subject else ""),
+            regions=self.regions,
+            trials=None if self.trials is None else list(self.trials),
+            notes=self.notes,
+            surrogates=self.surrogates,
+        )
+
+    def dominance_notes(self) -> list[str]:
+        notes = []
+        for layer, values in self.layers.items():
+            variances = np.ma.masked_invalid(values).var(axis=0).filled(0)
+            if len(variances) > 4 and variances.max() > DOMINANT_SHARE * variances.sum():
+                notes.append(
+                    f"The unit {str(self.names_in(layer)[variances.argmax()])!r} holds "
+                    f"{variances.max() / variances.sum():.0%} of the variance of {self.name}. "
+                    "Check that it is a unit, on the others' scale."
+                )
+        return notes
+
+
+def completed(population: Population) -> Population:
+    """Without NaN: what too often lacks a measurement is left out, and the rest is filled in."""
+    every = [population.layers, *population.surrogates]
+    if not any(_has_gaps(values) for layers in every for values in layers.values()):
+        return population
+    population = _without_the_unmeasured(population)
+    ids, state = np.unique(population.states, return_inverse=True)
+    layers, kept_units, kept_states = {}, {}, np.ones(len(ids), bool)
+    for layer, values in population.layers.items():
+        measured = ~np.isnan(values)
+        layers[layer] = _with_rows_filled(values, state)
+        states, kept_units[layer] = nearly_complete(group_means(measured, state) == 0)
+        kept_states &= states
+    if kept_states.sum() < MIN_STATES or not all(units.any() for units in kept_units.values()):
+        raise SymprobeError(
+            f"Too much of {population.name} is missing: fewer than {MIN_STATES} states were "
+            "measured in the same units."
+        )
+    rows = np.flatnonzero(kept_states[state])
+    state = np.unique(state[rows], return_inverse=True)[1]
+
+    def complete(own: Mapping[str, Floats]) -> dict[str, Floats]:
+        return {name: filled(own[name][rows][:, kept], state) for name, kept in kept_units.items()}
+
+    lost = [unit for name, kept in kept_units.items() for unit in population.names_in(name)[~kept]]
+    return replace(
+        population,
+        states=population.states[rows],
+        layers=complete(layers),
+        units={name: population.names_in(name)[kept] for name, kept in kept_units.items()},
+        trials=None if population.trials is None else population.trials[rows],
+        surrogates=[complete(null) for null in population.surrogates],
+        notes=[*population.notes, *_gap_notes(population, lost, list(ids[~kept_states]))],
+    )
+
+
+def _has_gaps(values: Array) -> bool:
+    return values.dtype.kind == "f" and bool(np.isnan(values).any())
+
+
+def _without_the_unmeasured(population: Population) -> Population:
+    """Units, layers and rows with no number at all belong to another subject or session."""
+    flat = {name: values.reshape(len(values), -1) for name, values in population.layers.items()}
+    measured = {name: ~np.isnan(values) for name, values in flat.items()}
+    units = {name: own.any(axis=0) for name, own in measured.items() if own.any()}
+    if not units:
+        raise SymprobeError(f"{population.name} holds no numbers: every cell is missing.")
+    rows = np.any([own.any(axis=1) for own in measured.values()], axis=0)
+
+    def narrowed(layers: Mapping[str, Floats]) -> dict[str, Floats]:
+        return {name: layers[name][rows][:, kept] for name, kept in units.items()}
+
+    return replace(
+        population,
+        states=population.states[rows],
+        layers=narrowed(flat),
+        units={name: population.names_in(name)[kept] for name, kept in units.items()},
+        trials=None if population.trials is None else population.trials[rows],
+        surrogates=[narrowed(null) for null in population.surrogates],
+    )
+
+
+def _with_rows_filled(values: Floats, state: Ints) -> Floats:
+    """NaN remains only where a unit has no row at all in a state."""
+    measured = ~np.isnan(values)
+    if measured.all():
+        return values
+    return balanced(np.where(measured, values, 0), measured.astype(float), state)[1]
+
+
+def _gap_notes(population: Population, units: Sequence[str], states: Sequence[str]) -> list[str]:
+    gaps = sum(int(np.isnan(values).sum()) for values in population.layers.values())
+    cells = sum(values.size for values in population.layers.values())
+    note = f"{population.name} lacks {gaps:,} of {cells:,} measurements, and the rest are used."
+    for kind, names in ("units", units), ("states", states):
+        if names:
+            note += f" These {kind} lack too many, and are left out: {listing(names)}."
+    return [note] if gaps else []

@@ -1,0 +1,61 @@
+"""Recordings whose clocks or coordinates do not fit, refused by their cause."""
+
+import numpy as np
+
+from symprobe.settings.recording import RecordingSettings
+from symprobe.sources.recordings.data import Recording
+from symprobe.sources.recordings.routes import Route
+from symprobe.support.errors import SymprobeError
+from symprobe.support.types import Bools, Floats
+
+MIN_OVERLAP = 0.01
+MIN_SHARE_ON_MAZE = 0.5
+MIN_SPACINGS_COVERED = 1.5
+# Over 14 hours in which no unit fires every 5 s are more likely to be 50 s or more in ms.
+LONG_SECONDS, SLOW_HZ = 50_000, 0.2
+IN_TICKS = "If the times are in milliseconds, pass --recording.clock-rate 1000"
+
+
+def check_clocks(recording: Recording, times: Floats) -> None:
+    """`times` are those of the samples or trials, in order."""
+    start, stop = recording.clock[[0, -1]].tolist()
+    overlap = min(stop, times[-1]) - max(start, times[0])
+    if overlap < MIN_OVERLAP * max(stop - start, float(np.ptp(times))):
+        raise SymprobeError(
+            f"The clocks do not overlap, or barely: activity runs from {start:g} to {stop:g}, and "
+            f"behaviour from {times[0]:g} to {times[-1]:g}. Put both in seconds, on one clock."
+        )
+    if recording.spikes is not None and stop - start > LONG_SECONDS:
+        fastest = max(map(len, recording.spikes.values())) / (stop - start)
+        if fastest < SLOW_HZ:
+            raise SymprobeError(
+                f"The recording would last {(stop - start) / 3600:,.0f} hours, with no unit above "
+                f"{fastest:.2g} Hz, so its times seem not to be seconds. {IN_TICKS}."
+            )
+
+
+def check_sampling(times: Floats, settings: RecordingSettings) -> None:
+    if (step := float(np.median(np.diff(times)))) > settings.max_gap:
+        raise SymprobeError(
+            f"The samples would be {step:g} s apart, which counts as a gap. {IN_TICKS}. If they "
+            f"are seconds, pass --recording.max-gap {2 * step:g}."
+        )
+
+
+def check_position(route: Route, moving: Bools) -> None:
+    centres, position = route.places.centres, route.position
+    low, high = np.quantile(position[moving] if moving.any() else position, [0.01, 0.99], axis=0)
+    is_tiny = (high - low).max() < MIN_SPACINGS_COVERED * route.places.spacing
+    if is_tiny or route.on_maze[moving].sum() < MIN_SHARE_ON_MAZE * moving.sum():
+        raise SymprobeError(
+            f"The positions miss the maze: the animal moves within {_box(low, high)}, and the "
+            f"states lie within {_box(centres.min(axis=0), centres.max(axis=0))}. Give both in "
+            "one unit, such as pixels or metres, or place the maze with --recording.corners, or "
+            "choose --recording.times."
+        )
+
+
+def _box(low: Floats, high: Floats) -> str:
+    return ", ".join(
+        f"{axis} {a:.4g} to {b:.4g}" for axis, a, b in zip("xy", low, high, strict=False)
+    )

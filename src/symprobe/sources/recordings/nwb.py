@@ -1,0 +1,210 @@
+"""Recordings from NWB files. Only the series that are used are loaded."""
+
+from collections.abc import Mapping
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from symprobe.settings.recording import RecordingSettings
+from symprobe.sources.recordings.data import START, STOP, Recording
+from symprobe.sources.recordings.ranges import ranges_of
+from symprobe.support.errors import SymprobeError, listing
+from symprobe.support.extras import require
+from symprobe.support.tables import Table, column_name, read_table
+from symprobe.support.types import Array, Floats
+
+MAX_NUMBERS = 200_000_000
+# Where an NWB file says in which region a unit lies, if its own columns do not.
+LOCATION = "electrode_location"
+
+
+def read_nwb(path: Path, settings: RecordingSettings, dimensions: int) -> Recording:
+    """`dimensions` is that of the states' places, or 0 if a position would be of no use."""
+    require("nwb")
+    import pynwb
+    from hdmf.build import ConstructError
+
+    try:
+        with pynwb.NWBHDF5IO(path, "r") as stored:
+            file = stored.read()
+            parts = _behaviour(file, path, settings, dimensions) | _signals(file, path, settings)
+            if file.invalid_times is not None and len(file.invalid_times):
+                parts["invalid"] = ranges_of(_intervals(file.invalid_times, path))
+            subject = file.subject.subject_id if file.subject else None
+    except (OSError, TypeError, KeyError, ConstructError) as error:
+        raise SymprobeError(f"{path} is not a readable NWB file: {error}") from error
+    return Recording(**parts, subject=subject or "")
+
+
+def _behaviour(
+    file: Any, path: Path, settings: RecordingSettings, dimensions: int
+) -> dict[str, Any]:
+    parts: dict[str, Any] = {}
+    tables = {name: table for name, table in file.intervals.items() if len(table)}
+    wanted = settings.intervals
+    if wanted is not None and wanted not in tables:
+        raise SymprobeError(
+            f"{path} has no intervals {wanted!r}, only {listing(tables) or 'none'}."
+        )
+    if wanted is not None:
+        is_trials = wanted == "trials" or settings.window
+        parts["trials" if is_trials else "intervals"] = _intervals(tables[wanted], path)
+    elif "trials" in tables:
+        parts["trials"] = _intervals(tables["trials"], path)
+    has_states = any(column_name(settings.state) in table.columns for table in parts.values())
+    is_wanted = dimensions or "intervals" in parts
+    if is_wanted and not ("trials" in parts and has_states and not settings.position):
+        series = _position_series(file, path, settings.position, dimensions)
+        if series:
+            parts["times"] = np.concatenate([_timestamps(own) for own in series])
+            parts["position"] = np.vstack([_values(own, slice(2)) for own in series])
+    if not parts:
+        others = f" For its {listing(tables)}, pass --recording.intervals." if tables else ""
+        lacks = "position and no trials" if dimensions else "trials, and the states have no x"
+        raise SymprobeError(f"{path} has no {lacks}.{others}")
+    return parts
+
+
+def _position_series(file: Any, path: Path, wanted: str | None, dimensions: int) -> list[Any]:
+    """Gaze and head direction are spatial series too, and are told apart by their container."""
+    from pynwb.behavior import CompassDirection, EyeTracking, SpatialSeries
+
+    found = {
+        name: series
+        for name, series in _named(file, SpatialSeries).items()
+        if not isinstance(series.parent, EyeTracking | CompassDirection)
+    }
+    chosen = _matching(found, wanted)
+    if wanted is None:
+        fitting = [own for own in chosen if min(_width(own), 2) == dimensions]
+        chosen = fitting or chosen
+    # Runs that follow each other are one path, if the user says so by the name that they share.
+    spans = sorted(tuple(_timestamps(own)[[0, -1]]) for own in chosen) if wanted else []
+    are_runs = spans and all(one[1] <= other[0] for one, other in pairwise(spans))
+    if (found or wanted) and len(chosen) != 1 and not are_runs:
+        raise SymprobeError(
+            f"Choose the position in {path} with --recording.position: "
+            f"{listing(found, 20) or 'it has none'}. A name that several runs share joins them."
+        )
+    return chosen
+
+
+def _signals(file: Any, path: Path, settings: RecordingSettings) -> dict[str, Any]:
+    from pynwb.ophys import RoiResponseSeries
+
+    has_spikes = file.units is not None and "spike_times" in file.units.colnames
+    if has_spikes and settings.activity is None:
+        return _spikes(file.units, path)
+    found = _named(file, RoiResponseSeries)
+    if not found:
+        raise SymprobeError(f"{path} has no units with spike times, and no calcium traces.")
+    chosen = _matching(found, settings.activity)
+    if len(chosen) != 1:
+        raise SymprobeError(
+            f"Choose the traces in {path} with --recording.activity: {listing(found, 20)}."
+        )
+    (series,) = chosen
+    _check_size(path, int(np.prod(series.data.shape)))
+    times, traces, rois = _timestamps(series), _values(series, slice(None)), series.rois
+    frame = _plain_columns(rois.table).iloc[rois.data[:]]
+    frame[LOCATION] = getattr(getattr(rois.table, "imaging_plane", None), "location", "")
+    names = _distinct(frame.index)
+    if traces.shape[1] != len(names):
+        raise SymprobeError(f"In {path}, {series.name!r} is not bins × its {len(names)} ROIs.")
+    return {
+        "activity": traces,
+        "activity_times": times,
+        "activity_units": names,
+        "unit_table": _unit_table(frame, names, path),
+    }
+
+
+def _spikes(units: Any, path: Path) -> dict[str, Any]:
+    _check_size(path, len(units.spike_times))
+    frame = _plain_columns(units)
+    names = _distinct(frame.index)
+    if "electrodes" in units.colnames:
+        region = units.electrodes
+        locations = np.asarray(region.table["location"].data[:], str)[region.data[:]]
+        index = getattr(units, "electrodes_index", None)
+        by_unit = locations[:, None] if index is None else np.split(locations, index.data[:-1])
+        frame[LOCATION] = [own[0] if len(own) else "" for own in by_unit]
+    elif "electrode_group" in units.colnames:
+        frame[LOCATION] = [group.location for group in units["electrode_group"][:]]
+    parts: dict[str, Any] = {"unit_table": _unit_table(frame, names, path)}
+    parts["spikes"] = dict(zip(names, _ragged(units["spike_times"]), strict=True))
+    if "obs_intervals" in units.colnames:
+        ranges = zip(names, _ragged(units["obs_intervals"]), strict=True)
+        parts["observed"] = {name: own.reshape(-1, 2) for name, own in ranges if own.size}
+    return parts
+
+
+def _ragged(index: Any) -> list[Floats]:
+    return np.split(np.asarray(index.target.data[:], float), index.data[:-1])
+
+
+def _plain_columns(table: Any) -> pd.DataFrame:
+    """The columns that hold one number or text per row. Waveforms and masks are not loaded."""
+    from hdmf.common import DynamicTableRegion, VectorIndex
+
+    frame = pd.DataFrame(index=table.id[:])
+    for name in table.colnames:
+        column = table[name]
+        if isinstance(column, VectorIndex | DynamicTableRegion) or not len(column):
+            continue
+        if isinstance(column[0], bytes):
+            frame[name] = [cell.decode() for cell in column[:]]
+        elif np.isscalar(column[0]):
+            frame[name] = np.asarray(column[:])
+    return frame
+
+
+def _unit_table(frame: pd.DataFrame, names: list[str], path: Path) -> Table:
+    return read_table(frame.assign(unit=names), ["unit"], name=f"The units of {path}")
+
+
+def _intervals(table: Any, path: Path) -> Table:
+    return read_table(_plain_columns(table), [START, STOP], name=f"The {table.name} of {path}")
+
+
+def _named(file: Any, kind: Any) -> dict[str, Any]:
+    """Every object of this kind, by its whole path within the file."""
+    found = {}
+    for item in file.objects.values():
+        if isinstance(item, kind):
+            names, own = [], item
+            while own is not file:
+                names.append(own.name)
+                own = own.parent
+            found["/".join(reversed(names))] = item
+    return dict(sorted(found.items()))
+
+
+def _matching(found: Mapping[str, Any], wanted: str | None) -> list[Any]:
+    return [own for name, own in found.items() if not wanted or f"/{name}".endswith(f"/{wanted}")]
+
+
+def _width(series: Any) -> int:
+    return 1 if len(series.data.shape) == 1 else int(series.data.shape[1])
+
+
+def _values(series: Any, columns: slice) -> Floats:
+    data = series.data[:][:, None] if len(series.data.shape) == 1 else series.data[:, columns]
+    return np.asarray(np.asarray(data, float) * series.conversion + series.offset)
+
+
+def _timestamps(series: Any) -> Floats:
+    return np.asarray(series.get_timestamps()[:], float)
+
+
+def _distinct(ids: Array) -> list[str]:
+    names = [str(unit) for unit in ids]
+    return names if len(set(names)) == len(names) else [f"{n}#{i}" for i, n in enumerate(names)]
+
+
+def _check_size(path: Path, numbers: int) -> None:
+    if numbers > MAX_NUMBERS:
+        raise SymprobeError(f"{path} is over the limit of {MAX_NUMBERS:,} spikes or trace values.")

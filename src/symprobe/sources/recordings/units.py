@@ -1,0 +1,105 @@
+"""Which units are used, and in which brain region each lies."""
+
+import operator
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from symprobe.settings.recording import RecordingSettings
+from symprobe.sources.recordings.data import Recording
+from symprobe.sources.recordings.nwb import LOCATION
+from symprobe.sources.tables.roles import REGION, is_named
+from symprobe.support.errors import SymprobeError, listing
+from symprobe.support.tables import Table, column_name
+from symprobe.support.types import Array, Bools
+
+ONE_LAYER = "neurons"
+NO_REGION = ("", "unknown", "none", "?")
+CONDITION = re.compile(r"([^<>=!]+)(<=|>=|!=|==|=|<|>)(.+)")
+ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+
+
+def chosen_units(recording: Recording, settings: RecordingSettings) -> tuple[Recording, Array]:
+    """With only the units that meet every condition; and the layer of each, (units,)."""
+    names = np.array(recording.units, object)
+    if recording.unit_table is None:
+        if settings.where or settings.region not in (None, "none"):
+            raise SymprobeError("The recording has no table of units, such as a units.csv.")
+        return recording, np.full(len(names), ONE_LAYER, object)
+    table = _in_order(recording.unit_table, recording.units)
+    kept = np.ones(len(names), bool)
+    for condition in settings.where:
+        kept &= _meets(table, condition)
+        if not kept.any():
+            raise SymprobeError(f"No unit is left that has {' and '.join(settings.where)}.")
+    layers = _layers(table.take(np.flatnonzero(kept)), settings.region)
+    if kept.all():
+        return recording, layers
+    observed = {
+        unit: recording.observed[unit] for unit in names[kept] if unit in recording.observed
+    }
+    spikes = recording.spikes and {unit: recording.spikes[unit] for unit in names[kept]}
+    activity = None if recording.activity is None else recording.activity[:, kept]
+    chosen = replace(
+        recording,
+        spikes=spikes,
+        activity=activity,
+        activity_units=list(names[kept]),
+        observed=observed,
+    )
+    return chosen, layers
+
+
+def _in_order(table: Table, units: list[str]) -> Table:
+    """Headers are read in lower case, so a unit that had a column may be listed otherwise."""
+    listed = table.unique_text("unit")
+    rows = {column_name(unit): row for row, unit in enumerate(listed)}
+    rows |= {unit: row for row, unit in enumerate(listed)}
+    if unknown := [unit for unit in units if unit not in rows]:
+        raise SymprobeError(f"{table.name} has no row for the units {listing(unknown)}.")
+    return table.take(np.array([rows[unit] for unit in units]))
+
+
+def _meets(table: Table, condition: str) -> Bools:
+    """`quality=good`, `region=CA1|CA3`, `type!=interneuron` or `snr>3`."""
+    if not (parts := CONDITION.fullmatch(condition)):
+        raise SymprobeError(f"Write {condition!r} like quality=good, region=CA1|CA3 or 'snr>3'.")
+    column, sign, wanted = _column(table, parts[1]), parts[2], parts[3].strip()
+    options = [option.strip().lower() for option in wanted.split("|")]
+    texts = [text.lower() for text in table.text(column, allow_empty=True)]
+    if sign not in ORDERS and set(options) <= set(texts):
+        equal = np.isin(texts, options)
+    else:
+        truths = {"true": "1", "false": "0"}
+        try:
+            bounds = [float(truths.get(option, option)) for option in options]
+            values = table.numbers([column], allow_missing=True)[:, 0]
+        except ValueError:
+            if sign in ORDERS or (sign != "!=" and not set(options) & set(texts)):
+                raise SymprobeError(
+                    f"No unit can have {condition}: {column!r} holds {listing(sorted(set(texts)))}."
+                ) from None
+            equal = np.isin(texts, options)
+        else:
+            if sign in ORDERS:
+                return np.asarray(ORDERS[sign](values, bounds[0]))
+            equal = np.isin(values, bounds)
+    return np.asarray(~equal if sign == "!=" else equal)
+
+
+def _layers(table: Table, given: str | None) -> Array:
+    named = [c for c in table.columns if is_named(c, f"{REGION}|location|(ecephys_)?acronym")]
+    columns = [_column(table, given)] if given not in (None, "none") else named
+    if given is None and not named and LOCATION in table.columns:
+        columns = [LOCATION]
+    if given == "none" or not columns:
+        return np.full(len(table), ONE_LAYER, object)
+    regions = table.labels(columns[0], allow_empty=True)
+    return np.array([ONE_LAYER if own.lower() in NO_REGION else own for own in regions], object)
+
+
+def _column(table: Table, name: str | None) -> str:
+    if (column := column_name(name)) not in table.columns:
+        raise SymprobeError(f"{table.name} has no column {name!r}: {listing(table.columns, 30)}.")
+    return column

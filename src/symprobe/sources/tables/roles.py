@@ -1,0 +1,111 @@
+"""What a column or an array is for, by its name or as the user says."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from symprobe.settings.data import TableSettings
+from symprobe.support.errors import SymprobeError, listing
+from symprobe.support.tables import ROW_INDEX, column_name
+
+ID = r"s?(_?(ids?|num|number|no|nr|index|idx|name|label))?"
+# From the coarsest grouping to the finest.
+GROUPINGS = ("run|scan|chunk", "block", "episode|ep|rollout", "lap|pass|bout", "trial")
+GROUPINGS_OF_ONE_STATE = ("rep|repeat|repetition",)
+SUBJECT = "subject|subj|sub|animal|mouse|rat|monkey|participant|seed"
+SESSION = "session|sess|ses|day"
+REGION = "(brain_?)?(region|area)|structure"
+LAYER = f"layer|{REGION}"
+UNIT = "unit|neuron|cell|cluster|channel|electrode|tetrode|voxel|roi|feature|variable"
+METADATA = re.compile(
+    r"(t|[xyz]|time(stamp|step)?|frame|sample|id|pos|position|speed|velocity|vel|heading|angle"
+    r"|action|reward|return|done|terminated|truncated|obs|observation|start|stop|end|onset|offset"
+    r"|duration|rt|date)s?(_\w+|\d+)?|(pos|vel)[xyz]|[xyz]pos|\w+_(time|pos|position)"
+)
+# Rows that differ in these may not be repeats of one measurement.
+SPLITTING = "step|epoch|checkpoint|iteration|condition|model|agent|label|group|task"
+NEVER_UNITS = ("time", "x", "y")
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The columns of each role. Several make one name together, such as tetrode and cluster.
+
+    Attributes:
+        trial: From the coarsest grouping to the finest.
+        rest: All that have no role and are not left out.
+        is_session_given: Whether the user, and not only its name, says that it is the session.
+    """
+
+    state: str
+    trial: Sequence[str]
+    subject: Sequence[str]
+    session: Sequence[str]
+    layer: Sequence[str]
+    unit: Sequence[str]
+    rest: Sequence[str]
+    is_session_given: bool
+
+
+def assign_roles(name: str, columns: Sequence[str], settings: TableSettings) -> Roles:
+    def matching(option: str) -> list[str]:
+        return matching_columns(name, columns, getattr(settings, option), option)
+
+    options = ("trial", "subject", "session", "layer", "unit_id", "units", "ignore")
+    given = {option: matching(option) for option in options}
+    state, value = column_name(settings.state), column_name(settings.value or "")
+    taken = {state, value, *(column for own in given.values() for column in own)}
+    free = [c for c in columns if c not in taken and not ROW_INDEX.fullmatch(c)]
+
+    def of_role(option: str, *patterns: str) -> list[str]:
+        usual = [column for pattern in patterns for column in free if is_named(column, pattern)]
+        return given[option] or usual
+
+    found = (
+        of_role("trial", *GROUPINGS, *GROUPINGS_OF_ONE_STATE),
+        of_role("subject", SUBJECT),
+        of_role("session", SESSION),
+        of_role("layer", LAYER),
+        [] if settings.units else of_role("unit_id", UNIT),
+    )
+    with_role = {column for own in found for column in own}
+    rest = [column for column in free if column not in with_role]
+    return Roles(state, *found, rest, bool(settings.session))
+
+
+def matching_columns(
+    name: str, columns: Sequence[str], patterns: Sequence[str], option: str
+) -> list[str]:
+    """The columns that an option names, in which `*` stands for anything."""
+    found = []
+    for pattern in map(column_name, patterns):
+        own = [column for column in columns if column == pattern or fnmatchcase(column, pattern)]
+        # What is to be left out need not be in every source.
+        if not own and option != "ignore":
+            raise SymprobeError(
+                f"{name} has no column {pattern!r} for --table.{option.replace('_', '-')}. "
+                f"It has {listing(columns, 12)}."
+            )
+        found += own
+    return list(dict.fromkeys(found))
+
+
+def is_named(column: str, pattern: str) -> bool:
+    """
+    >>> [is_named(column, "trial") for column in ("trials", "trial.no", "trial_#", "trial_3")]
+    [True, True, True, False]
+    """
+    return re.fullmatch(f"(n_|i_)?({pattern}){ID}", _words(column)) is not None
+
+
+def is_metadata(column: str) -> bool:
+    """
+    >>> [is_metadata(column) for column in ("time_(s)", "pos.x", "action_0", "unit_3", "t1_c2")]
+    [True, True, True, False, False]
+    """
+    return METADATA.fullmatch(_words(column)) is not None
+
+
+def _words(column: str) -> str:
+    return re.sub(r"[\W_]+", "_", column).strip("_")
