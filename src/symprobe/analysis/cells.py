@@ -11,8 +11,8 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from symprobe.analysis.controls import path_distances
 from symprobe.analysis.geometry import group_means
+from symprobe.analysis.layout import path_distances
 from symprobe.analysis.pairs import Pairs
 from symprobe.analysis.relation import Relation
 from symprobe.analysis.space import StateSpace

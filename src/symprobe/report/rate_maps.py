@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from matplotlib import colormaps
 from matplotlib.collections import PolyCollection
-from scipy.spatial import KDTree
 
+from symprobe.analysis.layout import spacing_of
 from symprobe.report.style import GREY, colour
 from symprobe.runs.outcome import Outcome
 from symprobe.support.types import Floats
@@ -73,8 +73,8 @@ class RateMaps:
         axes.tick_params(axis="x", labelsize=7)
 
     def _plan(self, axes: Any, values: Floats) -> Any:
-        places, place = np.unique(self.centres, axis=0, return_inverse=True)
-        side = float(np.median(KDTree(places).query(places, 2)[0][:, 1]))
+        place = np.unique(self.centres, axis=0, return_inverse=True)[1]
+        side = spacing_of(self.centres)
         is_shared = (np.bincount(place) > 1)[place, None]
         middles = self.centres + is_shared * side * CORNERS[self._rank_in_place() % len(CORNERS)]
         outline = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) * side / 2

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.stats import false_discovery_control
 
 from symprobe.analysis.cells import CellTest
-from symprobe.analysis.measurement import Join
+from symprobe.analysis.join import Join
 from symprobe.analysis.relation import UNLABELLED, encode_labels
 from symprobe.analysis.space import StateSpace
 from symprobe.analysis.verdicts import ALPHA
@@ -90,7 +90,7 @@ def _tables(
     ids = np.array(space.states)[drawn.states]
     first, second = np.triu_indices(len(ids), 1)
     for layer, values in layers.items():
-        cosine = drawn.code(values).cosine[first, second]
+        cosine = drawn.geometry(values).cosine[first, second]
         pairs = {"state": ids[first], "other_state": ids[second], "similarity": cosine}
         yield "similarities", pd.DataFrame({"layer": layer, **pairs})
     if settings.cells is False:

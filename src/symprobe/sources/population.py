@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from symprobe.analysis.geometry import group_means
-from symprobe.analysis.measurement import MIN_STATES
+from symprobe.analysis.join import MIN_STATES
 from symprobe.analysis.representation import Representation
 from symprobe.sources.missing import balanced, filled, nearly_complete
 from symprobe.support.errors import SymprobeError, listing

@@ -14,7 +14,7 @@ from symprobe.analysis.verdicts import ALPHA
 from symprobe.report.page import Part, Section
 from symprobe.report.rate_maps import RateMaps
 from symprobe.report.style import GREY, colour, legend_above, panels
-from symprobe.report.wording import describe, labelled, main_rows
+from symprobe.report.wording import describe, labelled, main_rows, most_telling
 from symprobe.runs.outcome import Outcome
 
 MAX_EXAMPLES, MAX_RELATIONS, MAX_MATRICES, MAX_NAMED_STATES = 6, 3, 6, 45
@@ -55,17 +55,15 @@ def _named(outcome: Outcome, table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _region_answers(outcome: Outcome) -> list[str]:
-    """The lead speaks of one layer only, but each region is a question of its own."""
+    """The findings' sentences name one layer, but each region is a question of its own."""
     if "similarities" not in outcome.tables:
         return []
     rows = labelled(main_rows(outcome.tables["summary"]))
     rows = rows[rows.source.isin(_named(outcome, outcome.tables["similarities"]).name)]
     return [
-        f"{label}, {relation}, by region: "
-        + "; ".join(f"{row.layer} {describe(row)}" for row in own.itertuples())
-        + "."
+        f"{label}, {relation} in {row.layer}: {describe(row)}."
         for (label, relation), own in rows.groupby(["label", "relation"], sort=False)
-        if len(own) > 1
+        for row in own.drop(most_telling(own).name).itertuples()
     ]
 
 

@@ -9,6 +9,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
 
+from symprobe.analysis.layout import spacing_of
 from symprobe.analysis.space import StateSpace
 from symprobe.support.errors import SymprobeError
 from symprobe.support.types import Array, Floats, Ints
@@ -45,7 +46,7 @@ class Places:
         if len(distinct) < 2:
             return None
         tree = KDTree(distinct)
-        spacing = float(np.median(tree.query(distinct, 2)[0][:, 1]))
+        spacing = spacing_of(centres)
         return cls(space, centres, of_state, tree, spacing)
 
     @property

@@ -78,20 +78,22 @@ class Route:
         return visited[passed], visited[passed + 1]
 
     def _landmarks(self) -> tuple[list[str], Ints]:
-        """What `previous` and `next` name: labels of the column `arm`, or single states."""
+        """What `previous` and `next` name: single states, or labels such as those of arms."""
         places, space = self.places, self.places.space
-        columns = [column for column in ("previous", "next") if column in space.descriptions]
-        names = sorted({name for column in columns for name in places.labels(column)} - {""})
-        arms = places.labels("arm") if "arm" in space.descriptions else np.array([])
+        columns = {column: places.labels(column) for column in space.descriptions}
+        names = sorted({*columns.get("previous", ()), *columns.get("next", ())} - {""})
+        # Only a column that all states of a place agree in can say where something is.
+        dividing = {*places.dividing_columns(), *ROUTE_COLUMNS}
+        naming = [labels for column, labels in columns.items() if column not in dividing]
         landmark_of_place = np.full(places.tree.n, -1)
         for number, name in enumerate(names):
-            if name not in arms and name not in space.index:
+            labels = next((own for own in (np.array(space.states), *naming) if name in own), None)
+            if labels is None:
                 raise SymprobeError(
-                    f"The states lead to or from {name!r}, which is neither a state's id nor a "
-                    "label in their column 'arm'."
+                    f"The states lead to or from {name!r}, which is neither a state's id nor the "
+                    "label of some places, as in a column 'arm'."
                 )
-            states = arms == name if name in arms else space.index[name]
-            landmark_of_place[places.of_state[states]] = number
+            landmark_of_place[places.of_state[labels == name]] = number
         return names, landmark_of_place
 
 

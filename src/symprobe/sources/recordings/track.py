@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from symprobe.analysis.measurement import MIN_STATES
+from symprobe.analysis.join import MIN_STATES
 from symprobe.analysis.space import StateSpace
 from symprobe.settings.recording import RecordingSettings
 from symprobe.sources.recordings.checks import check_clocks, check_position, check_sampling
