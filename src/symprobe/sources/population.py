@@ -45,13 +45,13 @@ class Population:
 
     def representation(self, source: str) -> Representation:
         return Representation(
-            list(self.states),
+            self.states.tolist(),
             self.layers,
             source,
             replicate=self.subject or (source if self.session else "0"),
             session=self.session or (self.name if self.subject else ""),
             regions=self.regions,
-            trials=None if self.trials is None else list(self.trials),
+            trials=None if self.trials is None else self.trials.tolist(),
             notes=self.notes,
             surrogates=self.surrogates,
         )
