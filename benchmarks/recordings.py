@@ -133,7 +133,7 @@ def lost(maze, rng, stability=True):
 
     From a fifth to a half of the cells are lost at about the change, and nothing says so.
     """
-    spikes = maze.spikes([maze.field(rng) for _ in range(UNITS)], rng)
+    spikes = maze.spikes([maze.field(rng) + rng.uniform(0, 4) for _ in range(UNITS)], rng)
     for unit in range(rng.integers(UNITS // 5, UNITS // 2 + 1)):
         end = np.quantile(maze.times, rng.uniform(0.45, 0.55))
         spikes[unit] = spikes[unit][spikes[unit] < end]

@@ -16,6 +16,7 @@ from symprobe.analysis.layout import path_distances
 from symprobe.analysis.pairs import Pairs
 from symprobe.analysis.relation import Relation
 from symprobe.analysis.space import StateSpace
+from symprobe.analysis.verdicts import ALPHA
 from symprobe.support.types import Bools, Floats, Ints
 
 MAX_PAIRS = 400
@@ -42,20 +43,21 @@ class CellTest:
         self._paired, ends = np.unique(ends, return_inverse=True)
         self._ends = ends[:, np.sort(self._rng.permutation(ends.shape[1])[:MAX_PAIRS])]
         self.is_possible = 0 < ends.shape[1] < len(Pairs(len(self._paired)))
-        self._nulls: list[Null] = [self._permuted]
+        self._matched_nulls: list[Null] = []
         if self.is_possible:
             is_rival = ~np.eye(len(self._paired), dtype=bool)
             is_rival[ends[0], ends[1]] = is_rival[ends[1], ends[0]] = False
             for distances in _distances(space.take(self._paired), relation):
                 ends_both_ways = self._ends, self._ends[::-1]
                 shams = [_candidates(distances, is_rival, *own) for own in ends_both_ways]
-                self._nulls.append(partial(self._matched, shams))
+                self._matched_nulls.append(partial(self._matched, shams))
 
     def __call__(self, rows: Floats, state: Ints, trial: Ints) -> tuple[Floats, Floats]:
         """Each unit's score and p, from rows (rows, units) in the given states and trials.
 
-        The score is the share of its variance that related states have in common. Its p is the
-        largest of several: against all pairings, and against those matched for each control.
+        The score is the share of its variance that related states have in common, and p compares
+        it with all pairings. Pairings that are matched for a control are too few to give a small
+        p, so they can only veto: where one of their tests fails, its larger p stands.
         """
         means = group_means(rows, state)
         spread = np.maximum(means.std(axis=0), means[self._paired].std(axis=0))
@@ -64,8 +66,12 @@ class CellTest:
         first, second = self._ends
         noise = self._shared_noise((rows - means[state]) / spread, state, trial)
         scores = (maps[first] * maps[second]).mean(axis=0) - noise
-        p = [self._p(null, maps.astype(np.float32), scores) for null in self._nulls]
-        return scores, np.max(p, axis=0)
+        maps = maps.astype(np.float32)
+        p = self._p(self._permuted, maps, scores)
+        for null in self._matched_nulls:
+            matched = self._p(null, maps, scores)
+            p = np.where(matched < ALPHA, p, np.maximum(p, matched))
+        return scores, p
 
     def _shared_noise(self, residuals: Floats, state: Ints, trial: Ints) -> Floats:
         """What related states gain over other pairs by being measured in the same trials."""

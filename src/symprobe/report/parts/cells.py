@@ -20,9 +20,9 @@ from symprobe.runs.outcome import Outcome
 MAX_EXAMPLES, MAX_RELATIONS, MAX_MATRICES, MAX_NAMED_STATES = 6, 3, 6, 45
 METHODS = (
     " A unit's symmetry score was the share of its variance across states that related states had "
-    "in common. It was compared with up to {shuffles:,} shuffles of the states, and with as many "
-    "sham pairings matched for each control. The largest of these p-values was corrected over each "
-    "session's units by the method of Benjamini and Hochberg."
+    "in common. It was compared with up to {shuffles:,} shuffles of the states, and also had to "
+    "exceed 95% of the sham pairings that were matched for each control. The p-values were "
+    "corrected over each session's units by the method of Benjamini and Hochberg."
 )
 
 
