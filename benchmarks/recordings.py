@@ -203,7 +203,9 @@ def main(folder, draws=100, *chosen):
                 flush=True,
             )
         if len(contrasts):
-            print(f"{name}: the contrast is significant in {(contrasts.p_adjusted < 0.05).mean():.0%}")
+            print(
+                f"{name}: the contrast is significant in {(contrasts.p_adjusted < 0.05).mean():.0%}"
+            )
 
 
 if __name__ == "__main__":

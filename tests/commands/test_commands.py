@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -77,7 +78,7 @@ def test_check_says_what_a_task_can_tell_apart(command):
     grid = np.full((5, 5), ".")
     grid[int(best.goal[3]), int(best.goal[1])] = "G"
     moved = symprobe.check("\n".join(map("".join, grid)), draws=3).power.iloc[0]
-    assert moved.leftover == pytest.approx(best.leftover) and moved.leftover > 0.2
+    assert moved.leftover == pytest.approx(best.leftover) and moved.identifiable
 
 
 def test_a_trained_agent_can_be_probed_and_its_report_redrawn(command):
@@ -125,3 +126,23 @@ def test_a_task_made_of_arrays_trains_and_keeps_its_folder_from_another(tmp_path
     assert outcome.training.optimal_share.iloc[-1] == 1
     with pytest.raises(symprobe.SymprobeError, match="other inputs"):
         symprobe.train("dqn", (moves, -rewards), tmp_path, budget=0.03, discount=0.5)
+
+
+@pytest.mark.parametrize(
+    "error", [MemoryError(), RuntimeError("DefaultCPUAllocator: can't allocate memory")]
+)
+def test_too_little_memory_gets_one_message(command, monkeypatch, error):
+    def fail(*_, **__):
+        raise error
+
+    monkeypatch.setattr(symprobe, "reduce", fail)
+    assert "not enough memory" in command("reduce", "2x2", status=2)
+
+
+def test_a_closed_pipe_ends_the_command_quietly(tmp_path):
+    reading, writing = os.pipe()
+    os.close(reading)
+    words = [sys.executable, "-m", "symprobe", "study", "quotient", "--dry-run"]
+    done = subprocess.run(words, stdout=writing, stderr=subprocess.PIPE, cwd=tmp_path)
+    os.close(writing)
+    assert (done.returncode, done.stderr) == (0, b"")

@@ -148,3 +148,47 @@ def test_a_run_folder_keeps_its_task_under_a_states_table_and_its_competence_to_
     assert "optimal_share" not in symprobe.probe(stored, task="room-small", slip=0.9).findings
     with pytest.raises(SymprobeError, match="--slip applies only"):
         symprobe.probe(stored, slip=0.3)
+
+
+def test_a_taken_folder_is_refused_before_the_analysis(command, monkeypatch):
+    Path("out").mkdir()
+    Path("out/.DS_Store").write_text("")
+    Path("map.txt").write_text("...\n.G.")
+    for _ in range(2):
+        command("reduce", "map.txt", "--out", "out")
+    before = contents("out")
+    monkeypatch.setattr(symprobe, "reduce", lambda *_, **__: pytest.fail("it was analysed"))
+    assert "other inputs" in command("reduce", "map.txt", "--slip", 0.1, "--out", "out", status=2)
+    assert "other files" in command("reduce", "map.txt", "--out", ".", status=2)
+    assert "is a file" in command("reduce", "map.txt", "--out", "map.txt/out", status=2)
+    Path("map.txt").write_text("...\nG..")
+    assert "other inputs" in command("reduce", "map.txt", "--out", "out", status=2)
+    assert contents("out") == before
+
+
+def test_more_seeds_are_added_to_a_finished_study(command):
+    study = ["study", "objective", "--task", "room-small", "--budget", 0.01, "--algorithms", "dqn"]
+    study += ["--rewards", "plain", "--workers", 1]
+    command(*study, "--seeds", 1, "--out", "run")
+    kept = {path: path.stat().st_mtime_ns for path in Path("run").glob("jobs/*/*.safetensors")}
+    assert "2 jobs, 1 to run" in command(*study, "--seeds", 2, "--out", "run", "--dry-run")
+    command(*study, "--seeds", 2, "--out", "run")
+    assert kept and all(path.stat().st_mtime_ns == then for path, then in kept.items())
+    assert set(pd.read_csv("run/findings.csv").replicate) == {0, 1}
+    for dry in [], ["--dry-run"]:
+        assert "seeds was 2, now 1" in command(*study, "--seeds", 1, "--out", "run", *dry, status=2)
+
+
+def test_a_job_that_covers_all_seeds_runs_again_for_more(tmp_path):
+    options = {"task": "room-small", "episodes": 10, "execution": Execution(workers=1)}
+    symprobe.study("quotient", tmp_path, seeds=2, **options)
+    assert (
+        symprobe.study("quotient", tmp_path, seeds=3, **options).training.replicate.nunique() == 3
+    )
+
+
+def test_a_table_saved_again_with_semicolons_is_named(command, stored):
+    summary = pd.read_csv(stored / "summary.csv")
+    for separator in ";,":
+        summary.to_csv(stored / "summary.csv", sep=separator, decimal=",", index=False)
+        assert "summary.csv is no longer as" in command("report", stored, status=2)

@@ -79,8 +79,8 @@ def test_sources_that_miss_different_states_are_joined_on_ids():
     outcome = symprobe.probe(FRAME[2:], FRAME[:-1], states=STATES, names=["a", "b"])
     assert "a lacks 2 of 30 states" in repr(outcome) and "'10', '2'" in repr(outcome)
     assert "b lacks 1 of 30 states" in repr(outcome)
-    assert outcome.findings.effect[0] == pytest.approx(
-        symprobe.probe(CODE[2:], states=STATES[2:]).findings.effect[0]
+    assert outcome.findings.similarity[0] == pytest.approx(
+        symprobe.probe(CODE[2:], states=STATES[2:]).findings.similarity[0]
     )
     assert len(outcome.contrasts) == 1
 

@@ -13,10 +13,10 @@ import pandas as pd
 from symprobe.api.keywords import takes
 from symprobe.report.render import write_report
 from symprobe.runs.execute import Observer, execute
-from symprobe.runs.folder import claim, read_manifest, release_if_empty
-from symprobe.runs.jobs import Job, finished
+from symprobe.runs.folder import check_free, claim, read_manifest, release_if_empty
+from symprobe.runs.jobs import Job, discard, finished
 from symprobe.runs.outcome import DETAILS, Outcome
-from symprobe.settings.base import BaseSettings, differences, flatten
+from symprobe.settings.base import BaseSettings, differences, flatten, override
 from symprobe.settings.execution import Execution
 from symprobe.studies.registry import STUDIES, study_settings
 from symprobe.support.errors import SymprobeError, listing
@@ -72,7 +72,13 @@ def run_recipe(
     execution = execution or Execution()
     _check_execution(execution)
     jobs = recipe.jobs(settings, out.resolve())
-    with claim(out, name, flatten(settings), inputs):
+
+    def on_more_seeds(fewer: int) -> None:
+        for job in _outgrown(recipe, settings, fewer, out):
+            discard(out, job)
+        (out / DETAILS).unlink(missing_ok=True)
+
+    with claim(out, name, flatten(settings), inputs, on_more_seeds):
         failures = execute(jobs, out, execution, observer)
         if failures:
             release_if_empty(out)
@@ -83,17 +89,30 @@ def run_recipe(
 
 
 def plan(name: str, settings: BaseSettings, out: Path) -> pd.DataFrame:
-    """The jobs that a study would run."""
+    """The jobs that a study would run. Refused if the study would be."""
+    flat = flatten(settings)
+    ours = {"kind": name, "settings": flat, "inputs": _file_digests(flat)}
+    fewer = check_free(out, ours, may_grow=True)
+    outgrown = _outgrown(_recipe(name), settings, fewer, out) if fewer else set()
     return pd.DataFrame(
         {
             "job": job.name,
             "after": " ".join(job.after),
             "steps": job.steps,
             "minutes": job.minutes,
-            "finished": finished(out, job.name),
+            "finished": finished(out, job.name) and job.name not in outgrown,
         }
         for job in _recipe(name).jobs(settings, out.resolve())
     )
+
+
+def _outgrown(recipe: Recipe, settings: BaseSettings, fewer: int, out: Path) -> set[str]:
+    """The jobs that must run again. If more seeds add no job, then each job covers all seeds."""
+    before, now = (
+        {job.name for job in recipe.jobs(own, out.resolve())}
+        for own in (override(settings, {"seeds": fewer}), settings)
+    )
+    return now if now == before else set()
 
 
 def redraw(folder: str | Path, out: str | Path | None = None) -> Outcome:

@@ -1,6 +1,8 @@
 """The `symprobe` command. Each subcommand is imported only when it is called."""
 
 import io
+import os
+import re
 import sys
 from collections.abc import Sequence
 
@@ -11,6 +13,11 @@ from symprobe.studies.registry import STUDIES
 from symprobe.support.errors import SymprobeError
 
 USER_ERROR, INTERRUPTED = 2, 130
+TORCH_OUT_OF_MEMORY = re.compile("can't allocate memory|not enough memory|out of memory")
+OUT_OF_MEMORY = (
+    "there is not enough memory. Use a machine with more, or a smaller job: for probe, a lower "
+    "--max-states or fewer --layers."
+)
 
 
 def build() -> App:
@@ -33,11 +40,31 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every terminal has → and γ
     try:
-        build()(arguments, exit_on_error=False, print_error=False, result_action="return_none")
-    except (SymprobeError, CycloptsError) as error:
+        _run(sys.argv[1:] if arguments is None else arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader has seen enough. Python would raise again when it flushes on its way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (SymprobeError, CycloptsError, OSError) as error:
         print(f"symprobe: {error}", file=sys.stderr)
+        return USER_ERROR
+    except (MemoryError, RuntimeError) as error:
+        if not isinstance(error, MemoryError) and not TORCH_OUT_OF_MEMORY.search(str(error)):
+            raise
+        print(f"symprobe: {OUT_OF_MEMORY}", file=sys.stderr)
         return USER_ERROR
     except KeyboardInterrupt:
         print("\nsymprobe: interrupted. Run the same command to go on.", file=sys.stderr)
         return INTERRUPTED
     return 0
+
+
+def _run(words: Sequence[str]) -> None:
+    command, bound, _ = build().parse_args(words, exit_on_error=False, print_error=False)
+    if "out" not in bound.signature.parameters:  # it only prints help or the version
+        command(*bound.args, **bound.kwargs)
+        return
+    from symprobe.cli.destination import guarded
+
+    with guarded(words[0], bound.arguments):
+        command(*bound.args, **bound.kwargs)

@@ -22,7 +22,7 @@ def probe(
     Parameters
     ----------
     sources
-        Tables, .npz files, run folders, Stable-Baselines3 .zip files or recordings.
+        Tables, files of arrays, run folders, Stable-Baselines3 .zip files or recordings.
     task
         A built-in name, a Gymnasium id, a text map or a transition table.
     states

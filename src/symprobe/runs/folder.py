@@ -1,9 +1,10 @@
 """Run folders. One holds one command's work, and is never given to another."""
 
 import json
+import os
 import platform
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from importlib import metadata
 from pathlib import Path
@@ -17,6 +18,9 @@ from symprobe.support.files import PARTIAL_SUFFIX, read_json, write_json
 FORMAT_VERSION = 2
 MANIFEST = "run.json"
 LOCK = ".lock"
+# What file browsers, notebooks and git leave in a folder that is empty to its owner.
+CLUTTER = (LOCK, ".DS_Store", "Thumbs.db", "desktop.ini", ".ipynb_checkpoints", ".gitkeep")
+ADVICE = "Nothing was changed. Choose another folder with --out."
 LIBRARIES = (
     *("symprobe", "numpy", "scipy", "pandas", "torch", "gymnasium"),
     *("stable-baselines3", "ale-py", "transformers"),
@@ -58,18 +62,28 @@ def locked(folder: Path) -> Iterator[None]:
 
 @contextmanager
 def claim(
-    folder: Path, kind: str, settings: Mapping[str, Any], inputs: Mapping[str, str]
+    folder: Path,
+    kind: str,
+    settings: Mapping[str, Any],
+    inputs: Mapping[str, str],
+    on_more_seeds: Callable[[int], None] | None = None,
 ) -> Iterator[None]:
     """Work in `folder`, which must be new, empty, or left by the same command.
 
-    `inputs` holds a digest of everything besides `settings` that the results depend on.
+    Args:
+        inputs: A digest of everything besides `settings` that the results depend on.
+        on_more_seeds: Lets the folder have been left with fewer seeds, and is told how many.
     """
     ours = json.loads(json.dumps({"kind": kind, "settings": settings, "inputs": inputs}))
-    _check_free(folder, ours)  # before the lock file is put into what may be someone's folder
+    # First before the lock file is put into what may be someone's folder.
+    check_free(folder, ours, may_grow=on_more_seeds is not None)
     with locked(folder):
-        _check_free(folder, ours)
+        fewer = check_free(folder, ours, may_grow=on_more_seeds is not None)
+        if fewer and on_more_seeds:
+            on_more_seeds(fewer)
+        is_new = fewer or not (folder / MANIFEST).exists()
         # What is written from here on has today's format, also where an earlier release began.
-        if not (folder / MANIFEST).exists() or read_manifest(folder)["format"] < FORMAT_VERSION:
+        if is_new or read_manifest(folder)["format"] < FORMAT_VERSION:
             manifest = {"format": FORMAT_VERSION, **ours, "versions": _versions()}
             write_json(folder / MANIFEST, manifest)
         yield
@@ -80,30 +94,65 @@ def release_if_empty(folder: Path) -> None:
     files = [
         path
         for path in folder.rglob("*")
-        if path.is_file() and path.name not in (LOCK, "done.json")
+        if path.is_file() and path.name not in (*CLUTTER, "done.json")
     ]
     if files == [folder / MANIFEST]:
         shutil.rmtree(folder / "jobs", ignore_errors=True)
         (folder / MANIFEST).unlink()
 
 
-def _check_free(folder: Path, ours: Mapping[str, Any]) -> None:
-    advice = "Nothing was changed. Choose another folder with --out."
-    if not (folder / MANIFEST).exists():
-        if any(p.name != LOCK and p.suffix != PARTIAL_SUFFIX for p in folder.glob("*")):
-            raise SymprobeError(f"{folder} already holds other files. {advice}")
-        return
-    theirs = read_manifest(folder)
-    if theirs["kind"] != ours["kind"]:
-        raise SymprobeError(f"{folder} holds the results of {theirs['kind']!r}. {advice}")
+def check_free(folder: Path, ours: Mapping[str, Any], *, may_grow: bool = False) -> int | None:
+    """Returns the seeds that the folder was left with, if they are fewer than ours."""
+    theirs = _manifest_of(folder, ours["kind"])
+    if theirs is None:
+        return None
+    stored, settings = dict(theirs["settings"]), json.loads(json.dumps(ours["settings"]))
+    grows = may_grow and "seeds" in stored and stored["seeds"] < settings["seeds"]
+    fewer: int | None = stored.pop("seeds") if grows else None
     if changed := [
-        f"{name} was {value!r}, now {ours['settings'].get(name)!r}"
-        for name, value in theirs["settings"].items()
-        if value != ours["settings"].get(name)
+        f"{name} was {value!r}, now {settings.get(name)!r}"
+        for name, value in stored.items()
+        if value != settings.get(name)
     ]:
-        raise SymprobeError(f"{folder} has other settings: {'; '.join(changed[:5])}. {advice}")
+        raise SymprobeError(f"{folder} has other settings: {'; '.join(changed[:5])}. {ADVICE}")
     if theirs["inputs"] != ours["inputs"]:
-        raise SymprobeError(f"{folder} holds results from other inputs. {advice}")
+        raise SymprobeError(f"{folder} holds results from other inputs. {ADVICE}")
+    return fewer
+
+
+def check_command(folder: Path, kind: str, digest: str) -> None:
+    """What can be told before there are results. `digest` stands for the command and its files."""
+    theirs = _manifest_of(folder, kind)
+    if theirs is not None and theirs.get("command", digest) != digest:
+        raise SymprobeError(f"{folder} holds results from other inputs or settings. {ADVICE}")
+    check_writable(folder)
+
+
+def record_command(folder: Path, digest: str) -> None:
+    write_json(folder / MANIFEST, read_manifest(folder) | {"command": digest})
+
+
+def check_writable(folder: Path) -> None:
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        problem = "is read-only" if nearest.is_dir() else "is a file"
+        raise SymprobeError(f"Cannot write to {folder}: {nearest} {problem}. {ADVICE}")
+
+
+def _manifest_of(folder: Path, kind: str) -> dict[str, Any] | None:
+    """None if the folder is new or empty."""
+    if not (folder / MANIFEST).exists():
+        if any(not _is_clutter(path) for path in folder.glob("*")):
+            raise SymprobeError(f"{folder} already holds other files. {ADVICE}")
+        return None
+    theirs = read_manifest(folder)
+    if theirs["kind"] != kind:
+        raise SymprobeError(f"{folder} holds the results of {theirs['kind']!r}. {ADVICE}")
+    return theirs
+
+
+def _is_clutter(path: Path) -> bool:
+    return path.name in CLUTTER or path.name.startswith("._") or path.suffix == PARTIAL_SUFFIX
 
 
 def _versions() -> dict[str, str]:

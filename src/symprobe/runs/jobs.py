@@ -1,5 +1,6 @@
 """A job: work that fills one folder, and that can be started again at any time."""
 
+import shutil
 import time
 import traceback
 from collections.abc import Callable
@@ -53,6 +54,13 @@ def job_folder(run: Path, name: str) -> Path:
 
 def finished(run: Path, name: str) -> bool:
     return (job_folder(run, name) / "done.json").exists()
+
+
+def discard(run: Path, name: str) -> None:
+    """It will run again from the start."""
+    (job_folder(run, name) / "done.json").unlink(missing_ok=True)
+    if job_folder(run, name).exists():
+        shutil.rmtree(job_folder(run, name))
 
 
 def share_done(run: Path, name: str) -> float:

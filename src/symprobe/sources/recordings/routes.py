@@ -44,7 +44,7 @@ class Route:
                 "+y and -y, or outbound and inbound; or label the recording's samples with them."
             )
         along = np.column_stack([sign * own for own in self.velocity.T for sign in (1, -1)])
-        return np.take(AXES, along.argmax(axis=1))
+        return np.asarray(np.take(AXES, along.argmax(axis=1)))
 
     def _trips(self) -> Array:
         space = self.places.space
