@@ -13,6 +13,30 @@ from symprobe.tasks.finite.observations import Observations
 Integer: TypeAlias = int | np.integer
 Real: TypeAlias = float | np.floating | np.integer
 
+class TableOptions(TypedDict, total=False):
+    state: str
+    """The column of state ids."""
+    trial: Sequence[str] | Array
+    """Columns that group rows which may share noise."""
+    subject: Sequence[str] | Array
+    """Columns that name the animal or other replicate."""
+    session: Sequence[str] | Array
+    """Columns that name a session of that subject."""
+    layer: Sequence[str] | Array
+    """Columns that name the layer or brain region."""
+    units: Sequence[str] | Array
+    """In a wide table, the units' columns, such as 'h*'."""
+    unit_id: Sequence[str] | Array
+    """In a long table, the columns that name the unit."""
+    value: str | None
+    """In a long table, the column of activity."""
+    unlisted: Literal["missing", "zero"] | None
+    """What a long table means where it has no row for a unit. Default: missing."""
+    ignore: Sequence[str] | Array
+    """Columns to leave out, such as 'pupil*'."""
+    sheet: str | None
+    """The sheet of a workbook, if several hold a table."""
+
 class RecordingOptions(TypedDict, total=False):
     corners: Sequence[Real] | Array
     """Camera x y of the centres of the maze's top-left and bottom-right cells, and, if the
@@ -37,8 +61,26 @@ class RecordingOptions(TypedDict, total=False):
     """Length of the stretches treated as independent."""
     shifts: Integer
     """Time-shifted copies that an effect must exceed."""
+    clock_rate: Real
+    """Ticks per second of the recording's times: 1000 for milliseconds."""
+    state: str
+    """The column that names the state of a trial, interval or sample."""
+    event: str | None
+    """The trials' column of times that the window is around."""
+    window: Sequence[Real] | Array
+    """Seconds from that event, such as -0.2 0.5. Default: each trial's start to its stop."""
+    where: Sequence[str] | Array
+    """Use only such units: quality=good 'snr>3'."""
+    region: str | None
+    """The units' column of brain regions, or none to pool them."""
+    stability: bool
+    """Leave out the time before a unit appears or after it is lost."""
     position: str | None
-    """The NWB series to use, if there are several."""
+    """The NWB series of positions, if there are several."""
+    activity: str | None
+    """The NWB series of calcium traces, if there are several."""
+    intervals: str | None
+    """An NWB table of intervals to use in place of trials."""
 
 class ProbeOptions(TypedDict, total=False):
     conditions: bool
@@ -84,9 +126,17 @@ class ProbeOptions(TypedDict, total=False):
     """How many an agent is scored on in an environment."""
     masks: bool
     """Tell MaskablePPO which actions are on offer."""
+    table: TableOptions | BaseSettings
+    """A dict with any of: state, trial, subject, session, layer, units, unit_id, value,
+    unlisted, ignore, sheet."""
     recording: RecordingOptions | BaseSettings
     """A dict with any of: corners, times, direction, origin, max_distance, min_speed, max_gap,
-    min_occupancy, min_spikes, pass_seconds, shifts, position."""
+    min_occupancy, min_spikes, pass_seconds, shifts, clock_rate, state, event, window,
+    where, region, stability, position, activity, intervals."""
+    cells: bool | None
+    """Test each unit by itself too. Default: in recordings."""
+    shuffles: Integer
+    """Shuffles in that test."""
     layers: Sequence[str] | Array
     """Analyse only these layers."""
     replicates: bool
