@@ -13,12 +13,12 @@ from symprobe.api.keywords import keywords, options_name
 from symprobe.settings.base import BaseSettings
 from symprobe.settings.check import CheckSettings
 from symprobe.settings.probe import ProbeSettings
-from symprobe.settings.task import ReduceSettings
+from symprobe.settings.task import DiscoverSettings, ReduceSettings
 from symprobe.studies.registry import STUDIES, study_settings
 from symprobe.studies.train.settings import TrainSettings
 
 STUB = Path(__file__).parents[1] / "src" / "symprobe" / "api" / "options.pyi"
-COMMANDS = (ProbeSettings(), ReduceSettings(), CheckSettings(), TrainSettings())
+COMMANDS = (ProbeSettings(), ReduceSettings(), DiscoverSettings(), CheckSettings(), TrainSettings())
 HEAD = """# Generated from the settings by `make options`. Do not edit.
 
 from collections.abc import Sequence
@@ -29,6 +29,7 @@ import numpy as np
 
 from symprobe.settings.base import BaseSettings
 from symprobe.support.types import Array
+from symprobe.symmetry.files import Generators
 from symprobe.tasks.finite.observations import Observations
 
 Integer: TypeAlias = int | np.integer

@@ -1,7 +1,10 @@
 import gymnasium as gym
 import numpy as np
 import pytest
+import torch
+from gymnasium.envs.toy_text import FrozenLakeEnv
 from scipy import sparse
+from torch import nn
 
 import symprobe
 from symprobe import SymprobeError, load_task
@@ -77,11 +80,101 @@ def test_taxi_ends_on_a_transition_and_has_ties_and_unreachable_states():
     assert starts @ task.solution.values[:500] == pytest.approx(6.33, abs=0.005)
     assert (task.solution.optimal.sum(axis=1) > 1).sum() == 200
     assert len(set(task.space.relations["policy"])) > len(task.mdp.actions)
-    assert len(task.space.states) == 500 > np.count_nonzero(starts)
+    # A passenger who waits at the destination has arrived, so 100 states come after the end.
+    assert len(task.space.states) == 400 and "No episode reaches 100 states" in task.caveats[0]
+    assert task.starts.tolist() == np.flatnonzero(starts).tolist()
+
+
+@pytest.mark.parametrize(("name", "reached"), [("Taxi-v4", 400), ("CliffWalking-v1", 37)])
+def test_an_agent_that_is_optimal_wherever_it_can_be_has_solved_the_task(name, reached):
+    task, env = load_task(name), gym.make(name).unwrapped
+    met = set(np.flatnonzero(env.initial_state_distrib).tolist())
+    while (
+        new := {
+            successor
+            for s in met
+            for own in env.P[s].values()
+            for _, successor, _, done in own
+            if not done
+        }
+        - met
+    ):
+        met |= new
+    actions = task.solution.optimal.argmin(axis=1)
+    actions[list(met)] = task.solution.optimal[list(met)].argmax(axis=1)
+    agent = nn.Linear(task.mdp.n_states, len(task.mdp.actions), bias=False)
+    agent.weight.data = torch.eye(len(task.mdp.actions))[actions].T
+    findings = symprobe.probe(agent, task=name, relations=["policy"]).findings
+    assert findings.optimal_share.max() == 1 and set(findings.states) == {reached} == {len(met)}
 
 
 def test_environments_whose_table_is_not_the_whole_story_are_refused():
-    with pytest.raises(SymprobeError, match="fickle"):
-        load_task(gym.make("Taxi-v4", fickle_passenger=True))
-    with pytest.raises(SymprobeError, match="no finite transition table"):
-        load_task("Acrobot-v1")
+    class Shaped(gym.Wrapper):
+        def step(self, action):
+            seen, reward, *rest = self.env.step(action)
+            return seen, reward - 0.1, *rest
+
+    class Costly(FrozenLakeEnv):
+        def step(self, action):
+            seen, reward, *rest = super().step(action)
+            return seen, reward - 0.1, *rest
+
+    for env, message in [
+        (gym.make("Taxi-v4", fickle_passenger=True), "fickle"),
+        (Shaped(gym.make("FrozenLake-v1")), "what Shaped does"),
+        (gym.wrappers.NormalizeReward(gym.make("FrozenLake-v1")), "what NormalizeReward does"),
+        (Costly(), "Costly changes the step"),
+    ]:
+        with pytest.raises(SymprobeError, match=message):
+            load_task(env)
+
+
+def test_wrappers_that_change_only_the_observation_are_applied():
+    env = gym.wrappers.RecordEpisodeStatistics(gym.make("CliffWalking-v1"))
+    task = load_task(gym.wrappers.FlattenObservation(env))
+    assert np.array_equal(task.observations[:48], np.eye(48))
+
+
+def test_numbers_need_not_start_at_0():
+    env = gym.Env()
+    env.observation_space, env.action_space = (gym.spaces.Discrete(n, start=1) for n in (3, 2))
+    env.P = {s: {a: [(1.0, min(s + a, 3), a, s + a >= 3)] for a in (1, 2)} for s in (1, 2, 3)}
+    env.P[3] = {a: [(1.0, 3, 0, True)] for a in (1, 2)}
+    classes = symprobe.reduce(env, discount=0.75).classes
+    assert classes[["state", "value", "optimal_actions"]].to_numpy().tolist() == [
+        ["1", 2.5, "1"],
+        ["2", 2.0, "2"],
+    ]
+
+
+def test_arrays_with_as_many_actions_as_states_must_say_which_come_first():
+    rng = np.random.default_rng(0)
+    by_action, rewards = rng.dirichlet(np.ones(3), (3, 3)), rng.normal(size=(3, 3))
+    for unclear in by_action, by_action.tolist():
+        with pytest.raises(SymprobeError, match="first_axis"):
+            load_task((unclear, rewards))
+    for task in (
+        load_task((list(by_action), rewards)),
+        symprobe.array_task(by_action, rewards, first_axis="actions"),
+        symprobe.array_task(by_action.transpose(1, 0, 2), rewards, first_axis="states"),
+    ):
+        assert task.mdp.transitions.toarray()[1] == pytest.approx(by_action[1, 0])
+
+
+@pytest.mark.parametrize("typo", ["celar", "cellra", "cellarr", "callar"])
+def test_a_mistyped_state_is_named(tmp_path, typo):
+    rows = f"hall,east,{typo},1,0\ncellar,dig,fed,0.5,1\ncellar,dig,hall,0.5,0\n"
+    with pytest.raises(SymprobeError, match=f"line 2: the state '{typo}'.*looks like 'cellar'"):
+        load_task(table(tmp_path, rows))
+
+
+def test_the_mistyped_state_of_the_reference_cases_is_named(shared_data):
+    with pytest.raises(SymprobeError, match=r"'celar'.*'cellar'"):
+        load_task(shared_data / "cases" / "mistyped-state.csv")
+
+
+def test_states_that_differ_on_purpose_pass_and_the_terminal_ones_are_listed(tmp_path):
+    rows = "room_a,go,room_b,1,0\nroom1,go,room2,1,1\nstateA,go,stateB,1,1\n"
+    assert "Terminal states: 'room2', 'room_b', 'stateB'." in repr(
+        symprobe.reduce(table(tmp_path, rows))
+    )

@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
@@ -12,13 +14,19 @@ from symprobe.settings.base import differences, override
 from symprobe.settings.task import SymmetryOptions, TaskOptions
 from symprobe.support.errors import SymprobeError
 from symprobe.support.extras import require
+from symprobe.support.tables import Table
 from symprobe.symmetry.experience import TOLERANCE
-from symprobe.symmetry.files import Generators, vector_generators
+from symprobe.symmetry.files import Generators, finite_generators, vector_generators
+from symprobe.symmetry.generator import Symmetry
 from symprobe.tasks.domain import Domain
 from symprobe.tasks.environments.environment import Environment, cartpole
-from symprobe.tasks.environments.simulator import Simulator, make_env
-from symprobe.tasks.finite.load import TaskLike, load_task
+from symprobe.tasks.environments.log import Log, read_log
+from symprobe.tasks.environments.simulator import Env, Simulator, is_env_id, make_env
+from symprobe.tasks.finite.enumeration import NotEnumerable
+from symprobe.tasks.finite.load import TaskLike, is_table_file, load_task
 from symprobe.tasks.finite.observations import Observations
+from symprobe.tasks.finite.simulators import is_finite, may_be_finite
+from symprobe.tasks.finite.table import holds_vectors, read_transitions, task_name
 from symprobe.tasks.finite.task import Task
 from symprobe.tasks.states import StatesTable
 
@@ -26,7 +34,7 @@ S = TypeVar("S", bound=TaskOptions)
 DomainLike: TypeAlias = TaskLike | Environment
 StatesLike: TypeAlias = str | Path | pd.DataFrame
 
-ATARI_SUFFIX = "NoFrameskip-v4"
+ATARI_SUFFIX, CARTPOLE = "NoFrameskip-v4", "CartPole-v1"
 ENVIRONMENT_OPTIONS = ("generators", "tolerance", "ignore_starts")
 
 
@@ -46,13 +54,18 @@ def configured(defaults: S, options: Mapping[str, Any]) -> tuple[S, Given]:
     return override(defaults, storable), given
 
 
-def finite_task(task: TaskLike, settings: TaskOptions, given: Given) -> Task:
+def finite_task(task: TaskLike | Table, settings: TaskOptions, given: Given) -> Task:
+    own = settings if isinstance(settings, SymmetryOptions) else SymmetryOptions()
+    if own.ignore_starts:
+        raise SymprobeError("--ignore-starts is for environments. A finite task's are ignored.")
     return load_task(
         task,
         slip=settings.slip,
         discount=settings.discount,
         starts=settings.starts or None,
         observations=given.observations,
+        tolerance=own.tolerance,
+        layout_seed=own.layout_seed,
     )
 
 
@@ -62,48 +75,73 @@ def load_domain(
     given: Given | None = None,
     states: StatesLike | None = None,
     controls: tuple[str, ...] = (),
+    *,
+    built_in: bool = True,
 ) -> Domain:
-    """This is the one place that tells the kinds of domain apart."""
+    """This is the one place that tells the kinds of domain apart.
+
+    Args:
+        built_in: Whether CartPole comes with the mirror and the states of the paper.
+    """
     table, given = StatesTable(states, controls), given or Given()
     if task is None:
         _refuse_options(settings, given)
         return table
-    domain: Domain
-    if isinstance(task, Environment):
-        _refuse_options(settings, given)
-        domain = task
-    elif isinstance(task, str) and task.endswith(ATARI_SUFFIX):
-        _refuse_options(settings, given)
-        domain = _game(task)
-    elif (env := _endless(task)) is not None:
-        _refuse_options(settings, given, allowed=ENVIRONMENT_OPTIONS)
-        domain = _environment(task, env, settings, given)
-    else:
-        return table.with_task(finite_task(task, settings, given))
+    if built_in and isinstance(task, str) and task == CARTPOLE and not _changed(settings, given):
+        task = cartpole()
+    loaded = _loaded(task, settings, given)
+    if isinstance(loaded, Task):
+        generators = None if given.generators is None else finite_generators(given.generators)
+        return replace(table.with_task(loaded), generators=generators)
     if states is not None:
         raise SymprobeError("A continuous task samples its own states. Leave out --states.")
-    return domain
+    return loaded
 
 
-def _endless(task: TaskLike) -> gym.Env[Any, Any] | None:
-    """The environment, if the task is one that has too many states to list."""
-    if isinstance(task, str) and task in gym.registry:
-        task = make_env(task)
-    if isinstance(task, gym.Env) and not hasattr(task.unwrapped, "P"):
+def _loaded(task: DomainLike, settings: SymmetryOptions, given: Given) -> Task | Domain:
+    if isinstance(task, Environment):
+        _refuse_options(settings, given)
         return task
-    return None
+    if isinstance(task, str) and task.endswith(ATARI_SUFFIX):
+        _refuse_options(settings, given)
+        return _game(task)
+    if isinstance(task, str) and is_env_id(task):
+        task = make_env(task)
+    if isinstance(task, gym.Env) and not is_finite(task):
+        if may_be_finite(task):
+            with suppress(NotEnumerable):
+                return finite_task(task, settings, given)
+        return _environment(task, settings, given)
+    if isinstance(task, pd.DataFrame) or (isinstance(task, str | Path) and is_table_file(task)):
+        rows = read_transitions(Path(task).expanduser() if isinstance(task, str | Path) else task)
+        return (
+            _log(rows, settings, given)
+            if holds_vectors(rows)
+            else finite_task(rows, settings, given)
+        )
+    return finite_task(task, settings, given)
 
 
-def _environment(
-    task: TaskLike, env: gym.Env[Any, Any], settings: SymmetryOptions, given: Given
-) -> Environment:
-    if task == "CartPole-v1" and not _changed(settings, given):
-        return cartpole()
-    claims = None
-    if given.generators is not None:
-        claims = vector_generators(given.generators, Simulator(env).box.low.size, env.action_space)
-    tolerance = TOLERANCE if settings.tolerance is None else settings.tolerance
+def _environment(env: Env, settings: SymmetryOptions, given: Given) -> Environment:
+    _refuse_options(settings, given, allowed=ENVIRONMENT_OPTIONS)
+    claims = _vector_claims(given, Simulator(env).box.low.size, env.action_space)
+    tolerance = _tolerance(settings)
     return Environment(env, claims, tolerance=tolerance, ignore_starts=settings.ignore_starts)
+
+
+def _log(rows: Table, settings: SymmetryOptions, given: Given) -> Log:
+    _refuse_options(settings, given, allowed=("generators", "tolerance"))
+    log = read_log(rows, task_name(rows), _tolerance(settings))
+    size, actions = log.experience.states.shape[1], log.experience.action_space
+    return replace(log, claims=_vector_claims(given, size, actions))
+
+
+def _vector_claims(given: Given, size: int, actions: gym.Space[Any]) -> list[Symmetry] | None:
+    return None if given.generators is None else vector_generators(given.generators, size, actions)
+
+
+def _tolerance(settings: SymmetryOptions) -> float:
+    return TOLERANCE if settings.tolerance is None else settings.tolerance
 
 
 def _game(task: str) -> Domain:
@@ -120,8 +158,12 @@ def _changed(settings: SymmetryOptions, given: Given) -> list[str]:
 
 def _refuse_options(settings: SymmetryOptions, given: Given, allowed: tuple[str, ...] = ()) -> None:
     for name in _changed(settings, given):
-        if name not in allowed:
-            kinds = "a finite task or a Gymnasium environment"
-            kinds = kinds if name in ENVIRONMENT_OPTIONS else "a finite task"
-            flag = name.replace("_", "-")
-            raise SymprobeError(f"--{flag} applies only to {kinds} given with --task.")
+        flag = name.replace("_", "-")
+        if name in allowed:
+            continue
+        if name not in ENVIRONMENT_OPTIONS:
+            raise SymprobeError(f"--{flag} applies only to a finite task given with --task.")
+        raise SymprobeError(
+            f"--{flag} does not apply to this task. An Environment or a Mirror takes it as an "
+            "argument of its own."
+        )

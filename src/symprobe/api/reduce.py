@@ -10,23 +10,25 @@ import pandas as pd
 from symprobe.analysis.overlap import count_pairs
 from symprobe.api.domains import configured, finite_task
 from symprobe.api.keywords import takes
-from symprobe.mdp.model import MDP
 from symprobe.mdp.quotient import Reduction
 from symprobe.mdp.reduction import reduce_mdp
 from symprobe.runs.outcome import Outcome
 from symprobe.settings.base import flatten
 from symprobe.settings.task import ReduceSettings
 from symprobe.support.errors import SymprobeError
-from symprobe.symmetry.files import finite_generators
+from symprobe.symmetry.files import Generators, finite_generators
 from symprobe.symmetry.finite import orbits
 from symprobe.symmetry.generator import Symmetry
 from symprobe.tasks.finite.load import TaskLike
 from symprobe.tasks.finite.picture import picture
+from symprobe.tasks.finite.symmetries import on_states
 from symprobe.tasks.finite.table import transition_table
 from symprobe.tasks.finite.task import Task
 
 if TYPE_CHECKING:
     from symprobe.api.options import ReduceOptions
+
+MAX_TERMINAL = 300  # that the report names
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,12 +52,13 @@ def reduce(task: TaskLike, **options: Unpack["ReduceOptions"]) -> Reduced:
         The tables `classes` and `quotient`, and the `reduction`.
     """
     settings, given = configured(ReduceSettings(), options)
-    generators = [] if given.generators is None else finite_generators(given.generators)
-    if generators and "notion" not in options:
-        settings = replace(settings, notion="orbits")
-    loaded = finite_task(task, settings, given)
+    loaded, generators = finite_task(task, settings, given), None
+    if given.generators is not None and not _empty_list(given.generators):
+        generators = [on_states(loaded, own) for own in finite_generators(given.generators)]
+        settings = settings if "notion" in options else replace(settings, notion="orbits")
     mdp = loaded.mdp
-    reduction = _reduction(mdp, settings, generators)
+    reduction = _reduction(loaded, settings, generators)
+    exact = loaded.tolerance.exact
     facts = {
         "task": loaded.name,
         "actions": mdp.actions,
@@ -64,34 +67,43 @@ def reduce(task: TaskLike, **options: Unpack["ReduceOptions"]) -> Reduced:
         "classes": reduction.n_classes,
         "settings": flatten(settings),
         "pairs": count_pairs(reduction.classes[loaded.live]),
-        "value_loss_bound": reduction.value_loss_bound if settings.tolerance else 0.0,
+        "terminal": np.array(mdp.states)[mdp.terminal][:MAX_TERMINAL].tolist(),
+        "tolerance": reduction.tolerance[:2],
+        "value_loss_bound": 0.0 if exact else reduction.value_loss_bound,
     }
     tables = {
         "classes": _classes(loaded, reduction),
         "quotient": transition_table(reduction.quotient),
     }
-    return Reduced("reduce", tables, picture(loaded, reduction.classes), facts, reduction=reduction)
+    arrays = picture(loaded, reduction.classes)
+    return Reduced("reduce", tables, arrays, facts, loaded.caveats, reduction=reduction)
 
 
-def _reduction(mdp: MDP, settings: ReduceSettings, generators: Sequence[Symmetry]) -> Reduction:
-    if (settings.notion == "orbits") != bool(generators):
+def _empty_list(generators: Generators) -> bool:
+    return isinstance(generators, list | tuple) and not generators
+
+
+def _reduction(
+    task: Task, settings: ReduceSettings, generators: Sequence[Symmetry] | None
+) -> Reduction:
+    if (settings.notion == "orbits") != (generators is not None):
         raise SymprobeError("The notion 'orbits' needs generators, and no other notion takes any.")
-    if not generators:
-        keep_actions = settings.notion == "bisimulation"
-        return reduce_mdp(mdp, keep_actions=keep_actions, tolerance=settings.tolerance or 0)
-    if settings.tolerance:
-        raise SymprobeError("Orbits are exact. Leave out the tolerance, or the generators.")
-    return orbits(mdp, generators)
+    if generators is not None:
+        return orbits(task.mdp, generators, task.tolerance)
+    if settings.notion == "bisimulation":
+        return reduce_mdp(task.mdp, keep_actions=True, tolerance=task.tolerance)
+    return task.reduction
 
 
 def _classes(task: Task, reduction: Reduction) -> pd.DataFrame:
-    sets, which = np.unique(task.solution.optimal[task.live], axis=0, return_inverse=True)
+    acting = np.flatnonzero(~task.mdp.terminal)
+    sets, which = np.unique(task.solution.optimal[acting], axis=0, return_inverse=True)
     names = np.array(["|".join(np.array(task.mdp.actions)[chosen]) for chosen in sets], object)
     return pd.DataFrame(
         {
-            "state": np.array(task.mdp.states, object)[task.live],
-            "class": reduction.classes[task.live],
-            "value": task.solution.values[task.live],
+            "state": np.array(task.mdp.states, object)[acting],
+            "class": reduction.classes[acting],
+            "value": task.solution.values[acting],
             "optimal_actions": names[which],
         }
     )

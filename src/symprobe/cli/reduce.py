@@ -19,12 +19,12 @@ def reduce(
     config: Config = None,
     **flags: Any,
 ) -> None:
-    """Find a task's symmetries and its quotient MDP.
+    """Find a finite task's equivalent states and its quotient MDP.
 
     Parameters
     ----------
     task
-        A built-in name, a Gymnasium id, a text map or a transition table.
+        A built-in name, a Gymnasium id, a text map, or a table or a log of transitions.
     verify
         A table (state, class) to check first. The command stops with a counterexample if it fails.
     """

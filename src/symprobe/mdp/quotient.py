@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,6 +17,37 @@ from symprobe.support.types import Array, Floats, Ints
 UNMATCHED = -1
 # What a verified map may still be off by: a share of a reward, or a total variation distance.
 ROUNDING = 1e-9
+
+
+class Tolerance(NamedTuple):
+    """How far a choice may be from its image.
+
+    Attributes:
+        chance: In total variation between the distributions of successors.
+        reward: In expected reward.
+        estimated: These are sampling errors, so a reduction may stretch them to keep states
+            together that the data cannot tell apart.
+    """
+
+    chance: float = 0.0
+    reward: float = 0.0
+    estimated: bool = False
+
+    @property
+    def exact(self) -> bool:
+        return self.chance == self.reward == 0
+
+    def times(self, factor: float) -> "Tolerance":
+        return Tolerance(self.chance * factor, self.reward * factor, self.estimated)
+
+
+EXACT = Tolerance()
+
+
+def uniform_tolerance(tolerance: float) -> Tolerance:
+    if not 0 <= tolerance < 1:
+        raise SymprobeError(f"The tolerance must be at least 0 and below 1, not {tolerance}.")
+    return Tolerance(tolerance, tolerance)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,7 +65,7 @@ class Reduction:
     quotient: MDP
     classes: Ints
     choice_map: Ints
-    tolerance: float = 0.0
+    tolerance: Tolerance = EXACT
 
     def __repr__(self) -> str:
         return f"Reduction({self.mdp.n_states} states → {self.n_classes} classes)"
@@ -113,7 +145,7 @@ class Reduction:
         return per_choice[self.choice_map]
 
 
-def collapse(mdp: MDP, labels: Ints, groups: Ints, tolerance: float = 0.0) -> Reduction:
+def collapse(mdp: MDP, labels: Ints, groups: Ints, tolerance: Tolerance = EXACT) -> Reduction:
     """Merge states with the same label, and their choices in the same group. Checks nothing.
 
     A choice whose group the first state of its class does not offer is left UNMATCHED.
@@ -157,7 +189,7 @@ def first_members(labels: Ints) -> Ints:
 
 
 def mismatch(
-    mdp: MDP, image: MDP, state_map: Ints, choice_map: Ints, tolerance: float = 0.0
+    mdp: MDP, image: MDP, state_map: Ints, choice_map: Ints, tolerance: Tolerance = EXACT
 ) -> Floats:
     """How far each choice is from its image, as a multiple of what is allowed.
 
@@ -173,9 +205,9 @@ def mismatch(
     np.abs(difference.data, out=difference.data)
     distance = difference @ np.full(image.n_states, 0.5)
     ours, theirs = mdp.expected_reward, image.expected_reward[choice_map]
-    allowed = tolerance + ROUNDING * np.abs(theirs) + np.finfo(float).tiny
+    allowed = tolerance.reward + ROUNDING * np.abs(theirs) + np.finfo(float).tiny
     with np.errstate(over="ignore"):
         excess: Floats = np.maximum(
-            distance / (tolerance + ROUNDING), np.abs(ours - theirs) / allowed
+            distance / (tolerance.chance + ROUNDING), np.abs(ours - theirs) / allowed
         )
     return excess

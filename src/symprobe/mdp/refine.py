@@ -54,10 +54,12 @@ def refine(mdp: MDP, groups: Ints, tolerance: float = 0.0) -> tuple[Ints, Ints]:
     return states.items["block"].copy(), choices.items["block"].copy()
 
 
-def split_choices(mdp: MDP, groups: Ints, classes: Ints) -> Ints:
+def split_choices(mdp: MDP, groups: Ints, classes: Ints, tolerance: float = 0.0) -> Ints:
     """Split `groups` until the choices in each have one distribution over the fixed `classes`."""
     choices = _partition(groups)
-    _refine(_partition(classes), choices, mdp.choice_state, *_incoming(mdp), 0.0, False)
+    _refine(
+        _partition(classes), choices, mdp.choice_state, *_incoming(mdp), float(tolerance), False
+    )
     return choices.items["block"].copy()
 
 

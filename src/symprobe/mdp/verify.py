@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from symprobe.mdp.model import MDP
-from symprobe.mdp.quotient import UNMATCHED, Reduction, collapse
+from symprobe.mdp.quotient import EXACT, UNMATCHED, Reduction, Tolerance, collapse
 from symprobe.mdp.refine import reward_groups, split_choices
 from symprobe.support.arrays import first
 from symprobe.support.types import Ints
@@ -39,10 +39,13 @@ def subdivide(labels: Ints, parts: Ints) -> Ints:
     return np.unique(pairs, return_inverse=True)[1]
 
 
-def check_partition(mdp: MDP, labels: Ints, *, keep_actions: bool = False) -> Counterexample | None:
+def check_partition(
+    mdp: MDP, labels: Ints, *, keep_actions: bool = False, tolerance: Tolerance = EXACT
+) -> Counterexample | None:
     """Whether the states with each label are equivalent. They need not be all that are."""
-    groups = split_choices(mdp, starting_groups(mdp, keep_actions), labels)
-    return check_reduction(collapse(mdp, labels, groups), keep_actions=keep_actions)
+    groups = starting_groups(mdp, keep_actions, tolerance.reward)
+    groups = split_choices(mdp, groups, labels, tolerance.chance)
+    return check_reduction(collapse(mdp, labels, groups, tolerance), keep_actions=keep_actions)
 
 
 def check_reduction(reduction: Reduction, *, keep_actions: bool = False) -> Counterexample | None:

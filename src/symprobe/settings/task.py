@@ -21,7 +21,7 @@ class SymmetryOptions(TaskOptions):
     generators: str | None = setting(
         None,
         "A table of symmetries, such as symmetries.csv. Default: an environment's are discovered.",
-        in_python="object",
+        in_python="Generators | None",
     )
     tolerance: float | None = setting(
         None,

@@ -1,14 +1,15 @@
-"""Transitions that were played or logged, and what a test of a symmetry on them concludes."""
+"""Transitions that were played or logged."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
 from symprobe.mdp.verify import Counterexample
 from symprobe.support.types import Array, Bools, Floats, Ints
+from symprobe.symmetry.evidence import Evidence
 from symprobe.symmetry.generator import Symmetry
 
 # How far a transition may be from its image, as a share of a typical step.
@@ -81,28 +82,6 @@ class Experience:
         size = self.states.shape[1]
         names = {size: "the reward", size + 1: "whether the episode ends"}
         return names.get(column, f"the change in coordinate {column}")
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """What the test of one symmetry showed.
-
-    Attributes:
-        holds: `statistically` if transitions could not be compared one by one.
-        error: The largest difference from the image, as a share of a typical step.
-        transitions: How many were tested.
-        reason: Why it is false, or why the test could not tell.
-    """
-
-    holds: Literal["exactly", "approximately", "statistically", "no", "undecided"]
-    error: float
-    transitions: int
-    reason: str = ""
-    counterexample: Counterexample | None = None
-
-    @property
-    def accepted(self) -> bool:
-        return self.holds not in ("no", "undecided")
 
 
 def refuted(error: float, tested: Experience, row: int, image: Array, reason: str) -> Evidence:

@@ -85,7 +85,7 @@ def _read(
     source: str | Path | pd.DataFrame, moved: str
 ) -> list[tuple[Table, dict[str, dict[str, Move]]]]:
     """For each generator: the moves of the kinds `moved` and `action`, by where they start."""
-    table = read_table(source, ["kind", "from", "to"])
+    table = read_table(source, ["kind", "from", "to"], allow_empty=True)
     names, signs = (
         table.text(column, allow_empty=column == "sign")
         if column in table.columns

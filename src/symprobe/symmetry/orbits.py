@@ -7,9 +7,12 @@ import numpy as np
 
 from symprobe.support.errors import SymprobeError
 from symprobe.support.types import Array, Ints
+from symprobe.symmetry.evidence import Discovery, Tested, of_claims
 from symprobe.symmetry.generator import Symmetry
 
 MAX_ORDER = 64
+TELLING_STATES = 200  # enough to tell a group's elements apart
+MIRROR, ORBIT = "mirror", "orbit"  # the relation of a group of two elements, and of any other
 
 
 class Orbits(NamedTuple):
@@ -43,6 +46,11 @@ def observation_orbits(generators: Sequence[Symmetry], observations: Array) -> O
     return Orbits(np.array(images), np.array(products, np.int64).T)
 
 
+def of_observation_claims(tested: Sequence[Tested], observations: Array) -> Discovery:
+    accepted = [symmetry for symmetry, evidence in tested if evidence.accepted]
+    return of_claims(tested, list(observation_orbits(accepted, observations).products))
+
+
 def images_under(products: Ints, maps: Sequence[Callable[[Array], Array]], rows: Array) -> Array:
     """(elements, rows, ...), given how each generator maps rows and the `products` of `Orbits`."""
     images = {0: rows}
@@ -51,7 +59,3 @@ def images_under(products: Ints, maps: Sequence[Callable[[Array], Array]], rows:
             if result not in images:
                 images[result] = apply(images[element])
     return np.array([images[element] for element in range(len(images))])
-
-
-def relation_name(order: int) -> str:
-    return "mirror" if order == 2 else "orbit"

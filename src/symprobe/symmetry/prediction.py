@@ -8,13 +8,16 @@ transitions, so that the model's own weak spots are not held against the symmetr
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 from scipy.spatial import KDTree
 
 from symprobe.support.types import Bools, Floats, Ints
-from symprobe.symmetry.experience import Evidence, Experience, refuted, shown
+from symprobe.symmetry.evidence import Evidence
+from symprobe.symmetry.experience import Experience, refuted, shown
 from symprobe.symmetry.generator import Symmetry
 
 MIN_EPISODES, MIN_TRANSITIONS = 24, 1_000
+TOO_LITTLE = f"A test needs {MIN_TRANSITIONS:,} transitions in {MIN_EPISODES} episodes."
 MAX_FITTED, MAX_HELD_OUT = 12_000, 5_000
 MAX_COORDINATES, MAX_MATCHED = 128, 12
 FEATURES, RIDGE, NEIGHBOURS = 400, 1e-2, 5
@@ -25,7 +28,12 @@ MARGIN = 0.15  # a test that cannot exclude an error of this many typical steps 
 
 
 class Scored(NamedTuple):
-    """Per transition: its distance from the data, and (2 × outcomes) errors, plain and absolute."""
+    """
+    Attributes:
+        distance: (transitions,): how far each is from the data.
+        errors: (transitions, kinds × outcomes): signed ones, absolute ones, and then signed ones
+            times the side that the transition is on along each main axis, as they may cancel.
+    """
 
     distance: Floats
     errors: Floats
@@ -55,8 +63,7 @@ class PredictionTest:
 
     def __call__(self, symmetry: Symmetry) -> Evidence:
         if not self.enough_data:
-            needed = f"{MIN_TRANSITIONS:,} transitions in {MIN_EPISODES} episodes"
-            return Evidence("undecided", np.nan, self._count, f"A test needs {needed}.")
+            return Evidence("undecided", np.nan, self._count, TOO_LITTLE)
         tested = self._held_out
         image = tested.image(symmetry)
         mapped = self._scored(image)
@@ -74,7 +81,7 @@ class PredictionTest:
         noise = np.sqrt(((their_noise - our_noise) ** 2).sum(axis=0))
         worst = int(np.argmax(gap - STANDARD_ERRORS * noise))
         if gap[worst] - STANDARD_ERRORS * noise[worst] > self._tolerance:
-            column = worst % (len(gap) // 2)
+            column = worst % self._model.outcomes
             row = int(np.argmax(np.where(covered, np.abs(mapped.errors[:, column]), -1)))
             reason = (
                 f"Over {len(tested):,} transitions, {self._model.outcome_name(tested, column)} "
@@ -92,9 +99,12 @@ class PredictionTest:
         return Evidence("statistically", bound, len(tested))
 
     def _scored(self, experience: Experience) -> Scored:
-        distances, nearest = self._tree.query(self._model.position(experience), NEIGHBOURS)
+        position = self._model.position(experience)
+        distances, nearest = self._tree.query(position, NEIGHBOURS)
         errors = self._model.errors(experience) - self._usual[nearest].mean(axis=1)
-        return Scored(distances.mean(axis=1), errors)
+        signed = errors[:, : self._model.outcomes]
+        by_side = [signed * np.sign(axis)[:, None] for axis in position.T[:-1]]
+        return Scored(distances.mean(axis=1), np.hstack([errors, *by_side]))
 
 
 class _Model:
@@ -106,6 +116,7 @@ class _Model:
         self._lens = rng.normal(size=(size, MAX_COORDINATES)) if size > MAX_COORDINATES else None
         inputs, outcomes = self._raw(experience)
         self._centre, self._spread = inputs.mean(axis=0), _or_one(inputs.std(axis=0))
+        self.outcomes = outcomes.shape[1]
         self._typical = _or_one(outcomes.std(axis=0))
         self._usual = np.median(outcomes, axis=0)
         inputs = self._inputs(experience)
@@ -158,9 +169,8 @@ class _Model:
 def _mean_by_episode(values: Floats, kept: Bools, episode: Ints) -> tuple[Floats, Floats]:
     """The mean of the kept rows, and (episodes, columns): each episode's part of its error."""
     mean = values[kept].mean(axis=0)
-    parts = np.zeros((episode.max() + 1, values.shape[1]))
-    np.add.at(parts, episode[kept], (values[kept] - mean) / kept.sum())
-    return mean, parts
+    members = sparse.csr_array((kept / kept.sum(), (episode, np.arange(len(episode)))))
+    return mean, members @ (values - mean)
 
 
 def _or_one(spread: Floats) -> Floats:

@@ -5,13 +5,13 @@ ones in place and looks for one element per image that the generators so far do 
 numbers of images then multiply to the group's order (a stabiliser chain; Sims 1970).
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from symprobe.support.types import Floats, Ints
-from symprobe.symmetry.experience import Evidence, Experience
+from symprobe.symmetry.evidence import GAVE_UP, Discovery, Tested
+from symprobe.symmetry.experience import Experience
 from symprobe.symmetry.generator import Symmetry
 from symprobe.symmetry.group import group_name
 from symprobe.symmetry.moments import SIGNS, Moments
@@ -19,29 +19,6 @@ from symprobe.symmetry.signed import ActionPermutation, SignedPermutation
 
 MAX_COORDINATES = 128
 MAX_BRANCHES = 20_000
-
-Tested = tuple[Symmetry, Evidence]
-
-
-@dataclass(frozen=True, eq=False)
-class Discovery:
-    """
-    Attributes:
-        accepted: The generators, each with its evidence.
-        rejected: Maps that were proposed and failed their test, or that it could not judge.
-        complete: False if the search gave up, so that the group may be larger.
-    """
-
-    accepted: Sequence[Tested] = ()
-    rejected: Sequence[Tested] = ()
-    order: int = 1
-    name: str = "trivial"
-    complete: bool = True
-    notes: Sequence[str] = field(default_factory=list)
-
-    @property
-    def generators(self) -> list[Symmetry]:
-        return [symmetry for symmetry, _ in self.accepted]
 
 
 def search(
@@ -92,8 +69,7 @@ class _Search:
         name = group_name(self._on_axes, order)
         if not self._exhausted:
             return Discovery(self._accepted, self._rejected, order, name)
-        note = "The search gave up among too many candidates, so the group may be larger."
-        return Discovery(self._accepted, self._rejected, order, name, False, [note])
+        return Discovery(self._accepted, self._rejected, order, name, False, [GAVE_UP])
 
     @property
     def _exhausted(self) -> bool:

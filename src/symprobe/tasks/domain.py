@@ -11,6 +11,7 @@ from symprobe.analysis.space import StateSpace
 from symprobe.mdp.verify import Counterexample
 from symprobe.support.errors import SymprobeError
 from symprobe.support.types import Array
+from symprobe.symmetry.evidence import Discovery
 from symprobe.symmetry.generator import Symmetry
 from symprobe.tasks.examination import Examiner
 from symprobe.tasks.finite.task import Task
@@ -27,6 +28,10 @@ class Domain(Protocol):
     @property
     def space(self) -> StateSpace:
         """Its states, their relations and their confounds."""
+
+    @property
+    def name(self) -> str:
+        return self.space.name
 
     @property
     def symmetries(self) -> Sequence[Symmetry]:
@@ -48,6 +53,13 @@ class Domain(Protocol):
         """None if the claim holds. With `keep_actions`, a partition must match action names."""
         raise SymprobeError("Only a task whose dynamics can be set or read can verify a claim.")
 
+    def discover(self) -> Discovery:
+        """Search for its symmetries or, if it was given some, test each of them."""
+        raise SymprobeError(
+            "Symmetries can be discovered in a finite task, in a Gymnasium environment other than "
+            "an Atari game, and in a log of transitions."
+        )
+
     def caveats(self) -> list[str]:
         """Check its own symmetries, and say what could not be checked."""
         return []
@@ -59,6 +71,10 @@ class Domain(Protocol):
     def picture(self) -> tuple[dict[str, Array], Sequence[str]]:
         """Arrays for `report.maps`, and the names of the actions in them."""
         return {}, ()
+
+    def generator_picture(self, generators: Sequence[Symmetry]) -> dict[str, Array]:
+        """Arrays for `report.generators`."""
+        return {}
 
     def variants(self) -> Mapping[str, Callable[[], StateSpace]]:
         """The same task with its goal elsewhere, by the id of that goal."""

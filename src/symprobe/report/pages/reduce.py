@@ -3,6 +3,7 @@
 from symprobe.report.maps import task_sections
 from symprobe.report.page import Page, Section
 from symprobe.runs.outcome import Outcome
+from symprobe.support.errors import listing
 
 DEFINITIONS = {
     "homomorphism": "they offer the same set of (reward, distribution over classes), whatever "
@@ -14,14 +15,18 @@ DEFINITIONS = {
 
 def page(outcome: Outcome) -> Page:
     facts, classes = outcome.facts, outcome.tables["classes"]
-    notion, tolerance = facts["settings"]["notion"], facts["settings"]["tolerance"]
+    notion = facts["settings"]["notion"]
+    chance, reward = facts.get("tolerance") or [facts["settings"]["tolerance"]] * 2
+    ends = facts.get("terminal", ())
+    terminal = f" The terminal ones are {listing(ends, len(ends))}." if ends else ""
     answer = [
         f"{facts['task']}: {facts['states']:,} states → {facts['classes']:,} classes by {notion}, "
         f"verified. Pairs of equivalent states: {facts['pairs']:,}."
     ]
-    if tolerance:
+    if chance or reward:
+        within = f"{chance:.3g}" if chance == reward else f"{chance:.3g} ({reward:.3g} in reward)"
         answer.append(
-            f"States were merged within a tolerance of {tolerance:g}. The lifted optimal policy "
+            f"States were merged within a tolerance of {within}. The lifted optimal policy "
             f"loses at most {facts['value_loss_bound']:.3g} in value, from any state."
         )
     return Page(
@@ -29,7 +34,7 @@ def page(outcome: Outcome) -> Page:
         answer,
         [
             *task_sections(outcome.arrays, facts["actions"]),
-            Section("Classes", "Every non-terminal state.", table=classes),
+            Section("Classes", f"Every non-terminal state.{terminal}", table=classes),
             Section(
                 "The quotient", "Its states are the classes.", table=outcome.tables["quotient"]
             ),

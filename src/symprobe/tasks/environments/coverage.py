@@ -32,7 +32,7 @@ def scattered_steps(simulator: Simulator, played: Experience, count: int) -> Exp
     drawn[:, bounded] = rng.uniform(low[bounded], high[bounded], (count, bounded.sum()))
     redrawn = rng.random(states.shape) < rng.choice([0, 0.2, 0.5, 1, 1], (count, 1))
     starts = _as_observations(simulator, played, np.where(redrawn, drawn, states), states)
-    return simulator.steps_from(starts, simulator.random_actions(count, seed=1)).finite()
+    return simulator.steps_from(starts, simulator.random_actions(count, seed=1), stream=1).finite()
 
 
 def unbiased_steps(simulator: Simulator, played: Experience, count: int) -> Experience:
@@ -43,7 +43,7 @@ def unbiased_steps(simulator: Simulator, played: Experience, count: int) -> Expe
     states = played.states[rng.integers(len(played), size=count)]
     drawn = rng.normal(size=states.shape) * size * rng.choice([0.3, 1], (count, 1))
     starts = _as_observations(simulator, played, drawn.clip(*_bounds(simulator)), states)
-    return simulator.steps_from(starts, simulator.random_actions(count, seed=2)).finite()
+    return simulator.steps_from(starts, simulator.random_actions(count, seed=2), stream=2).finite()
 
 
 def _bounds(simulator: Simulator) -> tuple[Floats, Floats]:

@@ -14,11 +14,19 @@ from symprobe.mdp.verify import Counterexample
 from symprobe.settings.analysis import MAX_STATES
 from symprobe.support.errors import SymprobeError
 from symprobe.support.types import Array
+from symprobe.symmetry.evidence import Discovery
 from symprobe.symmetry.experience import TOLERANCE
 from symprobe.symmetry.generator import Symmetry
 from symprobe.symmetry.group import Group
-from symprobe.symmetry.orbits import Orbits, images_under, observation_orbits
+from symprobe.symmetry.orbits import (
+    TELLING_STATES,
+    Orbits,
+    images_under,
+    observation_orbits,
+    of_observation_claims,
+)
 from symprobe.tasks.domain import Domain, Partition
+from symprobe.tasks.environments.discovery import discover_group, with_wider_group
 from symprobe.tasks.environments.examining import EnvironmentExaminer
 from symprobe.tasks.environments.sampled import orbit_space, sample_of_play
 from symprobe.tasks.environments.simulator import Env, Player, SetState, Simulator, make_env
@@ -59,6 +67,10 @@ class Environment(Domain):
         self.ignore_starts, self._states = ignore_starts, states
 
     @property
+    def name(self) -> str:
+        return self.simulator.name
+
+    @property
     def symmetries(self) -> Sequence[Symmetry]:
         """They act on observations as arrays."""
         return self._standing.generators if self.claims is None else self.claims
@@ -79,7 +91,8 @@ class Environment(Domain):
     @cached_property
     def count(self) -> int:
         """How many states make about `ANALYSED` with their images."""
-        order = len(observation_orbits(self.symmetries, sample_of_play(self.verifier, 50)).images)
+        states = sample_of_play(self.verifier, TELLING_STATES)
+        order = len(observation_orbits(self.symmetries, states).images)
         return ANALYSED // max(order, 2)
 
     @cached_property
@@ -132,6 +145,13 @@ class Environment(Domain):
                 f"the map is a symmetry. {evidence.reason} Pass Environment(env, set_state=...)."
             )
         return evidence.counterexample
+
+    def discover(self) -> Discovery:
+        if self.claims is None:
+            found = discover_group(self.verifier, ignore_starts=self.ignore_starts)
+            return found if self.ignore_starts else with_wider_group(self.verifier, found)
+        tested = [(own, self.verifier.claim(own, self.given_states)) for own in self.claims]
+        return of_observation_claims(tested, sample_of_play(self.verifier, TELLING_STATES))
 
     def caveats(self) -> list[str]:
         return list(self._standing.notes)

@@ -6,7 +6,7 @@ from symprobe.analysis.inputs import with_input
 from symprobe.analysis.relation import UNLABELLED, Relation
 from symprobe.analysis.space import StateSpace
 from symprobe.support.types import Array, Bools
-from symprobe.symmetry.orbits import Orbits, relation_name
+from symprobe.symmetry.orbits import MIRROR, ORBIT, Orbits
 from symprobe.tasks.environments.verification import Verifier
 
 MAX_COORDINATES = 16
@@ -32,7 +32,7 @@ def orbit_space(name: str, orbits: Orbits) -> StateSpace:
     labels = np.tile(np.where(distinct_orbits(orbits.images), np.arange(count), UNLABELLED), order)
     space = StateSpace(
         [f"s{number}{side}" for side in sides for number in range(count)],
-        [Relation(relation_name(order), labels, maps=maps)] if order > 1 else [],
+        [Relation(MIRROR if order == 2 else ORBIT, labels, maps=maps)] if order > 1 else [],
         name=name,
         place=place,
     )

@@ -1,8 +1,10 @@
 """A Gymnasium environment: playing it, and stepping it from a chosen state."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from importlib import import_module
 from itertools import count, islice
 from typing import Any, NamedTuple, TypeAlias
 
@@ -11,6 +13,7 @@ import numpy as np
 from gymnasium import spaces
 
 from symprobe.support.errors import SymprobeError
+from symprobe.support.extras import require
 from symprobe.support.types import Array, Ints
 from symprobe.symmetry.experience import Experience
 from symprobe.symmetry.generator import Symmetry
@@ -22,10 +25,12 @@ Env: TypeAlias = gym.Env[Any, Any]
 SetState: TypeAlias = Callable[[Env, Any], None]
 Player: TypeAlias = Callable[[], Callable[[Any], Any]]  # makes the policy for one episode
 
+MINIGRID, IN_MODULE = "MiniGrid-", re.compile(r"[\w.]{2,}:[\w/-]+-v\d+")
 MAX_NUMBERS = 20_000_000  # in the observations of one stretch of play
 MAX_COORDINATES = 1_024  # of an observation whose state is to be found
 HOLDS = (1, 1, 4, 20)  # how long an episode of random play keeps an action, on average
 TRIAL_STEPS, TRIAL_EPISODE = 400, 20
+STREAM = 1_000_000  # seeds
 NOISE = 1e-3  # of a typical step. Less is put down to rounding and to iterative solvers
 
 
@@ -43,11 +48,28 @@ class Control(NamedTuple):
     stochastic: bool = False
 
 
+def is_env_id(name: object) -> bool:
+    """Also `module:Name-v0`, which is how Gymnasium names one that a module registers."""
+    if not isinstance(name, str):
+        return False
+    return name in gym.registry or name.startswith(MINIGRID) or bool(IN_MODULE.fullmatch(name))
+
+
 def make_env(env: str | Env) -> Env:
+    if isinstance(env, str) and env.startswith(MINIGRID):
+        require("minigrid")
+        import_module("minigrid")
     try:
         return gym.make(env) if isinstance(env, str) else env
     except (gym.error.Error, ImportError) as error:
         raise SymprobeError(f"Gymnasium could not make {env}: {error}") from error
+
+
+def is_numeric(space: spaces.Space[Any]) -> bool:
+    try:
+        return space.is_np_flattenable
+    except NotImplementedError:  # a space of the environment's own, such as MiniGrid's missions
+        return False
 
 
 def env_name(env: Env) -> str:
@@ -63,7 +85,7 @@ class Simulator:
 
     def __post_init__(self) -> None:
         seen, actions = self.env.observation_space, self.env.action_space
-        if not seen.is_np_flattenable or actions.shape is None:
+        if not is_numeric(seen) or actions.shape is None:
             raise SymprobeError(
                 f"{self.name} must have observations made of numbers, and one array or number as "
                 f"its action, not {seen} and {actions}. Pass it in a wrapper that does."
@@ -112,10 +134,13 @@ class Simulator:
         assert self.control
         return self._step(self.control, observation, action, seed)
 
-    def steps_from(self, observations: Array, actions: Array, first_seed: int = 0) -> Experience:
-        """One step from each observation, each with a seed of its own. Needs `settable`."""
+    def steps_from(self, observations: Array, actions: Array, stream: int) -> Experience:
+        """One step from each observation. Needs `settable`.
+
+        Each step has a seed of its own, and no two streams share any, so all noise is independent.
+        """
         assert self.control
-        return self._steps_from(self.control, observations, actions, first_seed)
+        return self._steps_from(self.control, observations, actions, stream)
 
     def random_actions(self, number: int, seed: int) -> Array:
         self.env.action_space.seed(seed)
@@ -141,8 +166,8 @@ class Simulator:
         else:
             return None
         once, again = (
-            self._steps_from(control, played.observations, played.actions, seed).outcomes
-            for seed in (0, len(played))
+            self._steps_from(control, played.observations, played.actions, stream).outcomes
+            for stream in (1, 2)
         )
         typical = played.typical_step
         noise, missed = (np.abs(once - other) / typical for other in (again, played.outcomes))
@@ -164,9 +189,9 @@ class Simulator:
         return Step(self.pack(seen), float(reward), bool(terminal))
 
     def _steps_from(
-        self, control: Control, observations: Array, actions: Array, first_seed: int
+        self, control: Control, observations: Array, actions: Array, stream: int
     ) -> Experience:
-        trials = enumerate(zip(observations, actions, strict=True), first_seed)
+        trials = enumerate(zip(observations, actions, strict=True), stream * STREAM)
         steps = []
         # Far from where it is played, a simulator may break down. The reward is NaN there.
         with np.errstate(all="ignore"), breakdowns(self.env) as warnings:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from symprobe.support.errors import SymprobeError
 from symprobe.support.types import Array
-from symprobe.symmetry.experience import Evidence
+from symprobe.symmetry.evidence import Evidence
 from symprobe.symmetry.generator import Symmetry
-from symprobe.symmetry.orbits import MAX_ORDER, observation_orbits
+from symprobe.symmetry.orbits import MAX_ORDER, TELLING_STATES, observation_orbits
 from symprobe.tasks.environments.discovery import completed, discover_group
 from symprobe.tasks.environments.sampled import sample_of_play
 from symprobe.tasks.environments.simulator import Player
@@ -76,7 +76,7 @@ def discovered(verifier: Verifier, ignore_starts: bool) -> Standing:
         notes += _caveats(verifier, number, evidence)
     generators = found.generators
     if found.order > MAX_ORDER:
-        generators = _small_subgroup(generators, sample_of_play(verifier, 20))
+        generators = _small_subgroup(generators, sample_of_play(verifier, TELLING_STATES))
         notes.append(
             f"A group of over {MAX_ORDER} elements is too large to analyse, so only "
             f"{len(generators)} of its generators are used. Choose others with --generators."

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from symprobe.support.types import Array, Floats, Ints
-from symprobe.symmetry.experience import Evidence, Experience, refuted, shown
+from symprobe.symmetry.evidence import Evidence
+from symprobe.symmetry.experience import Experience, refuted, shown
 from symprobe.symmetry.generator import Symmetry
 from symprobe.tasks.environments.simulator import NOISE, Simulator
 
@@ -17,7 +18,7 @@ BORDERLINE = 0.02  # the share of transitions that may sit on a threshold
 NUDGES, REPEATS, SUSPECTS = 5, 40, 12
 STANDARD_ERRORS = 6.0
 TYPICAL_SAMPLE, MAX_FEATURES = 100, 64
-OTHER_SEEDS = 1_000_000
+OURS, THEIRS, AGAIN = 3, 4, 5  # streams of seeds
 
 
 class Comparison(NamedTuple):
@@ -57,7 +58,7 @@ class SteppingTest:
     @cached_property
     def steps(self) -> Experience:
         actions = self.simulator.random_actions(len(self.states), seed=3)
-        return self.simulator.steps_from(self.states, actions).finite()
+        return self.simulator.steps_from(self.states, actions, OURS).finite()
 
     def __call__(self, symmetry: Symmetry) -> Evidence:
         assert self.simulator.control
@@ -78,7 +79,7 @@ class SteppingTest:
 
     def compare(self, symmetry: Symmetry, ours: Experience) -> Comparison:
         expected = ours.image(symmetry)
-        theirs = self.simulator.steps_from(expected.observations, expected.actions, OTHER_SEEDS)
+        theirs = self.simulator.steps_from(expected.observations, expected.actions, THEIRS)
         # A coordinate that hardly moves in play may be the image of one that does.
         typical = np.maximum(self.played.typical_step, self._sample.image(symmetry).typical_step)
         sizes = np.fmax(np.abs(expected.outcomes), np.abs(theirs.outcomes))
@@ -103,7 +104,9 @@ class SteppingTest:
             10 * usual_error * self.played.typical_step[:-2] * rng.normal(size=ours.states.shape)
         )
         nearby = (ours.states + nudge).astype(ours.observations.dtype)
-        ours = self.simulator.steps_from(nearby.reshape(ours.observations.shape), ours.actions)
+        ours = self.simulator.steps_from(
+            nearby.reshape(ours.observations.shape), ours.actions, AGAIN
+        )
         return float(np.sort(self.compare(symmetry, ours).errors)[1])
 
     def _in_distribution(self, symmetry: Symmetry) -> Evidence:
@@ -118,7 +121,7 @@ class SteppingTest:
         for row in _outliers(comparison.gaps):
             once = self.steps.take(np.full(REPEATS, row))
             repeated = self.compare(
-                symmetry, self.simulator.steps_from(once.observations, once.actions)
+                symmetry, self.simulator.steps_from(once.observations, once.actions, AGAIN)
             )
             gaps = repeated.gaps
             sure = np.abs(gaps.mean(axis=0)) - STANDARD_ERRORS * gaps.std(axis=0) / REPEATS**0.5
@@ -137,7 +140,10 @@ class SteppingTest:
         return refuted(error, comparison.ours, row, comparison.expected.observations[row], reason)
 
     def _counterexample(self, comparison: Comparison, errors: Floats) -> Evidence:
-        row, failures = int(errors.argmax()), int((errors > self.allowed).sum())
+        """The worst transition or, since that is the plainest, one that ends on one side only."""
+        failing = errors > self.allowed
+        ends = failing & (comparison.ours.terminal != comparison.theirs.terminal)
+        row, failures = int(np.argmax(ends if ends.any() else errors)), int(failing.sum())
         column = int(np.abs(comparison.gaps[row]).argmax())
         reason = (
             f"{_transition(comparison, row)} They differ most in "
@@ -145,7 +151,7 @@ class SteppingTest:
             f"fails in {failures:,} of {len(errors):,} transitions."
         )
         image = comparison.expected.observations[row]
-        return refuted(float(errors[row]), comparison.ours, row, image, reason)
+        return refuted(float(errors.max()), comparison.ours, row, image, reason)
 
 
 def _transition(comparison: Comparison, row: int) -> str:

@@ -9,7 +9,9 @@ import numpy as np
 
 from symprobe.support.arrays import first
 from symprobe.support.types import Array
-from symprobe.symmetry.experience import Evidence, Experience, refuted, shown
+from symprobe.symmetry.balance import imbalance
+from symprobe.symmetry.evidence import Evidence
+from symprobe.symmetry.experience import Experience, refuted, shown
 from symprobe.symmetry.generator import Symmetry
 from symprobe.symmetry.prediction import PredictionTest
 from symprobe.tasks.environments.bodies import is_mujoco
@@ -59,7 +61,10 @@ class Verifier:
             return self._named(fault)
         if self.simulator.settable:
             return self._named(self.stepping(symmetry))
-        return self._named(self._out_of_bounds(symmetry, self.played) or self.prediction(symmetry))
+        evidence = self._out_of_bounds(symmetry, self.played) or self.prediction(symmetry)
+        if not evidence.counterexample:
+            evidence = imbalance(self.played, symmetry, self.tolerance) or evidence
+        return self._named(evidence)
 
     def claim(self, symmetry: Symmetry, states: Array | None) -> Evidence:
         """Everywhere, and in the given states too."""

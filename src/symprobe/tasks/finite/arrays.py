@@ -1,7 +1,7 @@
 """Tasks from arrays of transition probabilities and rewards, dense or sparse."""
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,6 +26,7 @@ def array_task(
     states: Sequence[object] | None = None,
     actions: Sequence[object] | None = None,
     discount: float = 0.99,
+    first_axis: Literal["states", "actions"] | None = None,
 ) -> Task:
     """The task with these dynamics. States and actions are named by number unless names are given.
 
@@ -34,33 +35,50 @@ def array_task(
             matrix per action. A row of zeros means that the action is not offered. A state with
             no action, or with none that leaves it or pays, is terminal.
         rewards: An array of states × actions, or one laid out like `transitions`.
+        first_axis: What the first of three axes counts. It must be given if there are as many
+            actions as states, unless the transitions are a list of arrays.
     """
-    moves = _stacked(transitions, "transitions")
+    moves = _stacked(transitions, "transitions", first_axis)
     if moves.ndim != 3 or moves.shape[0] != moves.shape[2]:
         raise SymprobeError(
             f"The transitions must be {LAYOUTS}, but their shape is {moves.shape}. "
-            "If actions come first, pass list(transitions)."
+            "If actions come first, pass them to array_task with first_axis='actions'."
         )
     state, action, successor = (index.astype(np.int64) for index in moves.coords)
-    reward = _rewards_at(_stacked(rewards, "rewards"), moves.shape, (state, action, successor))
+    reward = _rewards_at(
+        _stacked(rewards, "rewards", first_axis), moves.shape, (state, action, successor)
+    )
     stirs = np.bincount(state, (successor != state) | (reward != 0), moves.shape[0]) > 0
     outcomes = Transitions(state, action, successor, moves.data, reward, done=~stirs[state])
     names = _names(states, moves.shape[0], "states"), _names(actions, moves.shape[1], "actions")
     return Task("arrays", episodic_mdp("The arrays", *names, outcomes, discount))
 
 
-def _stacked(array: Any, what: str) -> sparse.coo_array:
-    """A sparse copy, with a list of matrices stacked along the axis of actions."""
+def _stacked(array: Any, what: str, first_axis: str | None) -> sparse.coo_array:
+    """A sparse copy. If it has three axes, they are states × actions × states."""
+    if first_axis not in ("states", "actions", None):
+        raise SymprobeError(f"The first axis counts 'states' or 'actions', not {first_axis!r}.")
     try:
-        if isinstance(array, list | tuple) and np.ndim(array[0]) == 2:
+        listed = isinstance(array, list | tuple) and np.ndim(array[0]) == 2
+        if listed:
             layers = [sparse.coo_array(matrix, dtype=float) for matrix in array]
-            rows, columns = layers[0].shape
-            stacked = sparse.hstack(layers).reshape(rows, len(layers), columns)
+            stacked = sparse.vstack(layers).reshape(len(layers), *layers[0].shape)
         else:
             stacked = array if sparse.issparse(array) else np.asarray(array, float)
         result = sparse.coo_array(stacked, dtype=float, copy=True)
     except (ValueError, TypeError, IndexError) as error:
         raise SymprobeError(f"The {what} must be numbers, as {LAYOUTS}: {error}") from error
+    if result.ndim == 3:
+        # Plain nested lists say as little about their layout as one array does.
+        per_action = listed and not isinstance(array[0], list | tuple)
+        if first_axis is None and not per_action and result.shape[0] == result.shape[1] > 1:
+            raise SymprobeError(
+                f"The {what} have the shape {result.shape}, so it is not clear whether states or "
+                "actions come first. Say so: array_task(transitions, rewards, first_axis='states') "
+                "or first_axis='actions'."
+            )
+        if first_axis == "actions" or (listed and first_axis is None):
+            result = result.transpose((1, 0, 2))
     result.sum_duplicates()
     result.eliminate_zeros()
     return result

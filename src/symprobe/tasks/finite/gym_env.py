@@ -1,5 +1,6 @@
 """A finite task as a Gymnasium environment, so that any RL library can train on it."""
 
+from dataclasses import replace
 from typing import Any
 
 import gymnasium as gym
@@ -9,6 +10,7 @@ from symprobe.settings.training import TIME_LIMIT, View
 from symprobe.support.types import Floats
 from symprobe.tasks.finite.load import TaskLike, load_task
 from symprobe.tasks.finite.pixels import observe
+from symprobe.tasks.finite.task import Task
 
 
 class TaskEnv(gym.Env[Floats, np.int64]):
@@ -21,6 +23,11 @@ class TaskEnv(gym.Env[Floats, np.int64]):
         self._seen = seen = observe(self.task, view)
         self.observation_space = gym.spaces.Box(seen.min(), seen.max(), seen.shape[1:], np.float32)
         self.action_space = gym.spaces.Discrete(len(self.task.mdp.actions))
+
+    @property
+    def shown_task(self) -> Task:
+        """The task, with the observations that this environment gives."""
+        return replace(self.task, observations=self._seen)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

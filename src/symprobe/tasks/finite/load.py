@@ -13,52 +13,61 @@ import numpy as np
 import pandas as pd
 
 from symprobe.mdp.model import MDP
+from symprobe.mdp.quotient import uniform_tolerance
 from symprobe.support.errors import SymprobeError, listing
-from symprobe.support.tables import read_text
+from symprobe.support.tables import Table, read_text
+from symprobe.support.tables.read import PARQUET, WORKBOOKS
 from symprobe.support.types import Ints
+from symprobe.tasks.environments.simulator import is_env_id, make_env
 from symprobe.tasks.finite.arrays import Matrices, array_task
 from symprobe.tasks.finite.builtin import BUILT_INS
 from symprobe.tasks.finite.maze import maze_task
 from symprobe.tasks.finite.observations import Observations, read_observations
-from symprobe.tasks.finite.table import table_task
+from symprobe.tasks.finite.simulators import simulator_task
+from symprobe.tasks.finite.table import read_transitions, table_task
 from symprobe.tasks.finite.task import Task
-from symprobe.tasks.finite.toy_text import toy_text_task
 
 TaskLike: TypeAlias = (
     str | Path | Task | MDP | pd.DataFrame | gym.Env[Any, Any] | tuple[Matrices, Matrices]
 )
 
 DEFAULT_DISCOUNT = 0.99
-TABLE_SUFFIXES = {".csv", ".tsv"}
-# A table's header has at least five cells. No row of a map has a separator.
-TABLE_HEADER = re.compile(r"^(?=.*state)(?:[^,;\t\n]*[,;\t]){4}", re.IGNORECASE | re.MULTILINE)
+TABLE_SUFFIXES = {".csv", ".tsv", *PARQUET, *WORKBOOKS}
+# A table's header has at least four cells. No row of a map has a separator.
+TABLE_HEADER = re.compile(r"^(?=.*state)(?:[^,;\t\n]*[,;\t]){3}", re.IGNORECASE | re.MULTILINE)
 HEADER_SEARCH_CHARACTERS = 10_000
 
 
 def load_task(
-    task: TaskLike,
+    task: TaskLike | Table,
     *,
     slip: float = 0.0,
     discount: float | None = None,
     starts: Iterable[object] | None = None,
     observations: Observations | None = None,
+    tolerance: float | None = None,
+    layout_seed: int = 0,
 ) -> Task:
     """Load a finite task.
 
     Args:
-        task: A built-in's name, a Gymnasium toy-text id or environment, a text map (as a file or
-            as several lines of text), a transition table (as a file or a DataFrame), a pair of
-            arrays (transitions, rewards), an MDP or a Task.
+        task: A built-in's name, a finite Gymnasium environment or its id, a text map (as a file
+            or as several lines of text), a table or a log of transitions (as a file or a
+            DataFrame), a pair of arrays (transitions, rewards), an MDP or a Task.
         slip: In a maze, the probability that a move goes sideways.
         discount: By default 0.99, or that of the given MDP or Task.
-        starts: The ids of the states that episodes start in. By default, all non-terminal ones.
+        starts: The ids of the states that episodes start in. By default, an environment's own,
+            or else all non-terminal ones.
         observations: What agents see: a table with a `state` column, a mapping from ids to
             arrays, or an array with one row per state.
+        tolerance: How far apart equivalent states may be, in expected reward and in total
+            variation. By default 0, or for a log what its counts allow.
+        layout_seed: The seed that draws a MiniGrid's layout.
 
     >>> load_task("2x2")
     Task('2x2', MDP(4 states, 4 actions, γ=0.99))
     """
-    loaded = _load(task, slip, DEFAULT_DISCOUNT if discount is None else discount)
+    loaded = _load(task, slip, DEFAULT_DISCOUNT if discount is None else discount, layout_seed)
     if slip and (loaded.floor is None or loaded is task):
         raise SymprobeError(
             f"{loaded.name} has its transitions already. Slip applies only to a built-in maze or "
@@ -70,25 +79,29 @@ def load_task(
         loaded = replace(loaded, starts=_start_states(loaded.mdp, starts))
     if observations is not None:
         loaded = replace(loaded, observations=read_observations(loaded.mdp, observations))
+    if tolerance is not None:
+        loaded = replace(loaded, tolerance=uniform_tolerance(tolerance))
     return loaded
 
 
-def _load(task: TaskLike, slip: float, discount: float) -> Task:
+def _load(task: TaskLike | Table, slip: float, discount: float, layout_seed: int) -> Task:
     match task:
         case Task():
             return task
         case MDP():
             return Task("MDP", task)
-        case pd.DataFrame():
+        case Table():
             return table_task(task, discount=discount)
+        case pd.DataFrame():
+            return table_task(read_transitions(task), discount=discount)
         case gym.Env():
-            return toy_text_task(task, discount=discount)
+            return simulator_task(task, discount, layout_seed)
         case (transitions, rewards):
             return array_task(transitions, rewards, discount=discount)
         case str() if task in BUILT_INS:
             return BUILT_INS[task](task, slip, discount)
-        case str() if task in gym.registry:
-            return toy_text_task(task, discount=discount)
+        case str() if is_env_id(task):
+            return simulator_task(make_env(task), discount, layout_seed)
         case str() if "\n" in task:
             return maze_task("map", task, slip=slip, discount=discount)
         case str() | Path():
@@ -105,12 +118,18 @@ def _load_file(name: str | Path, slip: float, discount: float) -> Task:
         path.stat()
     except (OSError, ValueError):
         raise _unknown(str(name), path) from None
-    if TABLE_SUFFIXES & {suffix.lower() for suffix in path.suffixes[-2:]}:
-        return table_task(path, discount=discount)
+    if is_table_file(path):
+        return table_task(read_transitions(path), discount=discount)
     text = read_text(path)
     if TABLE_HEADER.search(text[:HEADER_SEARCH_CHARACTERS]):
-        return table_task(path, discount=discount)
+        return table_task(read_transitions(path), discount=discount)
     return maze_task(path.name, text, slip=slip, discount=discount)
+
+
+def is_table_file(name: str | Path) -> bool:
+    """Going by its ending."""
+    suffixes = {suffix.lower() for suffix in Path(name).suffixes[-2:]}
+    return bool(TABLE_SUFFIXES & suffixes) and Path(name).expanduser().exists()
 
 
 def _unknown(name: str, path: Path) -> SymprobeError:

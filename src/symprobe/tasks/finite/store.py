@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from symprobe.mdp.model import MDP
+from symprobe.mdp.quotient import Tolerance
 from symprobe.support.files import read_arrays, write_arrays
 from symprobe.support.types import Array
 from symprobe.tasks.finite.task import Task
@@ -39,7 +40,9 @@ def _parts(task: Task) -> tuple[dict[str, Array], dict[str, Any]]:
     arrays = {name: getattr(mdp, name) for name in MDP_ARRAYS}
     arrays |= {name: a for name in TASK_ARRAYS if isinstance(a := getattr(task, name), np.ndarray)}
     facts = {"states": list(mdp.states), "actions": list(mdp.actions), "discount": mdp.discount}
-    own = {"name": task.name, "entrance": task.entrance, "slip": task.slip}
+    own: dict[str, Any] = {"name": task.name, "entrance": task.entrance, "slip": task.slip}
+    if not task.tolerance.exact:
+        own["tolerance"] = task.tolerance
     return arrays, {"mdp": facts, **own}
 
 
@@ -47,4 +50,5 @@ def read_task(path: Path) -> Task:
     stored: tuple[dict[str, Any], Any] = read_arrays(path)
     arrays, facts = stored
     mdp = MDP(**{name: arrays.pop(name) for name in MDP_ARRAYS}, **facts.pop("mdp"))
-    return Task(mdp=mdp, **facts, **arrays)
+    tolerance = Tolerance(*facts.pop("tolerance", ()))
+    return Task(mdp=mdp, tolerance=tolerance, **facts, **arrays)

@@ -1,46 +1,95 @@
-"""Transition tables, read and written."""
+"""Transition tables, read and written, and logs of transitions."""
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
-from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
 from symprobe.mdp.model import MDP
 from symprobe.support.arrays import first
-from symprobe.support.errors import SymprobeError
+from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.tables import Table, read_table
+from symprobe.support.tables.cells import missing_columns
 from symprobe.support.types import Bools, Ints
 from symprobe.tasks.finite.episodes import Transitions, episodic_mdp
+from symprobe.tasks.finite.estimation import estimated_task
+from symprobe.tasks.finite.spelling import check_spelling, check_typos
 from symprobe.tasks.finite.task import Task
 
 COLUMNS = ("state", "action", "next_state", "probability", "reward")
 TRUE = ("1", "1.0", "1,0", "true", "t", "yes", "y")
 FALSE = ("0", "0.0", "0,0", "false", "f", "no", "n", "")
 LIKE_DONE = re.compile(r"(is_?)?(dones?|terminals?|terminated|end|ends|finished)\??")
+LIKE_PROBABILITY = re.compile(r"p|pr|p\W.*|.*prob.*|chance|weight|n|counts?|freq.*")
+FRAME_NAME = "The DataFrame"
+TERMINAL_LISTED = 20
 
 
-def table_task(source: str | Path | pd.DataFrame, *, discount: float = 0.99) -> Task:
-    """The task of a table with one row per outcome. The order of the rows does not matter."""
-    table = read_table(source, COLUMNS)
+def read_transitions(source: str | Path | pd.DataFrame) -> Table:
+    """A table or a log. Its states may be ids or vectors, so only `reward` is sure to be there."""
+    try:
+        return read_table(source, ["reward"], name=FRAME_NAME)
+    except SymprobeError:
+        return read_table(source, COLUMNS, name=FRAME_NAME)  # for the fuller message
+
+
+def task_name(table: Table) -> str:
+    return "table" if table.name == FRAME_NAME else Path(table.name).name
+
+
+def holds_vectors(table: Table) -> bool:
+    """Whether the states of a log are coordinates: several columns, or one of real numbers."""
+    if "state" not in table.columns or "next_state" not in table.columns:
+        return any(f"next_{column}" in table.columns for column in table.columns)
+    if "probability" in table.columns or not table.holds_numbers("state"):
+        return False
+    distinct = table.coded("state")[1]
+    fractions = sum(bool(re.search(r"[.,]\d*[1-9]", name)) for name in distinct)
+    return fractions > max(len(table) / 2, 100)
+
+
+def table_task(table: Table, *, discount: float = 0.99) -> Task:
+    """From one row per outcome, or without probabilities per logged step, in any order."""
+    is_log = "probability" not in table.columns
+    if holds_vectors(table):
+        raise SymprobeError(
+            f"The states of {table.name} are coordinates, so it is no finite task. "
+            "`symprobe discover` takes such a log. Else give each state an id, in the columns "
+            "'state' and 'next_state'."
+        )
+    if not set(COLUMNS[:3]) <= set(table.columns):
+        raise missing_columns(table.name, [list(table.columns)], COLUMNS)
+    if is_log and (column := next(filter(LIKE_PROBABILITY.fullmatch, table.columns), None)):
+        raise SymprobeError(
+            f"{table.name} has a column {column!r} but no 'probability'. Give each outcome its "
+            "'probability', or remove that column if each row is one logged step."
+        )
     state, action, successor = (table.text(column) for column in COLUMNS[:3])
-    probability, reward = table.numbers(COLUMNS[3:]).T
+    numbers = table.numbers(COLUMNS[4:] if is_log else COLUMNS[3:])
+    probability = np.ones(len(table)) if is_log else numbers[:, 0]
     if (row := first(probability < 0)) is not None:
         raise table.error(row, f"the probability {probability[row]:g} is negative.")
-    _check_spelling(table, state, successor)
+    done, marked = read_done(table), "done" in table.columns
+    check_spelling(table, state, successor)
+    check_typos(table, state, successor, ~done & marked)
     states, actions = _natural_order([*state, *successor]), _natural_order(action)
     outcomes = Transitions(
         _positions(state, states),
         _positions(action, actions),
         _positions(successor, states),
         probability,
-        reward,
-        _done(table),
+        numbers[:, -1],
+        done,
     )
-    name = "table" if isinstance(source, pd.DataFrame) else Path(source).name
-    return Task(name, episodic_mdp(table.name, states, actions, outcomes, discount))
+    if is_log:
+        task = estimated_task(table.name, states, actions, outcomes, discount, ends_marked=marked)
+    else:
+        task = Task(table.name, episodic_mdp(table.name, states, actions, outcomes, discount))
+    ends = listing(np.array(task.mdp.states)[task.mdp.terminal], TERMINAL_LISTED) or "none"
+    return replace(task, name=task_name(table), notes=(f"Terminal states: {ends}.", *task.notes))
 
 
 def transition_table(mdp: MDP) -> pd.DataFrame:
@@ -56,7 +105,7 @@ def transition_table(mdp: MDP) -> pd.DataFrame:
     return pd.DataFrame(dict(zip(COLUMNS, columns, strict=True)))
 
 
-def _done(table: Table) -> Bools:
+def read_done(table: Table) -> Bools:
     if "done" not in table.columns:
         if column := next(filter(LIKE_DONE.fullmatch, table.columns), None):
             raise SymprobeError(
@@ -69,40 +118,6 @@ def _done(table: Table) -> Bools:
         if cell not in TRUE and cell not in FALSE:
             raise table.error(row, f"'done' is {cell!r}. Write true or false, or 1 or 0.")
     return np.array([cell in TRUE for cell in cells])
-
-
-def _check_spelling(table: Table, state: Sequence[str], successor: Sequence[str]) -> None:
-    """A second spelling of a state would silently become a terminal or unreachable state."""
-    acting, entered = set(state), set(successor)
-    for names, others, plain, problem in (
-        (successor, acting, _plain_number, "has no rows, so it would be terminal"),
-        (state, entered, _plain, "is never entered"),
-    ):
-        spellings = {plain(name): name for name in others}
-        for row, name in enumerate(names):
-            if name not in others and (twin := spellings.get(plain(name))):
-                raise table.error(
-                    row,
-                    f"the state {name!r} {problem}, but it looks like {twin!r}. Spell them alike "
-                    "if they are one state, or else rename one.",
-                )
-
-
-def _plain(name: str) -> str:
-    """
-    >>> [_plain(name) for name in ("Home.", "G")]
-    ['home', 'G']
-    """
-    return normalize("NFKC", name).casefold().removesuffix(".") if len(name) > 1 else name
-
-
-def _plain_number(name: str) -> str:
-    """
-    >>> [_plain_number(name) for name in ("07", "7.0")]
-    ['7', '7']
-    """
-    whole = re.fullmatch(r"0*(\d+)([.,]0+)?", name)
-    return whole[1] if whole else _plain(name)
 
 
 def _natural_order(names: Iterable[str]) -> list[str]:

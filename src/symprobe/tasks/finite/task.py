@@ -4,13 +4,15 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.sparse.csgraph import dijkstra
 
 from symprobe.analysis.relation import Relation, encode_labels
 from symprobe.analysis.space import StateSpace, value_levels
 from symprobe.mdp.model import MDP
-from symprobe.mdp.quotient import Reduction
+from symprobe.mdp.quotient import EXACT, Reduction, Tolerance
 from symprobe.mdp.reduction import reduce_mdp
 from symprobe.mdp.solve import Solution, solve
+from symprobe.support.errors import listing
 from symprobe.support.types import Floats, Ints
 
 ACTION_VALUES = "action values"
@@ -29,6 +31,9 @@ class Task:
         floor: That image of the empty maze: 1 for floor and 0 for wall.
         slip: The chance that a move in a maze goes sideways.
         observations: What agents see instead. With neither, they see a one-hot state.
+        tolerance: How far apart equivalent states may be, as in a task estimated from a log.
+        notes: What a reader of its results must know about how it was made.
+        incomplete: It was estimated from too little data to show that it lacks a symmetry.
     """
 
     name: str
@@ -41,14 +46,29 @@ class Task:
     floor: Ints | None = None
     slip: float = 0.0
     observations: Floats | None = None
+    tolerance: Tolerance = EXACT
+    notes: tuple[str, ...] = ()
+    incomplete: bool = False
 
     def __repr__(self) -> str:
         return f"Task({self.name!r}, {self.mdp})"
 
     @cached_property
     def live(self) -> Ints:
-        """The non-terminal states. Only these are analysed."""
-        return np.flatnonzero(~self.mdp.terminal)
+        """The non-terminal states that an episode can reach. Only these are analysed."""
+        if self.starts is None:
+            return np.flatnonzero(~self.mdp.terminal)
+        steps = dijkstra(self.mdp.links, indices=self.starts, unweighted=True, min_only=True)
+        return np.flatnonzero(np.isfinite(steps) & ~self.mdp.terminal)
+
+    @property
+    def caveats(self) -> list[str]:
+        unreached = np.setdiff1d(np.flatnonzero(~self.mdp.terminal), self.live)
+        if not len(unreached):
+            return list(self.notes)
+        names = listing(self.mdp.states[state] for state in unreached.tolist())
+        note = f"No episode reaches {len(unreached):,} states, which are not analysed: {names}."
+        return [*self.notes, note]
 
     @property
     def start_states(self) -> Ints:
@@ -56,15 +76,20 @@ class Task:
 
     @cached_property
     def solution(self) -> Solution:
-        return solve(self.mdp)
+        """With a tolerance, that of the quotient, so that equivalent states agree in it."""
+        if self.tolerance.exact:
+            return solve(self.mdp)
+        reduction = self.reduction
+        own = solve(reduction.quotient)
+        return Solution(reduction.lift_values(own.values), reduction.lift_policy(own.optimal) > 0)
 
     @cached_property
     def reduction(self) -> Reduction:
-        return reduce_mdp(self.mdp)
+        return reduce_mdp(self.mdp, tolerance=self.tolerance)
 
     @cached_property
     def space(self) -> StateSpace:
-        """The non-terminal states with their relations and confounds."""
+        """The live states with their relations and confounds."""
         values = self.solution.values
         q = self.mdp.by_action(self.mdp.backup(values), missing=np.nan)
         q = np.where(np.isnan(q), values[:, None], q)

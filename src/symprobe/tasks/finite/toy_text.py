@@ -8,60 +8,70 @@ from gymnasium.envs.toy_text import CliffWalkingEnv, FrozenLakeEnv
 
 from symprobe.support.errors import SymprobeError
 from symprobe.support.types import Floats
-from symprobe.tasks.environments.simulator import make_env
+from symprobe.tasks.environments.simulator import Env, env_name
 from symprobe.tasks.finite.episodes import Transitions, episodic_mdp
 from symprobe.tasks.finite.task import Task
+from symprobe.tasks.finite.wrappers import as_array, changes_observations, check_wrappers, observed
 
-CHANGES_THE_TASK = (gym.RewardWrapper, gym.ActionWrapper)
+
+def has_table(env: Env) -> bool:
+    core = env.unwrapped
+    spaces = core.observation_space, core.action_space
+    return hasattr(core, "P") and all(isinstance(space, gym.spaces.Discrete) for space in spaces)
 
 
-def toy_text_task(env: str | gym.Env[Any, Any], *, discount: float = 0.99) -> Task:
-    """The task of an environment or its id. States and actions keep Gymnasium's integers."""
-    env = make_env(env)
+def toy_text_task(env: Env, *, discount: float = 0.99) -> Task:
+    """States and actions keep Gymnasium's integers. Needs `has_table`."""
     core: Any = env.unwrapped
-    name = env.spec.id if env.spec else type(core).__name__
-    _check_table_is_whole(name, env)
-
-    rows = [
-        (state, action, successor, probability, reward, done)
-        for state in range(core.observation_space.n)
-        for action in range(core.action_space.n)
-        for probability, successor, reward, done in core.P[state][action]
-    ]
-    state, action, successor, probability, reward, done = np.array(rows, float).T
+    name = env_name(env)
+    _check_table_is_whole(env)
+    states, actions = (
+        range(space.start, space.start + space.n)
+        for space in (core.observation_space, core.action_space)
+    )
+    try:
+        rows = [
+            (*map(states.index, (state, int(successor))), actions.index(action), chance, *result)
+            for state in states
+            for action in actions
+            for chance, successor, *result in core.P[state][action]
+        ]
+        state, successor, action, probability, reward, done = np.array(rows, float).T
+    except (LookupError, TypeError, ValueError) as error:
+        raise SymprobeError(
+            f"The table P of {name} must list (probability, next state, reward, done) for each of "
+            f"its states and actions: {error!r}"
+        ) from error
     outcomes = Transitions(
         state.astype(int), action.astype(int), successor.astype(int), probability, reward, done > 0
     )
-    states = [str(number) for number in range(core.observation_space.n)]
-    actions = [str(number) for number in range(core.action_space.n)]
-    mdp = episodic_mdp(name, states, actions, outcomes, discount)
-    place = _grid_cells(core)
-    if place is not None and mdp.n_states > len(states):
-        # The added terminal state lies where episodes end.
-        place = np.vstack([place, place[outcomes.successor[outcomes.done][0]]])
-    return Task(name, mdp, place=place)
+    mdp = episodic_mdp(name, [*map(str, states)], [*map(str, actions)], outcomes, discount)
+    # An added terminal state lies where episodes end, and looks like that place.
+    like = np.append(range(len(states)), outcomes.successor[outcomes.done][:1])[: mdp.n_states]
+    place, observations, starts = _grid_cells(core), None, None
+    if changes_observations(env):
+        seen = [as_array(env.observation_space, observed(env, state)) for state in states]
+        observations = np.array(seen, np.float32)[like]
+    if hasattr(core, "initial_state_distrib"):
+        starts = np.flatnonzero(core.initial_state_distrib)
+        starts = starts[~mdp.terminal[starts]]
+    place = None if place is None else place[like]
+    return Task(name, mdp, starts=starts, place=place, observations=observations)
 
 
-def _check_table_is_whole(name: str, env: gym.Env[Any, Any]) -> None:
-    core = env.unwrapped
-    spaces = core.observation_space, core.action_space
-    if not (hasattr(core, "P") and all(isinstance(space, gym.spaces.Discrete) for space in spaces)):
-        raise SymprobeError(
-            f"{name} has no finite transition table, so it cannot be solved or reduced exactly. "
-            "Use an environment that has one, such as FrozenLake-v1, or write the task as a table. "
-            "To probe a continuous task, see symprobe.Mirror; for Atari, `symprobe study pong`."
-        )
+def _check_table_is_whole(env: Env) -> None:
+    core, name = env.unwrapped, env_name(env)
     if getattr(core, "fickle_passenger", False):
         raise SymprobeError(
             f"{name}'s table leaves out the fickle passenger. Turn that option off."
         )
-    while isinstance(env, gym.Wrapper):
-        if isinstance(env, CHANGES_THE_TASK):
-            raise SymprobeError(
-                f"{name}'s table leaves out what {type(env).__name__} does. Pass env.unwrapped, "
-                "or write the changed task as a table."
-            )
-        env = env.env
+    check_wrappers(env)
+    own_steps = [own for own in type(core).__mro__ if "step" in vars(own) and own is not gym.Env]
+    if len(own_steps) > 1:
+        raise SymprobeError(
+            f"{own_steps[0].__name__} changes the step of {own_steps[1].__name__}, which its table "
+            "P may leave out. Write the changed task as a table."
+        )
 
 
 def _grid_cells(core: gym.Env[Any, Any]) -> Floats | None:
