@@ -8,6 +8,7 @@ import numpy as np
 
 from symprobe.settings.base import BaseSettings
 from symprobe.support.types import Array
+from symprobe.symmetry.files import Generators
 from symprobe.tasks.finite.observations import Observations
 
 Integer: TypeAlias = int | np.integer
@@ -106,7 +107,7 @@ class ProbeOptions(TypedDict, total=False):
     """States that episodes start in. Default: all."""
     observations: Observations | None
     """A table of what agents see in each state."""
-    generators: object
+    generators: Generators | None
     """A table of symmetries, such as symmetries.csv. Default: an environment's are discovered."""
     tolerance: Real | None
     """How far a transition may be from its image. Default: 0 in a finite task, what the counts
@@ -151,7 +152,7 @@ class ReduceOptions(TypedDict, total=False):
     """States that episodes start in. Default: all."""
     observations: Observations | None
     """A table of what agents see in each state."""
-    generators: object
+    generators: Generators | None
     """A table of symmetries, such as symmetries.csv. Default: an environment's are discovered."""
     tolerance: Real | None
     """How far a transition may be from its image. Default: 0 in a finite task, what the counts
@@ -163,6 +164,25 @@ class ReduceOptions(TypedDict, total=False):
     notion: Literal["homomorphism", "bisimulation", "orbits"]
     """bisimulation keeps action names; orbits needs --generators."""
 
+class DiscoverOptions(TypedDict, total=False):
+    discount: Real | None
+    """The task's discount. Default: 0.99."""
+    slip: Real
+    """Chance that a move in a maze goes sideways."""
+    starts: Sequence[str] | Array
+    """States that episodes start in. Default: all."""
+    observations: Observations | None
+    """A table of what agents see in each state."""
+    generators: Generators | None
+    """A table of symmetries, such as symmetries.csv. Default: an environment's are discovered."""
+    tolerance: Real | None
+    """How far a transition may be from its image. Default: 0 in a finite task, what the counts
+    allow in a log, and 0.02 of a typical step in an environment."""
+    ignore_starts: bool
+    """Discover also an environment's symmetries that move its starting states."""
+    layout_seed: Integer
+    """The seed that draws a MiniGrid's layout."""
+
 class CheckOptions(TypedDict, total=False):
     discount: Real | None
     """The task's discount. Default: 0.99."""
@@ -172,7 +192,7 @@ class CheckOptions(TypedDict, total=False):
     """States that episodes start in. Default: all."""
     observations: Observations | None
     """A table of what agents see in each state."""
-    generators: object
+    generators: Generators | None
     """A table of symmetries, such as symmetries.csv. Default: an environment's are discovered."""
     tolerance: Real | None
     """How far a transition may be from its image. Default: 0 in a finite task, what the counts
