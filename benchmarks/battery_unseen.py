@@ -189,7 +189,74 @@ def second_codes(space):
     ]
 
 
-ROUNDS = [(FIRST_TASKS, first_codes), (SECOND_TASKS, second_codes)]
+def turned_triangle():
+    """A triangular arena on a hexagonal lattice, with its three turns."""
+    cells = [(a, b, 14 - a - b) for a in range(15) for b in range(15 - a)]
+    a, b, _ = np.transpose(cells)
+    orbit = [str(min(cell[k:] + cell[:k] for k in range(3))) for cell in cells]
+    columns = {"x": a + b / 2, "y": b * np.sqrt(3) / 2, "turn": orbit}
+    return read_states(pd.DataFrame({"state": range(len(cells)), **columns}))
+
+
+THIRD_TASKS = {
+    "triangle": turned_triangle,
+    "slippery U": maze(*["...#####..."] * 7, "...........", ".....G.....", slip=0.1),
+    "comb": maze(*[".#.#.#.#.#.#.#.#."] * 4, "........G........", *[".#.#.#.#.#.#.#.#."] * 4),
+}
+
+
+def third_codes(space):
+    place = (space.place - space.place.min(axis=0)) / spacing_of(space.place)
+    distances, count, dimensions = cdist(place, place), *place.shape
+
+    def fields_of_own_shapes(rng, units):
+        offsets = place[:, None] - place[rng.integers(count, size=units)]
+        sheared = np.einsum("sud,ude->sue", offsets, rng.normal(0, 0.4, (units, dimensions, 2)))
+        return np.exp(-(sheared**2).sum(axis=2))
+
+    def two_bands(rng, units):
+        phases = place @ rng.normal(0, 0.7, (dimensions, 2))
+        return draws.rectified(np.hstack([np.sin(phases), np.cos(phases)]), rng, units)
+
+    def attention(rng, units):
+        scores = np.exp(-draws.landmarks(distances, rng, 12) / 1.5)
+        return draws.mixed(scores / scores.sum(axis=1, keepdims=True), rng, units)
+
+    def thermometers(rng, units):
+        axis = rng.integers(dimensions, size=units)
+        return (place[:, axis] > rng.uniform(0, place.max(axis=0)[axis])).astype(float)
+
+    def bearings(rng, units):
+        dx, dy = np.moveaxis(place[:, None, :2] - rng.uniform(-3, 18, (3, 2)), 2, 0)
+        angles = np.arctan2(dy, dx)
+        return draws.rectified(np.hstack([np.sin(angles), np.cos(angles)]), rng, units)
+
+    def checkerboards(rng, units):
+        squares = (place[:, :2] + rng.uniform(0, 3, 2)) // rng.integers(1, 5)
+        return draws.label_code((squares % 2 @ [1, 2]).astype(int), rng, units)
+
+    def remapped_halves(rng, units):
+        side = (place @ rng.normal(size=dimensions))[:, None]
+        maps = [draws.fields(distances, 2, rng, units) for _ in range(2)]
+        return np.where(side > np.median(side), *maps)
+
+    def one_loud_field(rng, units):
+        loud = 30 * draws.fields(distances, 3, rng, 1)
+        return np.hstack([loud, draws.fields(distances, 1.5, rng, units)])
+
+    def rough_signals(rng, units):
+        return draws.mixed(np.exp(-distances / 2) @ rng.normal(size=(count, 6)), rng, units)
+
+    def poisson_counts(rng, units):
+        return rng.poisson(0.05 + 2 * draws.fields(distances, 2.5, rng, units)).astype(float)
+
+    return [
+        *(fields_of_own_shapes, two_bands, attention, thermometers, bearings, checkerboards),
+        *(remapped_halves, one_loud_field, rough_signals, poisson_counts),
+    ]
+
+
+ROUNDS = [(FIRST_TASKS, first_codes), (SECOND_TASKS, second_codes), (THIRD_TASKS, third_codes)]
 NEW_TASKS = {name: make for tasks, _ in ROUNDS for name, make in tasks.items()}
 OLD_TASKS = {
     name: TASKS[name] for name in ("room", "four-rooms", "rosenberg", "12×12 states table")

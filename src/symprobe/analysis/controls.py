@@ -21,6 +21,7 @@ VALUE_BINS = 12
 # Fewer states cannot afford the many regressors of directions and surroundings.
 MIN_STATES_FOR_DETAIL = 24
 VIEW_RADII = (1, 2, 4)
+ALIGNED = 0.8
 MODE_BANDS = (2, 5, 10, 16, 24, 40)  # where each band of the graph's slowest modes ends
 # These describe the same thing, so neither has to stand out from the other to be named.
 SAME_THING = {"place", "path"}
@@ -88,10 +89,28 @@ class Confounds:
             kernels.ramps(place, pairs),
         ]
         if self._detailed and place.shape[1] > 1:
-            columns += _stretched_fields(place, place[self._landmarks], pairs)
+            columns += _stretched_fields(place, self._directions(place), self._landmarks, pairs)
         if self._detailed and place.shape[1] == 2:
             columns += self._commonest_offsets(place)
         return Confound(columns, distances.astype(np.float32))
+
+    def _directions(self, place: Floats) -> Floats:
+        """(directions, dimensions). The axes, and in a plane also its diagonals.
+
+        If related pairs all lie along some other direction, fields stretched that way would pass.
+        """
+        if place.shape[1] != 2:
+            return np.eye(place.shape[1])
+        angles, pairs = list(np.pi / 4 * np.arange(4)), self._pairs
+        for relation in self._space.tested:
+            related = pairs.of_relation(relation)
+            dx, dy = (place[pairs.first[related]] - place[pairs.second[related]]).T
+            # Doubled angles, since a pair has no front or back.
+            mean = np.exp(2j * np.arctan2(dy, dx)).sum() / max(related.sum(), 1)
+            across = np.angle(mean) / 2 + np.pi / 2
+            if abs(mean) > ALIGNED and np.abs(np.sin(across - np.array(angles))).min() > 0.02:
+                angles.append(across)
+        return np.column_stack([np.cos(angles), np.sin(angles)])
 
     def _commonest_offsets(self, place: Floats) -> Iterator[Array]:
         """A code that repeats along an axis could have just the period of the related pairs."""
@@ -176,11 +195,11 @@ def strata(space: StateSpace) -> Ints:
     return np.searchsorted(np.quantile(levels, np.arange(1, bins) / bins), levels)
 
 
-def _stretched_fields(place: Floats, landmarks: Floats, pairs: Pairs) -> Iterator[Array]:
-    """Fields that are narrow in one direction: along the axes, and in a plane its diagonals."""
-    directions = np.eye(place.shape[1])
-    if place.shape[1] == 2:
-        directions = np.vstack([directions, np.array([[1, 1], [1, -1]]) / np.sqrt(2)])
+def _stretched_fields(
+    place: Floats, directions: Floats, chosen: slice, pairs: Pairs
+) -> Iterator[Array]:
+    """Fields that are narrow in one of the directions, centred on the `chosen` places."""
+    landmarks = place[chosen]
     distances = cdist(place, landmarks)
     typical = distances.mean() or 1.0
     narrowest = min(spacing_of(place) / 3, typical / 20)

@@ -15,7 +15,7 @@ from scipy.spatial.distance import squareform
 from symprobe.analysis.design import Design
 from symprobe.analysis.equivariance import EQUIVARIANT, rigidity
 from symprobe.analysis.geometry import double_centred
-from symprobe.analysis.neighbours import Neighbours, lies_on_a_curve
+from symprobe.analysis.neighbours import ROUNDING, Neighbours, lies_on_a_curve
 from symprobe.analysis.pairs import between_classes
 from symprobe.analysis.relation import Relation, classes_of
 from symprobe.support.types import Array, Bools, Floats, Ints
@@ -27,6 +27,7 @@ FOLLOWS = 0.9
 MERGED = 0.1
 AS_NEAR = 1.5  # times the squared distance within classes
 EXACT = 1e-6
+JUMP = 100.0
 LEAST_ODDS = 1e3  # against a chance arrangement of the states that would look invariant
 MIN_CLASSES_FOR_A_CURVE = 50
 
@@ -176,6 +177,17 @@ class FormTest:
         apart = self._neighbours.nearer_than_unrelated(distances, among=self._far)
         return bool(1 - apart.mean() >= MERGED) or self._is_one_quantity(distances)
 
+    def _jumps(self, distances: Floats, square: Floats, rival: Rival) -> bool:
+        """Whether it keeps classes well apart that a perfect mimic, such as value, barely does.
+
+        A smooth function of the mimic cannot.
+        """
+        if rival.hard.any():
+            return False
+        closest = np.arange(len(square)), self._neighbours.nearest_unrelated(square)
+        slopes = (distances[closest] - ROUNDING) / square[closest].astype(float) ** 2
+        return bool(slopes.max() > JUMP * np.median(slopes) > 0)
+
     def _followed(self, distances: Floats) -> list[str]:
         """The rivals that the layer is a code for, the best first.
 
@@ -191,7 +203,7 @@ class FormTest:
             merged = distances[neighbours.unrelated & (square < EXACT)]
             merges_too = len(merged) > 0 and merged.mean() <= AS_NEAR * within
             agreement = (square[np.arange(pairs.n), nearest] <= rival.reach).mean()
-            if merges_too or agreement >= FOLLOWS:
+            if merges_too or (agreement >= FOLLOWS and not self._jumps(distances, square, rival)):
                 fits[name] = _explained(pairs.of(distances), rival.distances)
         return sorted(fits, key=fits.__getitem__, reverse=True)
 

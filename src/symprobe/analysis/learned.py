@@ -9,8 +9,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from scipy.special import stdtrit
 
-COPIES = 8
-LEVEL = 0.005  # one-sided, for each score
+COPIES = 10
+LEVEL = 0.001  # one-sided, for each score; low, since scores are not quite normal
 LEAST_GAIN = 0.05
 
 

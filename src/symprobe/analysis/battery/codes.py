@@ -39,7 +39,8 @@ class Code:
         """It is `coarser` where this task makes what it is made from constant on the classes."""
         if relation.name in self.knows:
             return "symmetric" if self.symmetric else "partly"
-        layer, classes = self.draw(np.random.default_rng(0), 8), classes_of(relation.labels)
+        rng, classes = np.random.default_rng(0), classes_of(relation.labels)
+        layer = np.hstack([self.draw(rng, 8) for _ in range(4)])
         member = np.unique(classes, return_index=True)[1][classes]
         constant = np.allclose(layer, layer[member], atol=1e-6 * np.abs(layer).max())
         return "coarser" if constant and relation.points is None else "blind"
