@@ -1,6 +1,7 @@
 from .analysis.measures import linear_cka as linear_cka
 from .analysis.representation import Representation as Representation
 from .api.check import check as check
+from .api.discover import discover as discover
 from .api.export import to_rdms as to_rdms
 from .api.probe import probe as probe
 from .api.reduce import reduce as reduce

@@ -8,13 +8,16 @@ import pandas as pd
 
 from symprobe.analysis.contrasts import Group
 from symprobe.analysis.findings import finding_tables
-from symprobe.analysis.measurement import Measurer
+from symprobe.analysis.measurement import Key, Measurer, Scores
 from symprobe.analysis.pooling import Snapshot
+from symprobe.analysis.representation import Representation
+from symprobe.analysis.space import StateSpace
 from symprobe.runs.outcome import Outcome
 from symprobe.settings.analysis import AnalysisSettings
 from symprobe.sources.source import Source
 from symprobe.support.errors import SymprobeError
 from symprobe.support.types import Array
+from symprobe.symmetry.irreps import irrep_table
 
 UNCONTROLLED = (
     "It is not known how the states are laid out, so a code for place would pass too. Supply a "
@@ -56,7 +59,15 @@ class Probe:
             self._tables[name].append(table)
         self._arrays |= source.arrays
         self._parts += source.parts
+        irreps = irrep_table(source.representations, source.space, self._settings)
+        if len(irreps):
+            self._tables["irreps"].append(irreps)
+            self._parts.append("irreps")
         return added
+
+    def glance(self, found: Representation, space: StateSpace) -> dict[Key, Scores]:
+        """The measures and effects alone, at a fraction of the cost. Nothing is added."""
+        return self._measure.glance(found, space)
 
     def outcome(
         self,

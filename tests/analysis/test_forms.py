@@ -80,6 +80,13 @@ def test_nothing_is_ruled_out_beside_a_loud_unit_or_state():
         assert "loud states or units hold" in text
 
 
+def test_a_value_code_with_one_loud_unit_is_still_confounded_by_value():
+    value = (ROOM.space.value - ROOM.space.value.mean()) / ROOM.space.value.std()
+    row, _ = mdp(np.column_stack([through_relus(value), 100 * value]))
+    assert row.loud_share > 0.9
+    assert (row.verdict, row.confound, row.form) == ("confounded", "value", "coarser")
+
+
 def test_a_few_signals_are_as_uncertain_when_they_are_copied_into_many_units():
     signals = np.sin(np.column_stack([X, Y]) @ RNG(0).normal(size=(2, 3)) / 3 + 1)
     few, many = (

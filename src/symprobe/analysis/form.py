@@ -55,7 +55,7 @@ class Rival:
     Attributes:
         distances: (pairs,).
         hard: For each related pair, whether it puts an unrelated state at least as near.
-        reach: (states,). Its distance to the nearest one or two other classes.
+        reach: (states,). Its distance to about the second nearest other class.
         spread: The mean square of its distances within classes, whose mean across them is 1.
     """
 
@@ -133,8 +133,7 @@ class FormTest:
                 square /= neighbours.mean_unrelated(square) or 1.0
                 hard = ~neighbours.nearer_than_unrelated(square)
                 spread = float((square[neighbours.first, neighbours.second] ** 2).mean())
-                # An invariant code is easily taken for a perfect mimic, so that is held strictly.
-                reach = neighbours.reach(square, classes=2 if hard.any() else 1)
+                reach = neighbours.reach(square, classes=2)
                 rivals[name] = Rival(design.pairs.of(square), hard, reach, spread)
         return rivals
 

@@ -87,7 +87,7 @@ class Bench:
             "ceiling": float(cosines.mean()) if len(cosines) else np.nan,
         }
         untrained = self._untrained(found, join) if varies else {}
-        trained = self._scores(geometry) if untrained else {}
+        trained = self.glance(geometry) if untrained else {}
         for name, test in design.tests.items():
             relation, estimate = design.space.relation(name), estimates.get(name)
             if estimate and null_effects:
@@ -95,10 +95,7 @@ class Bench:
             form = self.forms[name](quiet.gram, loud_rows) if varies else Form()
             is_learned = None
             if copies := untrained.get((layer, name)):
-                # Being rigid is no gain unless the layer is rigid enough to have that form.
-                unearned = () if form.name == "equivariant" else ("rigidity",)
-                gains = {kind: x for kind, x in trained[name].items() if kind not in unearned}
-                is_learned = learned.exceeds(gains, copies)
+                is_learned = learned.exceeds(trained[name], copies, form.name == "equivariant")
             circular = layer in relation.defined_by
             shares = variance_shares(geometry, design, relation) if varies else {}
             yield Measurement(
@@ -112,9 +109,27 @@ class Bench:
                 circular=circular,
                 loud_share=loud_share,
                 reliability=reliability(geometry, null_ceilings) if varies else None,
-                learned=None if circular else is_learned,
+                # The copies would have other labels of their own, so these say nothing about them.
+                learned=None if relation.defined_by else is_learned,
                 details={**details, **shares, **found.details},
             )
+
+    def glance(self, geometry: Geometry) -> dict[str, Scores]:
+        """By relation, a layer's measures and its effect, without intervals, forms or verdicts."""
+        design, settings = self.design, self._settings
+        scores: dict[str, Scores] = {name: {} for name in design.tests}
+        if geometry.n_units == 0:
+            return scores
+        for kind in dict.fromkeys(("cosine", *settings.measures)):
+            for name, (score, baseline) in measure(kind, geometry, design, settings.seed).items():
+                own = {"similarity": score, "baseline": baseline}
+                scores[name] |= own if kind == "cosine" else {kind: score}
+        for name, effect in design.effects(geometry).items():
+            scores[name]["effect"] = effect
+        for name, own in scores.items():
+            if maps := design.space.relation(name).maps:
+                own["rigidity"] = rigidity(geometry.gram, maps)
+        return scores
 
     def _surrogates(
         self, found: Representation, join: Join, layer: str, geometry: Geometry
@@ -139,22 +154,10 @@ class Bench:
             for seed in range(1, learned.COPIES + 1):
                 for layer, activations in found.fresh(seed).items():
                     if layer in found.layers and (geometry := join.geometry(activations)).n_units:
-                        for name, own in self._scores(geometry).items():
+                        for name, own in self.glance(geometry).items():
                             scores.setdefault((layer, name), []).append(own)
             self._copies = identity, scores
         return self._copies[1]
-
-    def _scores(self, geometry: Geometry) -> dict[str, Scores]:
-        """By relation, the ways in which training could have made a layer more symmetric."""
-        scores: dict[str, Scores] = {name: {} for name in self.design.tests}
-        for name, (similarity, baseline) in measure("cosine", geometry, self.design).items():
-            scores[name]["similarity"] = similarity - baseline
-        for name, effect in self.design.effects(geometry).items():
-            scores[name]["effect"] = effect
-        for name in scores:
-            if maps := self.design.space.relation(name).maps:
-                scores[name]["rigidity"] = rigidity(geometry.gram, maps)
-        return scores
 
 
 class Measurer:
@@ -177,6 +180,16 @@ class Measurer:
                     f"Layer {one.layer!r} of {found.source} is constant across the states{when}"
                 )
         return {(one.layer, one.relation): one for one in measured}
+
+    def glance(self, found: Representation, space: StateSpace) -> dict[Key, Scores]:
+        join = Join(found, space, self._settings)
+        bench, glanced = self.bench(space, join.states), {}
+        for layer, activations in found.layers.items():
+            for name, scores in bench.glance(join.geometry(activations)).items():
+                if layer in space.relation(name).defined_by:
+                    scores.pop("effect", None)
+                glanced[layer, name] = scores
+        return glanced
 
     def bench(self, space: StateSpace, states: Ints) -> Bench:
         latest = self._bench

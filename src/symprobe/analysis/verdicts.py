@@ -67,7 +67,9 @@ def _verdict(found: Measurement, p_adjusted: float) -> str:
         return "encoded" if found.controlled else "uncontrolled"
     if found.estimate is None:
         return "unidentifiable"
-    if found.loud_share > DOMINATED:  # whatever the rest holds is a small share of the variance
+    # Beside what is loud, the rest could hold the symmetry with little of the variance. Only its
+    # form, which is read without the loud, can show that it does not.
+    if found.loud_share > DOMINATED and found.form.name != "coarser":
         return "inconclusive"
     raw, highest = found.estimate.raw, found.estimate.interval()[1]
     if highest >= max(NOTABLE_EFFECT, MOSTLY_EXPLAINED * raw):

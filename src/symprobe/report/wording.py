@@ -92,9 +92,10 @@ def _form_clauses(row: Any) -> list[str]:
 
 def _further_clauses(row: Any) -> list[str]:
     clauses = []
-    if row.learned == "yes" and (row.verdict != "absent" or row.form == "equivariant"):
+    alike = row.verdict in ("encoded", "confounded") or row.form not in ("none", "")
+    if alike and row.learned == "yes":
         clauses.append("learned")
-    if row.learned == "no" and (row.verdict == "encoded" or row.form not in ("none", "")):
+    if alike and row.learned == "no":
         clauses.append("not learned, as untrained copies have it too")
     if row.verdict == "inconclusive" and row.loud_share > DOMINATED:
         clauses.append(f"a few loud states or units hold {row.loud_share:.0%} of the variance")

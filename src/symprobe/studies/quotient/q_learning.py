@@ -5,6 +5,7 @@ from numba import njit
 
 from symprobe.mdp.model import MDP
 from symprobe.studies.quotient.settings import Settings
+from symprobe.support.compiling import CAN_CACHE
 from symprobe.support.types import Floats, Ints
 
 
@@ -20,7 +21,7 @@ def q_learning(
     return _episodes(q, starts, *dynamics, *rates, settings.time_limit, rng)
 
 
-@njit(cache=True)
+@njit(cache=CAN_CACHE)
 def _episodes(
     q: Floats,
     starts: Ints,
