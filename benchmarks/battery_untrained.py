@@ -53,11 +53,12 @@ def main(draws=100):
             summary = symprobe.probe(make(), task=task, layers=["4"]).summary
             found.append(summary[summary.stage == "trained"].iloc[0])
         rows = pd.DataFrame(found)
-        print(
-            f"{name:28} encoded {(rows.verdict == 'encoded').mean():4.0%}  invariant "
-            f"{(rows.form == 'invariant').mean():4.0%}  learned {(rows.learned == 'yes').mean():4.0%}",
-            flush=True,
-        )
+        shares = {
+            "encoded": rows.verdict == "encoded",
+            "invariant": rows.form == "invariant",
+            "learned": rows.learned == "yes",
+        }
+        print(f"{name:28}", *(f"{word} {hit.mean():4.0%} " for word, hit in shares.items()))
 
 
 if __name__ == "__main__":

@@ -23,8 +23,13 @@ MIN_STATES_FOR_DETAIL = 24
 VIEW_RADII = (1, 2, 4)
 ALIGNED = 0.8
 MODE_BANDS = (2, 5, 10, 16, 24, 40)  # where each band of the graph's slowest modes ends
-# These describe the same thing, so neither has to stand out from the other to be named.
-SAME_THING = {"place", "path"}
+# Each family describes one thing, the plainest account first. To be named as the confound, a
+# control has to stand out only from those of other families.
+FAMILIES = (
+    ("place", "path"),
+    ("value", "action values"),
+    ("walls", "wall distance", "surroundings"),
+)
 
 
 class Confound(NamedTuple):
@@ -67,7 +72,10 @@ class Confounds:
                 same = pairs.related(control)
                 found[name] = Confound([same, *kernels.crossed(control, pairs)], ~same)
         for name, bases in space.profiles.items():
-            found[name] = Confound([kernels.inner(basis, pairs) for basis in bases])
+            # A user's own column for speed, say, is kept beside the one that was measured.
+            given = found.get(name, Confound([]))
+            columns = [*given.columns, *(kernels.inner(basis, pairs) for basis in bases)]
+            found[name] = given._replace(columns=columns)
         return found
 
     def _value(self, value: Floats) -> Confound:

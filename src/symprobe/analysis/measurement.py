@@ -80,6 +80,8 @@ class Bench:
         estimates = design.estimate(geometry) if varies else {}
         null_effects, null_ceilings = self._surrogates(found, join, layer, geometry)
         quiet, loud_rows, loud_share = _without_loud(join, found.layers[layer], geometry)
+        repeats = reliability(geometry, null_ceilings) if varies else None
+        has_shape = varies and (repeats is None or repeats.above_chance)
         cosines = geometry.self_cosines
         details = {
             "units": geometry.n_units,
@@ -92,7 +94,7 @@ class Bench:
             relation, estimate = design.space.relation(name), estimates.get(name)
             if estimate and null_effects:
                 estimate = estimate.against(np.array([null[name] for null in null_effects]))
-            form = self.forms[name](quiet.gram, loud_rows) if varies else Form()
+            form = self.forms[name](quiet.gram, loud_rows) if has_shape else Form()
             is_learned = None
             if copies := untrained.get((layer, name)):
                 is_learned = learned.exceeds(trained[name], copies, form.name == "equivariant")
@@ -108,7 +110,7 @@ class Bench:
                 controlled=settings.conditions or design.space.layout_known,
                 circular=circular,
                 loud_share=loud_share,
-                reliability=reliability(geometry, null_ceilings) if varies else None,
+                reliability=repeats,
                 # The copies would have other labels of their own, so these say nothing about them.
                 learned=None if relation.defined_by else is_learned,
                 details={**details, **shares, **found.details},

@@ -10,6 +10,7 @@ from symprobe.analysis.estimate import Variance
 from symprobe.analysis.geometry import Geometry
 
 LEVEL = 0.01
+PLAINLY_RELIABLE = 0.3
 MIN_REPEATED_STATES = 3
 
 
@@ -33,7 +34,8 @@ def reliability(geometry: Geometry, null_ceilings: Sequence[float]) -> Reliabili
         return None
     excess = float(cosines.mean())
     variance = Variance(float(cosines.var(ddof=1)) / len(cosines), len(cosines) - 1)
-    if len(null_ceilings) > 1:
+    # Where an animal keeps a steady rhythm, shifted activity is reliable too, and is no null.
+    if len(null_ceilings) > 1 and excess < PLAINLY_RELIABLE:
         excess -= max(float(np.mean(null_ceilings)), 0.0)
         spread = Variance(float(np.var(null_ceilings, ddof=1)), len(null_ceilings) - 1)
         variance = max(variance, spread, key=lambda one: one.value)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symprobe.analysis.controls import SAME_THING
+from symprobe.analysis.controls import FAMILIES
 from symprobe.analysis.estimate import Estimate, holm
 from symprobe.analysis.measurement import Key, Measurement
 
@@ -47,13 +47,12 @@ def judge(family: Mapping[Key, Measurement]) -> dict[Key, Judgement]:
     for (key, found), p_raw, p_adjusted in zip(family.items(), p, holm(p), strict=True):
         verdict = _verdict(found, p_adjusted)
         blamed = found.estimate if verdict == "confounded" else None
-        form = "" if verdict == "unreliable" else found.form.name
         judgements[key] = Judgement(
             p_raw,
             p_adjusted,
             verdict,
             confound=(found.form.follows or _main_confound(blamed)) if blamed else "",
-            form=form or ("partial" if verdict == "encoded" else "none"),
+            form=found.form.name or ("partial" if verdict == "encoded" else "none"),
         )
     return judgements
 
@@ -83,6 +82,8 @@ def _main_confound(estimate: Estimate) -> str:
     if not blame:
         return ""
     best = max(blame, key=blame.__getitem__)
-    allies = SAME_THING if best in SAME_THING else {best}
-    second = max((share for name, share in blame.items() if name not in allies), default=0.0)
-    return best if blame[best] >= max(LEAST_BLAME, second + LEAD) else ""
+    family = next((names for names in FAMILIES if best in names), (best,))
+    second = max((share for name, share in blame.items() if name not in family), default=0.0)
+    if blame[best] < max(LEAST_BLAME, second + LEAD):
+        return ""
+    return next(name for name in family if blame.get(name, 0.0) >= blame[best] - LEAD)
