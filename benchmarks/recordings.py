@@ -48,7 +48,7 @@ class Maze:
         self.routes = self._route_states()
 
     def _route_states(self):
-        """Each place once for every route through it: 84 states, which mirror in pairs."""
+        """Each place once for every route through it: 104 states, which mirror in pairs."""
         rows = []
         for origin, goal in ROUTES:
             side = origin if goal == "centre" else goal

@@ -1,5 +1,6 @@
 """One unit's rate in each state: on a floor plan, along a track, or by condition."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,10 @@ from matplotlib.collections import PolyCollection
 from symprobe.analysis.layout import spacing_of
 from symprobe.report.style import GREY, colour
 from symprobe.runs.outcome import Outcome
-from symprobe.support.types import Floats
+from symprobe.support.types import Floats, Ints
 
 MAX_NAMED_STATES = 16
-# The corner of its place that each of the states there is drawn in.
-CORNERS = np.array([[-1, -1], [1, 1], [1, -1], [-1, 1]]) / 4
+SQUARE = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) / 2
 
 
 class RateMaps:
@@ -42,6 +42,10 @@ class RateMaps:
     def is_plan(self) -> bool:
         return bool(self.centres.shape[1] == 2)
 
+    @property
+    def has_routes(self) -> bool:
+        return bool(self.centres.size) and len(self._lanes()) > 1
+
     def of(self, layer: str | None, unit: str) -> pd.Series:
         rows = self.table[self.table.unit == unit]
         rows = rows if layer is None else rows[rows.layer == layer]
@@ -64,24 +68,24 @@ class RateMaps:
 
     def _track(self, axes: Any, values: Floats) -> None:
         x = self.centres[:, 0]
-        lanes = self._routes if any(self._routes) else self._rank_in_place().astype(str)
-        for number, lane in enumerate(dict.fromkeys(lanes)):
-            rows = np.flatnonzero(lanes == lane)
+        for number, (route, rows) in enumerate(self._lanes()):
             rows = rows[np.argsort(x[rows], kind="stable")]
-            label = str(lane) if any(self._routes) else None
-            axes.plot(x[rows], values[rows], color=colour(number), lw=1.2, label=label)
+            axes.plot(x[rows], values[rows], color=colour(number), lw=1.2, label=route or None)
         axes.tick_params(axis="x", labelsize=7)
 
     def _plan(self, axes: Any, values: Floats) -> Any:
-        place = np.unique(self.centres, axis=0, return_inverse=True)[1]
-        side = spacing_of(self.centres)
-        is_shared = (np.bincount(place) > 1)[place, None]
-        middles = self.centres + is_shared * side * CORNERS[self._rank_in_place() % len(CORNERS)]
-        outline = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) * side / 2
-        squares = middles[:, None] + np.where(is_shared, 0.5, 1)[:, None] * outline
+        """A plan for each route, side by side."""
+        lanes, side = self._lanes(), spacing_of(self.centres)
+        columns, stride = math.ceil(math.sqrt(len(lanes))), 1.3 * np.ptp(self.centres, axis=0)
+        squares = []
+        for number, (route, rows) in enumerate(lanes):
+            offset = stride * (number % columns, number // columns)
+            squares.append(self.centres[rows, None] + offset + side * SQUARE)
+            axes.text(*(self.centres.min(axis=0) + offset - side * 0.7), route, fontsize=5)
+        shown = np.concatenate([values[rows] for _, rows in lanes])
         shades = colormaps["viridis"].with_extremes(bad=GREY)
-        drawn = PolyCollection(squares, array=values, cmap=shades, edgecolors="face", lw=0.2)
-        drawn.set_clim(vmin=float(np.nanmin(values, initial=0)))
+        drawn = PolyCollection(np.vstack(squares), array=shown, cmap=shades, edgecolors="face")
+        drawn.set(clim=(float(np.nanmin(values, initial=0)), None), linewidth=0.4)
         axes.add_collection(drawn)
         axes.autoscale_view()
         axes.invert_yaxis()
@@ -89,9 +93,13 @@ class RateMaps:
         axes.set_axis_off()
         return drawn
 
-    def _rank_in_place(self) -> Any:
+    def _lanes(self) -> list[tuple[str, Ints]]:
+        """The states of each route, which keeps apart those that share a place."""
+        if routes := [str(route) for route in dict.fromkeys(self._routes) if route]:
+            return [(own, np.flatnonzero(np.isin(self._routes, [own, ""]))) for own in routes]
         place = np.unique(self.centres, axis=0, return_inverse=True)[1]
-        return pd.Series(place).groupby(place).cumcount().to_numpy()
+        rank = pd.Series(place).groupby(place).cumcount().to_numpy()
+        return [("", np.flatnonzero(rank == own)) for own in range(rank.max() + 1)]
 
 
 def _texts(table: pd.DataFrame, column: str) -> list[str]:

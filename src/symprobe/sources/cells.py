@@ -21,7 +21,7 @@ from symprobe.sources.source import Source
 from symprobe.support.errors import SymprobeError
 from symprobe.support.types import Array, Floats
 
-MAX_DRAWN_STATES = 100
+MAX_DRAWN_STATES = 128
 MAX_MAP_ENTRIES = 2_000_000
 
 

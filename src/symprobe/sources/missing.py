@@ -6,7 +6,8 @@ from symprobe.analysis.geometry import group_means
 from symprobe.support.types import Bools, Floats, Ints
 
 # A gap is filled with the unit's mean, which can move a state's inner products by about this much.
-MAX_MISSING_SHARE = 0.1
+MAX_MISSING_UNITS = 0.1
+MAX_MISSING_STATES = 0.25
 
 
 def balanced(totals: Floats, weights: Floats, state: Ints) -> tuple[Floats, Floats]:
@@ -31,7 +32,7 @@ def balanced(totals: Floats, weights: Floats, state: Ints) -> tuple[Floats, Floa
 
 
 def nearly_complete(missing: Bools) -> tuple[Bools, Bools]:
-    """The states and the units to keep, so that no state lacks more than a few of those units.
+    """The states and the units to keep, so that each lacks only a few of the other.
 
     Whichever state or unit has the largest share missing goes first.
 
@@ -44,15 +45,16 @@ def nearly_complete(missing: Bools) -> tuple[Bools, Bools]:
     while states.any() and units.any():
         state, unit = (in_state * states).argmax(), (in_unit * units).argmax()
         state_share = in_state[state] * states[state] / units.sum()
-        if state_share <= MAX_MISSING_SHARE:
+        unit_share = in_unit[unit] * units[unit] / states.sum()
+        if state_share <= MAX_MISSING_UNITS and unit_share <= MAX_MISSING_STATES:
             break
-        if state_share > in_unit[unit] / states.sum():
+        if state_share > unit_share:
             states[state] = False
             in_unit -= missing[state]
         else:
             units[unit] = False
             in_state -= missing[:, unit]
-    return states, units & (in_unit < states.sum())
+    return states, units
 
 
 def filled(rows: Floats, state: Ints) -> Floats:

@@ -31,7 +31,8 @@ def part(outcome: Outcome) -> Part:
     if "similarities" in tables:
         text = (
             "The cosine between each two states, as a mean over sessions. States are sorted by "
-            "class, and each class is framed. The numbers are in similarities.csv."
+            "class, and each class is framed. Of very many states, a sample is shown. The numbers "
+            "are in similarities.csv."
         )
         sections.append(
             Section("Similarity of states", text, "similarity-matrix", partial(_matrices, outcome))
@@ -40,6 +41,7 @@ def part(outcome: Outcome) -> Part:
         cells = _named(outcome, tables["cells"])
         answer += _cell_answers(cells)
         relations = cells.groupby("relation", sort=False).symmetric.sum().nlargest(MAX_RELATIONS)
+        relations = relations[relations > 0] if relations.any() else relations[:1]
         for number, relation in enumerate(relations.index, 1):
             sections.append(_examples_section(outcome, cells[cells.relation == relation], number))
         methods = METHODS.format(shuffles=outcome.facts["settings"]["shuffles"])
@@ -131,7 +133,8 @@ def _examples_section(outcome: Outcome, cells: pd.DataFrame, number: int) -> Sec
 
 
 def _examples(outcome: Outcome, cells: pd.DataFrame, best: pd.DataFrame) -> Figure:
-    figure, (axes,) = panels(1, len(best) + 1, 1.6, 1.9)
+    is_plan = RateMaps(outcome, best.source.iloc[0]).is_plan
+    figure, (axes,) = panels(1, len(best) + 1, 1.6, 2.4 if is_plan else 1.7)
     for panel, cell in zip(axes, best.itertuples(), strict=False):
         maps = RateMaps(outcome, cell.source)
         if drawn := maps.draw(panel, maps.of(cell.layer, cell.unit).to_numpy(), labelled=True):

@@ -18,7 +18,8 @@ SAMPLE_METHODS = (
     "tracking gaps and samples off the maze. Rates were normalised by each unit's observed "
     "occupancy, and each unit's map was scaled to the same variance. Inner products were taken "
     "only between different passes of {seconds:g} s. The mean effect of {shifts} circular time "
-    "shifts was subtracted where it was positive, and their spread was a floor on the variance."
+    "shifts, of the whole session and within each pass, was subtracted where it was positive, and "
+    "their spread was a floor on the variance."
 )
 TRIAL_METHODS = (
     " Each unit's activity was averaged {window} of each trial in which it was observed. Inner "
@@ -115,9 +116,10 @@ def _rate_maps(outcome: Outcome, name: str) -> Figure:
     peaks = maps.table.groupby("unit").rate.max().dropna().nlargest(MAX_MAPS)
     layers = maps.table.drop_duplicates("unit").set_index("unit").get("layer")
     has_regions = layers is not None and layers.nunique() > 1
-    columns = min(len(peaks), 8 if maps.is_plan else 6)
-    width = 1.15 if maps.is_plan else 1.5
-    figure, axes = panels(math.ceil(len(peaks) / columns), columns, width, 1.25)
+    is_small = maps.is_plan and not maps.has_routes
+    columns, width = min(len(peaks), 8 if is_small else 6), 1.15 if is_small else 1.5
+    height = 1.7 if maps.is_plan and maps.has_routes else 1.25
+    figure, axes = panels(math.ceil(len(peaks) / columns), columns, width, height)
     for panel, (unit, peak) in zip(axes.flat, peaks.items(), strict=False):
         maps.draw(panel, maps.of(None, unit).to_numpy())
         region = f"{layers[unit]} " if has_regions else ""

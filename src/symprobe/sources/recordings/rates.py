@@ -59,24 +59,39 @@ class Rates:
     def occupancy(self) -> Floats:
         return np.bincount(self.state_of_visit[self._visit], self._seconds).astype(float)
 
-    def by_visit(self, shift: float = 0.0) -> tuple[Floats, Floats]:
+    def by_visit(self) -> tuple[Floats, Floats]:
         """The rate maps (states, units), and a row per visit whose plain mean is that map.
 
-        Both are NaN where a unit was observed too little in a state. `shift` turns the activity
-        against the path, by this share of the time that is used.
+        Both are NaN where a unit was observed too little in a state.
         """
-        visit, state = np.roll(self._visit, int(shift * len(self._visit))), self.state_of_visit
+        return self._balanced(self._visit)
+
+    def shifted(self, share: float, rng: np.random.Generator) -> Floats:
+        """Such rows, with the activity turned against the path by this share of the used time.
+
+        Each pass is also turned within itself. That keeps slow drift, and undoes the tuning that
+        a mere shift would leave where the animal runs in a steady rhythm.
+        """
+        sizes = np.unique(self.passes[self._visit], return_counts=True)[1]
+        start, size = np.repeat(sizes.cumsum() - sizes, sizes), np.repeat(sizes, sizes)
+        turned = (np.arange(len(start)) + np.repeat(rng.integers(sizes), sizes)) % size
+        return self._balanced(np.roll(self._visit[start + turned], int(share * len(start))))[1]
+
+    def _balanced(self, visit: Ints) -> tuple[Floats, Floats]:
+        state = self.state_of_visit
         totals, seconds = self._by_visit(self._amounts, visit)
+        if not self._is_partial.any():
+            return balanced(totals, seconds, state)
         visits = np.bincount(state)[:, None]
         is_brief = group_means(seconds, state) * visits < self._min_seconds
         is_rare = (group_means(seconds > 0, state) * visits).round() < MIN_PASSES
-        is_partial = (self._patterns.min(axis=0) == 0)[self._pattern_of_unit]
-        counts = ~((is_brief | is_rare) & is_partial)[state]
+        counts = ~((is_brief | is_rare) & self._is_partial)[state]
         return balanced(totals * counts, seconds * counts, state)
 
     def _observe(self, observed: Bools) -> None:
         """Units are mostly observed at the same times, so each pattern is kept only once."""
         self._amounts = _only(self._amounts, observed)
+        self._is_partial: Bools = np.asarray(~observed.all(axis=0))
         numbers: dict[bytes, int] = {}
         self._pattern_of_unit = np.array(
             [numbers.setdefault(np.packbits(own).tobytes(), len(numbers)) for own in observed.T]

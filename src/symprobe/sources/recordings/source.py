@@ -104,7 +104,7 @@ def _source(
     states = np.array(space.states)[session.arrays["visited"]]
     maps = rate_maps(session.maps, states, np.array(recording.units), layers)
     routes = [[space.descriptions[c].get(state, "") for c in session.routes] for state in states]
-    maps["route"] = np.tile([" ".join(filter(None, route)) for route in routes], len(layers))
+    maps["route"] = np.tile([", ".join(filter(None, route)) for route in routes], len(layers))
     maps["scale"] = "activity" if recording.spikes is None else "Hz"
     samples = pd.DataFrame(session.counts.items(), columns=["fate", "samples"])
     samples["kind"] = "trials" if reduce is _by_trial else "samples"
@@ -142,7 +142,8 @@ def _by_visit(
         quiet = listing(units[~kept])
         note += f" Left out as silent, constant or under {settings.min_spikes} spikes: {quiet}."
     notes = [note, *_notes(name, units[rates.unstable], track.unknown)]
-    versions = [rows, *(rates.by_visit(shift)[1] for shift in _shifts(settings))]
+    rng = np.random.default_rng(options.seed)
+    versions = [rows, *(rates.shifted(share, rng) for share in _shifts(settings))]
     scaled = [own / np.where(kept, spread, 1) for own in versions]
     state = rates.states[rates.state_of_visit]
     population = _population(recording, name, space, state, scaled, layers, kept)

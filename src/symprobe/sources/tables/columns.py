@@ -33,7 +33,8 @@ def value_column(table: Table, roles: Roles, settings: TableSettings) -> tuple[s
     if settings.value:
         return matching_columns(table.name, table.columns, [settings.value], "value")[0], []
     unknown = [column for column in roles.rest if not is_metadata(column)]
-    numeric = [column for column in unknown if table.holds_numbers(column)]
+    statistics = [column for column in roles.rest if column in ("t", "z")]  # or a time and a place
+    numeric = [column for column in (*statistics, *unknown) if table.holds_numbers(column)]
     values = list(filter(VALUE.fullmatch, numeric)) or numeric
     if len(values) != 1:
         raise SymprobeError(
