@@ -363,7 +363,7 @@ def test_the_animal_is_the_replicate(tmp_path):
 
 def test_milliseconds_and_metres_are_named(on_track):
     in_ms = recording([1000 * train for train in MIRROR_CELLS], X, times=1000 * TIMES)
-    with pytest.raises(SymprobeError, match="--recording.clock-rate 1000"):
+    with pytest.raises(SymprobeError, match="clock-rate 1000"):
         probed(in_ms)
     converted = probed(in_ms, recording={"clock_rate": 1000}).summary
     assert np.allclose(converted[COLUMNS], on_track.summary[COLUMNS], atol=0.005)

@@ -59,7 +59,7 @@ class Population:
     def dominance_notes(self) -> list[str]:
         notes = []
         for layer, values in self.layers.items():
-            variances = np.ma.masked_invalid(values).var(axis=0).filled(0)
+            variances = np.array([_variance(unit) for unit in values.T])
             if len(variances) > 4 and variances.max() > DOMINANT_SHARE * variances.sum():
                 notes.append(
                     f"The unit {str(self.names_in(layer)[variances.argmax()])!r} holds "
@@ -103,6 +103,11 @@ def completed(population: Population) -> Population:
         surrogates=[complete(null) for null in population.surrogates],
         notes=[*population.notes, *_gap_notes(population, lost, list(ids[~kept_states]))],
     )
+
+
+def _variance(values: Floats) -> float:
+    measured = values[~np.isnan(values)]
+    return float(measured.var()) if len(measured) else 0.0
 
 
 def _has_gaps(values: Array) -> bool:

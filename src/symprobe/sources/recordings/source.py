@@ -104,7 +104,8 @@ def _source(
     states = np.array(space.states)[session.arrays["visited"]]
     maps = rate_maps(session.maps, states, np.array(recording.units), layers)
     routes = [[space.descriptions[c].get(state, "") for c in session.routes] for state in states]
-    maps["route"] = np.tile([", ".join(filter(None, route)) for route in routes], len(layers))
+    joint = " to " if list(session.routes) == ["previous", "next"] else ", "
+    maps["route"] = np.tile([joint.join(filter(None, route)) for route in routes], len(layers))
     maps["scale"] = "activity" if recording.spikes is None else "Hz"
     samples = pd.DataFrame(session.counts.items(), columns=["fate", "samples"])
     samples["kind"] = "trials" if reduce is _by_trial else "samples"
