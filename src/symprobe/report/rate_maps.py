@@ -77,14 +77,14 @@ class RateMaps:
         """A plan for each route, side by side."""
         lanes, side = self._lanes(), spacing_of(self.centres)
         columns, stride = math.ceil(math.sqrt(len(lanes))), 1.3 * np.ptp(self.centres, axis=0)
-        squares = []
+        squares: list[Floats] = []
         for number, (route, rows) in enumerate(lanes):
             offset = stride * (number % columns, number // columns)
-            squares.append(self.centres[rows, None] + offset + side * SQUARE)
+            squares.extend(self.centres[rows, None] + offset + side * SQUARE)
             axes.text(*(self.centres.min(axis=0) + offset - side * 0.7), route, fontsize=5)
         shown = np.concatenate([values[rows] for _, rows in lanes])
         shades = colormaps["viridis"].with_extremes(bad=GREY)
-        drawn = PolyCollection(np.vstack(squares), array=shown, cmap=shades, edgecolors="face")
+        drawn = PolyCollection(squares, array=shown, cmap=shades, edgecolors="face")
         drawn.set(clim=(float(np.nanmin(values, initial=0)), None), linewidth=0.4)
         axes.add_collection(drawn)
         axes.autoscale_view()
