@@ -1,11 +1,17 @@
 import gymnasium
 import numpy as np
 import pytest
+import torch
 from ale_py.vector_env import AtariVectorEnv
+from stable_baselines3 import DQN
 from stable_baselines3.common.atari_wrappers import ClipRewardEnv, MaxAndSkipEnv, WarpFrame
+from stable_baselines3.common.env_util import make_atari_env
+from stable_baselines3.common.vec_env import VecFrameStack
 
 from symprobe.atari.environment import NativeAtari
 from symprobe.atari.games import GAMES, shrink
+from symprobe.atari.play import game_domain
+from symprobe.sources.agent import load_agent
 
 each_game = pytest.mark.parametrize("game", GAMES.values(), ids=GAMES)
 
@@ -83,3 +89,16 @@ def test_scores_stay_unclipped_and_rotation_turns_the_frame():
         (frame,), (reward,), _, _ = upright.step(np.array([1]))
         assert np.array_equal(turned.step(np.array([1]))[0][0, 0], np.rot90(frame[0]))
     assert reward == 1 and upright.score[0] >= 5
+
+
+def test_a_zoo_folders_wrappers_are_those_that_the_game_applies_itself(tmp_path):
+    env = VecFrameStack(make_atari_env("PongNoFrameskip-v4"), 4)
+    agent = DQN("CnnPolicy", env, buffer_size=10, seed=0)
+    agent.save(tmp_path / "PongNoFrameskip-v4.zip")
+    wrapper = "stable_baselines3.common.atari_wrappers.AtariWrapper"
+    (tmp_path / "config.yml").write_text(f"env_wrapper: [{wrapper}]\nframe_stack: 4")
+    examiner = game_domain("Pong").examiner
+    frames = examiner.interface.examples
+    for source in tmp_path / "PongNoFrameskip-v4.zip", agent:
+        q = load_agent(source, "pong", examiner, None).model.respond(frames).layers["q"]
+        assert np.allclose(q, agent.q_net(torch.tensor(frames)).detach(), atol=1e-6)

@@ -2,15 +2,15 @@
 
 import copy
 import warnings
-from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 import gymnasium as gym
 import numpy as np
+import pandas as pd
 
-from symprobe.analysis.measurement import Measurement
+from symprobe.analysis.representation import UNTRAINED_STEP
 from symprobe.analysis.space import StateSpace
 from symprobe.api.domains import DomainLike, StatesLike, configured, load_domain
 from symprobe.api.keywords import takes
@@ -69,7 +69,8 @@ class Tracker:
             self._caveats = self._domain.caveats()
         self._name, self._probe = name, Probe(self._settings)
         self._latest: tuple[StateSpace, Array, StateSpace] | None = None
-        self._notes: Sequence[str] = ()
+        self._kept: list[Source] = []
+        self._rows: list[dict[str, Any]] = []
         self.steps: list[int] = []
 
     def __call__(self, agent: SourceLike, step: int | None = None) -> dict[str, float]:
@@ -81,8 +82,8 @@ class Tracker:
                 are counted from 1.
 
         Returns:
-            `LAYER/RELATION/similarity`, `/baseline` and `/effect`, one more for each further
-            measure, and `score` or `optimal_share`. A number that is undefined is NaN.
+            `LAYER/RELATION/similarity`, `/baseline`, `/effect`, for a group `/rigidity`, and one
+            for each further measure; and `score` or `optimal_share`. What is undefined is left out.
         """
         step = len(self.steps) + 1 if step is None else int(step)
         if self.steps and step <= self.steps[-1]:
@@ -92,15 +93,17 @@ class Tracker:
             )
         with generators_kept(0):
             (source,) = narrowed([self._read(agent)], self._settings.layers)
-        found = source.representations[-1]
-        self._notes = found.notes
-        now = replace(found, source=self._name, step=step, notes=())
-        (snapshot,) = self._probe.add(Source([now], source.space))
+        found = replace(source.representations[-1], source=self._name, step=step, fresh=None)
+        glanced = self._probe.glance(found, source.space)
+        now = Source([found], source.space)
+        self._kept = [self._kept[0], now] if self.steps[:1] == [UNTRAINED_STEP] else [now]
         self.steps.append(step)
-        numbers = dict(found.details)
-        for (layer, relation), measured in snapshot.measurements.items():
-            numbers |= {f"{layer}/{relation}/{n}": x for n, x in self._numbers(measured)}
-        return {name: float(number) for name, number in numbers.items()}
+        numbers = {name: float(number) for name, number in found.details.items()}
+        for (layer, relation), scores in glanced.items():
+            where = {"source": self._name, "step": step, "layer": layer, "relation": relation}
+            self._rows.append({**where, **scores, **found.details})
+            numbers |= {f"{layer}/{relation}/{name}": float(x) for name, x in scores.items()}
+        return numbers
 
     def callback(self, every: int = 10_000) -> "BaseCallback":
         """For Stable-Baselines3's `learn`. The numbers go to its logger, under `symprobe/`.
@@ -115,19 +118,26 @@ class Tracker:
         return TrackerCallback(self, self.steps, every)
 
     def outcome(self) -> Outcome:
-        """The findings at every step so far. `outcome.save(folder)` writes their report."""
+        """All numbers so far as the table `course`, and the findings at the last step and at 0.
+
+        `outcome.save(folder)` writes the report, which draws the course.
+        """
         if not self.steps:
             raise SymprobeError("The tracker has measured nothing yet. Call it with your agent.")
+        probe, (*earlier, last) = Probe(self._settings), self._kept
+        for source in earlier:
+            probe.add(Source([replace(source.representations[0], notes=())], source.space))
+        probe.add(last)
         facts = {"settings": flatten(self._settings), "parts": ["course"]}
-        outcome = self._probe.outcome("probe", facts=facts)
-        return replace(outcome, notes=[*self._caveats, *self._notes, *outcome.notes])
+        outcome = probe.outcome("probe", {"course": pd.DataFrame(self._rows)}, facts=facts)
+        return replace(outcome, notes=[*self._caveats, *outcome.notes])
 
     def _read(self, agent: Any) -> Source:
         if not is_agent(agent) or isinstance(agent, str | Path):
             return read_source(agent, self._name, self._domain, self._settings)[0]
         examiner = self._domain.examiner
         loaded = load_agent(agent, self._name, examiner, self._settings.normalisation)
-        examination = examine(loaded, examiner, self._settings, own_states=False)
+        examination = examine(loaded, examiner, self._settings, brief=True)
         if not self.steps:  # a loop may never ask for the outcome, which has the notes
             for note in examination.responses.notes:
                 warnings.warn(note, stacklevel=3)
@@ -139,13 +149,3 @@ class Tracker:
         if not (latest and latest[0] is examination.space and np.array_equal(latest[1], inputs)):
             self._latest = latest = examination.space, inputs, controlled_space(examination)
         return latest[2]
-
-    def _numbers(self, measured: Measurement) -> Iterator[tuple[str, float]]:
-        undefined = (np.nan, np.nan)
-        similarity, baseline = measured.measures.get("cosine", undefined)
-        yield "similarity", similarity
-        yield "baseline", baseline
-        yield "effect", measured.estimate.effect if measured.estimate else np.nan
-        for measure in self._settings.measures:
-            if measure != "cosine":
-                yield measure, measured.measures.get(measure, undefined)[0]

@@ -13,7 +13,8 @@ from symprobe.settings.probe import ProbeSettings
 from symprobe.sources.agent_kinds import is_agent
 from symprobe.sources.courses import course_of
 from symprobe.sources.examined import FRESH, examined_source, representation_of
-from symprobe.sources.functions.model import PlainFunction, function_model
+from symprobe.sources.functions.callee import PlainFunction
+from symprobe.sources.functions.model import function_model
 from symprobe.sources.loaded import Loaded
 from symprobe.sources.network import Network
 from symprobe.sources.preparation import Prepared, through
@@ -68,9 +69,9 @@ def read_agent(source: Any, name: str, domain: Domain, settings: ProbeSettings) 
 
 
 def examine(
-    loaded: Loaded, examiner: Examiner, settings: ProbeSettings, own_states: bool = True
+    loaded: Loaded, examiner: Examiner, settings: ProbeSettings, *, brief: bool = False
 ) -> Examination:
-    terms = _terms(settings)._replace(own_states=own_states, recorded_score=loaded.recorded_score)
+    terms = _terms(settings)._replace(brief=brief, recorded_score=loaded.recorded_score)
     if settings.reference:
         *_, other = course_of(Path(settings.reference)).agents.values()
         name = Path(settings.reference).stem

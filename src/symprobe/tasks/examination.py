@@ -20,7 +20,8 @@ class Interface(NamedTuple):
         structure: The space that each observation is the flattened form of, if it is one.
         numbered: How many states there are, if an agent may be shown a state's number instead.
         horizon: The limit on the steps of an episode.
-        wrappers: The class names of the wrappers that the observations have passed through.
+        wrappers: The class names of the wrappers that the observations have passed through. None
+            where `examples` are all that there are, so that an agent's own can be looked up.
     """
 
     name: str
@@ -29,7 +30,7 @@ class Interface(NamedTuple):
     structure: spaces.Space[Any] | None = None
     numbered: int = 0
     horizon: int | None = None
-    wrappers: tuple[str, ...] = ()
+    wrappers: tuple[str, ...] | None = None
 
 
 class Terms(NamedTuple):
@@ -38,14 +39,14 @@ class Terms(NamedTuple):
         reference: A model whose actions stand in for an optimal policy.
         episodes: How many the score is averaged over.
         masks: Whether a model that takes action masks is given them.
-        own_states: Whether the states are those of its own play, where a domain samples them.
+        brief: For repeated use: the same states for every model, and nothing for the report.
         recorded_score: The model's mean return at the end of its training, where it is known.
     """
 
     reference: Model | None = None
     episodes: int = 10
     masks: bool = True
-    own_states: bool = True
+    brief: bool = False
     recorded_score: float | None = None
 
 

@@ -27,7 +27,9 @@ from symprobe import Mirror, SymprobeError, TaskEnv, View, load_task
 from symprobe.sources.network import Network
 from symprobe.sources.sb3.building import build_policy
 from symprobe.sources.sb3.checkpoint import Checkpoint
+from symprobe.sources.sb3.versions import earlier_layout
 from symprobe.tasks.environments.environment import Environment
+from symprobe.tasks.examination import Interface
 from symprobe.tasks.model import Context
 
 ROOM = load_task("room-small")
@@ -326,6 +328,37 @@ def test_the_zoos_wrappers_are_applied_as_the_real_ones_are(pendulum, tmp_path, 
     (folder / "config.yml").write_text("env_wrapper: rl_zoo3.wrappers.HistoryWrapper")
     with pytest.raises(SymprobeError, match=r"HistoryWrapper.*wrap the task"):
         examined(tmp_path / "Pendulum-v1.zip", pendulum)
+
+
+def test_the_wrappers_of_a_live_agent_are_applied_or_refused(pole, model_of):
+    env, seen = gym.wrappers.NormalizeObservation(gym.make("CartPole-v1")), pole.observations
+    agent = PPO("MlpPolicy", env, n_epochs=1, seed=0, **SHORT).learn(32)
+    env.update_running_mean = False
+    assert np.allclose(model_of(agent, pole).respond(seen).inputs, env.observation(seen))
+    doubled = gym.wrappers.TransformObservation(gym.make("CartPole-v1"), lambda s: 2 * s, None)
+    with pytest.raises(SymprobeError, match="behind a TransformObservation"):
+        model_of(agent := PPO("MlpPolicy", doubled), pole)
+    assert model_of(agent, Environment(doubled, ())).respond(seen).inputs is None
+
+
+def test_ars_is_not_read_without_its_normalisation(pole, saved, model_of):
+    agent = ARS("LinearPolicy", VecNormalize(make_vec_env("CartPole-v1")), n_delta=2, seed=0)
+    with pytest.raises(SymprobeError, match="VecNormalize"):
+        model_of(saved(agent.learn(10)), pole)
+
+
+@pytest.mark.filterwarnings("ignore:.*out of date")
+@pytest.mark.parametrize("name", ["Ant", "Humanoid", "InvertedDoublePendulum", "Reacher"])
+def test_earlier_observations_are_those_of_version_4(name):
+    options = {"use_contact_forces": True} if name == "Ant" else {}
+    old, new = gym.make(f"{name}-v4", **options), gym.make(f"{name}-v5")
+    for env in old, new:
+        env.reset(seed=0)
+    for _ in range(15):
+        new.unwrapped.set_state(old.unwrapped.data.qpos, old.unwrapped.data.qvel)
+        then, now = (env.step(env.action_space.high / 10)[0][None] for env in (old, new))
+    select, _ = earlier_layout(Interface(f"{name}-v5", now, new.action_space), then.size, then)
+    assert np.allclose(select(now, None), then, atol=1e-3)
 
 
 def test_the_zoos_tasks_without_velocities(pole, saved, model_of):

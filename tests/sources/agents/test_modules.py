@@ -92,8 +92,25 @@ def test_the_advice_for_a_bare_rnn_works(pole, model_of):
 
 
 def test_a_recurrent_cell_is_not_read_without_its_memory(pole, model_of):
-    with pytest.raises(SymprobeError, match="without its memory"):
-        model_of(Custom(lambda m, x: m.cell(x), cell=nn.GRUCell(4, 8)), pole)
+    cell = Custom(lambda m, x: m.cell(x), cell=nn.GRUCell(4, 8))
+    stack = Custom(lambda m, x: m.b(m.a(x[None])[0])[0], a=nn.LSTM(4, 8), b=nn.LSTM(8, 8))
+    for module in cell, stack:
+        with pytest.raises(SymprobeError, match="without its memory"):
+            model_of(module, pole)
+    over_coordinates = Custom(lambda m, x: m.rnn(x.T[..., None])[0], rnn=nn.GRU(1, 8))
+    assert model_of(over_coordinates, pole).respond(pole.observations).layers["rnn"].shape == (
+        60,
+        4,
+        8,
+    )
+
+
+def test_what_a_layer_reads_is_a_layer_however_it_was_made(pole, model_of):
+    parts = {"fc": nn.Linear(4, 8), "q": nn.Linear(8, 2), "v": nn.Linear(4, 1)}
+    module = Custom(lambda m, x: (m.q(m.fc(x.mul_(2)).sin()), m.v(x / 2)), **parts)
+    layers = model_of(module, pole).respond(pole.observations).layers
+    assert list(layers) == ["fc", "q.input", "q", "v"]
+    assert close(layers["q.input"], module.fc(2 * torch.tensor(pole.observations)).sin())
 
 
 def test_noise_and_hidden_state_are_refused_and_undone(pole, model_of):

@@ -20,15 +20,22 @@ COMPETENCE = {"optimal_share": "optimal actions", "score": "score"}
 
 
 def part(outcome: Outcome) -> Part:
-    summary = labelled(outcome.tables["summary"])
-    rows = summary[(summary.measure == summary.measure.iloc[0]) & (summary.layer != INPUT_LAYER)]
+    """A tracker brings its own table. Checkpoints are in the summary, with intervals."""
+    if "course" in outcome.tables:
+        rows = outcome.tables["course"].assign(label=lambda table: table.source)
+        rows = rows.reindex(
+            columns=rows.columns.union(["similarity", "baseline", "effect", "low", "high"])
+        )
+    else:
+        rows = labelled(outcome.tables["summary"])
+        rows = rows[(rows.measure == rows.measure.iloc[0]) & (rows.layer != INPUT_LAYER)]
     rows = rows.dropna(subset="step").astype({"step": float})
     rows = rows[rows.groupby("label").step.transform("nunique") > 1]
     if rows.empty:
         return Part()
     text = (
         "A line for each layer. Above, the paper's similarity less its baseline. Below, the effect "
-        "that survives the controls, with its 95% interval and the threshold."
+        "that survives the controls, and the threshold. Bands are 95% intervals."
     )
     return Part(before=[Section("Over training", text, "course", partial(_course, rows))])
 

@@ -47,14 +47,14 @@ def find_layout(run: Run, tolerance: float = TOLERANCE) -> Layout:
     larger, again, smaller = run(LARGER), run(LARGER), run(SMALLER)
     layout = {}
     for name, array in larger.items():
-        if name not in again or not _close(array, again[name], tolerance):
+        if name not in again or not close(array, again[name], tolerance):
             raise SymprobeError(
                 f"Layer {name!r} answers the same observations differently a second time, so the "
                 "network is random or keeps a state of its own. Switch its noise off, or have it "
                 "take the state as a second argument, `memory`, and return the new one last."
             )
         other = smaller.get(name, np.zeros(0))
-        if not _close(array, other, tolerance):
+        if not close(array, other, tolerance):
             layout[name] = _place(name, array, other, tolerance)
     return layout
 
@@ -69,17 +69,17 @@ def _place(name: str, larger: Array, smaller: Array, tolerance: float) -> Place:
         if long and long % len(LARGER) == 0 and long * len(SMALLER) == short * len(LARGER):
             for place in Place(axis), Place(axis, tokens_first=True):
                 ours = place.rows(larger, len(LARGER))[SMALLER]
-                if _close(ours, place.rows(smaller, len(SMALLER)), tolerance):
+                if close(ours, place.rows(smaller, len(SMALLER)), tolerance):
                     return place
     raise SymprobeError(
-        f"In layer {name!r}, a state's activations depend on the other states in the batch. An "
-        "RNN or a transformer that takes time first reads the batch as one sequence. Give it a "
-        "time axis, and an RNN its memory, as in\n"
+        f"In layer {name!r}, a state's activations depend on the other states in the batch. "
+        "Look for a mean over the whole batch, or for an RNN or a transformer that reads the batch "
+        "as one sequence. Give that a time axis, and an RNN its memory, as in\n"
         "  symprobe.Network(module, call=lambda module, x, memory: module(x[None], memory))"
     )
 
 
-def _close(one: Array, other: Array, tolerance: float) -> bool:
+def close(one: Array, other: Array, tolerance: float) -> bool:
     if one.shape != other.shape:
         return False
     one, other = one.astype(float), other.astype(float)

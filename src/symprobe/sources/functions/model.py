@@ -1,31 +1,29 @@
 """A function from observations to arrays, as a model."""
 
-import inspect
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
 from symprobe.analysis.representation import INPUT_LAYER
-from symprobe.sources.functions.forms import as_array, unflattened
+from symprobe.sources.functions.callee import Callee, Form, Pass
+from symprobe.sources.functions.forms import unflattened
 from symprobe.sources.functions.layout import (
     LARGER,
-    TOLERANCE,
     Layout,
     arranged,
     find_layout,
     spread,
 )
 from symprobe.sources.functions.outputs import (
+    OUTPUT,
     Output,
     Roles,
     deciding_layers,
     find_roles,
-    named_parts,
 )
 from symprobe.sources.functions.stepping import respond_with
 from symprobe.sources.network import Network
@@ -33,103 +31,6 @@ from symprobe.support.errors import SymprobeError
 from symprobe.support.types import Array, Bools, Ints
 from symprobe.tasks.examination import Interface
 from symprobe.tasks.model import ALONE, Context, Model, Player, Responses
-
-MEMORY_NAMES = ("memory", "state", "hidden", "carry", "h", "hx", "hxs", "h0", "hc")
-Form: TypeAlias = Callable[[Array], Any]
-
-
-class Pass(NamedTuple):
-    """One call on a batch."""
-
-    layers: dict[str, Array]
-    outputs: dict[str, Array]
-    memory: Any = None
-
-
-class Review(NamedTuple):
-    """`drawn` names the outputs that depend on a random draw, if the network makes any."""
-
-    notes: Sequence[str] = ()
-    drawn: Collection[str] | None = None
-
-
-class Callee(Protocol):
-    """What differs between a plain function and a torch module."""
-
-    @property
-    def remembers(self) -> bool: ...
-
-    @property
-    def tolerance(self) -> float:
-        return TOLERANCE
-
-    def forms(self, examples: Array) -> Iterable[Form]:
-        """The ways to hand it observations. The first that it accepts is used."""
-
-    def run(self, inputs: Any, count: int, memory: Any, *, layers: bool = True) -> Pass: ...
-
-    def guard(self) -> AbstractContextManager[Any]:
-        """All calls are made inside it."""
-        return nullcontext()
-
-    def review(self, inputs: Any, count: int) -> Review:
-        """Check the reading further, and say what it leaves out."""
-
-    def untrained(self, seed: int) -> "Callee | None": ...
-
-
-def takes_memory(function: Callable[..., Any], position: int = 1) -> bool:
-    """Whether its argument after the observations is named like a recurrent state."""
-    try:
-        names = list(inspect.signature(function).parameters)
-    except ValueError:  # compiled code need not have a signature
-        return False
-    return len(names) > position and any(w in MEMORY_NAMES for w in names[position].split("_"))
-
-
-def called(
-    function: Callable[..., Any], inputs: Any, count: int, memory: Any, network: Network
-) -> tuple[Any, Any]:
-    """What a function with a memory returns, and its new memory, which comes last."""
-    if memory is None and network.memory:
-        memory = network.memory(count)
-    result = function(inputs, memory)
-    if not isinstance(result, tuple) or len(result) < 2:
-        raise SymprobeError("A network that takes a memory must return a tuple that ends with it.")
-    return result[0] if len(result) == 2 else result[:-1], result[-1]
-
-
-@dataclass(frozen=True, eq=False)
-class PlainFunction(Callee):
-    function: Callable[..., Any]
-    network: Network
-
-    @property
-    def remembers(self) -> bool:
-        return self.network.memory is not None or takes_memory(self.function)
-
-    def forms(self, examples: Array) -> Iterator[Form]:
-        yield np.array
-        if np.array_equal(examples, examples.round()):
-            yield partial(np.array, dtype=np.int64)
-
-    def run(self, inputs: Any, count: int, memory: Any, *, layers: bool = True) -> Pass:
-        if self.remembers:
-            result, memory = called(self.function, inputs, count, memory, self.network)
-        else:
-            result = self.function(inputs)
-        return Pass({}, {name: as_array(part) for name, part in named_parts(result)}, memory)
-
-    def review(self, inputs: Any, count: int) -> Review:
-        note = (
-            "A function has no untrained copy to be compared with. Give it one with "
-            "symprobe.Network(function, untrained=lambda seed: ...)."
-        )
-        return Review([] if self.network.untrained else [note])
-
-    def untrained(self, seed: int) -> "PlainFunction | None":
-        make = self.network.untrained
-        return replace(self, function=make(seed)) if make else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -228,10 +129,14 @@ def function_model(
             find_layout(lambda rows: run(rows).layers, callee.tolerance),
             find_layout(lambda rows: run(rows).outputs, callee.tolerance),
         )
-        found, (notes, drawn) = run(LARGER), callee.review(form(examples), len(examples))
+        found, (notes, drawn) = run(LARGER), callee.review(partial(form, examples), len(examples))
     layers = arranged(found.layers, layouts[0], len(examples))
     arrays = arranged(found.outputs, layouts[1], len(examples))
-    outputs = [Output(name, array, _same_as(array, layers)) for name, array in arrays.items()]
+    # A function has no other way to give its hidden layers than to return them, by name.
+    outputs = [
+        Output(name, array, _same_as(array, layers), not layers and not name.startswith(OUTPUT))
+        for name, array in arrays.items()
+    ]
     roles = find_roles(outputs, interface.action_space, network.actions, network.values, drawn)
     # What a network returns beside a drawn action, such as its entropy, is no layer.
     extra = _further_layers(outputs) if drawn is None else {}
@@ -280,7 +185,6 @@ def _structured(space: spaces.Space[Any], form: Form, rows: Array) -> Any:
 
 def _same_as(array: Array, layers: Mapping[str, Array]) -> str:
     """The name of the last layer that holds these numbers, or ''."""
-    same = (
-        name for name in list(layers)[::-1] if np.array_equal(layers[name].ravel(), array.ravel())
-    )
+    alike = (name for name in list(layers)[::-1] if layers[name].size == array.size)
+    same = (name for name in alike if np.array_equal(layers[name].ravel(), array.ravel()))
     return next(same, "")

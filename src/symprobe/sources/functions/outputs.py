@@ -35,19 +35,31 @@ def named_parts(result: Any, name: str = "") -> Iterator[tuple[str, Any]]:
         prefix = f"{name}." if name and not name.startswith(OUTPUT) else ""
         for key, part in result.items():
             yield from named_parts(part, f"{prefix}{key}")
-    elif isinstance(result, tuple | list):
+    elif isinstance(result, tuple | list) and not _is_nested_numbers(result):
         for position, part in enumerate(result):
             yield from named_parts(part, f"{name or OUTPUT}.{position}")
     elif result is not None:
         yield name or OUTPUT, result
 
 
+def _is_nested_numbers(result: Any) -> bool:
+    if isinstance(result, list) and result:
+        return isinstance(result[0], int | float) or _is_nested_numbers(result[0])
+    return False
+
+
 class Output(NamedTuple):
-    """`array` is (examples, ...). `layer` names the layer that it is the same as, if any."""
+    """
+    Attributes:
+        array: (examples, ...).
+        layer: The name of the layer that it is the same as, if any.
+        hidden: Whether it may be a hidden layer, whose shape then says nothing about its role.
+    """
 
     name: str
     array: Array
     layer: str = ""
+    hidden: bool = False
 
     @property
     def role(self) -> str:
@@ -57,7 +69,7 @@ class Output(NamedTuple):
             for role, known in WORDS.items():
                 if words & known:
                     return role
-        return ""
+        return "neither" if self.hidden else ""
 
 
 @dataclass(frozen=True)
@@ -106,7 +118,7 @@ def find_roles(
 
     if actions == "auto":
         free = [o for o in acting if o.role in ("", "actions") and o is not given_values]
-        if len(outputs) == 1 and free == valuing != [] and not (sampled or free[0].role):
+        if len(outputs) == 1 and free and valuing and not (sampled or free[0].role):
             return Roles(action_space, None, None, (_UNSURE,))
         if drawn is not None and not any(output.role for output in free):
             # A drawn action comes before its log-probability, though perhaps after a value.
@@ -117,7 +129,7 @@ def find_roles(
         if drawn is not None:  # an entropy is one number too, but no head's output
             free = [o for o in free if o.name not in drawn and (o.layer or o.role)]
         given_values = _only("values", free, action_space)
-        if given_values is None and not sampled:
+        if given_values is None and (not sampled or any(given_actions is o for o in scores)):
             given_values = next(filter(_could_be_action_values, scores), None)
     names = [output.name if output else None for output in (given_actions, given_values)]
     notes = _notes(given_actions, given_values, actions, values, action_space)
@@ -132,8 +144,8 @@ def deciding_layers(
 
     def decides(layer: Array) -> bool:
         if isinstance(space, spaces.Discrete):
-            chosen = layer.argmax(axis=1) + space.start
-            return bool(layer.shape[1] == space.n and np.array_equal(chosen, actions))
+            fits = layer.shape[1] == space.n
+            return bool(fits and np.array_equal(layer.argmax(axis=1) + space.start, actions))
         return layer.shape == flat.shape and all(
             (np.diff(action[np.lexsort((action, unit))]) > -1e-5).all()
             for unit, action in zip(layer.T, flat.T, strict=True)
@@ -164,7 +176,7 @@ def _could_be_action_values(output: Output) -> bool:
     totals = scores.sum(axis=1), np.exp(scores.clip(max=1)).sum(axis=1)
     probabilities = any(np.allclose(total, 1, atol=0.02) for total in totals)
     of_a_policy = re.search("logit|actor|policy|prob", f"{output.name} {output.layer}".lower())
-    return not probabilities and not of_a_policy
+    return not probabilities and not of_a_policy and output.role != "neither"
 
 
 def _given(role: str, choice: Choice, fitting: Collection[Output]) -> Output | None:
@@ -210,7 +222,12 @@ def _notes(
 ) -> Iterator[str]:
     """Whatever was inferred, and whatever is missing."""
     if asked_actions == "auto" and actions is None:
-        yield f"No output of the network fits the task's actions, {space}, so it is not scored."
+        yield (
+            f"No output of the network was recognised as its actions in {space}, so it is not "
+            "scored. Call one `actions`, or name it with symprobe.Network(..., actions=...)."
+        )
+    elif asked_values == "auto" and values is None:
+        yield "No output of the network is a value, so its findings are not controlled for its own."
     inferred = []
     if asked_actions == "auto" and actions and actions.name != "actions":
         inferred.append(f"its actions from {actions.name!r}")

@@ -10,7 +10,7 @@ from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.types import Array, Ints
 from symprobe.tasks.model import Context, Responses, episode_spans
 
-BATCH = 256
+BATCH = 512
 Step: TypeAlias = Callable[[Ints, Any], tuple[Responses, Any]]
 """From the numbers of some observations, and a memory or None, to responses and the next memory."""
 
@@ -65,6 +65,8 @@ def _joined(parts: Sequence[Responses]) -> Responses:
         present = [piece for piece in pieces if piece is not None]
         return np.concatenate(present) if present else None
 
+    if len(parts) == 1:
+        return parts[0]
     names = parts[0].layers.keys()
     if uneven := {name for part in parts for name in names ^ part.layers.keys()}:
         raise SymprobeError(

@@ -2,10 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from symprobe.sources.torch.tracing import Layer, Trace
+from symprobe.sources.torch.tracing import Layer, Trace, submodules
 from symprobe.support.types import Array
 
 # The submodules whose last linear layer is an output.
@@ -16,6 +16,7 @@ HEADS = {
     "q_net.q_net": "q",
     "quantile_net.quantile_net": "q",
 }
+STOCK = ("torch.", "stable_baselines3.", "sb3_contrib.")
 CRITIC = ("vf_features_extractor", "mlp_extractor.value_net", "value_net", "lstm_critic", "critic")
 ACTOR = ("mlp_extractor.policy_net", "action_net", "lstm_actor", "actor", "features_extractor")
 
@@ -25,7 +26,7 @@ def short_layers(policy: Any, trace: Trace) -> dict[str, Array]:
 
     A layer of any other kind keeps the name that it has in the policy.
     """
-    traced = {name: layer for name, layer in trace.named().items() if _is_wanted(layer)}
+    traced = {name: layer for name, layer in trace.named().items() if _is_wanted(policy, layer)}
     heads = _heads(list(traced.values()))
     names: dict[Layer, str] = {}
     counts: Counter[str] = Counter()
@@ -45,12 +46,19 @@ def short_layers(policy: Any, trace: Trace) -> dict[str, Array]:
     return dict(sorted(layers.items(), key=lambda item: item[0].startswith("critic")))
 
 
-def _is_wanted(layer: Layer) -> bool:
-    """Not the spread of the actions, their squashing, or features that are only joined."""
+def _is_wanted(policy: Any, layer: Layer) -> bool:
+    """Not the spread of the actions, their squashing, or what stock code only joins."""
     squashes = layer.path in ("", "actor") and layer.kind == "activation" and _follows_head(layer)
-    joins = layer.kind == "other" and layer.follows is None and layer.name == layer.path
-    stock = re.search(r"(^|\.|_)(features_extractor|actor|critic|q_net|quantile_net)$", layer.path)
-    return layer.path != "actor.log_std" and not squashes and not (joins and stock)
+    made_between = layer.kind == "input" or (layer.kind == "other" and not layer.follows)
+    joins = made_between and not any(_within(layer.path, [path]) for path in _own_code(policy))
+    return layer.path != "actor.log_std" and not squashes and not joins
+
+
+def _own_code(policy: Any) -> Iterator[str]:
+    """The submodules that are not of a stock class."""
+    for path, part in submodules(policy):
+        if path and not type(part).__module__.startswith(STOCK):
+            yield path
 
 
 def _follows_head(layer: Layer) -> bool:

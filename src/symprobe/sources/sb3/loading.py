@@ -50,7 +50,7 @@ def load_saved(path: Path, normalisation: str | None, examiner: Examiner) -> Loa
         needed = around.statistics_are_certain
         if not needed:
             raw = _assemble(policy, wrappers, None, record, examiner.interface).model
-            # ARS keeps no observations, so nothing speaks against statistics that lie beside it.
+            # If it has kept no observations, nothing speaks against statistics that lie beside it.
             unrecorded = found is not None and record.steps > 0 and record.last is None
             needed = unrecorded or record.suggests_normalisation(examiner, raw)
         if needed and found is None:
@@ -74,6 +74,11 @@ def load_live(agent: Any, name: str, normalisation: str | None, examiner: Examin
             )
         unknown = TrainingRecord(0, None, None, replays=False, score=None)
         return _assemble(agent, [NORMALISE], read_statistics(normalisation), unknown, interface)
+    if not isinstance(agent.policy, nn.Module):
+        raise SymprobeError(
+            f"The policy of {name} is no torch module. Pass a function from observations to a "
+            "dict of its layers, with its `actions` and `values`."
+        )
     record = TrainingRecord(
         agent.num_timesteps,
         agent._last_obs,
@@ -90,9 +95,11 @@ def load_live(agent: Any, name: str, normalisation: str | None, examiner: Examin
         )
         return _assemble(agent.policy, wrappers, statistics, record, interface)
     loaded = _assemble(agent.policy, wrappers, None, record, interface)
-    # While an agent is in the environment that it learns in, that has been looked at above.
+    # While an agent is in the environment that it learns in, its wrappers have been compared.
     learning = agent.get_env() is not None and record.last is not None
-    if not learning and record.suggests_normalisation(examiner, loaded.model):
+    if not (learning and interface.wrappers is not None) and record.suggests_normalisation(
+        examiner, loaded.model
+    ):
         raise _statistics_missing(name, "Give it its VecNormalize with agent.set_env(env), or pass")
     return loaded
 

@@ -5,9 +5,10 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from stable_baselines3.common.vec_env import VecEnvWrapper, VecFrameStack, VecNormalize
+from sb3_contrib.common.wrappers import TimeFeatureWrapper
+from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper, VecFrameStack, VecNormalize
 
-from symprobe.sources.preparation import FrameStack, Select, Stage, TimeFeature
+from symprobe.sources.preparation import FrameStack, Normalise, Select, Stage, TimeFeature
 from symprobe.support.errors import SymprobeError
 from symprobe.tasks.examination import Interface
 
@@ -32,7 +33,7 @@ DEFAULT_HORIZON = 1000
 
 def wrapper_stages(name: str, keywords: Mapping[str, Any], interface: Interface) -> list[Stage]:
     """Nothing for a wrapper that the task has already."""
-    if name in HARMLESS or name in interface.wrappers:
+    if name in HARMLESS or name in (interface.wrappers or ()):
         return []
     if name == "TimeFeatureWrapper":
         horizon = interface.horizon or keywords.get("max_steps", DEFAULT_HORIZON)
@@ -44,8 +45,12 @@ def wrapper_stages(name: str, keywords: Mapping[str, Any], interface: Interface)
         sources = np.arange(interface.examples.shape[1])
         sources[VELOCITIES[family(interface.name)]] = -1
         return [Select(sources)]
-    if name == "FlattenObservation":
-        return []  # every domain hands out flat rows
+    if "obs_rms" in keywords:  # Gymnasium's NormalizeObservation
+        running = keywords["obs_rms"]
+        moments = running.mean.copy(), running.var.copy()
+        return [Normalise({None: moments}, np.inf, keywords["epsilon"], f"its {name}")]
+    if name == "FlattenObservation" or interface.wrappers is None:
+        return []  # every domain hands out flat rows, and a list of them shows what is missing
     raise SymprobeError(
         f"The agent was trained behind a {name}, which {interface.name} lacks and which symprobe "
         f"cannot apply. In Python, wrap the task in it: task={name}(gym.make({interface.name!r}))."
@@ -68,12 +73,9 @@ def live_wrappers(env: Any) -> Iterator[tuple[str, dict[str, Any]]]:
     elif isinstance(env, gym.Wrapper):
         yield from live_wrappers(env.env)
         if not isinstance(env, gym.RewardWrapper):
-            yield type(env).__name__, {"test_mode": vars(env).get("_test_mode")}
-    elif env is not None and not isinstance(env, gym.Env):  # its wrappers are in other processes
-        from sb3_contrib.common.wrappers import TimeFeatureWrapper
-
-        if all(env.env_is_wrapped(TimeFeatureWrapper)):
-            yield "TimeFeatureWrapper", {}
+            yield type(env).__name__, {name.lstrip("_"): value for name, value in vars(env).items()}
+    elif isinstance(env, VecEnv) and all(env.env_is_wrapped(TimeFeatureWrapper)):
+        yield "TimeFeatureWrapper", {}  # in other processes, where the rest cannot be listed
 
 
 def family(task: str) -> str:

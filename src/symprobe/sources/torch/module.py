@@ -1,6 +1,7 @@
 """A torch module, entered through any of its methods, as a model."""
 
 import inspect
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
@@ -13,22 +14,14 @@ from gymnasium import spaces
 from torch import Tensor, nn
 from torch.distributions import Distribution
 
+from symprobe.sources.functions.callee import Callee, Form, Pass, Review, called, takes_memory
 from symprobe.sources.functions.forms import as_array
-from symprobe.sources.functions.layout import TOLERANCE
-from symprobe.sources.functions.model import (
-    Callee,
-    Form,
-    FunctionModel,
-    Pass,
-    Review,
-    called,
-    function_model,
-    takes_memory,
-)
+from symprobe.sources.functions.layout import TOLERANCE, close
+from symprobe.sources.functions.model import FunctionModel, function_model
 from symprobe.sources.functions.outputs import named_parts
 from symprobe.sources.network import Network
 from symprobe.sources.torch.fresh import fresh_copy
-from symprobe.sources.torch.tracing import Greedy, submodules, tracing
+from symprobe.sources.torch.tracing import Greedy, Trace, submodules, tracing
 from symprobe.sources.torch.untouched import device_of, generators_kept, untouched
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.types import Array
@@ -95,36 +88,32 @@ class Module(Callee):
         found = {name: layer.values for name, layer in trace.named().items()}
         return Pass(found, outputs, memory)
 
-    def review(self, inputs: Any, count: int) -> Review:
+    def review(self, inputs: Callable[[], Any], count: int) -> Review:
         with tracing(self.module) as trace:
-            traced = self._call(inputs, count, None)[0]
+            traced = self._call(inputs(), count, None)[0]
         with Greedy() if trace.sampled else nullcontext():
-            plain = self._call(inputs, count, None)[0]
+            plain = self._call(inputs(), count, None)[0]
         for name, output in plain.items():
-            limit = self.tolerance * np.abs(np.nan_to_num(output, neginf=0)).max(initial=0)
-            if not np.allclose(traced[name], output, atol=limit, equal_nan=True):
+            if not close(output, traced[name], self.tolerance):
                 raise SymprobeError(
                     f"The module's {name} changes when its layers are recorded, so they cannot be "
                     "trusted. Pass a function that returns the layers itself."
                 )
-        recurrent = [layer for layer in trace.layers if layer.kind == "rnn"]
-        # One step of an RNN is no pass over a sequence that the observation holds.
-        if (
-            not self.remembers
-            and len(recurrent) == 1
-            and self._is_one_step(recurrent[0].path, recurrent[0].values, count)
-        ):
+        if not self.remembers and (forgetful := self._single_steps(trace, count)):
             raise SymprobeError(
-                f"{recurrent[0].name!r} is recurrent, and would be read without its memory. Say "
-                "how it gets that, as in\n  symprobe.Network(module, call=lambda module, x, "
-                "memory: module(x, memory))\nwhere the call returns the new memory last."
+                f"{forgetful[0]!r} is recurrent, and would be read without its memory. Say how it "
+                "gets that, as in\n  symprobe.Network(module, call=lambda module, x, memory: "
+                "module(x, memory))\nwhere the call returns the new memory last."
             )
-        drawn = None
-        if trace.sampled:
-            with Greedy(contrary=True):
-                other = self._call(inputs, count, None)[0]
-            drawn = [name for name in plain if not np.array_equal(plain[name], other[name])]
-        return Review(list(self._missing(trace.ran)), drawn)
+        notes = list(self._missing(trace.ran))
+        if not trace.sampled:
+            return Review(notes)
+        with Greedy(contrary=True):
+            other = self._call(inputs(), count, None)[0]
+        drawn = [name for name in plain if not np.array_equal(plain[name], other[name])]
+        return Review(
+            [*notes, "The network's random draws were replaced by the likeliest values."], drawn
+        )
 
     def untrained(self, seed: int) -> "Module":
         if not self.network.untrained:
@@ -156,9 +145,14 @@ class Module(Callee):
                 outputs[name] = as_array(part)
         return outputs, memory
 
-    def _is_one_step(self, path: str, output: Array, count: int) -> bool:
-        rnn: Any = dict(submodules(self.module))[path]
-        return bool(output.size == count * getattr(rnn, "hidden_size", 0))
+    def _single_steps(self, trace: Trace, count: int) -> list[str]:
+        """The RNNs that took one step, and so made no pass over a sequence in the observation."""
+        parts, outputs = dict(submodules(self.module)), Counter[str]()
+        for layer in trace.layers:
+            if layer.kind == "rnn":
+                outputs[layer.path] += layer.values.size
+        widths = {path: getattr(parts[path], "hidden_size", 0) for path in outputs}
+        return [path for path, size in outputs.items() if size == count * widths[path]]
 
     def _missing(self, ran: set[str]) -> Iterator[str]:
         """The outermost submodules with parameters that gave no layer."""
@@ -180,7 +174,7 @@ class Module(Callee):
                 f"The layers inside {listing(path or 'the module' for path in scripted)} are "
                 "missing, as TorchScript hides them. Pass it as it was before scripting or tracing."
             )
-        if idle:
+        if idle and not isinstance(self.module, torch.fx.GraphModule):  # which may inline them
             yield (
                 f"The submodules {listing(idle)} were never called, and so are missing. To read "
                 "them, use symprobe.Network(module, call=lambda module, x: ...)."

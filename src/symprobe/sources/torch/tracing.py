@@ -10,6 +10,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
+from torch.utils._pytree import tree_leaves
+from torch.utils.weak import WeakIdKeyDictionary
 
 from symprobe.sources.functions.forms import as_array
 from symprobe.sources.torch.untouched import is_compiled
@@ -25,6 +27,8 @@ FUNCTIONS = {
     "rnn": "lstm gru rnn_tanh rnn_relu lstm_cell gru_cell rnn_tanh_cell rnn_relu_cell",
     "other": "embedding scaled_dot_product_attention multi_head_attention_forward",
 }
+WEIGHTED = ("fc", "conv", "rnn")
+REARRANGING = ("flatten", "reshape", "contiguous", "clone", "to", "float")
 DRAWS = ("multinomial", "bernoulli", "normal", "normal_", "randn_like")
 KINDS = {function: kind for kind, names in FUNCTIONS.items() for function in names.split()}
 
@@ -34,7 +38,7 @@ class Layer:
     """
     Attributes:
         path: The name of the submodule that it was computed in.
-        kind: A key of `FUNCTIONS`.
+        kind: A key of `FUNCTIONS`, or `input`.
         follows: The layer that is its input, if one is.
     """
 
@@ -84,6 +88,7 @@ class Trace(Greedy):
         self._scopes: list[tuple[str, int]] = [("", 0)]
         # The tensors are kept, so that no later one can take the same memory.
         self._known: dict[tuple[int, int, int], tuple[Layer, Tensor]] = {}
+        self._derived: Any = WeakIdKeyDictionary()  # the tensors that were computed from a layer
 
     def named(self) -> dict[str, Layer]:
         named: dict[str, Layer] = {}
@@ -99,14 +104,29 @@ class Trace(Greedy):
         self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
         function = getattr(func, "__name__", "").partition(".")[0].strip("_")
-        if function not in KINDS:
-            return super().__torch_function__(func, types, args, kwargs)
-        follows = self._layer_of(args[0]) if args else None  # before an in-place one changes it
-        result = func(*args, **kwargs or {})
-        path, kind = self._scopes[-1][0], KINDS[function]
-        owner = follows.name if follows and kind in ("activation", "norm") else path
-        name = f"{owner}.{function}" if owner else function
-        self._keep(Layer(name, path, kind, as_array(_first(result)), follows), _first(result))
+        given = args[0] if args else None
+        follows = self._layer_of(given)  # before an in-place function changes it
+        path, kind = self._scopes[-1][0], KINDS.get(function)
+        if (
+            kind in WEIGHTED
+            and not follows
+            and isinstance(given, Tensor)
+            and given in self._derived
+        ):
+            # However it was made, what a layer reads from earlier ones is a layer too.
+            name = f"{path or function}.input"
+            self._keep(follows := Layer(name, path, "input", as_array(given)), given)
+        result = super().__torch_function__(func, types, args, kwargs)
+        if not isinstance(output := _first(result), Tensor):
+            return result
+        if kind:
+            owner = follows.name if follows and kind in ("activation", "norm") else path
+            name = f"{owner}.{function}" if owner else function
+            self._keep(Layer(name, path, kind, as_array(output), follows), output)
+        elif follows and function in REARRANGING:
+            self._known.setdefault(_identity(output), (follows, output))
+        if any(isinstance(x, Tensor) and x in self._derived for x in tree_leaves(args)):
+            self._derived[output] = True
         return result
 
     def enter(self, path: str, *_: Any) -> None:
@@ -124,8 +144,10 @@ class Trace(Greedy):
             handed_on = any(_identity(output) == _identity(x) for x in inputs)
             if path and not same and not handed_on:  # such as the sum in a residual block
                 self._keep(Layer(path, path, "other", as_array(output)), output)
-        elif same in self.layers[earlier:] and same:
-            same.name, same.values = path or "output", as_array(output)
+        elif same and same in self.layers[earlier:]:
+            same.name = path or "output"
+            if isinstance(module, nn.MultiheadAttention):  # it may have moved the batch's axis
+                same.values = as_array(output)
         elif not isinstance(module, PASS_THROUGH):
             follows = self._layer_of(inputs[0]) if inputs else None
             self._keep(Layer(path or "output", path, "other", as_array(output), follows), output)
@@ -133,6 +155,7 @@ class Trace(Greedy):
     def _keep(self, layer: Layer, tensor: Tensor) -> None:
         self.layers.append(layer)
         self._known[_identity(tensor)] = layer, tensor
+        self._derived[tensor] = True
 
     def _layer_of(self, tensor: Any) -> Layer | None:
         return self._known.get(_identity(tensor), (None,))[0]

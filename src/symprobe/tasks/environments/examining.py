@@ -13,6 +13,7 @@ from symprobe.analysis.relation import UNLABELLED, Relation
 from symprobe.analysis.space import StateSpace
 from symprobe.support.errors import SymprobeError
 from symprobe.support.types import Array, Bools, Ints
+from symprobe.tasks.environments.behaviour import behaviour_table
 from symprobe.tasks.environments.plausible import could_follow
 from symprobe.tasks.environments.playing import Episode, Game, distinct_states, joined
 from symprobe.tasks.examination import Examination, Examiner, Interface, Terms
@@ -49,28 +50,28 @@ class EnvironmentExaminer(Examiner):
         )
 
     def examine(self, model: Model, terms: Terms) -> Examination:
-        """The states are those of the model's own play, unless the user chose them."""
-        game, everyone = self._game(model, terms), [model, *filter(None, [terms.reference])]
-        for other in everyone[1:]:
-            self._game(other, terms)
+        game, reference = self._game(model, terms), terms.reference
+        if reference:
+            self._check(reference)
         played = [game.episode(seed) for seed in range(terms.episodes)] if model.acts else []
-        competence, notes = {}, []
-        if played:
-            competence["score"] = float(np.mean([episode.score for episode in played]))
-            notes += self._score_notes(played, terms.recorded_score)
-        with_history = game.masked or any(one.remembers for one in everyone)
-        own, seen, context = self.environment, None, ALONE
-        if with_history or (terms.own_states and not own.chosen_states):
-            played, picked = self._sampled(game, played)
-            own = own.on(joined(played)[0][picked], player=game.player if model.acts else None)
-            if with_history:
-                seen, context = _mapped_histories(own, played, picked)
-            notes += [note for note in own.caveats() if note not in self.environment.caveats()]
-        seen = own.observations if seen is None else seen
+        scores = [episode.score for episode in played]
+        competence = {"score": float(np.mean(scores))} if scores else {}
+        own, seen, context = self._shown(game, played, terms)
         responses = model.respond(seen, context)
-        labels = terms.reference.respond(seen, context).actions if terms.reference else None
+        labels = reference.respond(seen, context).actions if reference else None
         found = examination_of(own.space, seen, responses, competence, labels)
-        return replace(found, notes=[*notes, *found.notes], context=context)
+        notes = [note for note in own.caveats() if note not in self.environment.caveats()]
+        notes += [*self._score_notes(scores, terms.recorded_score), *found.notes]
+        found = replace(found, notes=notes, context=context)
+        if terms.brief:
+            return found
+        stages = {"trained": responses}
+        if fresh := model.untrained():
+            stages = {"untrained": fresh.respond(seen, context), **stages}
+        # The environment gives masks for the real state, not for its image.
+        player = game.player if model.acts and not game.masked else None
+        behaviour = behaviour_table(own, stages, player, scores)
+        return replace(found, tables={"behaviour": behaviour} if len(behaviour) else {})
 
     def competence(self, model: Model, terms: Terms) -> Mapping[str, float]:
         if not model.acts:
@@ -84,11 +85,33 @@ class EnvironmentExaminer(Examiner):
             return None
         return could_follow(Game(self.environment.simulator, model), before, last)
 
-    def _game(self, model: Model, terms: Terms) -> Game:
+    def _check(self, model: Model) -> None:
         interface = self.interface
         check_shape(model.observation_space, interface.examples, interface.name)
         check_actions(model.action_space, interface.action_space, interface.name)
+
+    def _game(self, model: Model, terms: Terms) -> Game:
+        self._check(model)
         return Game(self.environment.simulator, model, model.takes_masks and terms.masks)
+
+    def _shown(
+        self, game: Game, greedy: Sequence[Episode], terms: Terms
+    ) -> tuple["Environment", Array, Context]:
+        """The environment on the states to analyse, and what a model is shown for them.
+
+        They are those of its own play, unless the user chose others and these need no history.
+        """
+        environment, models = self.environment, filter(None, (game.model, terms.reference))
+        with_history = game.masked or any(model.remembers for model in models)
+        if not with_history and (terms.brief or environment.chosen_states):
+            return environment, environment.observations, ALONE
+        played, picked = self._sampled(game, greedy)
+        # Masks that come in `info` cannot be handed to a player that another runs.
+        player = game.player if greedy and not game.masked else None
+        own = environment.on(joined(played)[0][picked], player)
+        if with_history:
+            return own, *_mapped_histories(own, played, picked)
+        return own, own.observations, ALONE
 
     def _sampled(self, game: Game, greedy: Sequence[Episode]) -> tuple[list[Episode], Ints]:
         """The episodes, with more if need be, and the steps in them that are analysed."""
@@ -107,7 +130,7 @@ class EnvironmentExaminer(Examiner):
         if len(steps := picked()) < MIN_STATES:
             raise SymprobeError(
                 f"The agent meets only {len(steps)} different states in {self.interface.name}. "
-                "Choose the states yourself with symprobe.Mirror(..., states=...)."
+                "Choose the states yourself with symprobe.Environment(..., states=...)."
             )
         return played, steps
 
@@ -116,10 +139,12 @@ class EnvironmentExaminer(Examiner):
         game = Game(self.environment.simulator, None)
         return float(np.mean([game.episode(seed).score for seed in range(RANDOM_EPISODES)]))
 
-    def _score_notes(self, played: Sequence[Episode], recorded: float | None) -> list[str]:
+    def _score_notes(self, scores: Sequence[float], recorded: float | None) -> list[str]:
         """A poor score is the one sign of observations that differ from those in training."""
-        scores, spec = np.array([e.score for e in played]), self.environment.simulator.env.spec
-        score, margin = scores.mean(), 2 * scores.std() / np.sqrt(len(scores))
+        if not scores:
+            return []
+        spec = self.environment.simulator.env.spec
+        score, margin = np.mean(scores), 2 * np.std(scores) / np.sqrt(len(scores))
         random, solved = self._random_score, spec.reward_threshold if spec else None
         if recorded is not None and score + margin < recorded - abs(recorded - random) / 4:
             against = f"but {recorded:.4g} at the end of its training"

@@ -58,9 +58,9 @@ class Game:
 
     def player(self) -> Callable[[Any], Any]:
         """For one episode that another runs: from the environment's own observations to actions."""
-        assert self.model
+        assert self.model and not self.masked
         act = self.model.player()
-        return lambda seen: act(self.simulator.pack(seen), self._allowed({}))
+        return lambda seen: act(self.simulator.pack(seen))
 
     def _allowed(self, info: dict[str, Any]) -> Bools | None:
         if not self.masked:
