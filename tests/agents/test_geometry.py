@@ -105,3 +105,18 @@ def test_settings_that_would_spoil_the_sweep_are_refused(changes, words, tmp_pat
     with pytest.raises(SymprobeError, match=words):
         symprobe.study("geometry", tmp_path / "run", **changes)
     assert not (tmp_path / "run").exists()
+
+
+def test_check_predicts_that_wider_gaps_swap_the_two_relations():
+    outcome = symprobe.check("labyrinth-small", draws=1)
+    table = outcome.prediction.pivot_table("predicted", "advantage_learning", "relation")
+    assert table.mdp[0] > table.policy[0] and table.mdp[0.98] < table.policy[0.98]
+    assert "What a value learner should show" in outcome._repr_html_()
+
+
+def test_probe_sets_an_agents_layers_against_its_outputs(tmp_path):
+    symprobe.train("ppo", "room-small", tmp_path, budget=0.02, checkpoints=1)
+    outcome = symprobe.probe(tmp_path)
+    rows = outcome.outputs.query("layer == 'fc2' and outputs == 'actor'")
+    assert rows.cka.min() > 0.8 > rows.untrained_cka.max()
+    assert "Layers against outputs" in outcome._repr_html_()

@@ -3,11 +3,13 @@
 import numpy as np
 import pytest
 
+import symprobe
 from symprobe import load_task
 from symprobe.agents import training
 from symprobe.agents.competence import competence
 from symprobe.agents.training import Trainer, learner_class
 from symprobe.report.training import competence as sentences
+from symprobe.report.training import task_map
 from symprobe.settings.training import LEARNERS, AnyTraining
 from symprobe.sources.run import SavedAgent
 from symprobe.studies.labyrinth.recipe import plans
@@ -138,3 +140,10 @@ def test_the_paper_preset_gives_ppo_the_authors_smaller_maze():
 
     assert mazes() == [((37, 37), 390), ((45, 45), 393)]
     assert mazes(task="room") == [((15, 15), 225)] * 2
+
+
+def test_the_report_draws_each_learner_in_its_own_maze(tmp_path):
+    tiny = {"seeds": 1, "budget": 1e-3, "checkpoints": 1, "analysis": {"max_states": 60}}
+    outcome = symprobe.study("labyrinth", tmp_path, ppo_crop=4, **tiny)
+    assert [len(task_map(outcome.arrays, name).place) for name in ("dqn", "ppo")] == [393, 390]
+    assert "reach the goal from the start. It does for dqn (labyrinth) in 0 of 1" in repr(outcome)

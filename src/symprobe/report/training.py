@@ -1,6 +1,7 @@
 """Sections about agents in training: how well they do, and what they have learned."""
 
 import math
+import textwrap
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -173,7 +174,9 @@ def _curves(training: pd.DataFrame) -> Figure:
         for _, run in runs.groupby("replicate"):
             panel.plot(run.updates, run.optimal_share, color=colour(0), lw=1, alpha=0.7)
         panel.axhline(SOLVED, color=GREY, lw=0.8, ls=":")
-        panel.set(title=label, ylim=(0, 1.03), xlabel="updates")
+        panel.set(
+            title=textwrap.fill(label, 26, break_on_hyphens=False), ylim=(0, 1.03), xlabel="updates"
+        )
     axes[0, 0].set_ylabel("optimal actions")
     return figure
 

@@ -14,13 +14,14 @@ from numba import njit
 
 from symprobe.agents.fast.vectors import add_scaled
 from symprobe.agents.tabulated import BETA1, BETA2, EPSILON
+from symprobe.support.compiling import CAN_CACHE
 from symprobe.support.types import Floats, Ints
 
 # After this many steps with no gradient, momentum is 1e-9 of what it was, and moves no float32.
 COASTING_STEPS = 200
 
-compiled = njit(cache=True, fastmath=True, error_model="numpy", nogil=True)
-inlined = njit(cache=True, fastmath=True, inline="always")
+compiled = njit(cache=CAN_CACHE, fastmath=True, error_model="numpy", nogil=True)
+inlined = njit(cache=CAN_CACHE, fastmath=True, inline="always")
 
 
 class Entries(NamedTuple):

@@ -6,6 +6,7 @@ Most of a maze or an Atari screen is background, so most patches are copies of e
 import numpy as np
 from numba import njit
 
+from symprobe.support.compiling import CAN_CACHE
 from symprobe.support.types import Array, Ints
 
 TILE = 4  # pixels: the first convolution's stride, and the bytes in a uint32
@@ -35,7 +36,7 @@ def distinct_windows(grid: Ints, size: int, stride: int) -> tuple[Ints, Ints]:
     return windows.astype(np.int64), places.reshape(rows.shape[:3])
 
 
-@njit(cache=True)
+@njit(cache=CAN_CACHE)
 def _tile_rows(words: Array) -> Array:
     batch, channels, height, columns = words.shape
     rows = np.empty((batch, height // TILE, columns, channels * TILE), np.uint32)
@@ -49,7 +50,7 @@ def _tile_rows(words: Array) -> Array:
     return rows.reshape(-1, channels * TILE)
 
 
-@njit(cache=True)
+@njit(cache=CAN_CACHE)
 def _window_rows(grid: Array, size: int, stride: int) -> Array:
     batch, height, width = grid.shape
     shape = (batch, (height - size) // stride + 1, (width - size) // stride + 1, size * size)
@@ -64,7 +65,7 @@ def _window_rows(grid: Array, size: int, stride: int) -> Array:
     return rows
 
 
-@njit(cache=True)
+@njit(cache=CAN_CACHE)
 def _distinct_rows(rows: Array) -> tuple[Array, Array]:
     """`np.unique(rows, axis=0, return_inverse=True)` by hashing, in order of appearance."""
     n_rows = len(rows)
@@ -90,7 +91,7 @@ def _distinct_rows(rows: Array) -> tuple[Array, Array]:
     return rows[first[:found]], ids
 
 
-@njit(cache=True, inline="always")
+@njit(cache=CAN_CACHE, inline="always")
 def _same(rows: Array, one: int, other: int) -> bool:
     difference = 0
     for column in range(rows.shape[1]):

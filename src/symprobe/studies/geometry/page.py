@@ -68,29 +68,40 @@ def _reversals(predictions: pd.DataFrame) -> list[str]:
     """For each network, both relations at the two ends of its sweep."""
     sentences = []
     for (_, task, _), rows in predictions.groupby(NETWORK, sort=False):
-        means = rows.pivot_table("similarity", ["setting", "condition"], "relation")
-        if len(means) < 2:
+        measured, predicted = (
+            rows.pivot_table(column, ["setting", "condition"], "relation")
+            for column in ("similarity", "predicted")
+        )
+        if len(measured) < 2 or predicted.empty:
             continue
-        first, last = means.iloc[0], means.iloc[-1]
-        changes = ", ".join(f"{name} {first[name]:z.2f} → {last[name]:z.2f}" for name in means)
-        order = "reverses" if first.idxmax() != last.idxmax() else "keeps its order"
-        conditions = means.index.get_level_values("condition")
+        first, last = measured.iloc[0], measured.iloc[-1]
+        changes = ", ".join(f"{name} {first[name]:z.2f} → {last[name]:z.2f}" for name in measured)
+        found = "reverses" if _reverses(measured) else "keeps its order"
+        agrees = _reverses(measured) == _reverses(predicted)
+        conditions = measured.index.get_level_values("condition")
         sentences.append(
             f"{network_names(rows).iloc[0]} in {task}, from {conditions[0]} to {conditions[-1]}: "
-            f"the pattern {order} ({changes})."
+            f"the pattern {found}, {'as predicted' if agrees else 'against the prediction'} "
+            f"({changes})."
         )
     return sentences
+
+
+def _reverses(means: pd.DataFrame) -> bool:
+    """Whether another relation is highest in the last row than in the first."""
+    return bool(means.iloc[0].idxmax() != means.iloc[-1].idxmax())
 
 
 def _accuracy(predictions: pd.DataFrame) -> list[str]:
     sentences = []
     for held_out, rows in predictions.groupby("held_out"):
-        where = "that it was not fixed on" if held_out else "that it was fixed on"
-        scores = mean_errors(rows)
-        sentence = (
-            f"On the tasks and learners {where}, the prediction misses by {scores.error:.2f}."
+        misses = " and ".join(
+            f"by {mean_errors(own).error:.2f} from the {kind}"
+            for kind, own in rows.groupby("predicted_from")
         )
-        if pd.notna(scores.objective_error):
+        where = "was not fixed on" if held_out else "was fixed on"
+        sentence = f"On the tasks and learners that it {where}, the prediction misses {misses}."
+        if pd.notna((scores := mean_errors(rows)).objective_error):
             sentence += (
                 f" Where an option was changed it misses by {scores.outputs_error:.2f}, and the "
                 f"objective alone by {scores.objective_error:.2f}."
