@@ -21,12 +21,14 @@ options: .venv/all
 slurm-check: .venv/all
 	scripts/with_slurm.sh $(BIN)/python scripts/slurm_check.py
 
-# RECORDING names a folder whose path the simulated cells follow. Without it, they are skipped.
+# RECORDING and MOUSE name folders whose paths simulated cells follow. Without them, those are skipped.
 benchmarks: .venv/all
-	for name in training reduction analysis battery language_model atari; do \
+	for name in training reduction analysis battery battery_unseen battery_untrained \
+			language_model atari; do \
 		echo "== $$name"; OMP_NUM_THREADS=1 $(BIN)/python benchmarks/$$name.py || exit 1; \
 	done
 	$(if $(RECORDING),OMP_NUM_THREADS=1 $(BIN)/python benchmarks/recordings.py "$(RECORDING)")
+	$(if $(MOUSE),OMP_NUM_THREADS=1 $(BIN)/python benchmarks/battery_paths.py "$(RECORDING)" "$(MOUSE)")
 
 .venv/core: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
