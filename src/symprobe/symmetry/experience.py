@@ -78,6 +78,13 @@ class Experience:
             successors=symmetry.map_observations(self.successors),
         )
 
+    def moved_in(self, image: "Experience") -> Bools:
+        """The transitions that differ from their images. The others would only dilute a test."""
+        ours, theirs = (
+            np.hstack([own.states, own.action_coordinates, own.outcomes]) for own in (self, image)
+        )
+        return np.asarray((ours != theirs).any(axis=1))
+
     def outcome_name(self, column: int) -> str:
         size = self.states.shape[1]
         names = {size: "the reward", size + 1: "whether the episode ends"}

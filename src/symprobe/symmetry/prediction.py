@@ -5,6 +5,7 @@ images that lie among the data count, and each error is taken relative to that o
 transitions, so that the model's own weak spots are not held against the symmetry.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +25,8 @@ FEATURES, RIDGE, NEIGHBOURS = 400, 1e-2, 5
 AMONG_THE_DATA = 0.95  # the share of real transitions that lie as near to others as an image must
 MIN_COVERED = 0.25
 STANDARD_ERRORS = 4.5
-MARGIN = 0.15  # a test that cannot exclude an error of this many typical steps has shown nothing
+MARGIN = 0.06  # a test that cannot exclude an error of this many typical steps has shown nothing
+POWER = 3  # nor has one in which a sham of the map would not be this many times as far off
 
 
 class Scored(NamedTuple):
@@ -67,16 +69,17 @@ class PredictionTest:
         tested = self._held_out
         image = tested.image(symmetry)
         mapped = self._scored(image)
-        covered = mapped.distance <= self._radius
-        if covered.mean() < MIN_COVERED:
-            reason = f"Only {covered.mean():.0%} of the images lie where there are data."
+        moved = tested.moved_in(image)
+        real, covered = (moved & (own.distance <= self._radius) for own in (self._real, mapped))
+        if not moved.any():
+            return Evidence("undecided", np.nan, len(tested), "The map moves none of the data.")
+        if (share := covered.sum() / moved.sum()) < MIN_COVERED or not real.any():
+            reason = f"Only {share:.0%} of the images lie where there are data."
             return Evidence("undecided", np.nan, len(tested), reason)
 
         episode = np.unique(tested.episodes, return_inverse=True)[1]
-        (ours, our_noise), (theirs, their_noise) = (
-            _mean_by_episode(own.errors, own.distance <= self._radius, episode)
-            for own in (self._real, mapped)
-        )
+        ours, our_noise = _mean_by_episode(self._real.errors, real, episode)
+        theirs, their_noise = _mean_by_episode(mapped.errors, covered, episode)
         gap = np.abs(theirs - ours)
         noise = np.sqrt(((their_noise - our_noise) ** 2).sum(axis=0))
         worst = int(np.argmax(gap - STANDARD_ERRORS * noise))
@@ -93,10 +96,22 @@ class PredictionTest:
             )
             return refuted(float(gap[worst]), tested, row, image.observations[row], reason)
         bound = float(np.max(gap + 2 * noise))
-        if bound > MARGIN + self._tolerance:
+        if bound > min(MARGIN + self._tolerance, self._sham_gap(image, moved) / POWER):
             reason = f"The data leave room for an error of {bound:.0%} of a typical step."
             return Evidence("undecided", bound, len(tested), reason)
         return Evidence("statistically", bound, len(tested))
+
+    def _sham_gap(self, image: Experience, moved: Bools) -> float:
+        """How much larger the errors get if what the map moves is taken from other transitions."""
+        tested, image = (own.take(np.flatnonzero(moved)) for own in (self._held_out, image))
+        others = np.random.default_rng(0).permutation(len(tested))
+        differs = (tested.states != image.states).any(axis=0)
+        states = np.where(differs, tested.states[others], tested.states)
+        actions = tested.actions[others] if (tested.actions != image.actions).any() else tested.actions
+        successors = states + tested.outcomes[:, :-2]
+        sham = replace(tested, observations=states, actions=actions, successors=successors)
+        excess = self._model.errors(sham) - self._model.errors(tested)
+        return float(excess[:, self._model.outcomes :].mean(axis=0).max())
 
     def _scored(self, experience: Experience) -> Scored:
         position = self._model.position(experience)

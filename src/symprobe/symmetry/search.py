@@ -67,9 +67,9 @@ class _Search:
                     self._find_one(self._assigned(misfit, point, image, sign))
             order *= len(self._orbit(point))
         name = group_name(self._on_axes, order)
-        if not self._exhausted:
-            return Discovery(self._accepted, self._rejected, order, name)
-        return Discovery(self._accepted, self._rejected, order, name, False, [GAVE_UP])
+        judged = all(evidence.holds == "no" for _, evidence in self._rejected)
+        notes = [GAVE_UP] if self._exhausted else []
+        return Discovery(self._accepted, self._rejected, order, name, judged and not notes, notes)
 
     @property
     def _exhausted(self) -> bool:

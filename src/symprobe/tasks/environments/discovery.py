@@ -18,9 +18,8 @@ from symprobe.tasks.environments.coverage import unbiased_steps
 from symprobe.tasks.environments.stepping import FIRST_LOOK
 from symprobe.tasks.environments.verification import Verifier
 
-MAX_TESTS, MAX_NOISY_TESTS = 300, 60
+MAX_TESTS, MAX_NOISY_TESTS = 300, 30
 UNBIASED_STEPS = 4_000
-MAX_WIDER = 12  # coordinates
 MOVES_THE_STARTS = "These symmetries keep rewards and dynamics, but not where episodes start."
 
 
@@ -37,20 +36,6 @@ def discover_group(verifier: Verifier, *, ignore_starts: bool = False) -> Discov
     if wider.accepted:
         return replace(wider, notes=[*wider.notes, MOVES_THE_STARTS])
     return replace(wider, rejected=[*usual.rejected, *wider.rejected])
-
-
-def with_wider_group(verifier: Verifier, found: Discovery) -> Discovery:
-    """Adds a note if the group is larger without regard to the starts, where that is cheap."""
-    control = verifier.simulator.control
-    if not control or len(control.coordinates) > MAX_WIDER or MOVES_THE_STARTS in found.notes:
-        return found
-    if not found.accepted or (wider := _search(verifier, from_play=False)).order <= found.order:
-        return found
-    note = (
-        f"Rewards and dynamics alone have the larger group {wider.name}, which moves the states "
-        "that episodes start in. --ignore-starts gives that."
-    )
-    return replace(found, notes=[*found.notes, note])
 
 
 def _search(verifier: Verifier, *, from_play: bool) -> Discovery:

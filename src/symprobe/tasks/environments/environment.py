@@ -26,7 +26,7 @@ from symprobe.symmetry.orbits import (
     of_observation_claims,
 )
 from symprobe.tasks.domain import Domain, Partition
-from symprobe.tasks.environments.discovery import discover_group, with_wider_group
+from symprobe.tasks.environments.discovery import discover_group
 from symprobe.tasks.environments.examining import EnvironmentExaminer
 from symprobe.tasks.environments.sampled import orbit_space, sample_of_play
 from symprobe.tasks.environments.simulator import Env, Player, SetState, Simulator, make_env
@@ -141,15 +141,14 @@ class Environment(Domain):
         evidence = self.verifier.claim(self.simulator.on_rows(claim), self.given_states)
         if evidence.holds == "undecided":
             raise SymprobeError(
-                f"The state of {self.simulator.name} cannot be set, and play cannot tell whether "
-                f"the map is a symmetry. {evidence.reason} Pass Environment(env, set_state=...)."
+                f"Play cannot tell whether the map is a symmetry of {self.name}. {evidence.reason}"
+                + ("" if self.simulator.settable else " Pass Environment(env, set_state=...).")
             )
         return evidence.counterexample
 
     def discover(self) -> Discovery:
         if self.claims is None:
-            found = discover_group(self.verifier, ignore_starts=self.ignore_starts)
-            return found if self.ignore_starts else with_wider_group(self.verifier, found)
+            return discover_group(self.verifier, ignore_starts=self.ignore_starts)
         tested = [(own, self.verifier.claim(own, self.given_states)) for own in self.claims]
         return of_observation_claims(tested, sample_of_play(self.verifier, TELLING_STATES))
 

@@ -106,5 +106,5 @@ def _caveats(verifier: Verifier, number: int, evidence: Evidence) -> list[str]:
             why = "its state cannot be set, and so only where play goes"
         return [f"{subject} was tested statistically, as {why}. Its mean error is under {error}."]
     if evidence.holds == "undecided":
-        return [f"{subject} was not checked, as its state cannot be set. {evidence.reason}"]
+        return [f"{subject} was not checked, as play cannot tell whether it holds. {evidence.reason}"]
     return []

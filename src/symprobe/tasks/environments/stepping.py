@@ -17,6 +17,7 @@ ROUNDING = 1e-6  # of a number's size, for observations in float32
 BORDERLINE = 0.02  # the share of transitions that may sit on a threshold
 NUDGES, REPEATS, SUSPECTS = 5, 40, 12
 STANDARD_ERRORS = 6.0
+MARGIN = 0.12  # a noisy test that cannot exclude an error of this many typical steps shows nothing
 TYPICAL_SAMPLE, MAX_FEATURES = 100, 64
 OURS, THEIRS, AGAIN = 3, 4, 5  # streams of seeds
 
@@ -128,6 +129,9 @@ class SteppingTest:
             if sure.max() > self.allowed:
                 where = f"Over {REPEATS} tries in one state"
                 return self._differs(repeated, 0, int(sure.argmax()), float(sure.max()), where)
+        if most > MARGIN + self.tolerance:
+            reason = f"Its noise leaves room for an error of {most:.0%} of a typical step."
+            return Evidence("undecided", most, len(self.steps), reason)
         return Evidence("statistically", most, len(self.steps))
 
     def _differs(
@@ -178,8 +182,9 @@ def _trend(comparison: Comparison) -> tuple[float, float, int]:
     gaps = np.nan_to_num(np.hstack([comparison.gaps, in_size])).clip(-2, 2)
     inputs = np.hstack([ours.action_coordinates, ours.states])[:, :MAX_FEATURES]
     weights = np.column_stack([np.ones(len(ours)), np.sign(inputs - np.median(inputs, axis=0))])
-    means = np.abs(weights.T @ gaps) / len(ours)
-    noise = np.sqrt((weights**2).T @ gaps**2) / len(ours)
+    moved = ours.moved_in(expected)
+    weights, count = weights * moved[:, None], max(moved.sum(), 1)
+    means, noise = np.abs(weights.T @ gaps) / count, np.sqrt((weights**2).T @ gaps**2) / count
     least = (means - STANDARD_ERRORS * noise).max(axis=0)
     return (
         float(least.max()),
