@@ -13,6 +13,7 @@ import numpy as np
 from numba import njit
 
 from symprobe.mdp.model import MDP
+from symprobe.support.compiling import CAN_CACHE
 from symprobe.support.types import Array, Floats, Ints
 
 # Numbers that differ by less than this share of their size differ only by rounding.
@@ -29,12 +30,12 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 def inlined(function: F) -> F:
     """Reference counting would take three quarters of the time in these small functions."""
-    return cast(F, cast(Any, njit)(cache=True, forceinline=True, _nrt=False)(function))
+    return cast(F, cast(Any, njit)(cache=CAN_CACHE, forceinline=True, _nrt=False)(function))
 
 
 def allocating(function: F) -> F:
     """For a function that needs reference counting, though its caller does without."""
-    return cast(F, cast(Any, njit)(cache=True, _nrt=True)(function))
+    return cast(F, cast(Any, njit)(cache=CAN_CACHE, _nrt=True)(function))
 
 
 class Partition(NamedTuple):
@@ -92,7 +93,7 @@ def _partition(labels: Ints) -> Partition:
     return Partition(order, items, blocks, np.zeros(size, np.int32), np.array([len(used), 0]))
 
 
-@njit(cache=True)
+@njit(cache=CAN_CACHE)
 def _refine(
     states: Partition,
     choices: Partition,

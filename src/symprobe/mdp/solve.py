@@ -11,6 +11,7 @@ from scipy import sparse
 from scipy.sparse.linalg import bicgstab, splu
 
 from symprobe.mdp.model import MDP
+from symprobe.support.compiling import CAN_CACHE
 from symprobe.support.types import Bools, Floats, Ints
 
 TIE_TOLERANCE = 1e-12
@@ -139,7 +140,7 @@ def _krylov(system: sparse.csr_array, reward: Floats) -> Floats | None:
     return None
 
 
-@njit(cache=True)
+@njit(cache=CAN_CACHE)
 def _improve(
     policy: Ints,
     values: Floats,

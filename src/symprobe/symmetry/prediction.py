@@ -19,7 +19,7 @@ from symprobe.symmetry.generator import Symmetry
 
 MIN_EPISODES, MIN_TRANSITIONS = 24, 1_000
 TOO_LITTLE = f"A test needs {MIN_TRANSITIONS:,} transitions in {MIN_EPISODES} episodes."
-MAX_FITTED, MAX_HELD_OUT = 12_000, 5_000
+MAX_FITTED, MAX_HELD_OUT, GLANCE = 12_000, 5_000, 100
 MAX_COORDINATES, MAX_MATCHED = 128, 12
 FEATURES, RIDGE, NEIGHBOURS = 400, 1e-2, 5
 AMONG_THE_DATA = 0.95  # the share of real transitions that lie as near to others as an image must
@@ -101,13 +101,20 @@ class PredictionTest:
             return Evidence("undecided", bound, len(tested), reason)
         return Evidence("statistically", bound, len(tested))
 
+    def surprise(self, symmetry: Symmetry) -> float:
+        """The model's mean error on a few images: a quick way to rank candidates."""
+        image = self._held_out.take(slice(GLANCE)).image(symmetry)
+        return float(self._model.errors(image)[:, self._model.outcomes :].mean())
+
     def _sham_gap(self, image: Experience, moved: Bools) -> float:
         """How much larger the errors get if what the map moves is taken from other transitions."""
         tested, image = (own.take(np.flatnonzero(moved)) for own in (self._held_out, image))
         others = np.random.default_rng(0).permutation(len(tested))
         differs = (tested.states != image.states).any(axis=0)
         states = np.where(differs, tested.states[others], tested.states)
-        actions = tested.actions[others] if (tested.actions != image.actions).any() else tested.actions
+        actions = (
+            tested.actions[others] if (tested.actions != image.actions).any() else tested.actions
+        )
         successors = states + tested.outcomes[:, :-2]
         sham = replace(tested, observations=states, actions=actions, successors=successors)
         excess = self._model.errors(sham) - self._model.errors(tested)

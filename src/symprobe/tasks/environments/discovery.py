@@ -26,7 +26,7 @@ MOVES_THE_STARTS = "These symmetries keep rewards and dynamics, but not where ep
 def discover_group(verifier: Verifier, *, ignore_starts: bool = False) -> Discovery:
     """The symmetries that keep the starting states too or, failing any, those that do not."""
     if not verifier.simulator.settable:
-        return search_statistically(verifier.played, verifier.everywhere)
+        return search_statistically(verifier.played, verifier.prediction, verifier.everywhere)
     if ignore_starts:
         return _search(verifier, from_play=False)
     usual = _search(verifier, from_play=True)

@@ -17,7 +17,7 @@ from symprobe.support.types import Array, Bools, Floats, Ints
 from symprobe.symmetry.evidence import Discovery
 from symprobe.symmetry.experience import Experience
 from symprobe.symmetry.generator import Symmetry
-from symprobe.symmetry.logged import search_log
+from symprobe.symmetry.logged import search_statistically
 from symprobe.symmetry.orbits import TELLING_STATES, of_observation_claims
 from symprobe.symmetry.prediction import PredictionTest
 from symprobe.tasks.domain import Domain, Partition
@@ -54,7 +54,7 @@ class Log(Domain):
 
     def discover(self) -> Discovery:
         if self.claims is None:
-            found = search_log(self.experience, self._test)
+            found = search_statistically(self.experience, self._test, self._test)
         else:
             tested = [(claim, self._test(claim)) for claim in self.claims]
             found = of_observation_claims(tested, self.experience.observations[:TELLING_STATES])

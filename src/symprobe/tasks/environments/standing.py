@@ -65,7 +65,9 @@ def claimed(verifier: Verifier, claims: Sequence[Symmetry], states: Array | None
 def discovered(verifier: Verifier, ignore_starts: bool) -> Standing:
     found, name = discover_group(verifier, ignore_starts=ignore_starts), verifier.simulator.name
     if not found.accepted:
-        return Standing([], [f"No symmetry of {name} was found.", *found.notes], claimed=False)
+        note = f"No symmetry of {name} was found"
+        note += "." if found.complete else ", though the search cannot rule one out."
+        return Standing([], [note, *found.notes], claimed=False)
     maps = ". ".join(
         f"Observation: {own.observations}. Action: {own.actions}" for own in found.generators
     )
@@ -106,5 +108,7 @@ def _caveats(verifier: Verifier, number: int, evidence: Evidence) -> list[str]:
             why = "its state cannot be set, and so only where play goes"
         return [f"{subject} was tested statistically, as {why}. Its mean error is under {error}."]
     if evidence.holds == "undecided":
-        return [f"{subject} was not checked, as play cannot tell whether it holds. {evidence.reason}"]
+        return [
+            f"{subject} was not checked, as play cannot tell whether it holds. {evidence.reason}"
+        ]
     return []

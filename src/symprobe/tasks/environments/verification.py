@@ -24,7 +24,7 @@ from symprobe.tasks.environments.through import through
 SHORT_PLAY, LONG_PLAY, OWN_PLAY = (8_000, 40), (24_000, 250), (10_000, 250)
 TESTED_STATES, TESTED_BODY_STATES = 4_000, 1_500
 EXPLORATION = 0.2
-BOUNDS_SLACK = 0.05  # of the range between the bounds
+BOUNDS_SLACK = 0.01  # of the range between the bounds
 
 
 @dataclass(frozen=True, eq=False)

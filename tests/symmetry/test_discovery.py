@@ -1,0 +1,125 @@
+import gymnasium as gym
+import numpy as np
+import pandas as pd
+import pytest
+
+import symprobe
+from symprobe import SymprobeError
+
+ANT_LEGS = "5 ↔ −11, 6 ↔ 12, 7 ↔ −9, 8 ↔ 10, 19 ↔ −25, 20 ↔ 26, 21 ↔ −23, 22 ↔ 24"
+
+
+@pytest.mark.parametrize(
+    ("name", "needs", "observation", "action", "holds"),
+    [
+        ("Acrobot-v1", "gymnasium", "negate 1, 3, 4, 5", "swap 0 ↔ 2", "exactly"),
+        ("LunarLander-v3", "Box2D", "negate 0, 2, 4, 5; swap 6 ↔ 7", "swap 1 ↔ 3", "statistically"),
+        ("InvertedPendulum-v5", "mujoco", "negate 0, 1, 2, 3", "negate 0", "approximately"),
+    ],
+)
+def test_gymnasiums_tasks_have_their_known_mirrors(name, needs, observation, action, holds):
+    pytest.importorskip(needs)
+    found = symprobe.discover(name)
+    tests = found.tests[found.tests.generator != ""]
+    assert found.group == "C2"
+    assert tests[["states", "actions", "holds"]].to_numpy().tolist() == [
+        [observation, action, holds]
+    ]
+
+
+def test_the_contact_forces_of_ant_follow_its_legs(tmp_path, monkeypatch, capfd):
+    pytest.importorskip("mujoco")
+    monkeypatch.chdir(tmp_path)
+    (mirror,) = symprobe.discover("Ant-v5").generators
+    assert str(mirror.observations).startswith("negate 2, 4, 14, 16, 18") and ANT_LEGS in str(
+        mirror.observations
+    )
+    # On the first foot, torque and force: a reflection in y negates the torque's x and z.
+    assert mirror.observations.to[45:51].tolist() == list(range(99, 105))
+    assert mirror.observations.sign[45:51].tolist() == [-1, 1, -1, 1, -1, 1]
+    assert not list(tmp_path.iterdir()) and not "".join(capfd.readouterr())
+
+
+@pytest.mark.parametrize(
+    ("group", "options", "expected"),
+    [
+        ("C4", {}, "C4"),
+        ("D4", {"hidden": True}, "D4"),
+        ("S3", {"noise": 0.3}, "S3"),
+        ("C2", {"start": 1.0}, "C2"),
+        ("C4", {"broken": "dynamics"}, "trivial"),
+        ("D4", {"broken": "far"}, "C2"),
+        ("S3", {"broken": "reward", "hidden": True, "noise": 0.3}, "C2"),
+    ],
+)
+def test_planted_groups_are_found_and_broken_generators_dropped(planted, group, options, expected):
+    env = planted(group, seed=5, **options)
+    found = symprobe.discover(env)
+    assert found.group == expected and all(map(env.has, found.generators))
+    if "broken" in options:
+        assert all(np.allclose(own.observations(env.bias), env.bias) for own in found.generators)
+
+
+def test_the_command_writes_a_file_that_generators_takes(command, tmp_path):
+    printed = command("discover", "CartPole-v1", "--out", "pole")
+    assert "the group is C2" in printed and "It holds exactly" in printed
+    table = pd.read_csv(tmp_path / "pole" / "symmetries.csv")
+    assert table.to_numpy().tolist() == [
+        *([1, "observation", n, n, -1] for n in range(4)),
+        [1, "action", 0, 1, 1],
+        [1, "action", 1, 0, 1],
+    ]
+    assert symprobe.verify("CartPole-v1", generators=tmp_path / "pole" / "symmetries.csv") is None
+    table[:4].to_csv("half.csv", index=False)
+    assert "It does not hold" in command("discover", "CartPole-v1", "--generators", "half.csv")
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        (("observation", 4, 4, -1), "'4' is not one of the observation's numbers, 0 to 3"),
+        (("observation", 0, 1, 1), "List both directions"),
+        (("observation", 0, 0, 2), "Write 1 or -1"),
+        (("action", 0, 0, -1), "sign to a discrete action"),
+        (("state", 0, 0, 1), "write observation or action"),
+    ],
+)
+def test_a_bad_table_of_generators_names_its_fault(row, message):
+    table = pd.DataFrame([row], columns=["kind", "from", "to", "sign"])
+    with pytest.raises(SymprobeError, match=message):
+        symprobe.verify("CartPole-v1", generators=table)
+
+
+def pole_log(steps, right=0.5):
+    env, rng, rows = gym.make("CartPole-v1"), np.random.default_rng(0), []
+    seen, _ = env.reset(seed=0)
+    for _ in range(steps):
+        action = int(rng.random() < right)
+        after, reward, done, *_ = env.step(action)
+        rows.append((*seen, action, *after, reward, done))
+        seen = env.reset()[0] if done else after
+    names = ["x", "speed", "angle", "spin"]
+    return pd.DataFrame(
+        rows, columns=[*names, "action", *(f"next_{n}" for n in names), "reward", "done"]
+    )
+
+
+@pytest.mark.parametrize("right", [0.5, 0.6])
+def test_a_log_shows_its_mirror_even_from_a_lopsided_policy(right):
+    (mirror,) = symprobe.discover(pole_log(8_000, right)).generators
+    assert (str(mirror.observations), str(mirror.actions)) == ("negate 0, 1, 2, 3", "swap 0 ↔ 1")
+
+
+@pytest.mark.parametrize(("steps", "right"), [(300, 0.5), (4_000, 1.0)])
+def test_a_log_that_is_short_or_lacks_the_images_cannot_tell(steps, right):
+    found = symprobe.discover(pole_log(steps, right))
+    assert "the data cannot tell" in repr(found) and found.symmetries.empty
+
+
+def test_swaps_that_hardly_matter_are_not_taken_for_symmetries():
+    """The dealer's card changes the odds of Blackjack by less than its noise."""
+    swap = np.arange(45)
+    swap[[39, 40, 41]] = 40, 41, 39
+    table = pd.DataFrame({"kind": "observation", "from": range(45), "to": swap})
+    with pytest.raises(SymprobeError, match="Play cannot tell"):
+        symprobe.verify("Blackjack-v1", generators=table)
