@@ -18,6 +18,7 @@ TableLike: TypeAlias = str | Path | pd.DataFrame
 
 SILENCE_SECONDS = 30.0  # with no spike from any unit for longer, the recording had paused
 UNIT = "unit|unit_id|cluster_id|cluster|neuron|neuron_id|cell|cell_id|roi"
+TIME = "time|times|timestamp|timestamps|spike_time|spike_times|time_s|time_(s)|t"
 START = "start|start_time|onset|time"
 STOP = "stop|stop_time|end|end_time|offset"
 
@@ -183,6 +184,8 @@ def recording(
         traces = np.asarray(activity, float)
         bins = getattr(activity, "t", clock) if activity_times is None else activity_times
         names = [str(name) for name in getattr(activity, "columns", range(traces.shape[-1]))]
+        if clocks := [name for name in names if name.lower() in TIME.split("|")]:
+            raise SymprobeError(f"{clocks[0]!r} is no unit. Pass it as activity_times=...")
         supports = [_support(activity)] * len(names)
         signals = {"activity": traces, "activity_units": names}
         signals["activity_times"] = None if bins is None else np.asarray(bins, float)

@@ -1,19 +1,20 @@
 """Recordings as folders of tables."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from symprobe.settings.recording import RecordingSettings
-from symprobe.sources.recordings.data import START, STOP, UNIT, Recording
+from symprobe.settings.data import DataOptions, TableSettings
+from symprobe.sources.recordings.data import START, STOP, TIME, UNIT, Recording
 from symprobe.sources.recordings.ranges import ranges_of
-from symprobe.sources.tables.roles import is_metadata
+from symprobe.sources.tables.columns import unit_columns
+from symprobe.sources.tables.roles import assign_roles
 from symprobe.support.errors import SymprobeError, listing
-from symprobe.support.tables import ROW_INDEX, Table, column_name, read_table
+from symprobe.support.tables import Table, column_name, read_table
 from symprobe.support.types import Array, Floats
 
 ENDINGS = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx")
-TIME = "time|times|timestamp|timestamps|spike_time|spike_times|time_s|time_(s)|t"
 
 
 def sessions_in(folder: Path) -> list[Path]:
@@ -31,12 +32,14 @@ def sessions_in(folder: Path) -> list[Path]:
     return found
 
 
-def read_folder(folder: Path, settings: RecordingSettings | None = None) -> Recording:
+def read_folder(folder: Path, settings: DataOptions | None = None) -> Recording:
+    settings = settings or DataOptions()
+
     def table(name: str, *required: str) -> Table | None:
         path = _table_file(folder, name)
         return None if path is None else read_table(path, required, allow_empty=name == "invalid")
 
-    event = column_name(settings.event) if settings and settings.event else START
+    event = column_name(settings.recording.event or "") or START
     samples = table("position", TIME, "x") or table("labels", TIME)
     intervals, trials = table("intervals", START, STOP), table("trials", event)
     if samples is None and intervals is None and trials is None:
@@ -46,7 +49,7 @@ def read_folder(folder: Path, settings: RecordingSettings | None = None) -> Reco
         )
     spikes = table("spikes", UNIT, TIME)
     traces = None if spikes else table("activity", TIME)
-    units = [c for c in traces.columns if _is_unit(c)] if traces else []
+    units = _trace_columns(traces, settings.table) if traces else []
     observed, invalid = table("observed", UNIT, START, STOP), table("invalid", START, STOP)
     axes = [column for column in ("x", "y") if samples and column in samples.columns]
     return Recording(
@@ -65,12 +68,18 @@ def read_folder(folder: Path, settings: RecordingSettings | None = None) -> Reco
     )
 
 
-def _is_unit(column: str) -> bool:
-    return not is_metadata(column) and not ROW_INDEX.fullmatch(column) and column != "state"
+def _trace_columns(table: Table, settings: TableSettings) -> list[str]:
+    settings = replace(settings, state="time", trial=())
+    roles = assign_roles(table.name, table.columns, settings)
+    if roles.unit:
+        raise SymprobeError(
+            f"{table.name} names units in {listing(roles.unit)}, but needs a column for each."
+        )
+    return unit_columns(table, roles, settings)[0]
 
 
 def _times(table: Table | None) -> Floats | None:
-    return None if table is None else table.numbers(["time"])[:, 0]
+    return None if table is None else table.numbers(["time"], allow_missing=True)[:, 0]
 
 
 def _by_unit(table: Table, values: Array) -> dict[str, Array]:

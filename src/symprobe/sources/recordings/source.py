@@ -70,7 +70,7 @@ def read_recording(
         )
     sources = []
     for path in paths:
-        recording, parts = _opened(path, space, settings.recording), path.relative_to(source).parts
+        recording, parts = _opened(path, space, settings), path.relative_to(source).parts
         if parts and not recording.subject:
             recording = replace(recording, subject=parts[0] if len(parts) > 1 else name)
         session = "/".join([name, *parts]).removesuffix(".nwb")
@@ -85,9 +85,10 @@ def read_recording(
     return sources
 
 
-def _opened(path: Path, space: StateSpace, settings: RecordingSettings) -> Recording:
+def _opened(path: Path, space: StateSpace, options: ProbeSettings) -> Recording:
     if path.is_dir():
-        return read_folder(path, settings)
+        return read_folder(path, options)
+    settings = options.recording
     places = None if settings.window else Places.of(space, settings.corners)
     return read_nwb(path, settings, 0 if places is None else places.centres.shape[1])
 

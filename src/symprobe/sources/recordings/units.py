@@ -5,6 +5,7 @@ import re
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from symprobe.settings.recording import RecordingSettings
 from symprobe.sources.recordings.data import Recording
@@ -12,11 +13,13 @@ from symprobe.sources.recordings.nwb import LOCATION
 from symprobe.sources.tables.roles import REGION, is_named
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.tables import Table, column_name
+from symprobe.support.tables.cells import spelling
 from symprobe.support.types import Array, Bools
 
 ONE_LAYER = "neurons"
 NO_REGION = ("", "unknown", "none", "?")
 CONDITION = re.compile(r"([^<>=!]+)(<=|>=|!=|==|=|<|>)(.+)")
+TRUTHS = {"true": "1", "false": "0"}
 ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
@@ -52,40 +55,41 @@ def chosen_units(recording: Recording, settings: RecordingSettings) -> tuple[Rec
 
 
 def _in_order(table: Table, units: list[str]) -> Table:
-    """Headers are read in lower case, so a unit that had a column may be listed otherwise."""
+    """Spelled as elsewhere or nearly so: headers are read in lower case, and 7 may be 7.0."""
     listed = table.unique_text("unit")
-    rows = {column_name(unit): row for row, unit in enumerate(listed)}
-    rows |= {unit: row for row, unit in enumerate(listed)}
-    if unknown := [unit for unit in units if unit not in rows]:
-        raise SymprobeError(f"{table.name} has no row for the units {listing(unknown)}.")
-    return table.take(np.array([rows[unit] for unit in units]))
+    exact = {unit: row for row, unit in enumerate(listed)}
+    nearly = {spelling(column_name(unit)): row for row, unit in enumerate(listed)}
+    rows = np.array([exact.get(unit, nearly.get(spelling(unit), -1)) for unit in units])
+    if (rows < 0).any():
+        raise SymprobeError(
+            f"{table.name} has no row for the units {listing(np.array(units)[rows < 0])}. It has "
+            f"{listing(listed)}."
+        )
+    return table.take(rows)
 
 
 def _meets(table: Table, condition: str) -> Bools:
     """`quality=good`, `region=CA1|CA3`, `type!=interneuron` or `snr>3`."""
     if not (parts := CONDITION.fullmatch(condition)):
         raise SymprobeError(f"Write {condition!r} like quality=good, region=CA1|CA3 or 'snr>3'.")
-    column, sign, wanted = _column(table, parts[1]), parts[2], parts[3].strip()
-    options = [option.strip().lower() for option in wanted.split("|")]
-    texts = [text.lower() for text in table.text(column, allow_empty=True)]
-    if sign not in ORDERS and set(options) <= set(texts):
-        equal = np.isin(texts, options)
-    else:
-        truths = {"true": "1", "false": "0"}
-        try:
-            bounds = [float(truths.get(option, option)) for option in options]
-            values = table.numbers([column], allow_missing=True)[:, 0]
-        except ValueError:
-            if sign in ORDERS or (sign != "!=" and not set(options) & set(texts)):
-                raise SymprobeError(
-                    f"No unit can have {condition}: {column!r} holds {listing(sorted(set(texts)))}."
-                ) from None
-            equal = np.isin(texts, options)
-        else:
-            if sign in ORDERS:
-                return np.asarray(ORDERS[sign](values, bounds[0]))
-            equal = np.isin(values, bounds)
-    return np.asarray(~equal if sign == "!=" else equal)
+    column, sign, wanted = _column(table, parts[1]), parts[2], parts[3]
+    if sign in ORDERS:
+        if np.isnan(bound := pd.to_numeric(wanted, errors="coerce")):
+            raise SymprobeError(f"In {condition!r}, {wanted!r} is not a number.")
+        return np.asarray(ORDERS[sign](table.numbers([column], allow_missing=True)[:, 0], bound))
+    texts = table.text(column, allow_empty=True)
+    options = [_comparable(option.strip()) for option in wanted.split("|")]
+    equal = np.isin([_comparable(text) for text in texts], options)
+    if sign != "!=" and not equal.any():
+        raise SymprobeError(
+            f"No unit has {condition}: {column!r} holds {listing(sorted(set(texts)))}."
+        )
+    return ~equal if sign == "!=" else equal
+
+
+def _comparable(text: str) -> str:
+    plain = spelling(text).lower()
+    return TRUTHS.get(plain, plain)
 
 
 def _layers(table: Table, given: str | None) -> Array:
