@@ -128,13 +128,17 @@ def trajectories(maze, rng, mirrored=False, one_route=False):
     return maze.probe(maze.spikes(own, rng), maze.routes)
 
 
-def lost(maze, rng, stability=True):
+def lost(maze, rng, stability=True, fades=False):
     """Each place is a state in each of two contexts, run one after the other. Cells ignore them.
 
-    From a fifth to a half of the cells are lost at about the change, and nothing says so.
+    From a fifth to a half of the cells are lost at about the change, and nothing says so. Or
+    else the gain of every cell drifts by up to e either way.
     """
-    spikes = maze.spikes([maze.field(rng) + rng.uniform(0, 4) for _ in range(UNITS)], rng)
-    for unit in range(rng.integers(UNITS // 5, UNITS // 2 + 1)):
+    own = [maze.field(rng) + rng.uniform(0, 4) for _ in range(UNITS)]
+    if fades:
+        own = [rate * np.exp(rng.uniform(-2, 2) * maze.course) for rate in own]
+    spikes = maze.spikes(own, rng)
+    for unit in range(0 if fades else rng.integers(UNITS // 5, UNITS // 2 + 1)):
         end = np.quantile(maze.times, rng.uniform(0.45, 0.55))
         spikes[unit] = spikes[unit][spikes[unit] < end]
     plain = maze.states[["state", "x", "y"]]
@@ -178,6 +182,7 @@ CASES = {
     "route-place": partial(trajectories, one_route=True),
     "lost": lost,
     "lost-unguarded": partial(lost, stability=False),
+    "fading": partial(lost, fades=True),
     "blanked": blanked,
     "blanked-undeclared": partial(blanked, declared=False),
     "regions": regions,

@@ -146,3 +146,13 @@ def test_a_closed_pipe_ends_the_command_quietly(tmp_path):
     done = subprocess.run(words, stdout=writing, stderr=subprocess.PIPE, cwd=tmp_path)
     os.close(writing)
     assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_compiled_code_runs_where_it_cannot_be_cached():
+    # Numba may look only in NUMBA_CACHE_DIR, which is not set: as with a read-only install and home.
+    nowhere = {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator", "NUMBA_CACHE_DIR": ""}
+    modules = "mdp.refine mdp.solve agents.fast.patches agents.fast.kernels studies.quotient.recipe"
+    script = "".join(f"import symprobe.{module}\n" for module in modules.split())
+    script += "assert not symprobe.support.compiling.CAN_CACHE\n"
+    script += "assert symprobe.load_task('2x2').solution.values.max() > 0"
+    subprocess.run([sys.executable, "-c", script], check=True, env=os.environ | nowhere)

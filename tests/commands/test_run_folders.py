@@ -192,3 +192,10 @@ def test_a_table_saved_again_with_semicolons_is_named(command, stored):
     for separator in ";,":
         summary.to_csv(stored / "summary.csv", sep=separator, decimal=",", index=False)
         assert "summary.csv is no longer as" in command("report", stored, status=2)
+
+
+def test_settings_that_an_earlier_release_did_not_have_count_as_what_it_did(tmp_path):
+    folder = Path(shutil.copytree(FORMAT_1.with_name("labyrinth"), tmp_path / "old"))
+    stored = json.loads((folder / "run.json").read_text())["settings"]
+    with pytest.raises(SymprobeError, match=r"reward_noise was 0\.0, now 0\.1"):
+        symprobe.study("labyrinth", folder, **stored, reward_noise=0.1)

@@ -139,3 +139,10 @@ def test_no_layer_or_source_is_dropped_for_its_name():
     )
     with pytest.raises(SymprobeError, match="none of the chosen layers"):
         numbers({"a": CODE}, {"b": CODE}, layers=["a"])
+
+
+def test_an_array_may_have_a_row_for_each_of_an_environments_states():
+    code = np.random.default_rng(0).normal(size=(48, 8))
+    named = symprobe.probe({"state": range(48), "a": code}, task="CliffWalking-v1").findings
+    plain = symprobe.probe(code, task="CliffWalking-v1").findings
+    assert np.allclose(plain.similarity, named.similarity, equal_nan=True)

@@ -153,11 +153,10 @@ def test_distance_cells_are_encoded_and_directional_place_cells_are_not():
         probed(recording(MIRROR_CELLS, X, times=TIMES), states=two_way_states())
 
 
-def experiment(seed=0, blocked=False):
+def experiment(seed=0):
     """Cells that follow the shape for 0.5 s after a cue, as trials and as a table of rates."""
     rng = np.random.default_rng(seed)
-    rows = np.repeat(range(12), 10)
-    rows = rows if blocked else rng.permutation(rows)
+    rows = rng.permutation(np.repeat(range(12), 10))
     trials = CONDITIONS.iloc[rows].reset_index(drop=True)
     trials["start_time"] = 2.0 * np.arange(len(rows))
     trials["cue"] = trials.start_time + rng.uniform(0.2, 0.8, len(rows))
@@ -207,14 +206,17 @@ def test_trials_that_cannot_be_used_are_counted_or_refused():
             probed(recording(spikes, trials=changed), states=CONDITIONS, recording=settings)
 
 
-def test_drift_over_blocks_of_trials_is_not_encoded():
+@pytest.mark.parametrize("blocks", [2, 8])
+def test_drift_over_blocks_of_trials_is_not_encoded(blocks):
     rng = np.random.default_rng(0)
-    rows = np.concatenate([rng.permutation(np.repeat(range(k, 12, 2), 10)) for k in (0, 1)])
-    trials = CONDITIONS.iloc[rows].assign(start=np.arange(120.0), stop=np.arange(120) + 0.9)
-    traces = rng.normal(size=(1200, 30)).cumsum(axis=0)
-    source = recording(traces, activity_times=np.arange(1200) / 10, trials=trials)
+    rows = np.concatenate(
+        [rng.permutation(np.repeat(range(k % 2, 12, 2), 24 // blocks)) for k in range(blocks)]
+    )
+    trials = CONDITIONS.iloc[rows].assign(start=np.arange(144.0), stop=np.arange(144) + 0.9)
+    traces = rng.normal(rng.normal(size=30) / 10, size=(1440, 30)).cumsum(axis=0)
+    source = recording(traces, activity_times=np.arange(1440) / 10, trials=trials)
     outcome = probed(source, states=CONDITIONS, conditions=True, relations="side", cells=False)
-    assert outcome.summary.verdict.item() != "encoded" and "long blocks" in repr(outcome)
+    assert outcome.summary.verdict.item() != "encoded" and "Time is controlled" in repr(outcome)
 
 
 def test_each_unit_has_its_own_observed_time(tmp_path):

@@ -21,6 +21,19 @@ LOCK = ".lock"
 # What file browsers, notebooks and git leave in a folder that is empty to its owner.
 CLUTTER = (LOCK, ".DS_Store", "Thumbs.db", "desktop.ini", ".ipynb_checkpoints", ".gitkeep")
 ADVICE = "Nothing was changed. Choose another folder with --out."
+# What release 0.1.0 did, under the names of settings that its studies did not have yet.
+TRAINING_IN_FORMAT_1 = {
+    "reward_noise": 0.0,
+    "give_up_after": 0,
+    "dqn.weight_decay": 0.01,
+    "ppo.weight_decay": 0.01,
+    "ppo.kl_ends": "round",
+    "ppo.terminal_time_outs": False,
+}
+IMPLIED_BY_FORMAT_1 = {
+    "labyrinth": TRAINING_IN_FORMAT_1 | {"ppo_crop": 0},
+    "objective": TRAINING_IN_FORMAT_1 | {"sarsa.weight_decay": 0.01, "sarsa.time_limit": 0},
+}
 LIBRARIES = (
     *("symprobe", "numpy", "scipy", "pandas", "torch", "gymnasium"),
     *("stable-baselines3", "ale-py", "transformers"),
@@ -38,6 +51,8 @@ def read_manifest(folder: Path) -> dict[str, Any]:
             f"{folder} has format version {manifest['format']}, and this symprobe reads up to "
             f"{FORMAT_VERSION}. Upgrade symprobe to open it."
         )
+    if manifest["format"] == 1:
+        manifest["settings"] = IMPLIED_BY_FORMAT_1.get(manifest["kind"], {}) | manifest["settings"]
     return manifest
 
 

@@ -21,7 +21,7 @@ from symprobe.tasks.finite.domain import FiniteDomain
 from symprobe.tasks.finite.task import Task
 
 DESCRIPTIONS = ("state", "x", "y", "value", "neighbours", "neighbors")
-BUILT_IN_CONTROLS = ("value", "place", "path", "walls", "surroundings", "input", "speed", "heading")
+BUILT_IN_CONTROLS = ("value", "place", "path", "walls", "surroundings", "input", "time")
 OWN = "states."  # goes before the name of a user's column that is taken
 OWN_PLACE = OWN + "xy"
 PATH_WIDTHS = (0.15, 0.3, 0.6)  # as shares of the mean distance

@@ -12,19 +12,19 @@ import pandas as pd
 from symprobe.analysis.geometry import CONSTANT_TOLERANCE
 from symprobe.analysis.space import StateSpace
 from symprobe.settings.probe import ProbeSettings
-from symprobe.settings.recording import RecordingSettings
 from symprobe.sources.cells import population_source, rate_maps
 from symprobe.sources.copies import refuse_copies
 from symprobe.sources.missing import balanced
 from symprobe.sources.population import Population
 from symprobe.sources.recordings.data import Recording
+from symprobe.sources.recordings.drift import with_time
 from symprobe.sources.recordings.files import read_folder, sessions_in
 from symprobe.sources.recordings.movement import with_movement
 from symprobe.sources.recordings.nwb import read_nwb
 from symprobe.sources.recordings.places import Places
 from symprobe.sources.recordings.rates import Rates
 from symprobe.sources.recordings.track import follow
-from symprobe.sources.recordings.trials import blocked_relations, by_trial, is_by_trial
+from symprobe.sources.recordings.trials import by_trial, is_by_trial
 from symprobe.sources.recordings.twins import with_conjunctions
 from symprobe.sources.recordings.units import ONE_LAYER, chosen_units
 from symprobe.sources.source import Source
@@ -144,8 +144,8 @@ def _by_visit(
         quiet = listing(units[~kept])
         note += f" Left out as silent, constant or under {settings.min_spikes} spikes: {quiet}."
     notes = [note, *_notes(name, units[rates.unstable], track.unknown)]
-    rng = np.random.default_rng(options.seed)
-    versions = [rows, *(rates.shifted(share, rng) for share in _shifts(settings))]
+    rng, shares = np.random.default_rng(options.seed), np.linspace(0.1, 0.9, settings.shifts)
+    versions = [rows, *(rates.shifted(share, rng) for share in shares)]
     scaled = [own / np.where(kept, spread, 1) for own in versions]
     state = rates.states[rates.state_of_visit]
     population = _population(recording, name, space, state, scaled, layers, kept)
@@ -157,6 +157,8 @@ def _by_visit(
         arrays["times"] = track.times[every]
         seconds = np.diff(track.edges)[used]
         space = with_movement(space, track.state[used], track.velocity[used], seconds)
+    space, blocked = with_time(space, state, name, options.relations)
+    notes += blocked
     population = replace(population, trials=rates.passes.astype(str), notes=notes)
     space = with_conjunctions(space, track)
     return Session(population, space, maps, arrays, track.counts, track.dividing)
@@ -172,16 +174,10 @@ def _by_trial(
     if left_out:
         notes[0] += f" Left out: {', '.join(left_out)}."
     notes += _notes(name, units[trials.unstable], trials.unknown)
-    versions = [trials.rates]
-    if blocked := blocked_relations(trials.state, space):
-        shifts = (_shifts(settings) * len(trials.state)).astype(int)
-        versions += [np.roll(trials.rates, shift, axis=0) for shift in shifts]
-        notes.append(
-            f"{name} ran {listing(blocked)} in a few long blocks, which a slow drift can imitate. "
-            "Its effects must therefore exceed those of its trials shifted in time."
-        )
+    space, blocked = with_time(space, trials.state, name, options.relations)
+    notes += blocked
     everyone = np.ones(len(units), bool)
-    population = _population(recording, name, space, trials.state, versions, layers, everyone)
+    population = _population(recording, name, space, trials.state, [trials.rates], layers, everyone)
     notes += population.dominance_notes()
 
     visited, state = np.unique(trials.state, return_inverse=True)
@@ -190,10 +186,6 @@ def _by_trial(
     arrays = {"visited": visited, "occupancy": np.bincount(state, trials.seconds)}
     population = replace(population, trials=trials.groups, notes=notes)
     return Session(population, space, maps, arrays, trials.counts)
-
-
-def _shifts(settings: RecordingSettings) -> Floats:
-    return np.linspace(0.1, 0.9, settings.shifts)
 
 
 def _population(

@@ -20,9 +20,6 @@ from symprobe.support.tables import Table, column_name
 from symprobe.support.tables.cells import present
 from symprobe.support.types import Array, Bools, Floats, Ints
 
-MIN_BLOCKS = 4  # per class; with fewer, a slow drift can imitate the relation
-MIN_BLOCK_LENGTH = 5
-
 
 @dataclass(frozen=True, eq=False)
 class Trials:
@@ -97,17 +94,6 @@ def by_trial(
     groups = trial_labels(table.take(rows), grouping, labels[rows])
     seconds, counts = np.diff(windows[rows])[:, 0], {"used": len(rows), **counts}
     return Trials(state[rows], seconds, rates, groups, unstable, counts, unknown)
-
-
-def blocked_relations(state: Ints, space: StateSpace) -> list[str]:
-    """Those whose classes were each run in a few long blocks."""
-    blocked = []
-    for name, labels in space.relations.items():
-        classes = labels[state]
-        blocks = 1 + np.count_nonzero(np.diff(classes))
-        if 1 < blocks < min(MIN_BLOCKS * len(set(classes)), len(state) / MIN_BLOCK_LENGTH):
-            blocked.append(name)
-    return blocked
 
 
 def _windows(table: Table, settings: RecordingSettings) -> Floats:

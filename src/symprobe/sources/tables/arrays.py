@@ -23,6 +23,7 @@ from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.tables import Table, column_name, read_table
 from symprobe.support.types import Array
 from symprobe.tasks.domain import Domain
+from symprobe.tasks.finite.episodes import ADDED_STATE
 
 
 def read_representation(
@@ -157,7 +158,10 @@ def _table(columns: Mapping[str, Array], name: str, state: str) -> Table:
 
 
 def _implied_states(rows: int, name: str, space: StateSpace) -> list[str]:
+    """Those analysed, or all that a task lists, with or without the terminal state that it adds."""
     orders = [space.states, space.listed] if space.listed else [space.states]
+    if space.listed and space.listed[-1] == ADDED_STATE:
+        orders.append(space.listed[:-1])
     for states in orders:
         if len(states) == rows:
             return list(states)

@@ -1,0 +1,69 @@
+"""A control for time, where a relation's classes were visited at different times."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import fdtrc
+
+from symprobe.analysis.geometry import group_means
+from symprobe.analysis.relation import classes_of
+from symprobe.analysis.space import StateSpace
+from symprobe.support.errors import listing
+from symprobe.support.types import Floats, Ints
+
+TIME = "time"
+WAVES = np.arange(1, 4)
+# Of the waves' variance: two blocks give 0.6, and four blocks of each of two classes 0.04.
+MAX_SHARE_BETWEEN_CLASSES = 0.02
+MIN_CHANGES = 0.3  # of class, as a share of those in a shuffled order
+LEVEL = 0.01
+
+
+def with_time(
+    space: StateSpace, state: Ints, name: str, tested: Sequence[str]
+) -> tuple[StateSpace, list[str]]:
+    """Controlled for when each state was visited, if that is needed; and a note that says so.
+
+    Shifting the activity in time is no guard here: a drift fits the real blocks better than any
+    shifted ones.
+
+    Args:
+        state: The state of each visit or trial, in time order.
+        tested: The relations that matter, or none for all.
+    """
+    if not (blocked := _blocked_relations(state, space, tested)):
+        return space, []
+    visited, place = np.unique(state, return_inverse=True)
+    when = np.zeros((len(space.states), len(WAVES)))
+    when[visited] = group_means(_slow_waves(len(state)), place)
+    note = (
+        f"In {name}, the classes of {listing(blocked)} were visited at different times, so a slow "
+        "drift could imitate them. Time is controlled for, which makes real effects harder to show."
+    )
+    return replace(space, controls={**space.controls, TIME: when}), [note]
+
+
+def _blocked_relations(state: Ints, space: StateSpace, tested: Sequence[str]) -> list[str]:
+    size, blocked = len(state), []
+    waves = _slow_waves(size)
+    for name, labels in space.relations.items():
+        classes = np.unique(classes_of(labels)[state], return_inverse=True)[1]
+        degrees = classes.max(), size - classes.max() - 1
+        if (tested and name not in tested) or not all(degrees):
+            continue
+        means = group_means(waves, classes)[classes]
+        between = ((means - waves.mean(axis=0)) ** 2).sum() / degrees[0]
+        within = ((waves - means) ** 2).sum() / degrees[1]
+        share = 1 - within / waves.var(axis=0, ddof=1).sum()
+        # In few trials, a shuffled order can give such a share too.
+        changes = np.mean(np.diff(classes) != 0) / (1 - np.sum(np.bincount(classes) ** 2) / size**2)
+        is_unshuffled = changes < MIN_CHANGES or fdtrc(*degrees, between / within) < LEVEL
+        if share > MAX_SHARE_BETWEEN_CLASSES and is_unshuffled:
+            blocked.append(name)
+    return blocked
+
+
+def _slow_waves(count: int) -> Floats:
+    """(count, waves). The leading components of a random walk, at their relative sizes."""
+    return np.asarray(np.cos(np.pi * np.linspace(0, 1, count)[:, None] * WAVES) / WAVES)
