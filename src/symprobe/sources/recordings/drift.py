@@ -14,8 +14,8 @@ from symprobe.support.types import Floats, Ints
 
 TIME = "time"
 WAVES = np.arange(1, 4)
-# Of the waves' variance: two blocks give 0.6, and four blocks of each of two classes 0.04.
-MAX_SHARE_BETWEEN_CLASSES = 0.02
+# Of the waves' variance: two blocks give 0.6, and four blocks of each of two classes 0.02.
+MAX_SHARE_BETWEEN_CLASSES = 0.01
 MIN_CHANGES = 0.3  # of class, as a share of those in a shuffled order
 LEVEL = 0.01
 
