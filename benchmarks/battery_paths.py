@@ -70,7 +70,7 @@ def rates(name, walk, draws, **options):
         for _ in range(draws):
             counts = rng.poisson((BASELINE + PEAK * kind(walk, rng)) * BIN_SECONDS)
             cells = symprobe.recording(counts, walk.position, times=walk.times)
-            found.append(symprobe.probe(cells, **options).summary)
+            found.append(symprobe.probe(cells, cells=False, **options).summary)
         for relation, rows in pd.concat(found).groupby("relation"):
             print(
                 f"{name:10} {kind.__name__:20} {relation:7} encoded "

@@ -9,7 +9,7 @@ from symprobe.analysis.battery.codes import decoys
 from symprobe.analysis.battery.draws import label_code
 from symprobe.analysis.design import Design
 from symprobe.analysis.estimate import Estimate, Variance, pool
-from symprobe.analysis.geometry import Geometry, RepeatedGeometry
+from symprobe.analysis.geometry import Geometry, RepeatedGeometry, Repeats
 from symprobe.analysis.layout import displacement_levels
 from symprobe.analysis.pairs import FixedEffects, Pairs
 from symprobe.analysis.regression import Fit, Regressors, Stratified
@@ -165,7 +165,7 @@ def test_noise_shared_within_a_trial_does_not_make_states_alike():
     noisy = signal[state] + 5 * rng.normal(size=(90, 3000))[trial]
     naive = Geometry(noisy.reshape(30, 6, -1).mean(axis=0))
     assert naive.cosine[0, 1] - naive.cosine[0, 2] > 0.5
-    code = RepeatedGeometry(noisy, state, list(map(str, trial)))
+    code = RepeatedGeometry(noisy, Repeats(state, list(map(str, trial))))
     assert code.cosine[0, 1] == pytest.approx(code.cosine[0, 2], abs=0.05)
 
 

@@ -61,6 +61,36 @@ class Geometry:
         return _quadratic_forms(self._shifted / np.sqrt(self.scale), weights)
 
 
+class Repeats:
+    """Which rows are visits to which state, in which trial. One serves every layer.
+
+    Attributes:
+        visit: (rows,). The rows of one state in one trial are averaged into one visit.
+        state: (visits,).
+        trials: For each trial with several visits: those, and their block of a Gram matrix.
+        visits: (states,). How many each has.
+        apart: (states, states). Whether two states were ever seen in different trials.
+        counts: (states, states). The products of visits that each inner product is the mean of.
+    """
+
+    def __init__(self, state: Ints, trials: Sequence[str] | None) -> None:
+        trial = np.arange(len(state)) if trials is None else encode_labels(trials)
+        (trial, self.state), self.visit = np.unique([trial, state], axis=1, return_inverse=True)
+        by_trial = np.split(np.arange(len(trial)), np.flatnonzero(np.diff(trial)) + 1)
+        self.trials = [
+            (own, np.ix_(self.state[own], self.state[own])) for own in by_trial if len(own) > 1
+        ]
+        self.visits = np.bincount(self.state).astype(float)
+        together = np.zeros((len(self.visits), len(self.visits)))
+        for _, block in self.trials:
+            together[block] += 1
+        np.fill_diagonal(together, self.visits)
+        # Two states seen only in one and the same trial keep their plain product.
+        products = np.outer(self.visits, self.visits)
+        self.apart = products > together
+        self.counts = products - together * self.apart
+
+
 class RepeatedGeometry(Geometry):
     """States measured several times. Only rows from different trials are multiplied together.
 
@@ -68,37 +98,29 @@ class RepeatedGeometry(Geometry):
     holds the cosine of each repeated state with itself across trials.
     """
 
-    def __init__(self, activations: Array, state: Ints, trials: Sequence[str] | None) -> None:
-        trial = np.arange(len(state)) if trials is None else encode_labels(trials)
-        (trial, state), visit = np.unique([trial, state], axis=1, return_inverse=True)
-        rows = group_means(activations.reshape(len(activations), -1), visit)
-        super().__init__(group_means(rows, state))
+    def __init__(self, activations: Array, repeats: Repeats) -> None:
+        rows = group_means(activations.reshape(len(activations), -1), repeats.visit)
+        super().__init__(group_means(rows, repeats.state))
         rows = (rows - self.activations.mean(axis=0))[:, self.varies] / np.sqrt(self.scale)
+        self._repeats, self._rows = repeats, rows
 
-        passes = np.split(np.arange(len(trial)), np.flatnonzero(np.diff(trial)) + 1)
-        self._passes = [(np.ix_(state[p], state[p]), rows[p]) for p in passes if len(p) > 1]
-        self._visits = np.bincount(state).astype(float)
-        shared, together = np.zeros_like(self.gram), np.zeros_like(self.gram)
-        for block, vectors in self._passes:
+        shared = np.zeros_like(self.gram)
+        for visits, block in repeats.trials:
+            vectors = rows[visits]
             shared[block] += vectors @ vectors.T
-            together[block] += 1
-        np.fill_diagonal(shared, np.bincount(state, (rows**2).sum(axis=1)))
-        np.fill_diagonal(together, self._visits)
-
-        # Two states seen only in one and the same trial keep their plain product.
-        products = np.outer(self._visits, self._visits)
-        self._apart = products > together
-        self._counts = products - together * self._apart
+        np.fill_diagonal(shared, np.bincount(repeats.state, (rows**2).sum(axis=1)))
+        sums = self.gram * np.outer(repeats.visits, repeats.visits) - shared * repeats.apart
         # Centred again, since noise common to all states of a trial lowers every product.
-        self.gram = double_centred((self.gram * products - shared * self._apart) / self._counts)
-        self.self_cosines = np.diagonal(self.cosine)[np.diagonal(self._apart)]
+        self.gram = double_centred(sums / repeats.counts)
+        self.self_cosines = np.diagonal(self.cosine)[np.diagonal(repeats.apart)]
 
     def unit_contributions(self, weights: Floats) -> Floats:
-        weights = weights / self._counts
-        total = _quadratic_forms(self.vectors * self._visits[:, None], weights)
-        weights = weights * self._apart
-        for block, vectors in self._passes:
-            total = total - _quadratic_forms(vectors, weights[block])
+        repeats = self._repeats
+        weights = weights / repeats.counts
+        total = _quadratic_forms(self.vectors * repeats.visits[:, None], weights)
+        weights = weights * repeats.apart
+        for visits, block in repeats.trials:
+            total = total - _quadratic_forms(self._rows[visits], weights[block])
         return total
 
 

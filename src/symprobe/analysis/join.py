@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from symprobe.analysis.geometry import Geometry, RepeatedGeometry
+from symprobe.analysis.geometry import Geometry, RepeatedGeometry, Repeats
 from symprobe.analysis.relation import encode_labels
 from symprobe.analysis.representation import Representation
 from symprobe.analysis.space import StateSpace
@@ -19,7 +19,7 @@ class Join:
     def __init__(
         self, representation: Representation, space: StateSpace, settings: AnalysisSettings
     ) -> None:
-        source, self._trials = representation.source, representation.trials
+        source = representation.source
         if unknown := {state: 0 for state in representation.states if state not in space.index}:
             raise SymprobeError(
                 f"{source} has states that {space.name or 'the task'} does not: "
@@ -46,13 +46,18 @@ class Join:
         self.states = present
         rows = np.flatnonzero(np.isin(where, present))
         self._rows = rows[np.argsort(where[rows], kind="stable")]
-        self._state = np.searchsorted(present, where[self._rows])
+        self._repeats = None
+        if len(rows) > len(present):
+            trials = representation.trials
+            self._repeats = Repeats(
+                np.searchsorted(present, where[self._rows]),
+                None if trials is None else [trials[row] for row in self._rows],
+            )
 
     def geometry(self, layer: Array) -> Geometry:
-        if len(self._rows) == len(self.states):
+        if self._repeats is None:
             return Geometry(layer[self._rows])
-        trials = None if self._trials is None else [self._trials[row] for row in self._rows]
-        return RepeatedGeometry(layer[self._rows], self._state, trials)
+        return RepeatedGeometry(layer[self._rows], self._repeats)
 
 
 def sample_states(space: StateSpace, states: Ints, settings: AnalysisSettings) -> Ints:

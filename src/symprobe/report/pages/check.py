@@ -28,7 +28,7 @@ def page(outcome: Outcome) -> Page:
             "Leftover is the share of a relation's variance that the controls do not explain. The "
             f"detectable effect is the smallest that was found in 80% of draws, with {sample}. "
             f"Power is how often an effect of {REFERENCE_EFFECT} was found.",
-            table=tables["power"].round(3),
+            table=_last(tables["power"], "controls").round(3),
         ),
         overlap_section(tables["overlap"]),
         Section(
@@ -37,7 +37,7 @@ def page(outcome: Outcome) -> Page:
             "but is made from something else. Found is the share of draws that were encoded.",
             "decoys",
             partial(_decoys, tables["decoys"]),
-            tables["decoys"].round(2),
+            _last(tables["decoys"], "reason").drop(columns="holds_it").round(2),
         ),
     ]
     if len(goals := tables.get("goals", [])):
@@ -60,6 +60,10 @@ def page(outcome: Outcome) -> Page:
         "and to a code for value and place; the worse result counts. Real data with many layers "
         "or noisy trials need a larger effect.",
     )
+
+
+def _last(table: pd.DataFrame, long_column: str) -> pd.DataFrame:
+    return table[sorted(table, key=lambda column: column == long_column)]
 
 
 def _sentence(row: pd.Series, sample: str) -> str:
