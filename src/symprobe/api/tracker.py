@@ -137,7 +137,7 @@ class Tracker:
             return read_source(agent, self._name, self._domain, self._settings)[0]
         examiner = self._domain.examiner
         loaded = load_agent(agent, self._name, examiner, self._settings.normalisation)
-        examination = examine(loaded, examiner, self._settings, brief=True)
+        examination = examine(loaded, self._name, examiner, self._settings, brief=True)
         if not self.steps:  # a loop may never ask for the outcome, which has the notes
             for note in examination.responses.notes:
                 warnings.warn(note, stacklevel=3)

@@ -40,27 +40,25 @@ def read_agent(source: Any, name: str, domain: Domain, settings: ProbeSettings) 
     *earlier, (step, agent) = course.agents.items()
     with generators_kept(0):
         loaded = load_agent(agent, name, examiner, settings.normalisation)
-        examination = examine(loaded, examiner, settings)
-        checkpoints, copy = [], loaded.model.untrained()
-        untrained = copy
-        notes = [*course.notes, *examination.notes]
+        examination = examine(loaded, name, examiner, settings)
+        untrained = copy = loaded.model.untrained()
+        checkpoints, notes = [], [*course.notes, *examination.notes]
         for earlier_step, earlier_agent in earlier:
-            before = load_agent(earlier_agent, name, examiner, settings.normalisation).model
+            before = load_agent(earlier_agent, name, examiner, settings.normalisation)
+            notes += _about(name, before.notes)
             if earlier_step == UNTRAINED_STEP:
-                untrained = before
+                untrained = before.model
                 continue
-            responses = before.respond(examination.observations, examination.context)
-            competence = examiner.competence(before, _terms(settings))
+            competence = examiner.competence(before.model, _terms(settings))
+            responses = before.model.respond(examination.observations, examination.context)
             shown = replace(examination, responses=responses, competence=competence, notes=())
             checkpoints.append(representation_of(shown, name, step=earlier_step))
         if copy and untrained is copy:
             notes.insert(0, FRESH)
         if earlier and examination.pair_kinds:
             notes.append(COURSE)
-        examination = replace(examination, notes=notes)
-        found = examined_source(
-            examination, untrained, name, step=step or None, model=loaded.model if copy else None
-        )
+        examination, copied = replace(examination, notes=notes), loaded.model if copy else None
+        found = examined_source(examination, untrained, name, step=step or None, model=copied)
     *first, last = found.representations
     if last.fresh:
         last = replace(last, fresh=partial(_seeded, last.fresh))
@@ -69,16 +67,16 @@ def read_agent(source: Any, name: str, domain: Domain, settings: ProbeSettings) 
 
 
 def examine(
-    loaded: Loaded, examiner: Examiner, settings: ProbeSettings, *, brief: bool = False
+    loaded: Loaded, name: str, examiner: Examiner, settings: ProbeSettings, *, brief: bool = False
 ) -> Examination:
-    terms = _terms(settings)._replace(brief=brief, recorded_score=loaded.recorded_score)
+    terms = _terms(settings)._replace(name=name, brief=brief, recorded_score=loaded.recorded_score)
     if settings.reference:
         *_, other = course_of(Path(settings.reference)).agents.values()
-        name = Path(settings.reference).stem
-        reference = load_agent(other, name, examiner, settings.normalisation)
+        called = Path(settings.reference).stem
+        reference = load_agent(other, called, examiner, settings.normalisation)
         terms = terms._replace(reference=reference.model)
     examination = examiner.examine(loaded.model, terms)
-    notes = [*loaded.notes, *examination.responses.notes, *examination.notes]
+    notes = [*_about(name, [*loaded.notes, *examination.responses.notes]), *examination.notes]
     return replace(examination, notes=notes)
 
 
@@ -92,6 +90,11 @@ def load_agent(agent: Any, name: str, examiner: Examiner, normalisation: str | N
             "agent or its .zip."
         )
     if not callable(agent) or (_is_policy(agent) and not network.call):
+        if network.says_how_to_call:
+            raise SymprobeError(
+                "Stable-Baselines3's agents are read in one way, so of Network's options only "
+                "`normalisation` applies. For another, pass agent.policy with call=..."
+            )
         require("sb3")
         from symprobe.sources.sb3.loading import load_live, load_saved
 
@@ -109,6 +112,10 @@ def load_agent(agent: Any, name: str, examiner: Examiner, normalisation: str | N
     else:
         model = function_model(PlainFunction(agent, network), network, interface)
     return Loaded(Prepared(model, [statistics]) if statistics else model)
+
+
+def _about(name: str, notes: Sequence[str]) -> list[str]:
+    return [f"{name}: {note}" for note in notes]
 
 
 def _seeded(fresh: Callable[[int], Mapping[str, Array]], seed: int) -> Mapping[str, Array]:

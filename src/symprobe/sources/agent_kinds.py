@@ -22,11 +22,10 @@ TORCH_FILES = (".pt", ".pth", ".ckpt")
 def is_agent(source: Any) -> bool:
     if isinstance(source, str | Path):
         return Path(source).suffix.lower() == ".zip" and not Path(source).is_dir()
-    if hasattr(source, "shape"):  # a DataFrame answers to the names of its columns
-        return False
-    return (
-        isinstance(source, Network) or callable(source) or hasattr(source, "get_vec_normalize_env")
-    )
+    if isinstance(source, Network) or callable(source):
+        return True
+    # Asked of the class, since a DataFrame answers to the names of its columns.
+    return hasattr(type(source), "get_vec_normalize_env")
 
 
 def files_in(folder: Path, suffixes: Sequence[str]) -> list[Path]:

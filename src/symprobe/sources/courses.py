@@ -1,6 +1,7 @@
 """The checkpoints of one training run, in the order of their steps."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -25,10 +26,12 @@ class Course(NamedTuple):
 def course_of(source: Any) -> Course:
     if isinstance(source, Network) and isinstance(source.agent, str | Path):
         inner = course_of(Path(source.agent))
-        own = {s: Network(a, normalisation=source.normalisation) for s, a in inner.agents.items()}
+        own = {step: replace(source, agent=agent) for step, agent in inner.agents.items()}
         return Course(own, inner.notes)
     if isinstance(source, Path) and source.is_dir():
         return _in_folder(source)
+    if isinstance(source, Mapping | list | tuple):
+        _refuse_repeats(list(source.values() if isinstance(source, Mapping) else source))
     if isinstance(source, Mapping):
         if not all(isinstance(step, int | np.integer) and step >= 0 for step in source):
             raise SymprobeError(
@@ -43,6 +46,14 @@ def course_of(source: Any) -> Course:
         note = "The checkpoints are numbered from 1. Give their steps as a dict: {0: first, ...}."
         return Course(dict(enumerate(source, 1)), (note,))
     return Course(_ordered(list(source)))
+
+
+def _refuse_repeats(agents: list[Any]) -> None:
+    if len({id(getattr(agent, "__self__", agent)) for agent in agents}) < len(agents):
+        raise SymprobeError(
+            "Several checkpoints are one and the same object, which has only its latest weights. "
+            "Keep a copy.deepcopy at each step, or use symprobe.Tracker."
+        )
 
 
 def _in_folder(folder: Path) -> Course:

@@ -32,3 +32,9 @@ class Network:
     memory: Callable[[int], Any] | None = None
     untrained: Callable[[int], Any] | None = None
     normalisation: str | Path | None = None
+
+    @property
+    def says_how_to_call(self) -> bool:
+        """Whether it has any option that only a module or a function can take."""
+        roles_given = (self.actions, self.values) != ("auto", "auto")
+        return roles_given or any((self.call, self.memory, self.untrained))

@@ -65,10 +65,13 @@ def _from_json(path: Path) -> Normalise:
     try:
         mean, variance = (np.array(stored.pop(name), float) for name in ("mean", "var"))
         limits = {name: float(stored.pop(name)) for name in ("clip", "epsilon") if name in stored}
-        if stored or mean.shape != variance.shape or not (variance >= 0).all():
+        if stored or mean.shape != variance.shape or (variance < 0).any():
+            raise ValueError
+        if not np.isfinite([mean, variance]).all():
             raise ValueError
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise SymprobeError(
-            f"{path} must hold a mean and a var of one shape, and may hold clip and epsilon."
+            f"{path} must hold a mean and a var, as finite numbers of one shape, and may hold "
+            "clip and epsilon."
         ) from error
     return Normalise({None: (mean, variance)}, origin=str(path), **limits)

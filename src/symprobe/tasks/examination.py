@@ -36,6 +36,7 @@ class Interface(NamedTuple):
 class Terms(NamedTuple):
     """
     Attributes:
+        name: What notes call the model.
         reference: A model whose actions stand in for an optimal policy.
         episodes: How many the score is averaged over.
         masks: Whether a model that takes action masks is given them.
@@ -43,6 +44,7 @@ class Terms(NamedTuple):
         recorded_score: The model's mean return at the end of its training, where it is known.
     """
 
+    name: str = "the agent"
     reference: Model | None = None
     episodes: int = 10
     masks: bool = True

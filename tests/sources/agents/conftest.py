@@ -30,6 +30,6 @@ def examined():
         settings = ProbeSettings(**{"episodes": 1} | options)
         examiner = load_domain(task, ProbeSettings()).examiner
         loaded = load_agent(agent, "agent", examiner, settings.normalisation)
-        return examine(loaded, examiner, settings)
+        return examine(loaded, "agent", examiner, settings)
 
     return run

@@ -275,6 +275,7 @@ def test_an_agent_is_never_read_without_its_normalisation(
     path, own = saved(shaken(agent)), greedy(agent, env.normalize_obs(seen))
     in_plain_env = kind.load(path, env=gym.make(task.simulator.name))
     strays = [path, kind.load(path), in_plain_env, saved(in_plain_env, "again.zip")]
+    (tmp_path / "config.yml").write_text("learning_rate: 0.1")  # not the zoo's
     # In a plain environment, an agent with a replay buffer loses every sign of it but its score.
     for source in strays if kind is PPO else strays[:2]:
         with pytest.raises(SymprobeError, match="VecNormalize"):
@@ -310,7 +311,9 @@ def test_the_zoos_wrappers_are_applied_as_the_real_ones_are(pendulum, tmp_path, 
     agent.save(tmp_path / "Pendulum-v1.zip")
     normalised.save(folder / "vecnormalize.pkl")
     wrapper = "sb3_contrib.common.wrappers.TimeFeatureWrapper"
-    config = OrderedDict(env_wrapper=[wrapper], frame_stack=3, normalize=True, train_freq=(1, "a"))
+    config = OrderedDict(
+        env_wrapper=[wrapper], frame_stack=3, normalize=True, n_timesteps=64, train_freq=(1, "a")
+    )
     (folder / "config.yml").write_text(yaml.dump(config))
     normalised.training = normalised.norm_reward = False
     env.seed(0)

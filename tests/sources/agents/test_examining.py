@@ -246,6 +246,8 @@ def test_modules_by_their_steps_with_the_true_start():
 
 
 def test_unrelated_agents_and_pickles_are_no_time_course(tmp_path):
+    with pytest.raises(SymprobeError, match="one and the same object"):
+        course_of(dict.fromkeys([0, 100], nn.Linear(2, 2)))
     (tmp_path / "a.pt").write_bytes(b"")
     with pytest.raises(SymprobeError, match=r"never opened.*by their steps"):
         symprobe.probe(tmp_path, task="room-small")

@@ -5,6 +5,7 @@ from functools import partial
 import pandas as pd
 from matplotlib.figure import Figure
 
+from symprobe.analysis.pairs import CLOSEST_SHARE
 from symprobe.report.page import Part, Section
 from symprobe.report.style import GREY, colour, legend_above, panels, relation_colour
 from symprobe.runs.outcome import Outcome
@@ -18,13 +19,16 @@ SHADES = {
     "different action": colour(5),
 }
 METHODS = (
-    " The states were paired with their mirror images. Policy labels are greedy actions, and the "
-    "value control is the agent's own estimate."
+    " The states were paired with their images under the task's symmetries. Policy labels are "
+    "greedy actions, and the value control is the agent's own estimate."
 )
+CONTINUOUS = f" Of continuous actions, the closest {CLOSEST_SHARE:.0%} of pairs count as similar."
 
 
 def part(outcome: Outcome) -> Part:
-    return Part(before=[pairs_section(outcome.tables["pairs"])], methods=METHODS)
+    pairs = outcome.tables["pairs"]
+    methods = METHODS + CONTINUOUS if (pairs.pairs == "similar action").any() else METHODS
+    return Part(before=[pairs_section(pairs)], methods=methods)
 
 
 def pairs_section(pairs: pd.DataFrame) -> Section:
@@ -41,11 +45,11 @@ def _pairs(pairs: pd.DataFrame) -> Figure:
     for row, (source, own) in zip(axes, sources, strict=True):
         layers = list(own.layer.unique())
         for panel, stage in zip(row, ("untrained", "trained"), strict=True):
-            rows = own[own.stage == stage].assign(
-                x=lambda t, order=layers: t.layer.map(order.index)
-            )
-            # Lines join only the layers of one network, so that actor and critic stay apart.
-            for (kind, _), found in rows.groupby(["pairs", rows.layer.str.startswith("critic")]):
+            rows = own[own.stage == stage]
+            rows = rows.assign(x=rows.layer.map(layers.index))
+            # Lines join only the layers of one network, so that actor and critics stay apart.
+            network = rows.layer.str.extract(r"^(critic\d*|)", expand=False)
+            for (kind, _), found in rows.groupby(["pairs", network]):
                 panel.plot(
                     found.groupby("x").similarity.mean(), "s-", color=SHADES[kind], ms=4, label=kind
                 )

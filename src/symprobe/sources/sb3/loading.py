@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium import spaces
 from torch import nn
 
+from symprobe.sources.agent_kinds import STEPS
 from symprobe.sources.functions.forms import flattened
 from symprobe.sources.loaded import Loaded
 from symprobe.sources.preparation import (
@@ -42,7 +43,7 @@ def load_saved(path: Path, normalisation: str | None, examiner: Examiner) -> Loa
     wrappers = [*around.wrappers("env_wrapper"), *around.wrappers("vec_env_wrapper"), NORMALISE]
     if "NoVel" in around.task:
         wrappers.insert(0, ("MaskVelocityWrapper", {}))
-    if frames := (around.config or {}).get("frame_stack"):
+    if frames := around.config.get("frame_stack"):
         wrappers.append(("VecFrameStack", {"n_stack": frames}))
     notes = _version_notes(around, examiner.interface)
     if normalisation is None and around.normalises is not False:
@@ -58,8 +59,7 @@ def load_saved(path: Path, normalisation: str | None, examiner: Examiner) -> Loa
         normalisation = str(found) if needed else None
     statistics = read_statistics(normalisation) if normalisation else None
     if statistics:
-        notes.append(f"The observations of {path.name} were normalised by {statistics.origin}.")
-        notes += _drift_notes(statistics, record, path.name)
+        notes += [_origin_note(statistics, path), *_drift_notes(statistics, record)]
     loaded = _assemble(policy, wrappers, statistics, record, examiner.interface)
     return loaded._replace(notes=[*notes, *loaded.notes])
 
@@ -149,7 +149,7 @@ def _version_notes(around: Surroundings, interface: Interface) -> list[str]:
         notes.append(
             f"The agent was trained in {trained}, and is probed in {interface.name}{caveat}."
         )
-    if keywords := around.arguments.get("env_kwargs") or (around.config or {}).get("env_kwargs"):
+    if keywords := around.arguments.get("env_kwargs") or around.config.get("env_kwargs"):
         notes.append(
             f"The agent's task was made with {keywords}. Unless {interface.name} was too, pass "
             "task=gym.make(...) with those in Python."
@@ -157,7 +157,20 @@ def _version_notes(around: Surroundings, interface: Interface) -> list[str]:
     return notes
 
 
-def _drift_notes(statistics: Normalise, record: TrainingRecord, name: str) -> list[str]:
+def _origin_note(statistics: Normalise, path: Path) -> str:
+    """In the same words for all checkpoints of a run."""
+    step = STEPS.search(path.stem)
+    if not step:
+        return f"Its observations were normalised by {statistics.origin}."
+    if step[0] in statistics.origin:
+        return "Each checkpoint's observations were normalised by the statistics saved with it."
+    return (
+        f"Checkpoints with no statistics of their own were given {statistics.origin}, although the "
+        "statistics change during training."
+    )
+
+
+def _drift_notes(statistics: Normalise, record: TrainingRecord) -> list[str]:
     """An agent with a replay buffer keeps its last observations, both raw and normalised."""
     if not record.replays or record.last is None or record.original is None:
         return []
@@ -165,12 +178,9 @@ def _drift_notes(statistics: Normalise, record: TrainingRecord, name: str) -> li
     if last.shape != flattened(record.original).shape:
         return []
     ours = flattened(through([statistics], record.original))
-    if (gap := float(np.abs(ours - last).mean())) < DRIFT:
+    if np.abs(ours - last).mean() < DRIFT:
         return []
-    return [
-        f"These are not the statistics that {name} had when it was saved: they move its last "
-        f"observations by {gap:.1f} standard deviations."
-    ]
+    return ["These statistics do not give the observations that it last saw, so it had others."]
 
 
 def _statistics_missing(agent: str, remedy: str) -> SymprobeError:

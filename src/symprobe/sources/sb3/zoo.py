@@ -22,12 +22,12 @@ class Surroundings:
     path: Path
 
     @cached_property
-    def config(self) -> dict[str, Any] | None:
+    def config(self) -> dict[str, Any]:
         return _read_yaml(self._folder / CONFIG)
 
     @cached_property
     def arguments(self) -> dict[str, Any]:
-        return _read_yaml(self._folder / ARGUMENTS) or {}
+        return _read_yaml(self._folder / ARGUMENTS)
 
     @property
     def task(self) -> str:
@@ -38,8 +38,8 @@ class Surroundings:
 
     @property
     def normalises(self) -> bool | None:
-        """Whether the config asks for normalised observations. None without a config."""
-        if self.config is None:
+        """Whether the zoo's config asks for normalised observations. None without one."""
+        if "n_timesteps" not in self.config:  # another tool's config.yml says nothing about it
             return None
         asked = self.config.get("normalize", False)
         return bool(asked) and not re.search(r"norm_obs['\"]?\s*[=:]\s*False", str(asked))
@@ -69,7 +69,7 @@ class Surroundings:
 
     def wrappers(self, key: str) -> list[tuple[str, dict[str, Any]]]:
         """The class names and the keywords under `env_wrapper` or `vec_env_wrapper`."""
-        listed = (self.config or {}).get(key) or []
+        listed = self.config.get(key) or []
         entries = listed if isinstance(listed, list) else [listed]
         return [
             (str(name).rpartition(".")[2], keywords or {})
@@ -116,11 +116,11 @@ def _untagged(loader: yaml.SafeLoader, tag: str, node: yaml.Node) -> Any:
 _DataLoader.add_multi_constructor("tag:yaml.org,2002:python/", _untagged)
 
 
-def _read_yaml(path: Path) -> dict[str, Any] | None:
+def _read_yaml(path: Path) -> dict[str, Any]:
     if not path.is_file():
-        return None
+        return {}
     try:
-        return dict(yaml.load(path.read_bytes(), _DataLoader))
+        return dict(yaml.load(path.read_bytes(), _DataLoader) or {})
     except (OSError, yaml.YAMLError, TypeError, ValueError, RecursionError) as error:
         cause = " ".join(str(error).split())
         raise SymprobeError(

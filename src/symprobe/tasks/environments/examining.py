@@ -61,7 +61,7 @@ class EnvironmentExaminer(Examiner):
         labels = reference.respond(seen, context).actions if reference else None
         found = examination_of(own.space, seen, responses, competence, labels)
         notes = [note for note in own.caveats() if note not in self.environment.caveats()]
-        notes += [*self._score_notes(scores, terms.recorded_score), *found.notes]
+        notes += [*self._score_notes(scores, terms), *found.notes]
         found = replace(found, notes=notes, context=context)
         if terms.brief:
             return found
@@ -139,11 +139,11 @@ class EnvironmentExaminer(Examiner):
         game = Game(self.environment.simulator, None)
         return float(np.mean([game.episode(seed).score for seed in range(RANDOM_EPISODES)]))
 
-    def _score_notes(self, scores: Sequence[float], recorded: float | None) -> list[str]:
+    def _score_notes(self, scores: Sequence[float], terms: Terms) -> list[str]:
         """A poor score is the one sign of observations that differ from those in training."""
         if not scores:
             return []
-        spec = self.environment.simulator.env.spec
+        spec, recorded = self.environment.simulator.env.spec, terms.recorded_score
         score, margin = np.mean(scores), 2 * np.std(scores) / np.sqrt(len(scores))
         random, solved = self._random_score, spec.reward_threshold if spec else None
         if recorded is not None and score + margin < recorded - abs(recorded - random) / 4:
@@ -155,7 +155,7 @@ class EnvironmentExaminer(Examiner):
         else:
             return []
         return [
-            f"Poor score: the agent gets {score:.4g}, {against}. If it should do better, its "
+            f"Poor score: {terms.name} gets {score:.4g}, {against}. If it should do better, its "
             "normalisation, its wrappers or the task's version differ from those of its training, "
             "and the findings are not those of the agent as it was trained."
         ]
