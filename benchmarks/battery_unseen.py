@@ -256,7 +256,82 @@ def third_codes(space):
     ]
 
 
-ROUNDS = [(FIRST_TASKS, first_codes), (SECOND_TASKS, second_codes), (THIRD_TASKS, third_codes)]
+def flipped_strip():
+    """A strip that is mirrored in its long axis, with a value that grows along it."""
+    y, x = np.indices((6, 22)).reshape(2, -1)
+    columns = {"x": 5.0 * x, "y": 5.0 * y, "value": x, "mirror": np.minimum(y, 5 - y) * 22 + x}
+    return read_states(pd.DataFrame({"state": range(132), **columns}))
+
+
+FOURTH_TASKS = {
+    "strip": flipped_strip,
+    "room with an island": maze(
+        ".....G.....", *["." * 11] * 3, *["...#####..."] * 3, *["." * 11] * 3
+    ),
+    "diamond": maze(
+        *(("." * (13 - 2 * abs(row))).center(13, "#") for row in range(-6, 6)),
+        "######G######",
+    ),
+}
+
+
+def fourth_codes(space):
+    place = (space.place - space.place.min(axis=0)) / spacing_of(space.place)
+    distances, count, dimensions = cdist(place, place), *place.shape
+
+    def sine_network(rng, units):
+        layer = draws.unit_power(place)
+        for gain in 5, 2:
+            layer = np.sin(gain * draws.mixed(layer, rng, units) / np.sqrt(layer.shape[1]))
+        return layer
+
+    def city_block_fields(rng, units):
+        return np.exp(-draws.landmarks(cdist(place, place, "cityblock"), rng, units) / 3)
+
+    def rings(rng, units):
+        return np.exp(-((draws.landmarks(distances, rng, units) - rng.uniform(1, 6, units)) ** 2))
+
+    def skewed_fields(rng, units):
+        ahead = place[:, :1] - place[rng.integers(count, size=units), 0]
+        return np.where(ahead < 0, np.exp(ahead.clip(max=0) / 4), 0) * draws.fields(
+            distances, 4, rng, units
+        )
+
+    def ranks_of_landmarks(rng, units):
+        order = draws.landmarks(distances, rng, 7).argsort(axis=1).argsort(axis=1)
+        return draws.rectified(order.astype(float), rng, units)
+
+    def hashed_cells(rng, units):
+        return draws.label_code(
+            (place[:, :2] // 2 @ rng.integers(1, 99, 2) % 17).astype(int), rng, units
+        )
+
+    def normalised_fields(rng, units):
+        layer = draws.fields(distances, 2, rng, units)
+        return layer / layer.sum(axis=1, keepdims=True)
+
+    def two_maps_multiplied(rng, units):
+        return draws.hexagonal_grids(place, rng, units) * draws.fields(distances, 5, rng, units)
+
+    def quantised_signals(rng, units):
+        return np.sign(draws.smooth_signals(place, 4, rng, units))
+
+    def logarithmic_distances(rng, units):
+        beacons = rng.uniform(-5, 25, (5, dimensions))
+        return draws.network(np.log(cdist(place, beacons)), 3, rng, units)
+
+    return [
+        *(sine_network, city_block_fields, rings, skewed_fields, ranks_of_landmarks, hashed_cells),
+        *(normalised_fields, two_maps_multiplied, quantised_signals, logarithmic_distances),
+    ]
+
+
+ROUNDS = [
+    (FIRST_TASKS, first_codes),
+    (SECOND_TASKS, second_codes),
+    (THIRD_TASKS, third_codes),
+    (FOURTH_TASKS, fourth_codes),
+]
 NEW_TASKS = {name: make for tasks, _ in ROUNDS for name, make in tasks.items()}
 OLD_TASKS = {
     name: TASKS[name] for name in ("room", "four-rooms", "rosenberg", "12×12 states table")

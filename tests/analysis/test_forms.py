@@ -47,8 +47,9 @@ def test_a_task_that_cannot_tell_value_from_symmetry_says_so():
     assert row.cannot_tell == "value" and "cannot tell mdp from value" in text
 
 
-def test_one_invariant_coordinate_of_a_sampled_task_is_coarser():
-    pendulum = symprobe.Mirror("Pendulum-v1", lambda s: s * [1, -1, -1], np.negative, 100)
+@pytest.mark.parametrize("states", [30, 100])
+def test_one_invariant_coordinate_of_a_sampled_task_is_coarser(states):
+    pendulum = symprobe.Mirror("Pendulum-v1", lambda s: s * [1, -1, -1], np.negative, states)
     cosine, sine, speed = pendulum.observations.T
     layers = {
         "height": through_relus(cosine),
@@ -147,6 +148,16 @@ def test_conditions_are_tested_against_the_spread_of_the_replicates():
     assert f"encoded in {row.encoded_in} of 10 replicates" in repr(outcome)
     unrelated = symprobe.probe(*subjects(0), states=FINGERS, conditions=True).summary
     assert unrelated.verdict[0] == "absent"
+
+
+def test_noise_between_trials_does_not_make_a_code_coarser():
+    rng, labels = RNG(0), pd.DataFrame({"state": range(24), "kind": np.arange(24) % 8})
+    for _ in range(5):
+        rows = np.tile(rng.normal(size=(8, 50))[labels.kind], (4, 1)) + 3 * rng.normal(
+            size=(96, 50)
+        )
+        layers = {"state": np.tile(range(24), 4), "trial": np.repeat(range(4), 24), "v": rows}
+        assert symprobe.probe(layers, states=labels, conditions=True).summary.form[0] != "coarser"
 
 
 def test_measurements_that_do_not_repeat_are_unreliable():

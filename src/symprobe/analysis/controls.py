@@ -97,6 +97,7 @@ class Confounds:
             kernels.ramps(place, pairs),
         ]
         if self._detailed and place.shape[1] > 1:
+            columns += kernels.saturations(place, pairs)
             columns += _stretched_fields(place, self._directions(place), self._landmarks, pairs)
         if self._detailed and place.shape[1] == 2:
             columns += self._commonest_offsets(place)

@@ -29,7 +29,9 @@ AS_NEAR = 1.5  # times the squared distance within classes
 EXACT = 1e-6
 JUMP = 100.0
 LEAST_ODDS = 1e3  # against a chance arrangement of the states that would look invariant
-MIN_CLASSES_FOR_A_CURVE = 50
+# A finite task's few classes can lie on a curve and be all that there is. Sampled ones are not all.
+MIN_CLASSES_FOR_A_CURVE, MIN_SAMPLED_CLASSES_FOR_A_CURVE = 50, 10
+TOO_NOISY = 0.1  # the spread of the distances within classes, which have the mean 1 across them
 
 
 @dataclass(frozen=True)
@@ -90,8 +92,9 @@ class FormTest:
             return Form()
         distances = distances / typical
         apart = neighbours.nearer_than_unrelated(distances)
+        within = distances[neighbours.first, neighbours.second][heard]
         numbers = {
-            "coincidence": 1 - float(distances[neighbours.first, neighbours.second][heard].mean()),
+            "coincidence": 1 - float(within.mean()),
             "separation": float(apart[heard].mean()),
         }
         if self._relation.maps:
@@ -108,9 +111,9 @@ class FormTest:
             exact = numbers["coincidence"] > 1 - EXACT
             convincing = self._beyond_chance and (exact or not clustered)
             return Form("invariant" if convincing else "", "", cannot_tell, numbers)
-        if followed or self._merges(distances):
+        if followed or (within.std() < TOO_NOISY and self._merges(distances)):
             return Form("coarser", next(iter(followed), ""), cannot_tell, numbers)
-        return Form(numbers=numbers)  # noise blurs neighbouring classes, and nothing more
+        return Form(numbers=numbers)  # only noise blurs the classes
 
     @cached_property
     def mimics(self) -> list[str]:
@@ -164,7 +167,9 @@ class FormTest:
 
     def _is_one_quantity(self, distances: Floats) -> bool:
         """Among sampled states, even one invariant coordinate differs between all classes."""
-        if self._classes.max() < MIN_CLASSES_FOR_A_CURVE or self._design.layout_distance is None:
+        sampled = self._design.space.links is None
+        least = MIN_SAMPLED_CLASSES_FOR_A_CURVE if sampled else MIN_CLASSES_FOR_A_CURVE
+        if self._classes.max() + 1 < least or self._design.layout_distance is None:
             return False
         nearest = self._neighbours.nearest_unrelated(distances)
         strangers = self._far[np.arange(len(nearest)), nearest].mean()

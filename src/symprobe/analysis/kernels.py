@@ -12,6 +12,7 @@ from symprobe.support.types import Array, Floats, Ints
 
 MAX_CROSSED_LABELS = 8
 TUNING_WIDTHS = (0.01, 0.025, 0.06, 0.15, 0.4)  # as shares of the range
+SATURATION_GAINS = (3.0, 100.0)
 KNOT_SAMPLE = 200_000
 FIELD_WIDTHS = (0.3, 0.6, 0.15)  # as shares of the mean distance; small tasks use the first few
 
@@ -67,6 +68,15 @@ def ramps(features: Floats, pairs: Pairs) -> Array:
     angle = np.arccos((pairs.of(inputs @ inputs.T) / sizes).clip(-1, 1))
     kernel = sizes * (np.sin(angle) + (np.pi - angle) * np.cos(angle))
     return np.asarray(kernel / kernel.max(), dtype=np.float32)
+
+
+def saturations(features: Floats, pairs: Pairs) -> Iterator[Array]:
+    """Likewise for layers that saturate, as tanh does: the arcsine kernel (Williams 1997)."""
+    centred = features - features.mean(axis=0)
+    products = centred @ centred.T / ((centred**2).sum(axis=1).mean() or 1.0)
+    for gain in SATURATION_GAINS:
+        sizes = np.sqrt(1 / gain + np.diagonal(products))
+        yield np.arcsin(pairs.of(products / sizes / sizes[:, None]).clip(-1, 1)).astype(np.float32)
 
 
 def products(place: Floats, pairs: Pairs) -> Iterator[Array]:

@@ -97,5 +97,7 @@ def _fresh_rows(
 
 
 def _array(values: Any) -> Array:
+    if np.ma.is_masked(values):  # what lies under a mask is no measurement
+        return np.asarray(values.astype(float).filled(np.nan))
     tensor = hasattr(values, "detach")
     return np.asarray(values.detach().cpu().double() if tensor else values)

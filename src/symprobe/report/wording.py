@@ -83,6 +83,8 @@ def _form_clauses(row: Any) -> list[str]:
         clauses.append(
             f"a coarser code that follows {row.follows}" if row.follows else "a coarser code"
         )
+    elif row.form == "invariant" and not row.p_adjusted < ALPHA:
+        clauses.append("the layer is invariant, which decides this although the effect does not")
     elif row.form in ("invariant", "equivariant"):
         clauses.append(f"the layer is {row.form}")
     if row.cannot_tell:

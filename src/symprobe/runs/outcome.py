@@ -85,6 +85,8 @@ class Outcome:
             name: read_own_table(folder / f"{name}.csv", columns)
             for name, columns in stored["text_columns"].items()
         }
+        for name in tables.keys() & {"findings", "summary"}:  # a CSV file has no integers with gaps
+            tables[name] = tables[name].astype({"step": "Int64"})
         tables, facts = migrated(stored.get("format", 1), stored["kind"], tables, stored["facts"])
         return cls(stored["kind"], tables, arrays, facts, stored["notes"])
 
