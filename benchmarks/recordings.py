@@ -128,6 +128,15 @@ def trajectories(maze, rng, mirrored=False, one_route=False):
     return maze.probe(maze.spikes(own, rng), maze.routes)
 
 
+def lost_anytime(maze, rng, mirrored=False):
+    """Half of the cells appear or vanish at a time of their own, and nothing says so."""
+    own = [maze.field(rng, mirrored) + rng.uniform(0, 4) for _ in range(UNITS)]
+    for unit in range(UNITS // 2):
+        is_gone = rng.choice([-1, 1]) * maze.course > rng.uniform(-0.2, 0.3)
+        own[unit][is_gone] = -BASELINE
+    return maze.probe(maze.spikes(own, rng))
+
+
 def lost(maze, rng, stability=True, fades=False):
     """Each place is a state in each of two contexts, run one after the other. Cells ignore them.
 
@@ -180,6 +189,8 @@ CASES = {
     "trajectory-mirror": partial(trajectories, mirrored=True),
     "trajectory-place": trajectories,
     "route-place": partial(trajectories, one_route=True),
+    "place-lost": lost_anytime,
+    "mirror-lost": partial(lost_anytime, mirrored=True),
     "lost": lost,
     "lost-unguarded": partial(lost, stability=False),
     "fading": partial(lost, fades=True),

@@ -104,3 +104,12 @@ def test_a_header_alone_can_be_a_table(tmp_path):
     (tmp_path / "t.csv").write_text("state,a\n")
     table = read_table(tmp_path / "t.csv", ["state"], allow_empty=True)
     assert table.text("state") == table.labels("a") == [] and table.numbers(["a"]).shape == (0, 1)
+
+
+def test_fifteen_million_spikes_are_read(tmp_path):
+    with (path := tmp_path / "spikes.csv").open("w") as file:
+        file.write("unit,time\n")
+        file.writelines(f"{unit},1234.567891\n" * 60_000 for unit in range(250))
+    table = read_table(path, ["unit", "time"])
+    path.unlink()
+    assert len(table) == 15_000_000 and len(table.coded("unit")[1]) == 250

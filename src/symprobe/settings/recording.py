@@ -46,7 +46,7 @@ class RecordingSettings(BaseSettings):
     )
     where: tuple[str, ...] = setting((), "Use only such units: quality=good 'snr>3'.")
     region: str | None = setting(None, "The units' column of brain regions, or none to pool them.")
-    stability: bool = setting(True, "Leave out the time before a unit appears or after it is lost.")
+    stability: bool = setting(True, "Guard against lost units, and against drift across blocks.")
     position: str | None = setting(None, "The NWB series of positions, if there are several.")
     activity: str | None = setting(None, "The NWB series of calcium traces, if there are several.")
     intervals: str | None = setting(None, "An NWB table of intervals to use in place of trials.")

@@ -10,7 +10,7 @@ from symprobe.analysis.join import MIN_STATES
 from symprobe.analysis.representation import Representation
 from symprobe.sources.missing import balanced, filled, nearly_complete
 from symprobe.support.errors import SymprobeError, listing
-from symprobe.support.types import Array, Floats, Ints
+from symprobe.support.types import Array, Bools, Floats, Ints
 
 DOMINANT_SHARE = 0.5
 
@@ -89,19 +89,33 @@ def completed(population: Population) -> Population:
         )
     rows = np.flatnonzero(kept_states[state])
     state = np.unique(state[rows], return_inverse=True)[1]
+    kept = _selected(replace(population, layers=layers), rows, kept_units)
 
     def complete(own: Mapping[str, Floats]) -> dict[str, Floats]:
-        return {name: filled(own[name][rows][:, kept], state) for name, kept in kept_units.items()}
+        return {name: filled(values, state) for name, values in own.items()}
 
-    lost = [unit for name, kept in kept_units.items() for unit in population.names_in(name)[~kept]]
+    lost = [unit for name, own in kept_units.items() for unit in population.names_in(name)[~own]]
+    return replace(
+        kept,
+        layers=complete(kept.layers),
+        surrogates=[complete(null) for null in kept.surrogates],
+        notes=[*population.notes, *_gap_notes(population, lost, list(ids[~kept_states]))],
+    )
+
+
+def _selected(population: Population, rows: Ints, units: Mapping[str, Bools]) -> Population:
+    """These rows of these layers' units. Its layers must be (rows, units)."""
+
+    def narrowed(layers: Mapping[str, Floats]) -> dict[str, Floats]:
+        return {name: layers[name][rows][:, kept] for name, kept in units.items()}
+
     return replace(
         population,
         states=population.states[rows],
-        layers=complete(layers),
-        units={name: population.names_in(name)[kept] for name, kept in kept_units.items()},
+        layers=narrowed(population.layers),
+        units={name: population.names_in(name)[kept] for name, kept in units.items()},
         trials=None if population.trials is None else population.trials[rows],
-        surrogates=[complete(null) for null in population.surrogates],
-        notes=[*population.notes, *_gap_notes(population, lost, list(ids[~kept_states]))],
+        surrogates=[narrowed(null) for null in population.surrogates],
     )
 
 
@@ -121,19 +135,8 @@ def _without_the_unmeasured(population: Population) -> Population:
     units = {name: own.any(axis=0) for name, own in measured.items() if own.any()}
     if not units:
         raise SymprobeError(f"{population.name} holds no numbers: every cell is missing.")
-    rows = np.any([own.any(axis=1) for own in measured.values()], axis=0)
-
-    def narrowed(layers: Mapping[str, Floats]) -> dict[str, Floats]:
-        return {name: layers[name][rows][:, kept] for name, kept in units.items()}
-
-    return replace(
-        population,
-        states=population.states[rows],
-        layers=narrowed(flat),
-        units={name: population.names_in(name)[kept] for name, kept in units.items()},
-        trials=None if population.trials is None else population.trials[rows],
-        surrogates=[narrowed(null) for null in population.surrogates],
-    )
+    rows = np.flatnonzero(np.any([own.any(axis=1) for own in measured.values()], axis=0))
+    return _selected(replace(population, layers=flat), rows, units)
 
 
 def _with_rows_filled(values: Floats, state: Ints) -> Floats:

@@ -157,8 +157,9 @@ def _by_visit(
         arrays["times"] = track.times[every]
         seconds = np.diff(track.edges)[used]
         space = with_movement(space, track.state[used], track.velocity[used], seconds)
-    space, blocked = with_time(space, state, name, options.relations)
-    notes += blocked
+    if settings.stability:
+        space, blocked = with_time(space, state, name, options.relations)
+        notes += blocked
     population = replace(population, trials=rates.passes.astype(str), notes=notes)
     space = with_conjunctions(space, track)
     return Session(population, space, maps, arrays, track.counts, track.dividing)
@@ -174,8 +175,9 @@ def _by_trial(
     if left_out:
         notes[0] += f" Left out: {', '.join(left_out)}."
     notes += _notes(name, units[trials.unstable], trials.unknown)
-    space, blocked = with_time(space, trials.state, name, options.relations)
-    notes += blocked
+    if settings.stability:
+        space, blocked = with_time(space, trials.state, name, options.relations)
+        notes += blocked
     everyone = np.ones(len(units), bool)
     population = _population(recording, name, space, trials.state, [trials.rates], layers, everyone)
     notes += population.dominance_notes()
