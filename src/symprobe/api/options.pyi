@@ -75,7 +75,7 @@ class RecordingOptions(TypedDict, total=False):
     region: str | None
     """The units' column of brain regions, or none to pool them."""
     stability: bool
-    """Leave out the time before a unit appears or after it is lost."""
+    """Guard against lost units, and against drift across blocks."""
     position: str | None
     """The NWB series of positions, if there are several."""
     activity: str | None
