@@ -132,7 +132,7 @@ def _without_the_unmeasured(population: Population) -> Population:
     """Units, layers and rows with no number at all belong to another subject or session."""
     flat = {name: values.reshape(len(values), -1) for name, values in population.layers.items()}
     measured = {name: ~np.isnan(values) for name, values in flat.items()}
-    units = {name: own.any(axis=0) for name, own in measured.items() if own.any()}
+    units = {name: np.asarray(own.any(axis=0)) for name, own in measured.items() if own.any()}
     if not units:
         raise SymprobeError(f"{population.name} holds no numbers: every cell is missing.")
     rows = np.flatnonzero(np.any([own.any(axis=1) for own in measured.values()], axis=0))
