@@ -268,3 +268,13 @@ def test_the_published_finger_patterns_are_read_with_their_runs(shared_data):
     )
     finger = outcome.summary.set_index("relation").loc["finger"]
     assert (finger.verdict, finger.replicates) == ("encoded", 12)
+
+
+def test_masked_cells_are_missing():
+    gaps = np.random.default_rng(0).random((72, 12)) < 0.02
+    masked = np.ma.array(WIDE[UNITS].mask(gaps, 1e6), mask=gaps)
+    arrays = {"state": WIDE.state, "trial": WIDE.trial, "n": masked}
+    assert np.allclose(numbers(arrays), numbers(WIDE.assign(**WIDE[UNITS].mask(gaps))))
+    source = symprobe.recording(masked, masked[:, :2], times=np.arange(72))
+    assert np.array_equal(np.isnan(source.activity), gaps)
+    assert np.array_equal(np.isnan(source.position), gaps[:, :2])

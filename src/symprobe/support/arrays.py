@@ -1,12 +1,27 @@
 """Small operations on arrays."""
 
-from symprobe.support.types import Bools
+from typing import Any
+
+import numpy as np
+
+from symprobe.support.types import Array, Bools
+
+
+def as_array(values: Any) -> Array:
+    """A tensor or anything like an array. What lies under a mask is missing.
+
+    >>> as_array(np.ma.array([1, 2], mask=[False, True])).tolist()
+    [1.0, nan]
+    """
+    if isinstance(values, np.ma.MaskedArray) and values.mask.any():
+        kind = float if values.dtype.kind in "biuf" else object
+        return np.where(values.mask, np.nan, values.data.astype(kind))
+    return np.asarray(values.detach().cpu().double() if hasattr(values, "detach") else values)
 
 
 def first(marked: Bools) -> int | None:
     """The flat index of the first marked entry, if there is one.
 
-    >>> import numpy as np
     >>> first(np.array([False, True, True])), first(np.array([False]))
     (1, None)
     """

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from symprobe.support.arrays import as_array
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.tables import Table, read_table
 from symprobe.support.types import Bools, Floats
@@ -172,23 +173,23 @@ def recording(
         times = getattr(position, "t", getattr(labels, "t", None))
     if times is None and (position is not None or labels is not None):
         raise SymprobeError("Give the time of each position sample or label, as times=...")
-    clock = None if times is None else np.asarray(times, float)
-    place = None if position is None else np.asarray(position, float)
+    clock = None if times is None else _floats(times)
+    place = None if position is None else _floats(position)
     if isinstance(activity, list | tuple):
         activity = dict(enumerate(activity))
     if isinstance(activity, Mapping):
-        spikes = {str(unit): np.asarray(getattr(s, "t", s), float) for unit, s in activity.items()}
+        spikes = {str(unit): _spike_times(train) for unit, train in activity.items()}
         names, supports = list(spikes), [_support(train) for train in activity.values()]
         signals: dict[str, Any] = {"spikes": spikes}
     else:
-        traces = np.asarray(activity, float)
+        traces = _floats(activity)
         bins = getattr(activity, "t", clock) if activity_times is None else activity_times
         names = [str(name) for name in getattr(activity, "columns", range(traces.shape[-1]))]
         if clocks := [name for name in names if name.lower() in TIME.split("|")]:
             raise SymprobeError(f"{clocks[0]!r} is no unit. Pass it as activity_times=...")
         supports = [_support(activity)] * len(names)
         signals = {"activity": traces, "activity_units": names}
-        signals["activity_times"] = None if bins is None else np.asarray(bins, float)
+        signals["activity_times"] = None if bins is None else _floats(bins)
     ranges = {name: own for name, own in zip(names, supports, strict=True) if own is not None}
     ranges |= {str(unit): _ranges(own) for unit, own in (observed or {}).items()}
     return Recording(
@@ -205,6 +206,14 @@ def recording(
         subject=str(subject),
         **signals,
     )
+
+
+def _floats(values: Any) -> Floats:
+    return np.asarray(as_array(values), float)
+
+
+def _spike_times(train: Any) -> Floats:
+    return _floats(train.compressed() if np.ma.isMaskedArray(train) else getattr(train, "t", train))
 
 
 def _ranges(ranges: Any) -> Floats:
@@ -224,7 +233,7 @@ def _support(series: Any) -> Floats | None:
 
 def _label_table(labels: Any) -> Table:
     is_table = isinstance(labels, Mapping | pd.DataFrame)
-    frame = pd.DataFrame(labels if is_table else {"state": np.asarray(labels)})
+    frame = pd.DataFrame(labels if is_table else {"state": as_array(labels)})
     # With a second column, a sample without a label is not taken for an empty row.
     return read_table(frame.assign(**{"#": range(len(frame))}), [], name="The labels")
 

@@ -19,6 +19,7 @@ from symprobe.sources.tables.array_files import read_array_file
 from symprobe.sources.tables.frames import table_populations
 from symprobe.sources.tables.roles import assign_roles, is_metadata, matching_columns
 from symprobe.sources.tables.rows import sittings, trial_labels
+from symprobe.support.arrays import as_array
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.tables import Table, column_name, read_table
 from symprobe.support.types import Array
@@ -40,7 +41,7 @@ def read_mapping(
     mapping: Mapping[Any, Any], name: str, domain: Domain, settings: ProbeSettings
 ) -> list[Source]:
     """Layers by name. Without a `state` entry, rows follow the task's own order of states."""
-    arrays = {str(key): _as_array(values) for key, values in mapping.items()}
+    arrays = {str(key): as_array(values) for key, values in mapping.items()}
     if arrays and _state_key(arrays, settings.table) is None:
         rows = len(np.atleast_1d(next(iter(arrays.values()))))
         arrays[settings.table.state] = np.array(_implied_states(rows, name, domain.space))
@@ -129,10 +130,6 @@ def _populations(
 
 def _state_key(arrays: Mapping[str, Array], settings: TableSettings) -> str | None:
     return next((key for key in arrays if column_name(key) == column_name(settings.state)), None)
-
-
-def _as_array(values: Any) -> Array:
-    return np.asarray(values.detach().cpu().double() if hasattr(values, "detach") else values)
 
 
 def _is_column(values: Array) -> bool:
