@@ -326,11 +326,53 @@ def fourth_codes(space):
     ]
 
 
+def diagonal_mirror():
+    y, x = np.indices((11, 11)).reshape(2, -1)
+    columns = {"x": x, "y": y, "mirror": np.minimum(x, y) * 11 + np.maximum(x, y)}
+    return read_states(pd.DataFrame({"state": range(121), **columns}))
+
+
+FIFTH_TASKS = {
+    "diagonal mirror": diagonal_mirror,
+    "dumbbell": maze(*[".....#####....."] * 3, ".......G.......", *[".....#####....."] * 3),
+    "nested boxes": maze(
+        *("...........", "...........", "..###.###..", "..#.....#..", "..#.....#.."),
+        *("..#..G..#..", "..#.....#..", "..#######..", "...........", "..........."),
+    ),
+}
+
+
+def fifth_codes(space):
+    place = (space.place - space.place.min(axis=0)) / spacing_of(space.place)
+    distances, count, dimensions = cdist(place, place), *place.shape
+
+    def pooled_fields(rng, units):
+        return np.max([draws.fields(distances, 1.5, rng, units) for _ in range(4)], axis=0)
+
+    def chirps(rng, units):
+        return np.cos(draws.landmarks(distances, rng, units) ** 2 / rng.uniform(5, 40, units))
+
+    def gated_linear_units(rng, units):
+        inputs = np.column_stack([draws.unit_power(place), np.ones(count)])
+        return draws.mixed(inputs, rng, units) * draws.rectified(place, rng, units)
+
+    def skewed_lattice(rng, units):
+        phases = place @ rng.normal(0, 0.8, (dimensions, 2))
+        waves = np.cos(phases[:, :, None] + rng.uniform(0, 7, (2, units)))
+        return np.exp(2 * waves.sum(axis=1))
+
+    def dropped_out_fields(rng, units):
+        return draws.fields(distances, 4, rng, units) * (rng.random((count, units)) < 0.5)
+
+    return [pooled_fields, chirps, gated_linear_units, skewed_lattice, dropped_out_fields]
+
+
 ROUNDS = [
     (FIRST_TASKS, first_codes),
     (SECOND_TASKS, second_codes),
     (THIRD_TASKS, third_codes),
     (FOURTH_TASKS, fourth_codes),
+    (FIFTH_TASKS, fifth_codes),
 ]
 NEW_TASKS = {name: make for tasks, _ in ROUNDS for name, make in tasks.items()}
 OLD_TASKS = {

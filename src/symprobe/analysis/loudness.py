@@ -27,5 +27,6 @@ def loud_states(geometry: Geometry) -> tuple[Ints, float]:
 def _outliers(shares: Floats) -> Ints:
     if len(shares) < 2 * MOST_LOUD:
         return np.empty(0, np.int64)
-    ordinary = np.sort(shares)[-MOST_LOUD - 1]
-    return np.flatnonzero(shares > max(LOUDER_BY * ordinary, LEAST_SHARE))
+    # Judged against the ordinary ones alone, so that the loudest cannot hide the next.
+    ordinary = np.sort(shares)[:-MOST_LOUD]
+    return np.flatnonzero(shares > max(LOUDER_BY * ordinary[-1], LEAST_SHARE * ordinary.sum()))
