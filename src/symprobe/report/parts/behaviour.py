@@ -41,7 +41,10 @@ def _sentence(subject: str, rows: pd.DataFrame) -> str:
     sentence = f"{subject}: {', and '.join(parts)}."
     if "score" not in trained:
         return sentence
-    sentence += f" Through the map it scores {trained.mapped_score:.4g}, for {trained.score:.4g}."
+    sentence += (
+        f" From the same few starts it scores {trained.mapped_score:.4g} through the map, and "
+        f"{trained.score:.4g} directly."
+    )
     if trained.images_visited < SELDOM_VISITED:
         sentence += (
             f" Its play breaks the symmetry: only {trained.images_visited:.0%} of the images lie "

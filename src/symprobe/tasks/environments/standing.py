@@ -41,7 +41,8 @@ class Standing:
                 continue
             if evidence and evidence.holds == "undecided":
                 notes.append(
-                    f"Symmetry {number} of {name} was not checked in the agent's own states. "
+                    f"Symmetry {number} of {name} was neither shown nor refuted in the agent's "
+                    "own play. "
                     f"{evidence.reason}"
                 )
             kept.append(symmetry)
