@@ -21,7 +21,7 @@ from symprobe.symmetry.group import group_name
 MAX_STATES = 200_000
 MAX_DEPTH = 500
 # In visits to an outcome, with each round counted as at least `ROUND`: about ten seconds.
-MAX_WORK, ROUND = 200_000_000, 3_000
+MAX_WORK, ROUND = 200_000_000, 10_000
 
 
 class _OutOfWork(Exception):
@@ -36,6 +36,9 @@ def automorphisms(mdp: MDP, tolerance: Tolerance) -> Discovery:
             "discovery. `symprobe reduce` finds its equivalent states all the same."
         )
     search, found, order, notes = _Search(mdp, tolerance), list[Ints](), 1, []
+    if search.blind:
+        note = "Within the tolerance, some action's successors cannot be told from other states."
+        return Discovery(complete=False, notes=[note])
     try:
         for colours, base in reversed(search.first_path()):
             if not search.live[base]:
@@ -65,6 +68,7 @@ class _Search:
         moves = mdp.transitions.tocoo()
         levels = _levels(moves.data, tolerance.chance)
         self._choice, self._successor = (index[levels > 0] for index in moves.coords)
+        self.blind = len(np.unique(self._choice)) < mdp.n_choices
         self._chance = _mixed(levels[levels > 0])
         self._reward = _mixed(reward_groups(mdp, tolerance.reward))
         self._path: list[tuple[Array, int]] = []
@@ -92,6 +96,7 @@ class _Search:
         """A symmetry that keeps the earlier nodes of the path in place, if there is one."""
         depth = [node for _, node in self._path].index(base)
         for leaf in self._leaves(self._singled_out(self._path[depth][0], image), depth + 1):
+            self._work += 5 * ROUND
             permutation = np.empty(len(leaf), np.int64)
             permutation[np.argsort(self._leaf)] = np.argsort(leaf)
             if self._excess(permutation) <= 1:

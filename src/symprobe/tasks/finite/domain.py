@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from symprobe.analysis.inputs import with_input
 from symprobe.analysis.space import StateSpace
 from symprobe.mdp.verify import Counterexample, check_partition
 from symprobe.support.types import Array
@@ -37,6 +38,8 @@ class FiniteDomain(Domain):
     @cached_property
     def space(self) -> StateSpace:
         space = self.task.space
+        if self.task.observations is not None:
+            space = with_input(space, self.task.observations[self.task.live])
         if orbits := orbit_relation(self.task, self.symmetries):
             space = space.with_labellings([orbits])
         return self.describe(space) if self.describe else space

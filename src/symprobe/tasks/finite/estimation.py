@@ -11,8 +11,8 @@ from symprobe.support.types import Bools, Floats, Ints
 from symprobe.tasks.finite.episodes import Transitions, episodic_mdp
 from symprobe.tasks.finite.task import Task
 
-CONFIDENCE, RESAMPLES = 0.95, 100
-MAX_TOLERANCE = 0.3  # beyond it, moves to different places could pass for the same
+CONFIDENCE, RESAMPLES = 0.995, 400
+MAX_TOLERANCE = 0.25  # beyond it, moves to different places could pass for the same
 SURELY_TRIED = 10  # visits to a state per action, after which an untried one is not on offer
 
 
