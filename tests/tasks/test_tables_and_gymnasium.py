@@ -34,6 +34,7 @@ def test_a_hand_worked_table(tmp_path):
         ("a,go,b,1,0\nb,go,c,NaN,0\n", "line 3"),
         ("a,go,b,-1,0\na,go,c,2,0\n", "line 2.*negative"),
         ("home,go,home,1,0\nHOME,stay,home,1,0\n", "line 3.*never entered"),
+        ("home,go,end,1,0\nhome,run,end,1,0\nHOME,stay,end,1,0\n", "line 4.*looks like 'home'"),
         ("home,go,Home,1,0\n", "looks like 'home'"),
     ],
 )

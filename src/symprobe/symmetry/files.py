@@ -86,12 +86,11 @@ def _read(
 ) -> list[tuple[Table, dict[str, dict[str, Move]]]]:
     """For each generator: the moves of the kinds `moved` and `action`, by where they start."""
     table = read_table(source, ["kind", "from", "to"], allow_empty=True)
-    names, signs = (
-        table.text(column, allow_empty=column == "sign")
-        if column in table.columns
-        else [""] * len(table)
-        for column in ("generator", "sign")
-    )
+    names = signs = [""] * len(table)
+    if "generator" in table.columns:
+        names = table.labels("generator")
+    if "sign" in table.columns:
+        signs = table.text("sign", allow_empty=True)
     generators: dict[str, dict[str, dict[str, Move]]] = {}
     rows = zip(names, *map(table.text, ("kind", "from", "to")), signs, strict=True)
     for row, (name, kind, origin, to, written) in enumerate(rows):

@@ -1,7 +1,7 @@
 """Misspelt states, which would silently become terminal or unreachable ones."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from unicodedata import normalize
 
@@ -19,9 +19,12 @@ def check_spelling(table: Table, state: Sequence[str], successor: Sequence[str])
         (successor, acting, spelling, "has no rows, so it would be terminal"),
         (state, entered, _plain, "is never entered"),
     ):
-        spellings = {plain(name): name for name in others}
+        # Of two spellings that are both only starts, or only ends, the rarer is named.
+        usual = [name for name, _ in Counter(names).most_common()]
+        spellings = {plain(name): name for name in [*reversed(usual), *others]}
+        odd = {name: spellings[plain(name)] for name in usual if name not in others}
         for row, name in enumerate(names):
-            if name not in others and (twin := spellings.get(plain(name))):
+            if (twin := odd.get(name, name)) != name:
                 raise table.error(
                     row,
                     f"the state {name!r} {problem}, but it looks like {twin!r}. Spell them alike "

@@ -73,6 +73,8 @@ def table_task(table: Table, *, discount: float = 0.99) -> Task:
     if (row := first(probability < 0)) is not None:
         raise table.error(row, f"the probability {probability[row]:g} is negative.")
     done, marked = read_done(table), "done" in table.columns
+    if is_log:
+        table.labels("action", allow_empty=True)  # a second spelling would split its counts
     check_spelling(table, state, successor)
     check_typos(table, state, successor, ~done & marked)
     states, actions = _natural_order([*state, *successor]), _natural_order(action)
