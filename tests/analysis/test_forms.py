@@ -12,6 +12,7 @@ from symprobe import Representation
 RNG = np.random.default_rng
 ROOM = symprobe.load_task("room")
 X, Y = (ROOM.space.place - 7).T
+LOUD_VALUE = ROOM.space.value / ROOM.space.value.std()
 
 
 def mdp(layer, task=ROOM):
@@ -72,13 +73,28 @@ def test_nothing_is_ruled_out_beside_a_loud_unit_or_state():
     noise = RNG(0).normal(size=(224, 100))
     assert mdp(noise)[0].verdict == "absent"
     loud_state = noise * np.where(np.arange(224) == 30, 100, 1)[:, None]
-    for layer in (
-        np.column_stack([noise, 100 * ROOM.space.value / ROOM.space.value.std()]),
-        loud_state,
-    ):
+    classes = RNG(1).normal(size=(224, 100))[ROOM.space.relation("mdp").labels]
+    for layer in (np.column_stack([noise + classes, 100 * LOUD_VALUE]), loud_state):
         row, text = mdp(layer)
         assert (row.verdict, row.form) == ("inconclusive", "none")
         assert "loud states or units hold" in text
+
+
+def test_a_loud_unit_beside_mere_noise_is_judged_by_both_alone():
+    row, _ = mdp(np.column_stack([RNG(0).normal(size=(224, 100)), 100 * LOUD_VALUE]))
+    assert row.loud_share > 0.9
+    assert (row.verdict, row.confound) == ("confounded", "value")
+
+
+def test_a_label_that_is_the_users_own_control_is_not_encoded():
+    x = np.arange(20)
+    folded = np.minimum(x, 19 - x)
+    states = pd.DataFrame({"state": x, "x": x, "mirror": folded, "travelled": 20.0 * folded})
+    tuned = RNG(0).normal(size=(10, 50))[folded]
+    row = symprobe.probe(tuned, states=states, control=["travelled"]).summary.iloc[0]
+    assert (row.verdict, row.cannot_tell) == ("unidentifiable", "travelled")
+    plain = symprobe.probe(tuned, states=states.drop(columns="travelled")).summary.iloc[0]
+    assert plain.verdict == "encoded"
 
 
 def test_a_value_code_with_one_loud_unit_is_still_confounded_by_value():

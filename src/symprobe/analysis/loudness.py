@@ -8,6 +8,7 @@ from symprobe.support.types import Floats, Ints
 MOST_LOUD = 3  # more than these are no outliers, but the code itself
 LOUDER_BY = 10.0
 LEAST_SHARE = 0.1
+DOMINATED = 0.5  # the share of the variance above which the loud drown the rest
 
 
 def loud_units(geometry: Geometry) -> tuple[Ints, float]:

@@ -13,7 +13,7 @@ from symprobe.analysis.estimate import Estimate
 from symprobe.analysis.form import Form, FormTest
 from symprobe.analysis.geometry import Geometry
 from symprobe.analysis.join import Join
-from symprobe.analysis.loudness import loud_states, loud_units
+from symprobe.analysis.loudness import DOMINATED, loud_states, loud_units
 from symprobe.analysis.measures import measure, variance_shares
 from symprobe.analysis.reliability import Reliability, reliability
 from symprobe.analysis.representation import Representation
@@ -36,6 +36,7 @@ class Measurement:
         controlled: Whether enough is known about the states for an effect to count.
         circular: Whether the relation's labels were read from this very layer.
         loud_share: The share of the variance that a few outlying states or units hold.
+        quiet_estimate: Where only units drown the rest, the estimate without them.
         learned: None where there are no untrained copies to compare with.
         details: Further columns for the findings.
     """
@@ -49,6 +50,7 @@ class Measurement:
     controlled: bool
     circular: bool
     loud_share: float
+    quiet_estimate: Estimate | None
     reliability: Reliability | None
     learned: bool | None
     details: Mapping[str, float]
@@ -80,6 +82,8 @@ class Bench:
         estimates = design.estimate(geometry) if varies else {}
         null_effects, null_ceilings = self._surrogates(found, join, layer, geometry)
         quiet, loud_rows, loud_share = _without_loud(join, found.layers[layer], geometry)
+        units_drown = loud_share > DOMINATED and not len(loud_rows)
+        quiet_estimates = design.estimate(quiet) if units_drown else {}
         repeats = reliability(geometry, null_ceilings) if varies else None
         has_shape = varies and (repeats is None or repeats.above_chance)
         cosines = geometry.self_cosines
@@ -110,6 +114,7 @@ class Bench:
                 controlled=settings.conditions or design.space.layout_known,
                 circular=circular,
                 loud_share=loud_share,
+                quiet_estimate=quiet_estimates.get(name),
                 reliability=repeats,
                 # The copies would have other labels of their own, so these say nothing about them.
                 learned=None if relation.defined_by else is_learned,

@@ -9,6 +9,7 @@ import numpy as np
 
 from symprobe.analysis.estimate import Estimate, pool, pool_conditions, pool_sessions
 from symprobe.analysis.form import Form
+from symprobe.analysis.loudness import DOMINATED
 from symprobe.analysis.measurement import Key, Measurement
 from symprobe.analysis.reliability import pool_reliabilities
 from symprobe.analysis.verdicts import judge
@@ -85,6 +86,9 @@ def _pooled(found: Sequence[Measurement], method: Pool) -> Measurement:
     if len(found) == 1:
         return found[0]
     estimates = [one.estimate for one in found if one.estimate]
+    quiet = [one.quiet_estimate if one.loud_share > DOMINATED else one.estimate for one in found]
+    known = [estimate for estimate in quiet if estimate]
+    is_drowned = any(one.quiet_estimate for one in found)
     reliabilities = [one.reliability for one in found if one.reliability]
     learned = [one.learned for one in found if one.learned is not None]
     forms = [one.form for one in found]
@@ -102,6 +106,7 @@ def _pooled(found: Sequence[Measurement], method: Pool) -> Measurement:
         controls=tuple(dict.fromkeys(control for one in found for control in one.controls)),
         controlled=all(one.controlled for one in found),
         loud_share=float(np.mean([one.loud_share for one in found])),
+        quiet_estimate=method(known) if is_drowned and len(known) == len(found) else None,
         reliability=pool_reliabilities(reliabilities) if reliabilities else None,
         learned=2 * sum(learned) > len(learned) if learned else None,
         details=_means([one.details for one in found]),

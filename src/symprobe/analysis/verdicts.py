@@ -7,12 +7,12 @@ import numpy as np
 
 from symprobe.analysis.controls import FAMILIES
 from symprobe.analysis.estimate import Estimate, holm
+from symprobe.analysis.loudness import DOMINATED
 from symprobe.analysis.measurement import Key, Measurement
 
 ALPHA = 0.05
 NOTABLE_EFFECT = 0.1
 MOSTLY_EXPLAINED = 0.25  # of the raw effect: the most that the controls may leave possible
-DOMINATED = 0.5
 LEAST_BLAME, LEAD = 0.2, 0.05
 NO_VERDICT = ""
 MEANINGS = {
@@ -62,18 +62,38 @@ def _verdict(found: Measurement, p_adjusted: float) -> str:
         return NO_VERDICT
     if found.reliability and not found.reliability.above_chance:
         return "unreliable"
-    if p_adjusted < ALPHA or found.form.name == "invariant":
+    if p_adjusted < ALPHA or _invariance_decides(found):
         return "encoded" if found.controlled else "uncontrolled"
     if found.estimate is None:
         return "unidentifiable"
-    # Beside what is loud, the rest could hold the symmetry with little of the variance. Only its
-    # form, which is read without the loud, can show that it does not.
-    if found.loud_share > DOMINATED and found.form.name != "coarser":
+    if _leaves_room(found.estimate) or _may_be_drowned(found):
         return "inconclusive"
-    raw, highest = found.estimate.raw, found.estimate.interval()[1]
-    if highest >= max(NOTABLE_EFFECT, MOSTLY_EXPLAINED * raw):
-        return "inconclusive"
-    return "confounded" if raw >= NOTABLE_EFFECT else "absent"
+    return "confounded" if found.estimate.raw >= NOTABLE_EFFECT else "absent"
+
+
+def _invariance_decides(found: Measurement) -> bool:
+    """Not where the relation is just another name for something given to be ruled out.
+
+    A task's own value or walls are no such thing: they belong to its symmetry.
+    """
+    mimic = found.form.cannot_tell
+    is_given = bool(mimic) and not any(mimic in family for family in FAMILIES)
+    return found.form.name == "invariant" and not (is_given and found.estimate is None)
+
+
+def _leaves_room(estimate: Estimate) -> bool:
+    """Whether the interval reaches a notable effect."""
+    return bool(estimate.interval()[1] >= max(NOTABLE_EFFECT, MOSTLY_EXPLAINED * estimate.raw))
+
+
+def _may_be_drowned(found: Measurement) -> bool:
+    """Beside what is loud, the rest could hold the symmetry with little of the variance.
+
+    Only the rest's own form or effect can show that it does not.
+    """
+    if found.loud_share <= DOMINATED or found.form.name == "coarser":
+        return False
+    return found.quiet_estimate is None or _leaves_room(found.quiet_estimate)
 
 
 def _main_confound(estimate: Estimate) -> str:

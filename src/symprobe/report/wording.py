@@ -5,7 +5,8 @@ from typing import Any
 import pandas as pd
 
 from symprobe.analysis.estimate import SMALLEST_EFFECT
-from symprobe.analysis.verdicts import ALPHA, DOMINATED, MEANINGS, NO_VERDICT
+from symprobe.analysis.loudness import DOMINATED
+from symprobe.analysis.verdicts import ALPHA, MEANINGS, NO_VERDICT
 from symprobe.settings.training import SOLVED
 
 FEW_UNITS = 8
@@ -83,7 +84,7 @@ def _form_clauses(row: Any) -> list[str]:
         clauses.append(
             f"a coarser code that follows {row.follows}" if row.follows else "a coarser code"
         )
-    elif row.form == "invariant" and not row.p_adjusted < ALPHA:
+    elif row.form == "invariant" and row.verdict == "encoded" and not row.p_adjusted < ALPHA:
         clauses.append("the layer is invariant, which decides this although the effect does not")
     elif row.form in ("invariant", "equivariant"):
         clauses.append(f"the layer is {row.form}")
