@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
+from symprobe.support.arrays import as_array
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.types import Array, Floats, Ints
 
@@ -51,7 +51,7 @@ class Representation:
     regions: bool = False
 
     def __post_init__(self) -> None:
-        layers = {str(name): _array(layer) for name, layer in self.layers.items()}
+        layers = {str(name): as_array(layer) for name, layer in self.layers.items()}
         object.__setattr__(self, "layers", layers)
         object.__setattr__(self, "states", [str(state) for state in self.states])
         object.__setattr__(self, "replicate", str(self.replicate))
@@ -94,10 +94,3 @@ def _fresh_rows(
     fresh: Callable[[int], Mapping[str, Array]], rows: Ints, seed: int
 ) -> dict[str, Array]:
     return {name: layer[rows] for name, layer in fresh(seed).items()}
-
-
-def _array(values: Any) -> Array:
-    if np.ma.is_masked(values):  # what lies under a mask is no measurement
-        return np.asarray(values.astype(float).filled(np.nan))
-    tensor = hasattr(values, "detach")
-    return np.asarray(values.detach().cpu().double() if tensor else values)

@@ -143,7 +143,7 @@ def grid_section(rows: pd.DataFrame, title: str) -> Section:
 
 def _verdict_grid(rows: pd.DataFrame) -> Figure:
     labels, columns = list(rows.label.unique()), list(rows.relation.unique())
-    figure, ((axes,),) = panels(1, 1, 2.0 + 1.8 * len(columns), 0.4 * len(labels))
+    figure, ((axes,),) = panels(1, 1, 2.0 + 2.0 * len(columns), 0.4 * len(labels))
     for row in rows.itertuples():
         x, y = columns.index(row.relation), labels.index(row.label)
         axes.bar(x, 0.94, 0.97, y - 0.47, color=VERDICT_COLOURS.get(row.verdict, "white"))
