@@ -51,6 +51,8 @@ def expected():
         (LONG.assign(depth=LONG.unit.str[1:].astype(int), time=3.5), {}),
         (LONG.assign(tetrode=LONG.unit.str[:2], unit=LONG.unit.str[2:].replace("", "a")), {}),
         (LONG.rename(columns={"unit": "n", "rate": "f"}), {"unit_id": "n"}),
+        (LONG.rename(columns={"rate": "Hz"}).assign(response=LONG.trial % 2), {}),
+        (LONG.rename(columns={"rate": "z_score"}).assign(count=LONG.unit.str.len()), {}),
         (LONG.assign(raw=1.5).rename(columns={"rate": "z"}), {"value": "z"}),
         *[
             (WIDE.rename(columns={"trial": name}), {})
@@ -80,7 +82,9 @@ def test_every_layout_gives_the_same_findings(source, options, expected):
         (WIDE.assign(step=WIDE.trial * 100), "'step' would count"),
         (WIDE.rename(columns=dict(zip(UNITS, ["speed", *"abcdefghijk"], strict=True))), "'speed'"),
         (LONG.assign(unit=LONG.unit.str[1:]).rename(columns={"unit": "n"}), "--table.unit-id n"),
-        (LONG.rename(columns={"rate": "z"}).assign(raw=2), "'z', 'raw'.*--table.value"),
+        (LONG.rename(columns={"rate": "z"}).assign(raw=LONG.rate**2), "'z', 'raw'.*--table.value"),
+        (LONG.assign(hz=LONG.rate**2), "'rate', 'hz'.*--table.value"),
+        (LONG.assign(rate=LONG.trial % 2), "none that differs between both units and trials"),
         (LONG.rename(columns={"trial": "drug"}), "another 'drug'"),
         (LONG.assign(rate=LONG.rate.round()).query("rate > 0"), "--table.unlisted"),
         (WIDE.assign(session=WIDE.state.str[-1]), "--table.trial session"),
@@ -91,6 +95,19 @@ def test_every_layout_gives_the_same_findings(source, options, expected):
 def test_an_ambiguous_table_is_refused_with_what_settles_it(source, message):
     with pytest.raises(SymprobeError, match=message):
         numbers(source)
+
+
+def test_days_with_their_own_units_are_sessions_by_name_or_as_advised():
+    days = pd.concat(measured(day).assign(day=f"2024-03-0{day}") for day in (1, 2))
+    days = days.melt(["day", "state", "trial"], var_name="unit", value_name="rate")
+    expected = numbers(days)
+    for name in "date", "session_date", "Date recorded":
+        assert np.allclose(numbers(days.rename(columns={"day": name})), expected)
+    visits = days.rename(columns={"day": "visit"})
+    with pytest.raises(SymprobeError, match=r"--table.session visit .*--table.trial visit trial "):
+        numbers(visits, table={"value": "rate"})
+    assert np.allclose(numbers(visits, table={"session": "visit"}), expected)
+    assert not np.allclose(numbers(visits, table={"trial": ["visit", "trial"]}), expected)
 
 
 def test_counts_without_their_zeros_can_be_completed():

@@ -3,9 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.typing import SeriesGroupBy
 
 from symprobe.settings.data import TableSettings
 from symprobe.sources.tables.roles import (
@@ -18,31 +20,61 @@ from symprobe.sources.tables.roles import (
 )
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.tables import Table
+from symprobe.support.types import Ints
 
-VALUE = re.compile(
-    r"(mean_|firing_|spike_|n_)?(rate|value|activation|activity|response|count|spike|beta|dff|fr)s?"
-    r"(_\(?hz\)?)?"
-)
+STATISTIC = re.compile(r"[tz](_(score|value|stat)s?)?")  # or else a time and a place
 MIN_FAMILY = 3
 MIN_COUNTED_ROWS = 10
 MAX_LONG_COLUMNS = 6
 
 
 def value_column(table: Table, roles: Roles, settings: TableSettings) -> tuple[str, list[str]]:
-    """A long table's column of activity, and the columns of unknown meaning beside it."""
-    if settings.value:
-        return matching_columns(table.name, table.columns, [settings.value], "value")[0], []
+    """A long table's column of activity, and the columns of unknown meaning beside it.
+
+    Names do not decide it, since a `response` or a `value` may as well be the animal's.
+    """
     unknown = [column for column in roles.rest if not is_metadata(column)]
-    statistics = [column for column in roles.rest if column in ("t", "z")]  # or a time and a place
-    numeric = [column for column in (*statistics, *unknown) if table.holds_numbers(column)]
-    values = list(filter(VALUE.fullmatch, numeric)) or numeric
+    named = [c for c in roles.rest if c in unknown or STATISTIC.fullmatch(c)]
+    numeric = [column for column in named if table.holds_numbers(column)]
+    values = _measurements(table, roles, numeric)
+    others = [column for column in unknown if column not in values]
+    if settings.value:
+        return matching_columns(table.name, table.columns, [settings.value], "value")[0], others
     if len(values) != 1:
+        found = listing(values) or "none that differs between both units and trials"
         raise SymprobeError(
             f"{table.name} names units in {listing(roles.unit)}, so it needs one column of "
-            f"activity, and has {listing(values) or 'none'}. Choose it with --table.value. If "
+            f"activity, and has {found}. Choose it with --table.value. If "
             f"each unit has a column instead, pass --table.ignore {' '.join(roles.unit)}."
         )
-    return values[0], [column for column in unknown if column not in values]
+    return values[0], others
+
+
+def _measurements(table: Table, roles: Roles, columns: Sequence[str]) -> list[str]:
+    """Those that neither number the rows, nor describe only the trial or only the unit."""
+    if not columns:
+        return []
+    sitting = (*roles.subject, *roles.session)
+    trial = _groups(table, (*sitting, roles.state, *roles.trial))
+    unit = _groups(table, (*sitting, *roles.layer, *roles.unit))
+    found = []
+    for column in columns:
+        codes = pd.Series(pd.factorize(table.cells[column])[0])
+        # A unit may have several rows where trials are not numbered, and those in any order.
+        by_trial = codes.groupby([trial, unit], sort=False).mean().groupby(level=0)
+        if not (_is_fixed(by_trial) or _is_fixed(codes.groupby(unit))):
+            found.append(column)
+    return [column for column in found if len(found) == 1 or not _says_nothing(table, column)]
+
+
+def _groups(table: Table, columns: Sequence[str]) -> Ints:
+    codes = pd.DataFrame({c: table.coded(c, allow_empty=True)[0] for c in columns})
+    return codes.groupby(list(codes.columns), sort=False).ngroup().to_numpy()
+
+
+def _is_fixed(groups: "SeriesGroupBy[Any, Any]") -> bool:
+    """Whether each group has one value. Groups of one member are no evidence of that."""
+    return bool(groups.size().max() > 1 and (groups.min() == groups.max()).all())
 
 
 def unit_columns(
@@ -70,7 +102,7 @@ def unit_columns(
         raise SymprobeError(
             f"In {table.name}, {listing(suspects)} would count as units, and could decide the "
             f"verdict. Leave them out with --table.ignore {' '.join(suspects[:6])}, group rows by "
-            "one with --table.trial, or name all units with --table.units."
+            "one with --table.trial or --table.session, or name all units with --table.units."
         )
     units = [column for column in columns if column not in left_out]
     if not units:

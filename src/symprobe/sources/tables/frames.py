@@ -75,11 +75,14 @@ def _check_repeats(table: Table, roles: Roles, unknown: Sequence[str]) -> None:
     codes = pd.DataFrame({c: table.coded(c, allow_empty=True)[0] for c in (*keys, *unknown)})
     for column in unknown:
         if row := first((codes.duplicated(keys) & ~codes.duplicated([*keys, column])).to_numpy()):
+            # An option replaces the columns that were found by name, so it must repeat them.
+            sessions, groups = " ".join([*roles.session, column]), " ".join([column, *roles.trial])
             raise table.error(
                 row,
                 f"this unit is listed again in the same state, with another {column!r}. Pass "
-                f"--table.trial {column} if that names trials, or --table.ignore {column} to "
-                "treat such rows as repeats.",
+                f"--table.session {sessions} if that names sessions, each with its own units; "
+                f"--table.trial {groups} if it names trials or runs of the same units; or "
+                f"--table.ignore {column} to treat such rows as repeats.",
             )
 
 

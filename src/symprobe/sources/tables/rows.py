@@ -34,10 +34,10 @@ def sittings(table: Table, roles: Roles, name: str) -> Iterator[Sitting]:
     groups = frame.groupby(["subject", "session"]).state
     coverage = groups.nunique() / frame.groupby("subject").state.nunique()
     if coverage.median() < MIN_SESSION_COVERAGE and not roles.is_session_given:
-        columns = " ".join(roles.session)
+        columns, groups = " ".join(roles.session), " ".join([*roles.session, *roles.trial])
         raise SymprobeError(
             f"In {table.name}, each {listing(roles.session)} covers only some of the states. Pass "
-            f"--table.trial {columns} if all have the same units, or --table.session {columns} to "
+            f"--table.trial {groups} if all have the same units, or --table.session {columns} to "
             "analyse each by itself."
         )
     for (subject, session), rows in sorted(groups.indices.items()):
