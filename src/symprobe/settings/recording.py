@@ -24,6 +24,9 @@ class RecordingSettings(BaseSettings):
     max_distance: float = setting(
         1.0, "Farther from every state, in spacings, is off the maze.", at_least=0
     )
+    max_off_maze: float = setting(
+        0.25, "A larger share of the movement off the maze is refused.", at_least=0, at_most=1
+    )
     min_speed: float = setting(0.25, "Slower, in spacings per second, is immobile.", at_least=0)
     max_gap: float = setting(0.5, "Longer without a position, in seconds, is a gap.", at_least=0)
     min_occupancy: float = setting(

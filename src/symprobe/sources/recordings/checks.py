@@ -9,7 +9,6 @@ from symprobe.support.errors import SymprobeError
 from symprobe.support.types import Bools, Floats
 
 MIN_OVERLAP = 0.01
-MIN_SHARE_ON_MAZE = 0.5
 MIN_SPACINGS_COVERED = 1.5
 # Over 14 hours in which no unit fires every 5 s are more likely to be 50 s or more in ms.
 LONG_SECONDS, SLOW_HZ = 50_000, 0.2
@@ -42,16 +41,29 @@ def check_sampling(times: Floats, settings: RecordingSettings) -> None:
         )
 
 
-def check_position(route: Route, moving: Bools) -> None:
+def check_position(
+    route: Route, distance: Floats, moving: Bools, settings: RecordingSettings
+) -> None:
+    """`distance` is each sample's from the nearest state."""
     centres, position = route.places.centres, route.position
     low, high = np.quantile(position[moving] if moving.any() else position, [0.01, 0.99], axis=0)
-    is_tiny = (high - low).max() < MIN_SPACINGS_COVERED * route.places.spacing
-    if is_tiny or route.on_maze[moving].sum() < MIN_SHARE_ON_MAZE * moving.sum():
+    misfit = (
+        f"The positions miss the maze: the animal moves within {_box(low, high)}, and the "
+        f"states lie within {_box(centres.min(axis=0), centres.max(axis=0))}. Give both in "
+        "one unit, such as pixels or metres"
+    )
+    if centres.shape[1] == 2:
+        misfit += ", or place the maze with --recording.corners"
+    if (high - low).max() < MIN_SPACINGS_COVERED * route.places.spacing:
+        raise SymprobeError(f"{misfit}, or choose --recording.times.")
+    # What a narrower reach than one spacing leaves out is the user's choice, and no misfit.
+    is_far = distance > max(settings.max_distance, 1) * route.places.spacing
+    share_off = (moving & is_far).sum() / max(moving.sum(), 1)
+    if share_off > settings.max_off_maze:
         raise SymprobeError(
-            f"The positions miss the maze: the animal moves within {_box(low, high)}, and the "
-            f"states lie within {_box(centres.min(axis=0), centres.max(axis=0))}. Give both in "
-            "one unit, such as pixels or metres, or place the maze with --recording.corners, or "
-            "choose --recording.times."
+            f"{misfit}. As it is, {share_off:.0%} of the moving samples are far from every state. "
+            "If the animal really was elsewhere, leave those out with --recording.times or "
+            "--recording.max-off-maze 1."
         )
 
 

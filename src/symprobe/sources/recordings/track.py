@@ -64,7 +64,7 @@ def follow(recording: Recording, space: StateSpace, settings: RecordingSettings)
         on_maze = distance <= settings.max_distance * places.spacing
         route = Route(places, times, position, velocity, place, on_maze, settings.origin)
         reasons["immobile"] = np.linalg.norm(velocity, axis=1) < settings.min_speed * places.spacing
-        check_position(route, ~np.any(list(reasons.values()), axis=0))
+        check_position(route, distance, ~np.any(list(reasons.values()), axis=0), settings)
         reasons["off the maze"] = ~on_maze
     if settings.direction != "any":
         if route is None:
