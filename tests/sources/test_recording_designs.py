@@ -206,6 +206,63 @@ def test_trials_that_cannot_be_used_are_counted_or_refused():
             probed(recording(spikes, trials=changed), states=CONDITIONS, recording=settings)
 
 
+def around_cue(source, window=(0, 0.5), states=CONDITIONS):
+    settings = {"event": "cue", "window": window}
+    outcome = probed(source, states=states, conditions=True, recording=settings, cells=False)
+    return outcome, outcome.samples.set_index("fate").samples
+
+
+@pytest.mark.parametrize("as_traces", [False, True])
+def test_a_window_counts_only_its_observed_part(as_traces):
+    trials = experiment()[1]
+    ranges = np.column_stack([trials.start_time, trials.cue + np.tile([0.2, 0.7, 0.9], 40)])
+    # In each trial, a unit is steady at a rate that the state sets, and otherwise runs wild.
+    rates = 100.0 * (1 + (pd.factorize(trials.state)[0][:, None] + [0, 1, 2]) % 5)
+    clock = np.arange(240_000) / 1000
+    trial = (clock // 2).astype(int)
+    traces = np.where((clock <= ranges[trial, 1])[:, None], rates[trial], 1000)
+    spikes = [clock[np.diff(own.cumsum() // 1000, prepend=0) > 0] for own in traces.T]
+    activity, observed = traces if as_traces else spikes, dict.fromkeys(range(3), ranges)
+    source = recording(activity, activity_times=clock, trials=trials, observed=observed)
+    outcome, counts = around_cue(source, (0, 1))
+    assert (counts["used"], counts["with no unit observed for most of the window"]) == (80, 40)
+    found = outcome.rate_maps.pivot_table("rate", "state", "unit")
+    assert np.allclose(found, pd.DataFrame(rates).groupby(trials.state).mean(), rtol=0.01)
+    with pytest.raises(SymprobeError, match="no unit was observed for most of any window"):
+        around_cue(source, (0.85, 1.1))
+
+
+@pytest.mark.parametrize(
+    ("filler", "aborted"),
+    [(0, slice(0, None, 7)), (0, slice(70)), (-1, [0]), (0, [50]), (99.5, [3, 48, 90])],
+)
+def test_an_event_that_is_not_its_trials_is_no_time(filler, aborted):
+    spikes, trials, table = experiment()
+    is_aborted = trials.index.isin(trials.index[aborted])
+    trials["cue"] = trials.cue.mask(is_aborted, filler)
+    outcome, counts = around_cue(recording(spikes, trials=trials))
+    assert counts["without a time"] == is_aborted.sum() == 120 - counts["used"]
+    found = outcome.rate_maps.astype({"unit": int}).pivot_table("rate", "state", "unit")
+    assert np.allclose(found, table[~is_aborted].groupby("state").mean()[found.columns])
+
+
+@pytest.mark.parametrize("start", [-1.2, 0.3])
+def test_an_event_may_lie_a_little_outside_every_trial(start):
+    spikes, trials, _ = experiment()
+    trials["start_time"] = trials.cue + start + np.linspace(0, 0.4, 120)
+    trials["stop_time"] = trials.start_time + 0.5
+    assert around_cue(recording(spikes, trials=trials))[1]["used"] == 120
+
+
+@pytest.mark.parametrize("written", [("-1", "+1"), ("-0.50", ".5")])
+def test_labels_that_are_numbers_match_however_they_are_written(written):
+    spikes, trials, _ = experiment()
+    sides = dict(zip(["left", "right"], written, strict=True))
+    trials = trials.drop(columns="state").assign(side=trials.side.map(sides).astype(float))
+    states = CONDITIONS.assign(side=CONDITIONS.side.map(sides))
+    assert around_cue(recording(spikes, trials=trials), states=states)[1]["used"] == 120
+
+
 @pytest.mark.parametrize("blocks", [2, 8])
 def test_drift_over_blocks_of_trials_is_not_encoded(blocks):
     rng = np.random.default_rng(0)

@@ -1,5 +1,6 @@
 """Labels of samples and trials, matched to those of the states table."""
 
+import re
 from collections.abc import Iterable
 
 import numpy as np
@@ -11,22 +12,36 @@ from symprobe.support.tables import Table
 from symprobe.support.tables.cells import MISSING_LABELS, spelling
 from symprobe.support.types import Array, Floats, Ints
 
+NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]\d+)?")
+
 
 def matched(table: Table, column: str, known: Iterable[str]) -> Array:
     """(rows,). Each label as `known` spells it: a column of numbers with gaps has 7.0 for 7."""
     known = set(known)
     by_spelling: dict[str, list[str]] = {}
     for label in known:
-        by_spelling.setdefault(spelling(label), []).append(label)
+        by_spelling.setdefault(_meaning(label), []).append(label)
 
     def spelled(text: str) -> str:
         if text in known:
             return text
-        alike = by_spelling.get(spelling(text), [])
+        alike = by_spelling.get(_meaning(text), [])
         return alike[0] if len(alike) == 1 else "" if text.lower() in MISSING_LABELS else text
 
     codes, texts = table.coded(column, allow_empty=True)
     return np.array([spelled(text) for text in texts], object)[codes]
+
+
+def _meaning(label: str) -> str:
+    """A number is the same however it is written, and in single or double precision.
+
+    >>> [_meaning(label) for label in ("+1", "-1.0", "-0.0", ".50", "0.10000000149", "Left")]
+    ['1', '-1', '0', '0.5', '0.1', 'left']
+    """
+    plain = spelling(label.replace("\N{MINUS SIGN}", "-"))
+    if not NUMBER.fullmatch(plain):
+        return plain
+    return str(int(plain)) if plain.lstrip("+-").isdigit() else f"{float(plain):.7g}"
 
 
 class SampleLabels:

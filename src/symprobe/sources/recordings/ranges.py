@@ -47,6 +47,20 @@ def overlaps(spans: Floats, ranges: Floats) -> Bools:
     return np.asarray(spans[:, 0] + ROUNDING < stops[latest])
 
 
+def seconds_within(spans: Floats, ranges: Floats) -> Floats:
+    """How much of each span lies inside the ranges.
+
+    >>> seconds_within(np.array([[1, 6], [4, 5]]), np.array([[0, 2], [1, 4], [5, 9]])).tolist()
+    [4.0, 0.0]
+    """
+    # Clipping makes them finite, the empty range that comes first included.
+    starts, stops = np.clip(_merged(ranges), spans.min(), spans.max())
+    lengths = stops - starts
+    latest = np.searchsorted(starts, spans, side="right") - 1
+    elapsed = lengths.cumsum()[latest] - (stops[latest] - spans).clip(0)
+    return np.asarray(elapsed[:, 1] - elapsed[:, 0])
+
+
 def _merged(ranges: Floats) -> tuple[Floats, Floats]:
     """In order and apart, after an empty range at minus infinity that every time comes after."""
     ranges = ranges[~np.isnan(ranges).any(axis=1)]

@@ -136,18 +136,16 @@ def _traces(recording: Recording, times: Floats, spans: Floats) -> Floats:
     nearest = np.searchsorted((clock[1:] + clock[:-1]) / 2, times)
     first, last = np.searchsorted(clock, spans).T
     is_empty = first == last
-    return binned_means(
-        recording, np.where(is_empty, nearest, first), np.where(is_empty, nearest + 1, last)
-    )
+    first, last = np.where(is_empty, nearest, first), np.where(is_empty, nearest + 1, last)
+    return binned_means(recording, np.asarray(recording.activity), first, last)
 
 
-def binned_means(recording: Recording, first: Ints, last: Ints) -> Floats:
-    """(ranges, units). The means from `first` up to `last` bin in time order, or NaN."""
+def binned_means(recording: Recording, values: Array, first: Ints, last: Ints) -> Floats:
+    """(ranges, units). The means of (bins, units) from `first` up to `last` in time, or NaN."""
     sizes = last - first
     places = np.arange(sizes.sum()) + np.repeat(first - sizes.cumsum() + sizes, sizes)
     bins = np.argsort(np.asarray(recording.activity_times), kind="stable")[places]
-    activity = np.asarray(recording.activity)
     members = sparse.csr_array(
-        (np.ones(len(bins)), bins, np.append(0, sizes.cumsum())), (len(sizes), len(activity))
+        (np.ones(len(bins)), bins, np.append(0, sizes.cumsum())), (len(sizes), len(values))
     )
-    return np.asarray(members @ activity / np.where(sizes, sizes, np.nan)[:, None])
+    return np.asarray(members @ values / np.where(sizes, sizes, np.nan)[:, None])

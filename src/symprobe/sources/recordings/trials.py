@@ -8,16 +8,16 @@ from symprobe.analysis.space import StateSpace
 from symprobe.settings.data import TableSettings
 from symprobe.settings.recording import RecordingSettings
 from symprobe.sources.recordings.checks import check_clocks
-from symprobe.sources.recordings.data import START, Recording
+from symprobe.sources.recordings.data import Recording
+from symprobe.sources.recordings.events import trial_windows
 from symprobe.sources.recordings.labels import matched
-from symprobe.sources.recordings.ranges import overlaps, ranges_of, within
-from symprobe.sources.recordings.rates import binned_means
+from symprobe.sources.recordings.ranges import overlaps, within
 from symprobe.sources.recordings.stability import absences
+from symprobe.sources.recordings.window_rates import Measured, measure
 from symprobe.sources.tables.roles import assign_roles
 from symprobe.sources.tables.rows import trial_labels
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.tables import Table, column_name
-from symprobe.support.tables.cells import present
 from symprobe.support.types import Array, Bools, Floats, Ints
 
 
@@ -62,7 +62,8 @@ def by_trial(
 ) -> Trials:
     table = recording.trials
     assert table is not None
-    windows, labels = _windows(table, settings), _labels(table, space, column_name(settings.state))
+    windows = trial_windows(table, settings)
+    labels = _labels(table, space, column_name(settings.state))
     state = np.array([space.index.get(label, -1) for label in labels])
     has_window = windows[:, 1] > windows[:, 0]
     if not has_window.any():
@@ -89,34 +90,23 @@ def by_trial(
         raise SymprobeError(f"No trial of {table.name} can be used: {why}.")
 
     rows = np.flatnonzero(used)[np.argsort(windows[used, 0], kind="stable")]
-    rates, unstable = _rates(recording, windows[rows], state[rows], settings.stability)
+    measured = measure(recording, windows[rows])
+    is_observed = measured.seconds.any(axis=1)
+    if not is_observed.any():
+        raise SymprobeError(
+            f"No trial of {table.name} can be used: no unit was observed for most of any window. "
+            "Choose a --recording.window that lies within the units' observed times (in NWB, "
+            "obs_intervals), and that spans a bin if the activity has bins."
+        )
+    counts["with no unit observed for most of the window"] = int((~is_observed).sum())
+    rows, measured = rows[is_observed], Measured(*(own[is_observed] for own in measured))
+    rates, unstable = measured.rates, np.zeros(len(recording.units), bool)
+    if settings.stability:
+        rates, unstable = _without_absences(measured, state[rows])
     grouping = assign_roles(table.name, table.columns, TableSettings(trial=columns.trial)).trial
     groups = trial_labels(table.take(rows), grouping, labels[rows])
-    seconds, counts = np.diff(windows[rows])[:, 0], {"used": len(rows), **counts}
+    seconds, counts = measured.seconds.max(axis=1), {"used": len(rows), **counts}
     return Trials(state[rows], seconds, rates, groups, unstable, counts, unknown)
-
-
-def _windows(table: Table, settings: RecordingSettings) -> Floats:
-    if not settings.window:
-        return ranges_of(table) / settings.clock_rate
-    wanted = column_name(settings.event) if settings.event else START
-    usual = {"start_time": "start", "stop_time": "stop"}.get(wanted, wanted)
-    if not (event := list(present(table.columns, [f"{wanted}|{usual}"]))):
-        raise SymprobeError(
-            f"Choose --recording.event from the columns of {table.name}: "
-            f"{listing(table.columns, 30)}."
-        )
-    times = table.numbers(event, allow_missing=True) / settings.clock_rate
-    if (
-        np.count_nonzero(np.diff(np.sort(times[:, 0])) < np.ptp(settings.window) / 2)
-        > len(times) / 2
-    ):
-        raise SymprobeError(
-            f"In {table.name}, most windows around {event[0]!r} overlap by more than half. It must "
-            "hold times on the recording's clock, not from each trial's start, and the window "
-            "must be in seconds."
-        )
-    return np.asarray(times + settings.window)
 
 
 def _labels(table: Table, space: StateSpace, column: str) -> Array:
@@ -135,22 +125,7 @@ def _labels(table: Table, space: StateSpace, column: str) -> Array:
     return np.array([ids.get(key, "/".join(key)) for key in keys], object)
 
 
-def _rates(
-    recording: Recording, windows: Floats, state: Ints, stability: bool
-) -> tuple[Floats, Bools]:
-    seconds = np.diff(windows)
-    if recording.spikes is not None:
-        trains = map(np.sort, recording.spikes.values())
-        events = np.hstack([np.diff(np.searchsorted(train, windows)) for train in trains])
-        rates = events / seconds
-    else:
-        rates = binned_means(recording, *np.searchsorted(recording.clock, windows).T)
-        events = np.diff(rates, axis=0, prepend=np.nan) != 0
-    for column, unit in enumerate(recording.units):
-        if unit in recording.observed:
-            rates[~within(windows, recording.observed[unit]), column] = np.nan
-    observed = ~np.isnan(rates)
-    if not stability:
-        return rates, np.zeros(rates.shape[1], bool)
-    absent = absences(events * observed, seconds * observed, state, np.arange(len(state)))
-    return np.where(absent, np.nan, rates), np.asarray(absent.any(axis=0))
+def _without_absences(measured: Measured, state: Ints) -> tuple[Floats, Bools]:
+    """The rates while each unit was there, and whether it appeared or vanished."""
+    absent = absences(measured.events, measured.seconds, state, np.arange(len(state)))
+    return np.where(absent, np.nan, measured.rates), np.asarray(absent.any(axis=0))

@@ -67,11 +67,11 @@ def plain_text(cell: object) -> str:
 def spelling(label: str) -> str:
     """What is left of a label without the differences that are likely to be slips.
 
-    >>> [spelling(label) for label in ("Left.", "left  arm", "07", "7.0", "A")]
-    ['left', 'left arm', '7', '7', 'A']
+    >>> [spelling(label) for label in ("Left.", "left  arm", "07", "7.0", "-7.0", "A")]
+    ['left', 'left arm', '7', '7', '-7', 'A']
     """
-    if whole := re.fullmatch(r"0*(\d+)([.,]0+)?", label):
-        return whole[1]
+    if whole := re.fullmatch(r"([+-]?)0*(\d+)([.,]0+)?", label):
+        return whole[1] + whole[2]
     if len(label) == 1:
         return label
     return " ".join(normalize("NFKC", label).casefold().removesuffix(".").split())
