@@ -50,6 +50,8 @@ class RecordingOptions(TypedDict, total=False):
     """The state that outbound travel leads away from."""
     max_distance: Real
     """Farther from every state, in spacings, is off the maze."""
+    max_off_maze: Real
+    """A larger share of the movement off the maze is refused."""
     min_speed: Real
     """Slower, in spacings per second, is immobile."""
     max_gap: Real
@@ -131,9 +133,9 @@ class ProbeOptions(TypedDict, total=False):
     """A dict with any of: state, trial, subject, session, layer, units, unit_id, value,
     unlisted, ignore, sheet."""
     recording: RecordingOptions | BaseSettings
-    """A dict with any of: corners, times, direction, origin, max_distance, min_speed, max_gap,
-    min_occupancy, min_spikes, pass_seconds, shifts, clock_rate, state, event, window,
-    where, region, stability, position, activity, intervals."""
+    """A dict with any of: corners, times, direction, origin, max_distance, max_off_maze,
+    min_speed, max_gap, min_occupancy, min_spikes, pass_seconds, shifts, clock_rate, state,
+    event, window, where, region, stability, position, activity, intervals."""
     cells: bool | None
     """Test each unit by itself too. Default: in recordings."""
     shuffles: Integer
