@@ -45,7 +45,7 @@ def _is_filler(times: Floats) -> Bools:
 
 
 def _is_repeated(times: Floats) -> Bools:
-    return pd.Index(times).duplicated(keep=False)
+    return np.asarray(pd.Index(times).duplicated(keep=False))
 
 
 def _is_stray(times: Floats, starts: Floats, stops: Floats) -> Bools:

@@ -69,7 +69,7 @@ def _measurements(table: Table, roles: Roles, columns: Sequence[str]) -> list[st
 
 def _groups(table: Table, columns: Sequence[str]) -> Ints:
     codes = pd.DataFrame({c: table.coded(c, allow_empty=True)[0] for c in columns})
-    return codes.groupby(list(codes.columns), sort=False).ngroup().to_numpy()
+    return np.asarray(codes.groupby(list(codes.columns), sort=False).ngroup())
 
 
 def _is_fixed(groups: "SeriesGroupBy[Any, Any]") -> bool:
