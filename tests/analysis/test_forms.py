@@ -211,3 +211,13 @@ def test_the_layer_that_defines_an_agents_labels_gets_no_verdict():
     without = found[(found.verdict == "") & (found.stage == "trained")]
     assert without[["layer", "relation"]].values.tolist() == [["actor", "policy"]]
     assert without.p.isna().all()
+
+
+def test_one_untrained_network_cannot_deny_that_a_likeness_was_learned():
+    states, noise = ROOM.space.states, RNG(0).normal(size=(224, 64))
+    before = Representation(states, {"fc": noise}, step=0)
+    value = Representation(states, {"fc": through_relus(LOUD_VALUE - LOUD_VALUE.mean())}, step=9)
+    more_noise = Representation(states, {"fc": RNG(1).normal(size=(224, 64))}, step=9)
+    for after, learned in (value, ""), (more_noise, "no"):
+        summary = symprobe.probe(before, after, task=ROOM, relations=["mdp"]).summary
+        assert summary[summary.stage == "trained"].learned.item() == learned

@@ -10,6 +10,7 @@ import pandas as pd
 
 from symprobe.analysis.contrasts import Group, contrast_table
 from symprobe.analysis.estimate import difference
+from symprobe.analysis.learned import LEAST_GAIN
 from symprobe.analysis.measurement import Measurement
 from symprobe.analysis.pooling import Snapshot, merge_sessions, pool_replicates
 from symprobe.analysis.representation import UNTRAINED_STEP
@@ -111,7 +112,15 @@ def _learned(found: Measurement, before: Measurement | None) -> str:
     learned = found.learned
     if learned is None and found.estimate and before and before.estimate:
         learned = difference(found.estimate, before.estimate).p_above() < ALPHA
+        # One network cannot show that a gain in similarity is more than chance, nor that it is not.
+        if not learned and _likeness(found) - _likeness(before) > LEAST_GAIN:
+            learned = None
     return {True: "yes", False: "no", None: ""}[learned]
+
+
+def _likeness(found: Measurement) -> float:
+    similarity, baseline = found.measures.get("cosine", NO_MEASURE)
+    return similarity - baseline
 
 
 def _frame(rows: list[dict[str, Any]]) -> pd.DataFrame:
