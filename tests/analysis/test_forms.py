@@ -8,6 +8,7 @@ from torch import nn
 
 import symprobe
 from symprobe import Representation
+from symprobe.analysis.learned import exceeds
 
 RNG = np.random.default_rng
 ROOM = symprobe.load_task("room")
@@ -221,3 +222,10 @@ def test_one_untrained_network_cannot_deny_that_a_likeness_was_learned():
     for after, learned in (value, ""), (more_noise, "no"):
         summary = symprobe.probe(before, after, task=ROOM, relations=["mdp"]).summary
         assert summary[summary.stage == "trained"].learned.item() == learned
+
+
+def test_a_gap_between_the_two_kinds_of_copy_hides_no_learning():
+    null = -0.12, -0.48, -0.22, -0.45, -0.26, -0.48, -0.28, -0.49, -0.15, -0.46
+    copies = [{"effect": effect} for effect in null]
+    assert exceeds({"effect": 0.27}, copies, equivariant=False)
+    assert not exceeds({"effect": -0.05}, copies, equivariant=False)

@@ -9,6 +9,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from scipy.special import stdtrit
 
+from symprobe.support.types import Floats
+
 Scores = Mapping[str, float]
 
 COPIES = 10
@@ -22,15 +24,27 @@ def exceeds(trained: Scores, copies: Sequence[Scores], equivariant: bool) -> boo
     Being more rigid is no gain unless the layer is rigid enough to be `equivariant`.
     """
     for name, score in _gains(trained).items():
-        null = np.array([_gains(copy)[name] for copy in copies])
-        null = null[np.isfinite(null)]
-        if len(null) < 2 or (name == "rigidity" and not equivariant):
+        if name == "rigidity" and not equivariant:
             continue
-        spread = null.std(ddof=1) * np.sqrt(1 + 1 / len(null))
-        margin = float(stdtrit(len(null) - 1, 1 - LEVEL)) * spread
-        if score - null.mean() > max(margin, LEAST_GAIN):
+        null = np.array([_gains(copy)[name] for copy in copies])
+        if score > _bound(null):
             return True
     return False
+
+
+def _bound(null: Floats) -> float:
+    """Copies are shuffled and initialised afresh in turn, and the two kinds can lie far apart.
+
+    That gap is no chance, so the spread is taken within kinds, and added to the higher one.
+    """
+    kinds = [finite for kind in (null[::2], null[1::2]) if len(finite := kind[np.isfinite(kind)])]
+    degrees = sum(len(kind) - 1 for kind in kinds)
+    if not degrees:
+        return np.inf
+    variance = sum(len(kind) * kind.var() for kind in kinds) / degrees
+    highest = max(kinds, key=lambda kind: float(kind.mean()))
+    margin = stdtrit(degrees, 1 - LEVEL) * np.sqrt(variance * (1 + 1 / len(highest)))
+    return float(highest.mean() + max(margin, LEAST_GAIN))
 
 
 def _gains(scores: Scores) -> dict[str, float]:

@@ -1,6 +1,6 @@
 """One representation, measured layer by layer."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -100,7 +100,7 @@ class Bench:
                 estimate = estimate.against(np.array([null[name] for null in null_effects]))
             form = self.forms[name](quiet.gram, loud_rows) if has_shape else Form()
             is_learned = None
-            if copies := untrained.get((layer, name)):
+            if any(copies := untrained.get((layer, name), [])):
                 is_learned = learned.exceeds(trained[name], copies, form.name == "equivariant")
             circular = layer in relation.defined_by
             shares = variance_shares(geometry, design, relation) if varies else {}
@@ -121,13 +121,13 @@ class Bench:
                 details={**details, **shares, **found.details},
             )
 
-    def glance(self, geometry: Geometry) -> dict[str, Scores]:
+    def glance(self, geometry: Geometry, measures: Sequence[str] = ()) -> dict[str, Scores]:
         """By relation, a layer's measures and its effect, without intervals, forms or verdicts."""
         design, settings = self.design, self._settings
         scores: dict[str, Scores] = {name: {} for name in design.tests}
         if geometry.n_units == 0:
             return scores
-        for kind in dict.fromkeys(("cosine", *settings.measures)):
+        for kind in dict.fromkeys(("cosine", *measures)):
             for name, (score, baseline) in measure(kind, geometry, design, settings.seed).items():
                 own = {"similarity": score, "baseline": baseline}
                 scores[name] |= own if kind == "cosine" else {kind: score}
@@ -160,8 +160,8 @@ class Bench:
             scores: dict[Key, list[Scores]] = {}
             for seed in range(1, learned.COPIES + 1):
                 for layer, activations in found.fresh(seed).items():
-                    if layer in found.layers and (geometry := join.geometry(activations)).n_units:
-                        for name, own in self.glance(geometry).items():
+                    if layer in found.layers:
+                        for name, own in self.glance(join.geometry(activations)).items():
                             scores.setdefault((layer, name), []).append(own)
             self._copies = identity, scores
         return self._copies[1]
@@ -192,7 +192,8 @@ class Measurer:
         join = Join(found, space, self._settings)
         bench, glanced = self.bench(space, join.states), {}
         for layer, activations in found.layers.items():
-            for name, scores in bench.glance(join.geometry(activations)).items():
+            geometry = join.geometry(activations)
+            for name, scores in bench.glance(geometry, self._settings.measures).items():
                 if layer in space.relation(name).defined_by:
                     scores.pop("effect", None)
                 glanced[layer, name] = scores
