@@ -18,7 +18,7 @@ from symprobe.analysis.measures import measure, variance_shares
 from symprobe.analysis.reliability import Reliability, reliability
 from symprobe.analysis.representation import Representation
 from symprobe.analysis.space import StateSpace
-from symprobe.settings.analysis import AnalysisSettings
+from symprobe.settings.analysis import AnalysisSettings, Measure
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.types import Array, Ints
 
@@ -121,7 +121,7 @@ class Bench:
                 details={**details, **shares, **found.details},
             )
 
-    def glance(self, geometry: Geometry, measures: Sequence[str] = ()) -> dict[str, Scores]:
+    def glance(self, geometry: Geometry, measures: Sequence[Measure] = ()) -> dict[str, Scores]:
         """By relation, a layer's measures and its effect, without intervals, forms or verdicts."""
         design, settings = self.design, self._settings
         scores: dict[str, Scores] = {name: {} for name in design.tests}
