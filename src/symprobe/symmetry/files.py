@@ -12,7 +12,7 @@ from symprobe.support.arrays import first
 from symprobe.support.errors import SymprobeError
 from symprobe.support.tables import Table, read_table
 from symprobe.symmetry.generator import Symmetry
-from symprobe.symmetry.signed import ActionPermutation, SignedPermutation
+from symprobe.symmetry.signed import ActionPermutation, SignedPermutation, first_action
 
 Generators: TypeAlias = Symmetry | Sequence[Symmetry] | str | Path | pd.DataFrame
 
@@ -44,9 +44,9 @@ def vector_generators(given: Generators, size: int, actions: spaces.Space[Any]) 
     """Symmetries that move the `size` coordinates of an observation, and these actions."""
     if not isinstance(given, str | Path | pd.DataFrame):
         return _listed(given)
-    generators = []
+    generators, start = [], first_action(actions)
     for table, own in _read(given, "observation"):
-        moves = _signed(table, own["action"], "action", spaces.flatdim(actions), _first(actions))
+        moves = _signed(table, own["action"], "action", spaces.flatdim(actions), start)
         if not isinstance(actions, spaces.Box) and (moves.sign < 0).any():
             raise SymprobeError(f"{table.name} gives a sign to a discrete action, which has none.")
         seen = _signed(table, own["observation"], "observation", size)
@@ -67,7 +67,7 @@ def _moves_of(symmetry: Symmetry) -> Iterator[tuple[str, object, object, int]]:
     for kind, own in zip(("state", "observation", "action"), maps, strict=True):
         offset = 0
         if isinstance(own, ActionPermutation):
-            offset, own = _first(own.space), own.coordinates
+            offset, own = first_action(own.space), own.coordinates
         if isinstance(own, SignedPermutation):
             yield from ((kind, i + offset, own.to[i] + offset, own.sign[i]) for i in own.moved)
         elif isinstance(own, Mapping):
@@ -127,7 +127,3 @@ def _signed(
 def _whole(cell: str) -> str:
     """Spreadsheets and pandas may write a whole number as 1.0 or 1,0."""
     return cell.removesuffix(".0").removesuffix(",0")
-
-
-def _first(actions: spaces.Space[Any]) -> int:
-    return int(actions.start) if isinstance(actions, spaces.Discrete) else 0

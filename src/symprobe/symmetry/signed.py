@@ -48,16 +48,20 @@ class SignedPermutation:
         return np.column_stack([positive, positive ^ 1]).ravel()
 
     def __str__(self) -> str:
+        return self.described()
+
+    def described(self, start: int = 0) -> str:
+        """In words, with the coordinates counted from `start`."""
         negated, swapped, others = [], [], []
         for origin in self.moved.tolist():
             to, sign = self.to[origin], self.sign[origin]
-            image = f"−{to}" if sign < 0 else str(to)
+            name, image = str(start + origin), f"−{start + to}" if sign < 0 else str(start + to)
             if to == origin:
-                negated.append(str(origin))
+                negated.append(name)
             elif self.to[to] != origin or self.sign[to] != sign:
-                others.append(f"{origin} → {image}")
+                others.append(f"{name} → {image}")
             elif origin < to:
-                swapped.append(f"{origin} ↔ {image}")
+                swapped.append(f"{name} ↔ {image}")
         parts = {"negate ": negated, "swap ": swapped, "": others}
         return "; ".join(verb + ", ".join(own) for verb, own in parts.items() if own) or "unchanged"
 
@@ -77,4 +81,9 @@ class ActionPermutation:
         return spaces.unflatten(self.space, self.coordinates(flat))
 
     def __str__(self) -> str:
-        return str(self.coordinates)
+        return self.coordinates.described(first_action(self.space))
+
+
+def first_action(actions: spaces.Space[Any]) -> int:
+    """The number that users know the first of the flattened coordinates by."""
+    return int(actions.start) if isinstance(actions, spaces.Discrete) else 0
