@@ -30,7 +30,7 @@ def check_shape(own: spaces.Space[Any] | None, seen: Any, task: str) -> None:
         raise SymprobeError(
             f"The agent takes observations of shape {own.shape}, but {task} shows {shape}. If it "
             "was trained behind wrappers, keep the zoo's config.yml beside it, or pass the live "
-            "agent or the wrapped environment in Python."
+            "agent or the wrapped Gymnasium environment in Python."
         )
 
 

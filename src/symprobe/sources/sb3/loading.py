@@ -23,6 +23,7 @@ from symprobe.sources.preparation import (
 from symprobe.sources.sb3.checkpoint import Checkpoint
 from symprobe.sources.sb3.policy import PolicyModel
 from symprobe.sources.sb3.record import TrainingRecord, mean_return
+from symprobe.sources.sb3.stacks import check_stack, in_order
 from symprobe.sources.sb3.versions import earlier_layout
 from symprobe.sources.sb3.wrappers import family, live_wrappers, wrapper_stages
 from symprobe.sources.sb3.zoo import Surroundings
@@ -45,12 +46,13 @@ def load_saved(path: Path, normalisation: str | None, examiner: Examiner) -> Loa
         wrappers.insert(0, ("MaskVelocityWrapper", {}))
     if frames := around.config.get("frame_stack"):
         wrappers.append(("VecFrameStack", {"n_stack": frames}))
-    notes = _version_notes(around, examiner.interface)
+    interface, config = examiner.interface, around.config_path
+    notes = _version_notes(around, interface)
     if normalisation is None and around.normalises is not False:
         found = around.statistics
         needed = around.statistics_are_certain
         if not needed:
-            raw = _assemble(policy, wrappers, None, record, examiner.interface).model
+            raw = _assemble(policy, wrappers, None, record, interface, config).model
             # If it has kept no observations, nothing speaks against statistics that lie beside it.
             unrecorded = found is not None and record.steps > 0 and record.last is None
             needed = unrecorded or record.suggests_normalisation(examiner, raw)
@@ -60,7 +62,7 @@ def load_saved(path: Path, normalisation: str | None, examiner: Examiner) -> Loa
     statistics = read_statistics(normalisation) if normalisation else None
     if statistics:
         notes += [_origin_note(statistics, path), *_drift_notes(statistics, record)]
-    loaded = _assemble(policy, wrappers, statistics, record, examiner.interface)
+    loaded = _assemble(policy, wrappers, statistics, record, interface, config)
     return loaded._replace(notes=[*notes, *loaded.notes])
 
 
@@ -110,6 +112,7 @@ def _assemble(
     statistics: Normalise | None,
     record: TrainingRecord,
     interface: Interface,
+    config: Path | None = None,
 ) -> Loaded:
     inner = PolicyModel(getattr(policy, "_orig_mod", policy))
     wanted, notes = inner.observation_space, []
@@ -124,6 +127,8 @@ def _assemble(
     elif wanted.shape and (earlier := _earlier(stages, wanted.shape[0], record, interface)):
         stages.insert(0, earlier[0])
         notes.append(earlier[1])
+    stages = in_order(stages, wanted)
+    check_stack(wanted, stages, interface, config)
     model: Model = inner
     if stages or isinstance(wanted, spaces.Dict):
         check_shape(wanted, through(stages, interface.examples[:1]), interface.name)

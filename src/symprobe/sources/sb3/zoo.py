@@ -23,7 +23,11 @@ class Surroundings:
 
     @cached_property
     def config(self) -> dict[str, Any]:
-        return _read_yaml(self._folder / CONFIG)
+        return _read_yaml(self.config_path)
+
+    @property
+    def config_path(self) -> Path:
+        return self._folder / CONFIG
 
     @cached_property
     def arguments(self) -> dict[str, Any]:
