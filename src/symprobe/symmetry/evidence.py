@@ -35,6 +35,11 @@ class Evidence:
         return self.holds not in ("no", "undecided")
 
 
+def unsettled(bound: float, transitions: int) -> Evidence:
+    reason = f"The data leave room for an error of {bound:.0%} of a typical step."
+    return Evidence("undecided", bound, transitions, reason)
+
+
 Tested = tuple[Symmetry, Evidence]
 
 

@@ -14,6 +14,8 @@ from symprobe.symmetry.generator import Symmetry
 
 # How far a transition may be from its image, as a share of a typical step.
 TOLERANCE = 0.02
+NOISE = 1e-3  # of a typical step. Less is put down to rounding and to iterative solvers
+ROUNDING = 1e-6  # of a number's size, for observations in float32
 ARRAYS = ("observations", "actions", "successors", "rewards", "terminal", "episodes")
 
 

@@ -2,7 +2,8 @@
 
 A model is fitted to some episodes. On others, it predicts each transition and its image. Only
 images that lie among the data count, and each error is taken relative to that of the nearest real
-transitions, so that the model's own weak spots are not held against the symmetry.
+transitions, so that the model's own weak spots are not held against the symmetry. Large errors
+are damped, so a map that passes must also pass the test of the means, in which they are not.
 """
 
 from dataclasses import replace
@@ -13,16 +14,16 @@ from scipy import sparse
 from scipy.spatial import KDTree
 
 from symprobe.support.types import Bools, Floats, Ints
-from symprobe.symmetry.evidence import Evidence
+from symprobe.symmetry.evidence import Evidence, unsettled
 from symprobe.symmetry.experience import Experience, refuted, shown
 from symprobe.symmetry.generator import Symmetry
+from symprobe.symmetry.means import AMONG_THE_DATA, MeanTest
+from symprobe.symmetry.predictor import Predictor
 
 MIN_EPISODES, MIN_TRANSITIONS = 24, 1_000
 TOO_LITTLE = f"A test needs {MIN_TRANSITIONS:,} transitions in {MIN_EPISODES} episodes."
 MAX_FITTED, MAX_HELD_OUT, GLANCE = 12_000, 5_000, 100
-MAX_COORDINATES, MAX_MATCHED = 128, 12
-FEATURES, RIDGE, NEIGHBOURS = 400, 1e-2, 5
-AMONG_THE_DATA = 0.95  # the share of real transitions that lie as near to others as an image must
+NEIGHBOURS = 5
 MIN_COVERED = 0.25
 STANDARD_ERRORS = 4.5
 MARGIN = 0.06  # a test that cannot exclude an error of this many typical steps has shown nothing
@@ -56,12 +57,13 @@ class PredictionTest:
         def part(shares: list[int], most: int) -> Experience:
             return experience.take(rng.permutation(np.flatnonzero(np.isin(share, shares)))[:most])
 
-        self._model = _Model(part([0, 1], MAX_FITTED), rng)
+        self._model = Predictor(part([0, 1], MAX_FITTED), rng)
         reference, self._held_out = part([2], MAX_HELD_OUT), part([3], MAX_HELD_OUT)
         self._tree = KDTree(self._model.position(reference))
         self._usual = self._model.errors(reference)
         self._real = self._scored(self._held_out)
         self._radius = np.quantile(self._real.distance, AMONG_THE_DATA)
+        self._means = MeanTest(experience, self._model, tolerance)
 
     def __call__(self, symmetry: Symmetry) -> Evidence:
         if not self.enough_data:
@@ -95,11 +97,13 @@ class PredictionTest:
                 "nothing like the image of that."
             )
             return refuted(float(gap[worst]), tested, row, image.observations[row], reason)
+        means = self._means(symmetry)
+        if not means.accepted:
+            return means
         bound = float(np.max(gap + 2 * noise))
         if bound > min(MARGIN + self._tolerance, self._sham_gap(image, moved) / POWER):
-            reason = f"The data leave room for an error of {bound:.0%} of a typical step."
-            return Evidence("undecided", bound, len(tested), reason)
-        return Evidence("statistically", bound, len(tested))
+            return unsettled(max(bound, means.error), len(tested))
+        return replace(means, error=max(bound, means.error))
 
     def surprise(self, symmetry: Symmetry) -> float:
         """The model's mean error on a few images: a quick way to rank candidates."""
@@ -129,71 +133,8 @@ class PredictionTest:
         return Scored(distances.mean(axis=1), np.hstack([errors, *by_side]))
 
 
-class _Model:
-    """Ridge regression on the inputs and on random ReLU features of them."""
-
-    def __init__(self, experience: Experience, rng: np.random.Generator) -> None:
-        size = experience.states.shape[1]
-        # Images are seen through random projections.
-        self._lens = rng.normal(size=(size, MAX_COORDINATES)) if size > MAX_COORDINATES else None
-        inputs, outcomes = self._raw(experience)
-        self._centre, self._spread = inputs.mean(axis=0), _or_one(inputs.std(axis=0))
-        self.outcomes = outcomes.shape[1]
-        self._typical = _or_one(outcomes.std(axis=0))
-        self._usual = np.median(outcomes, axis=0)
-        inputs = self._inputs(experience)
-        self._axes = np.linalg.svd(inputs[:2_000], full_matrices=False)[2][:MAX_MATCHED].T
-        # Each feature mixes a few inputs, as most terms of an equation of motion do.
-        width = inputs.shape[1]
-        mixed = rng.random((width, FEATURES)) < 3 / width
-        self._weights = rng.normal(size=mixed.shape) * mixed
-        self._biases = rng.normal(size=FEATURES)
-        features = self._features(experience)
-        normal = features.T @ features + RIDGE * np.sqrt(len(features)) * np.eye(features.shape[1])
-        self._readout = np.linalg.solve(normal, features.T @ self._targets(experience))
-
-    def position(self, experience: Experience) -> Floats:
-        """(transitions, k): the main axes of the inputs, and the distance from their span."""
-        inputs = self._inputs(experience)
-        along = inputs @ self._axes
-        return np.column_stack([along, np.linalg.norm(inputs - along @ self._axes.T, axis=1)])
-
-    def errors(self, experience: Experience) -> Floats:
-        missed = np.arcsinh(self._targets(experience) - self._features(experience) @ self._readout)
-        return np.hstack([missed, np.abs(missed)])
-
-    def outcome_name(self, experience: Experience, column: int) -> str:
-        if self._lens is None:
-            return experience.outcome_name(column)
-        if column < MAX_COORDINATES:
-            return "the change in the observation"
-        return experience.outcome_name(column - MAX_COORDINATES + len(self._lens))
-
-    def _raw(self, experience: Experience) -> tuple[Floats, Floats]:
-        states, outcomes = experience.states, experience.outcomes
-        if self._lens is not None:
-            states = states @ self._lens
-            outcomes = np.hstack([outcomes[:, :-2] @ self._lens, outcomes[:, -2:]])
-        return np.hstack([states, experience.action_coordinates]), outcomes
-
-    def _inputs(self, experience: Experience) -> Floats:
-        return np.asarray((self._raw(experience)[0] - self._centre) / self._spread)
-
-    def _targets(self, experience: Experience) -> Floats:
-        return np.asarray(np.arcsinh((self._raw(experience)[1] - self._usual) / self._typical))
-
-    def _features(self, experience: Experience) -> Floats:
-        inputs = self._inputs(experience)
-        hidden = np.maximum(inputs @ self._weights + self._biases, 0)
-        return np.column_stack([np.ones(len(inputs)), inputs, hidden])
-
-
 def _mean_by_episode(values: Floats, kept: Bools, episode: Ints) -> tuple[Floats, Floats]:
     """The mean of the kept rows, and (episodes, columns): each episode's part of its error."""
     mean = values[kept].mean(axis=0)
     members = sparse.csr_array((kept / kept.sum(), (episode, np.arange(len(episode)))))
     return mean, members @ (values - mean)
-
-
-def _or_one(spread: Floats) -> Floats:
-    return np.where(spread > 1e-12, spread, 1.0)

@@ -15,10 +15,11 @@ from gymnasium import spaces
 from symprobe.support.errors import SymprobeError
 from symprobe.support.extras import require
 from symprobe.support.types import Array, Ints
-from symprobe.symmetry.experience import Experience
+from symprobe.symmetry.experience import NOISE, Experience
 from symprobe.symmetry.generator import Symmetry
 from symprobe.symmetry.signed import SignedPermutation
 from symprobe.tasks.environments.bodies import breakdowns
+from symprobe.tasks.environments.replaying import random_policy, replays_episodes
 from symprobe.tasks.environments.setting import Setter, learn_setter, snapshot
 
 Env: TypeAlias = gym.Env[Any, Any]
@@ -28,10 +29,8 @@ Player: TypeAlias = Callable[[], Callable[[Any], Any]]  # makes the policy for o
 MINIGRID, IN_MODULE = "MiniGrid-", re.compile(r"[\w.]{2,}:[\w/-]+-v\d+")
 MAX_NUMBERS = 20_000_000  # in the observations of one stretch of play
 MAX_COORDINATES = 1_024  # of an observation whose state is to be found
-HOLDS = (1, 1, 4, 20)  # how long an episode of random play keeps an action, on average
 TRIAL_STEPS, TRIAL_EPISODE = 400, 20
 STREAM = 1_000_000  # seeds
-NOISE = 1e-3  # of a typical step. Less is put down to rounding and to iterative solvers
 
 
 class Step(NamedTuple):
@@ -180,6 +179,8 @@ class Simulator:
         unset = np.setdiff1d(varying, control.coordinates)
         if usual_miss > 2 * usual_noise + NOISE or (stochastic and len(unset)):
             return None
+        if not replays_episodes(self, control.put, typical):
+            return None
         return control._replace(stochastic=stochastic)
 
     def _step(self, control: Control, observation: Array, action: Any, seed: int) -> Step:
@@ -208,7 +209,7 @@ class Simulator:
         env.action_space.seed(0)
         for episode in count():
             seen, _ = env.reset(seed=episode)
-            act = player() if player else _random_policy(env.action_space, rng)
+            act = player() if player else random_policy(env.action_space, rng)
             for _ in range(longest):
                 before, action = self.pack(seen), act(seen)
                 seen, reward, terminal, timed_out, _ = env.step(action)
@@ -219,19 +220,6 @@ class Simulator:
     def _experience(self, steps: list[tuple[Any, ...]]) -> Experience:
         before, actions, after, rewards, ends, episodes = map(np.array, zip(*steps, strict=True))
         return Experience(before, actions, after, rewards, ends, episodes, self.env.action_space)
-
-
-def _random_policy(actions: spaces.Space[Any], rng: np.random.Generator) -> Callable[[Any], Any]:
-    """Holding an action takes play much further from the start than fresh draws do."""
-    hold, action = rng.choice(HOLDS), actions.sample()
-
-    def act(_: Any) -> Any:
-        nonlocal action
-        if rng.random() < 1 / hold:
-            action = actions.sample()
-        return action
-
-    return act
 
 
 @dataclass(frozen=True, eq=False)

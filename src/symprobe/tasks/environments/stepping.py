@@ -8,15 +8,15 @@ import numpy as np
 
 from symprobe.support.types import Array, Floats, Ints
 from symprobe.symmetry.evidence import Evidence
-from symprobe.symmetry.experience import Experience, refuted, shown
+from symprobe.symmetry.experience import NOISE, ROUNDING, Experience, refuted, shown
 from symprobe.symmetry.generator import Symmetry
-from symprobe.tasks.environments.simulator import NOISE, Simulator
+from symprobe.tasks.environments.simulator import Simulator
 
 FIRST_LOOK = 12  # transitions, which is all that most false maps take
-ROUNDING = 1e-6  # of a number's size, for observations in float32
 BORDERLINE = 0.02  # the share of transitions that may sit on a threshold
 NUDGES, REPEATS, SUSPECTS = 5, 40, 12
-STANDARD_ERRORS = 6.0
+STANDARD_ERRORS, DOUBTFUL = 6.0, 4.5
+MAX_ERROR = 2.0  # typical steps
 MARGIN = 0.12  # a noisy test that cannot exclude an error of this many typical steps shows nothing
 TYPICAL_SAMPLE, MAX_FEATURES = 100, 64
 OURS, THEIRS, AGAIN = 3, 4, 5  # streams of seeds
@@ -27,6 +27,7 @@ class Comparison(NamedTuple):
 
     Attributes:
         scale: (transitions, outcomes): a typical step, or the transition's own if that is larger.
+            With noise, only if it is larger on both sides, so that a rare event keeps its size.
     """
 
     ours: Experience
@@ -47,6 +48,20 @@ class Comparison(NamedTuple):
         return np.asarray(np.abs(self.gaps).max(axis=1))
 
 
+class Trend(NamedTuple):
+    """Bounds on the largest mean gap, in an outcome or in its size.
+
+    Attributes:
+        likely: The largest that stands out from the noise, if not surely enough to refute.
+        column: The outcome that has the `least`.
+    """
+
+    least: float
+    likely: float
+    most: float
+    column: int
+
+
 @dataclass(frozen=True, eq=False)
 class SteppingTest:
     """Takes a random action in each of `states`. Random play says what a typical step is."""
@@ -62,8 +77,7 @@ class SteppingTest:
         return self.simulator.steps_from(self.states, actions, OURS).finite()
 
     def __call__(self, symmetry: Symmetry) -> Evidence:
-        assert self.simulator.control
-        if self.simulator.control.stochastic:
+        if self._noisy:
             return self._in_distribution(symmetry)
         comparison = self.compare(symmetry, self.steps.take(slice(FIRST_LOOK)))
         if np.median(comparison.errors) <= self.allowed:
@@ -83,9 +97,17 @@ class SteppingTest:
         theirs = self.simulator.steps_from(expected.observations, expected.actions, THEIRS)
         # A coordinate that hardly moves in play may be the image of one that does.
         typical = np.maximum(self.played.typical_step, self._sample.image(symmetry).typical_step)
-        sizes = np.fmax(np.abs(expected.outcomes), np.abs(theirs.outcomes))
+        both = np.abs(expected.outcomes), np.abs(theirs.outcomes)
+        sizes = np.fmin(*both) if self._noisy else np.fmax(*both)
         sizes[:, -2] = (sizes[:, -2] - abs(self.played.rewards.mean())).clip(0)
+        if self._noisy:  # a chance of ending is measured like a reward, by its spread
+            typical[-1] = self.steps.terminal.std() or theirs.terminal.std() or 1
         return Comparison(ours, expected, theirs, np.maximum(typical, sizes))
+
+    @property
+    def _noisy(self) -> bool:
+        assert self.simulator.control
+        return self.simulator.control.stochastic
 
     @cached_property
     def _sample(self) -> Experience:
@@ -113,9 +135,9 @@ class SteppingTest:
     def _in_distribution(self, symmetry: Symmetry) -> Evidence:
         """With noise, a gap is as likely as its opposite, on the whole and in each state."""
         comparison = self.compare(symmetry, self.steps.take(slice(20 * FIRST_LOOK)))
-        if _trend(comparison)[0] <= self.allowed:
+        if _trend(comparison).least <= self.allowed:
             comparison = self.compare(symmetry, self.steps)
-        least, most, column = _trend(comparison)
+        least, likely, most, column = _trend(comparison)
         if least > self.allowed:
             row = int(np.abs(comparison.gaps[:, column]).argmax())
             return self._differs(comparison, row, column, least, "On average over all states")
@@ -126,10 +148,10 @@ class SteppingTest:
             )
             gaps = repeated.gaps
             sure = np.abs(gaps.mean(axis=0)) - STANDARD_ERRORS * gaps.std(axis=0) / REPEATS**0.5
-            if sure.max() > self.allowed:
+            if min(sure.max(), MAX_ERROR) > self.allowed:
                 where = f"Over {REPEATS} tries in one state"
                 return self._differs(repeated, 0, int(sure.argmax()), float(sure.max()), where)
-        if most > MARGIN + self.tolerance:
+        if likely > self.allowed or most > MARGIN + self.tolerance:
             reason = f"Its noise leaves room for an error of {most:.0%} of a typical step."
             return Evidence("undecided", most, len(self.steps), reason)
         return Evidence("statistically", most, len(self.steps))
@@ -172,25 +194,26 @@ def _transition(comparison: Comparison, row: int) -> str:
     )
 
 
-def _trend(comparison: Comparison) -> tuple[float, float, int]:
-    """Bounds on the largest mean gap, in an outcome or in its size, and the outcome that has it.
-
-    Gaps are also weighted by each coordinate, since they may cancel over the states.
-    """
+def _trend(comparison: Comparison) -> Trend:
+    """Gaps are also weighted by each coordinate, since they may cancel over the states."""
     ours, expected, theirs, scale = comparison
     in_size = (np.abs(theirs.outcomes) - np.abs(expected.outcomes)) / scale
-    gaps = np.nan_to_num(np.hstack([comparison.gaps, in_size])).clip(-2, 2)
+    gaps = np.nan_to_num(np.hstack([comparison.gaps, in_size]), posinf=MAX_ERROR, neginf=-MAX_ERROR)
     inputs = np.hstack([ours.action_coordinates, ours.states])[:, :MAX_FEATURES]
     weights = np.column_stack([np.ones(len(ours)), np.sign(inputs - np.median(inputs, axis=0))])
     moved = ours.moved_in(expected)
     weights, count = weights * moved[:, None], max(moved.sum(), 1)
     means, noise = np.abs(weights.T @ gaps) / count, np.sqrt((weights**2).T @ gaps**2) / count
-    least = (means - STANDARD_ERRORS * noise).max(axis=0)
-    return (
-        float(least.max()),
-        float((means + 2 * noise).max()),
-        int(least.argmax()) % scale.shape[1],
-    )
+    # A few huge gaps can hide a trend in all the others, which shows once they are cut down.
+    cut = gaps.clip(-MAX_ERROR, MAX_ERROR)
+    cut_means, cut_noise = np.abs(weights.T @ cut), np.sqrt((weights**2).T @ cut**2)
+    least = np.maximum(
+        means - STANDARD_ERRORS * noise, (cut_means - STANDARD_ERRORS * cut_noise) / count
+    ).max(axis=0)
+    likely = means[means > DOUBTFUL * noise].max(initial=0)
+    bounds = np.minimum([least.max(), likely], MAX_ERROR).tolist()
+    most = float((means + 2 * noise).max())
+    return Trend(bounds[0], bounds[1], most, int(least.argmax()) % scale.shape[1])
 
 
 def _outliers(gaps: Floats) -> Ints:

@@ -13,15 +13,18 @@ from symprobe.symmetry.balance import imbalance
 from symprobe.symmetry.evidence import Evidence
 from symprobe.symmetry.experience import Experience, refuted, shown
 from symprobe.symmetry.generator import Symmetry
+from symprobe.symmetry.means import MAX_TRANSITIONS
 from symprobe.symmetry.prediction import PredictionTest
 from symprobe.tasks.environments.bodies import is_mujoco
 from symprobe.tasks.environments.coverage import UNBOUNDED, scattered_steps
+from symprobe.tasks.environments.replaying import LONGEST
 from symprobe.tasks.environments.simulator import Player, Simulator
 from symprobe.tasks.environments.stepping import SteppingTest
 from symprobe.tasks.environments.through import through
 
 # Steps, and the longest episode. Where the state can be set, play only has to propose.
 SHORT_PLAY, LONG_PLAY, OWN_PLAY = (8_000, 40), (24_000, 250), (10_000, 250)
+WHOLE_EPISODES = 96
 TESTED_STATES, TESTED_BODY_STATES = 4_000, 1_500
 EXPLORATION = 0.2
 BOUNDS_SLACK = 0.01  # of the range between the bounds
@@ -36,7 +39,16 @@ class Verifier:
 
     @cached_property
     def played(self) -> Experience:
-        return self.simulator.play(*(SHORT_PLAY if self.simulator.settable else LONG_PLAY))
+        """If play is the test, its episodes are whole, unless they have no end."""
+        simulator = self.simulator
+        if simulator.settable:
+            return simulator.play(*SHORT_PLAY)
+        steps, longest = LONG_PLAY
+        lengths = np.bincount(simulator.play(LONGEST, LONGEST).episodes)
+        if len(lengths) > 1:
+            whole = round(WHOLE_EPISODES * lengths[:-1].mean())
+            steps, longest = min(max(steps, whole), MAX_TRANSITIONS), LONGEST
+        return simulator.play(steps, longest)
 
     @cached_property
     def scattered(self) -> Experience:

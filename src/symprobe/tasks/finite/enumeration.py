@@ -9,6 +9,7 @@ from gymnasium import spaces
 
 from symprobe.support.errors import SymprobeError
 from symprobe.support.types import Array
+from symprobe.tasks.environments.replaying import LONGEST
 from symprobe.tasks.environments.simulator import Env, env_name, is_numeric
 from symprobe.tasks.finite.episodes import Transitions, episodic_mdp
 from symprobe.tasks.finite.task import Task
@@ -148,6 +149,16 @@ class CopyingWalker(Walker):
                 raise self._unpredictable()
         if len(played) > 0.95 * TRIAL_STEPS:
             raise NotEnumerable(self.env, "its states hardly ever recur")
+        # A count of the steps may show only late in an episode.
+        timed_out = False
+        for step in range(LONGEST):
+            if step == 0 or visit.done or timed_out:
+                visit = Visit(self._array(self.env.reset(seed=step)[0]).tobytes(), None)
+            choice = visit.key, int(rng.integers(len(self.actions)))
+            seen, reward, terminal, timed_out, _ = self.env.step(self._first_action + choice[1])
+            visit = Visit(self._array(seen).tobytes(), None, float(reward), bool(terminal))
+            if played.setdefault(choice, _result(visit)) != _result(visit):
+                raise self._unpredictable()
         return played
 
     def _stepped(self, env: Env, action: int) -> Visit:
