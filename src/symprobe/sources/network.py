@@ -24,7 +24,7 @@ class Network:
         normalisation: A file with the statistics of the observations, or "none".
     """
 
-    agent: Any
+    agent: object
     _: KW_ONLY
     call: Callable[..., Any] | None = None
     actions: str | int | None = "auto"

@@ -32,7 +32,8 @@ HALF_TOLERANCE = 0.05
 
 def module_model(network: Network, interface: Interface) -> FunctionModel:
     """`network.agent` is a module, or a method of one."""
-    module, method = network.agent, "__call__"
+    module: Any = network.agent
+    method = "__call__"
     if not isinstance(module, nn.Module):
         module, method = module.__self__, module.__name__
     module = getattr(module, "_orig_mod", module)
