@@ -86,9 +86,6 @@ def _pooled(found: Sequence[Measurement], method: Pool) -> Measurement:
     if len(found) == 1:
         return found[0]
     estimates = [one.estimate for one in found if one.estimate]
-    quiet = [one.quiet_estimate if one.loud_share > DOMINATED else one.estimate for one in found]
-    known = [estimate for estimate in quiet if estimate]
-    is_drowned = any(one.quiet_estimate for one in found)
     reliabilities = [one.reliability for one in found if one.reliability]
     learned = [one.learned for one in found if one.learned is not None]
     forms = [one.form for one in found]
@@ -106,11 +103,20 @@ def _pooled(found: Sequence[Measurement], method: Pool) -> Measurement:
         controls=tuple(dict.fromkeys(control for one in found for control in one.controls)),
         controlled=all(one.controlled for one in found),
         loud_share=float(np.mean([one.loud_share for one in found])),
-        quiet_estimate=method(known) if is_drowned and len(known) == len(found) else None,
+        quiet_estimate=_pooled_quiet(found, method),
         reliability=pool_reliabilities(reliabilities) if reliabilities else None,
         learned=2 * sum(learned) > len(learned) if learned else None,
         details=_means([one.details for one in found]),
     )
+
+
+def _pooled_quiet(found: Sequence[Measurement], method: Pool) -> Estimate | None:
+    """Each counts without its loud units, if it has any. One that cannot leaves the whole open."""
+    if not any(one.quiet_estimate for one in found):
+        return None
+    quiet = [one.quiet_estimate if one.loud_share > DOMINATED else one.estimate for one in found]
+    known = [estimate for estimate in quiet if estimate]
+    return method(known) if len(known) == len(found) else None
 
 
 def _majority(words: Sequence[Any]) -> Any:

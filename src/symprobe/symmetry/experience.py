@@ -101,6 +101,14 @@ def refuted(error: float, tested: Experience, row: int, image: Array, reason: st
     )
 
 
+def in_words(tested: Experience, row: int) -> str:
+    """One transition, as a clause."""
+    return (
+        f"action {shown(tested.actions[row])} in {shown(tested.observations[row])} led to "
+        f"{shown(tested.successors[row])} with reward {tested.rewards[row]:.4g}"
+    )
+
+
 def shown(values: Array) -> str:
     """
     >>> shown(np.array([0.123456, -20.0]))

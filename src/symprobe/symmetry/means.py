@@ -14,7 +14,7 @@ from scipy.spatial import KDTree
 
 from symprobe.support.types import Bools, Floats, Ints
 from symprobe.symmetry.evidence import Evidence, unsettled
-from symprobe.symmetry.experience import Experience, refuted, shown
+from symprobe.symmetry.experience import Experience, in_words, refuted
 from symprobe.symmetry.generator import Symmetry
 from symprobe.symmetry.predictor import Predictor
 
@@ -67,9 +67,7 @@ class MeanTest:
             reason = (
                 f"Over {len(tested):,} transitions, {self.model.outcome_name(tested, column)} "
                 f"differs on average from that of the images by at least {least.max():.0%} of a "
-                f"typical step. For one, action {shown(tested.actions[row])} in "
-                f"{shown(tested.observations[row])} led to {shown(tested.successors[row])} with "
-                f"reward {tested.rewards[row]:.4g}."
+                f"typical step. For one, {in_words(tested, row)}."
             )
             return refuted(float(least.max()), tested, row, image.observations[row], reason)
         bound = float(np.max(gap + 2 * noise))

@@ -15,7 +15,7 @@ from scipy.spatial import KDTree
 
 from symprobe.support.types import Bools, Floats, Ints
 from symprobe.symmetry.evidence import Evidence, unsettled
-from symprobe.symmetry.experience import Experience, refuted, shown
+from symprobe.symmetry.experience import Experience, in_words, refuted, shown
 from symprobe.symmetry.generator import Symmetry
 from symprobe.symmetry.means import AMONG_THE_DATA, MeanTest
 from symprobe.symmetry.predictor import Predictor
@@ -91,8 +91,7 @@ class PredictionTest:
             reason = (
                 f"Over {len(tested):,} transitions, {self._model.outcome_name(tested, column)} "
                 f"differs from that of the images by {gap[worst]:.0%} of a typical step. For one, "
-                f"action {shown(tested.actions[row])} in {shown(tested.observations[row])} led to "
-                f"{shown(tested.successors[row])} with reward {tested.rewards[row]:.4g}, but near "
+                f"{in_words(tested, row)}, but near "
                 f"{shown(image.observations[row])}, action {shown(image.actions[row])} does "
                 "nothing like the image of that."
             )
