@@ -6,6 +6,8 @@ from typing import Any
 
 import pandas as pd
 
+from symprobe.analysis.collapse import collapse_notes
+from symprobe.analysis.components import Sketches
 from symprobe.analysis.contrasts import Group
 from symprobe.analysis.findings import finding_tables
 from symprobe.analysis.measurement import Key, Measurer, Scores
@@ -29,8 +31,8 @@ UNCONTROLLED = (
 class Probe:
     """Add sources, and get an outcome.
 
-    Each representation is measured as it is added, and not kept. The design of the test is
-    computed once, and serves for as long as the states stay the same.
+    Each representation is measured as it is added, and only a few are kept, for a picture. The
+    design of the test is computed once, and serves for as long as the states stay the same.
     """
 
     def __init__(self, settings: AnalysisSettings) -> None:
@@ -39,6 +41,7 @@ class Probe:
         self._tables: dict[str, list[pd.DataFrame]] = defaultdict(list)
         self._arrays: dict[str, Array] = {}
         self._parts: list[str] = []
+        self._sketches = Sketches(settings)
 
     def add(self, source: Source) -> list[Snapshot]:
         """Returns the measurements of each of its representations."""
@@ -55,6 +58,7 @@ class Probe:
             snapshot = Snapshot(found.replicate, found.step, measured, found.session, found.regions)
             history.append(snapshot)
             added.append(snapshot)
+            self._sketches.add(group, found, source.space)
         for name, table in source.tables.items():
             self._tables[name].append(table)
         self._arrays |= source.arrays
@@ -79,6 +83,10 @@ class Probe:
         """The findings so far, with what the sources brought and what the caller adds."""
         found = finding_tables(self._histories, self._settings) if self._histories else {}
         notes = list(dict.fromkeys(self._measure.notes))
+        if found:
+            notes += collapse_notes(found["findings"])
+            if len(components := self._sketches.table(found["summary"])):
+                found["components"] = components
         if found and (found["findings"].verdict == "uncontrolled").any():
             notes.append(UNCONTROLLED)
         brought = {name: pd.concat(own, ignore_index=True) for name, own in self._tables.items()}

@@ -40,7 +40,7 @@ def test_a_smooth_code_of_the_quotient_is_invariant_though_its_effect_is_small()
 def test_a_code_for_wall_distance_is_coarser_and_says_what_it_follows():
     row, text = mdp(through_relus(np.maximum(abs(X), abs(Y)) / 7 - 0.5))
     assert (row.form, row.follows, row.verdict) == ("coarser", "wall distance", "confounded")
-    assert "a coarser code that follows wall distance" in text
+    assert "wall distance" in text
 
 
 def test_a_task_that_cannot_tell_value_from_symmetry_says_so():

@@ -71,7 +71,9 @@ def test_reduce_takes_generators_claims_and_a_tolerance(command):
 
 
 def test_check_says_what_a_task_can_tell_apart(command):
-    assert "mdp: unidentifiable" in command("check", "FrozenLake8x8-v1", "--draws", 1)
+    assert "No effect can be measured for equivalent states" in command(
+        "check", "FrozenLake8x8-v1", "--draws", 1
+    )
     outcome = symprobe.check(".....\n.....\n..G..\n.....\n.....", draws=3)
     assert not outcome.power.identifiable[0]
     best = outcome.goals.iloc[0]

@@ -134,9 +134,7 @@ def test_no_layer_or_source_is_dropped_for_its_name():
     outcome = symprobe.probe({"x": CODE, 0: CODE, "input": CODE}, states=STATES)
     assert outcome.findings.layer.tolist() == ["x", "0", "input"]
     lone = symprobe.Representation(range(20, 45), {"input": CODE[5:]}, step=0)
-    assert repr(symprobe.probe(lone, lone, states=STATES, names=["a", "b"])).startswith(
-        "a, group in input"
-    )
+    assert "input of a" in repr(symprobe.probe(lone, lone, states=STATES, names=["a", "b"]))
     with pytest.raises(SymprobeError, match="none of the chosen layers"):
         numbers({"a": CODE}, {"b": CODE}, layers=["a"])
 

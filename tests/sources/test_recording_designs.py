@@ -349,7 +349,7 @@ def test_regions_are_layers_and_columns_filter_units(tmp_path):
     assert found.units.to_dict() == {"CA1": 39, "PFC": 23}
     assert found.verdict["PFC"] == "encoded" != found.verdict["CA1"]
     assert outcome.contrasts.p_adjusted.item() < 0.05
-    assert "mirror in CA1" in repr(outcome) and "mirror in PFC" in repr(outcome)
+    assert "egion CA1 of" in repr(outcome) and "egion PFC of" in repr(outcome)
     symmetric = outcome.cells.groupby("layer").symmetric.mean()
     assert symmetric["CA1"] == 0 and symmetric["PFC"] > 0.25
     with pytest.raises(SymprobeError, match="holds 'good', 'mua'"):

@@ -180,12 +180,6 @@ class Measurer:
         bench = self.bench(space, join.states)
         self.notes += [*found.notes, *join.notes]
         measured = [m for layer in found.layers for m in bench.measure(found, join, layer)]
-        for one in measured:
-            if one.details["units"] == 0:
-                when = "." if found.step is None else f" at step {found.step}."
-                self.notes.append(
-                    f"Layer {one.layer!r} of {found.source} is constant across the states{when}"
-                )
         return {(one.layer, one.relation): one for one in measured}
 
     def glance(self, found: Representation, space: StateSpace) -> dict[Key, Scores]:

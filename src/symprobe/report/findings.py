@@ -1,23 +1,24 @@
 """The sections that every report of findings shares."""
 
-import math
 from collections.abc import Sequence
-from functools import partial
-from typing import Any
 
-import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
 from symprobe.analysis.estimate import SMALLEST_EFFECT
-from symprobe.analysis.representation import INPUT_LAYER
-from symprobe.analysis.verdicts import FORMS, MEANINGS
+from symprobe.report.layers import (
+    View,
+    by_source,
+    effects_chart,
+    overview_chart,
+    similarity_chart,
+    views,
+)
 from symprobe.report.page import Section
-from symprobe.report.style import GREY, VERDICT_COLOURS, legend_above, panels, relation_colour
-from symprobe.report.wording import MEASURE_NAMES, interval, labelled, main_rows, verdict_words
+from symprobe.report.terms import TERMS
+from symprobe.report.wording import interval, labelled, main_rows
 from symprobe.runs.outcome import Outcome
 
-MAX_TICKS = 12
+GRID = "The colour of a cell is its verdict, and the number its effect."
 # What stands beside every verdict, where the source has it.
 COMPETENCE = {
     "optimal_share": ("optimal actions", "{:.1%}"),
@@ -36,27 +37,60 @@ def standard_sections(outcome: Outcome, relations: Sequence[str] = ()) -> list[S
         measures_section(outcome),
         contrasts_section(outcome),
     ]
-    return [s for s in sections if s.draw or (s.table is not None and len(s.table))]
+    return [s for s in sections if s.chart or (s.table is not None and len(s.table))]
+
+
+def overview_section(summary: pd.DataFrame) -> Section:
+    panels = views(summary)
+    subject = "layer" if panels[0].along == "layer" else "source"
+    text = f"Every {subject} against every relation. {GRID}{_which_layer(summary, panels)}"
+    return Section("Overview", text, overview_chart(panels), terms=_terms(panels))
+
+
+def grid_section(rows: pd.DataFrame, title: str) -> Section:
+    """Rows of `summary`, one per source and relation, as a grid of verdicts."""
+    panels = by_source(labelled(rows))
+    return Section(title, GRID, overview_chart(panels, "verdicts"), terms=_terms(panels))
+
+
+def _terms(panels: Sequence[View]) -> list[str]:
+    rows = pd.concat([view.rows for view in panels])
+    words = ["relation", *rows.relation.unique(), "effect", *rows.verdict.unique()]
+    return [word for word in words if word in TERMS]
+
+
+def _which_layer(summary: pd.DataFrame, panels: Sequence[View]) -> str:
+    if panels[0].along == "layer" or summary.groupby("source").layer.nunique().max() == 1:
+        return ""
+    return " Each source is shown at its most telling layer for that relation."
 
 
 def similarity_section(outcome: Outcome, relations: Sequence[str] = ()) -> Section:
-    return Section(
-        "Similarity by layer",
-        "The mean over related pairs of states, beside the mean over all pairs. Small dots are "
-        "replicates. Codes for value or place score highly here too, so read it with the effects.",
-        "similarity",
-        partial(_by_layer, outcome, relations, _draw_similarity),
+    summary = outcome.tables["summary"]
+    panels = views(summary, relations)
+    text = (
+        "How alike the states are that each relation pairs. Grey dashes mark the same for all "
+        "pairs. A code for value or place also scores highly here, so read it with the effects."
     )
+    if (summary.replicates > 1).any():
+        text += " Faint dots are replicates."
+    if summary.untrained_similarity.notna().any():
+        text += " Crosses are the untrained network."
+    chart = similarity_chart(panels, outcome.tables["findings"])
+    text += _which_layer(summary, panels)
+    return Section("Similarity by layer", text, chart, terms=["similarity", "baseline"])
 
 
 def effects_section(outcome: Outcome, relations: Sequence[str] = ()) -> Section:
-    return Section(
-        "What survives the controls",
-        "How much more alike related states are than the controls predict, with 95% intervals. "
-        f"Filled markers are encoded. The dotted line is the threshold of {SMALLEST_EFFECT}.",
-        "effects",
-        partial(_by_layer, outcome, relations, _draw_effects),
+    summary = outcome.tables["summary"]
+    panels = views(summary, relations)
+    text = (
+        "How much more alike each relation's states are than the controls predict, with 95% "
+        f"intervals. Filled markers are encoded. The dotted line is the threshold of "
+        f"{SMALLEST_EFFECT}.{_which_layer(summary, panels)}"
     )
+    terms = ["effect", "controls", "encoded"]
+    return Section("What survives the controls", text, effects_chart(panels), terms=terms)
 
 
 def verdicts_section(outcome: Outcome) -> Section:
@@ -82,13 +116,8 @@ def verdicts_section(outcome: Outcome) -> Section:
             table[heading] = rows[column].map(form.format, na_action="ignore")
     if rows.ceiling.notna().any():
         table["noise ceiling"] = rows.ceiling.round(2)
-    used = {*rows.verdict, *rows.form} - {"none"}
-    meanings = [f"{w.capitalize()}: {text}." for w, text in (MEANINGS | FORMS).items() if w in used]
-    meanings.append(
-        "Coincidence is 1 where related states are the same, and separation the share of related "
-        "pairs that are nearer than any unrelated state."
-    )
-    return Section("Verdicts", " ".join(meanings), table=table)
+    text = "Every layer and relation, with all its numbers. summary.csv has the same, unrounded."
+    return Section("Verdicts", text, table=table, folded=True)
 
 
 def measures_section(outcome: Outcome) -> Section:
@@ -109,6 +138,7 @@ def measures_section(outcome: Outcome) -> Section:
         "These describe the code, and have no controls. The baseline is the mean over all pairs, "
         "or for CKA, information and equivariance the score of shuffled states.",
         table=further[columns].dropna(subset="similarity").rename(columns=names).round(3),
+        folded=True,
     )
 
 
@@ -131,83 +161,8 @@ def contrasts_section(outcome: Outcome, layer: str | None = None) -> Section:
             "p_adjusted": rows.p_adjusted,
         }
     )
-    text = "Differences are tested directly, since two verdicts can differ when the effects do not."
-    return Section("Contrasts", text, table=table)
-
-
-def grid_section(rows: pd.DataFrame, title: str) -> Section:
-    """Rows of `summary`, one per source and relation, as a grid of verdicts."""
-    text = "Each cell has the verdict, then the paper's similarity | the effect and its interval."
-    return Section(title, text, "verdicts", partial(_verdict_grid, labelled(rows)))
-
-
-def _verdict_grid(rows: pd.DataFrame) -> Figure:
-    labels, columns = list(rows.label.unique()), list(rows.relation.unique())
-    figure, ((axes,),) = panels(1, 1, 2.0 + 2.0 * len(columns), 0.4 * len(labels))
-    for row in rows.itertuples():
-        x, y = columns.index(row.relation), labels.index(row.label)
-        axes.bar(x, 0.94, 0.97, y - 0.47, color=VERDICT_COLOURS.get(row.verdict, "white"))
-        numbers = f"{row.similarity:z.2f} | {interval(row.effect, row.low, row.high)}"
-        axes.text(x, y, f"{verdict_words(row)}\n{numbers}", ha="center", va="center", fontsize=7.5)
-    axes.set_xticks(range(len(columns)), columns)
-    axes.set_yticks(range(len(labels)), labels)
-    axes.set(xlim=(-0.5, len(columns) - 0.5), ylim=(len(labels) - 0.5, -0.5))
-    axes.tick_params(length=0, labeltop=True, labelbottom=False)
-    axes.spines[:].set_visible(False)
-    return figure
-
-
-def _by_layer(outcome: Outcome, relations: Sequence[str], draw: Any) -> Figure:
-    """A row of panels per source, and a column per relation."""
-    summary, findings = (labelled(outcome.tables[name]) for name in ("summary", "findings"))
-    labels = list(summary.label.unique())
-    relations = relations or list(summary.relation.unique())
-    figure, axes = panels(len(labels), len(relations), height=2.1, sharey=True)
-    for (row, column), panel in np.ndenumerate(axes):
-        label, relation = labels[row], relations[column]
-        pooled, single = (
-            t[(t.label == label) & (t.relation == relation)] for t in (summary, findings)
-        )
-        panel.set_title(f"{label}: {relation}")
-        if pooled.empty:
-            continue
-        layers = sorted(pooled.layer.unique(), key=lambda layer: layer != INPUT_LAYER)
-        pooled, single = (t.assign(x=t.layer.map(layers.index)) for t in (pooled, single))
-        ylabel = draw(panel, pooled, main_rows(single), relation_colour(relation, column))
-        panel.set(xlim=(-0.5, len(layers) - 0.5), ylabel=None if column else ylabel)
-        every = math.ceil(len(layers) / MAX_TICKS)
-        panel.set_xticks(range(0, len(layers), every), layers[::every], rotation=35, ha="right")
-    legend_above(figure)
-    return figure
-
-
-def _draw_similarity(axes: Any, pooled: pd.DataFrame, single: pd.DataFrame, colour: str) -> str:
-    trained, untrained = main_rows(pooled), main_rows(pooled, "untrained")
-    axes.plot(trained.x, trained.baseline, "_--", color=GREY, lw=1, label="all pairs")
-    if len(untrained):
-        axes.plot(
-            untrained.x, untrained.similarity, "o:", color=GREY, mfc="w", ms=4, label="untrained"
-        )
-    axes.plot(single.x, single.similarity, ".", color=colour, alpha=0.4, ms=4)
-    relation = pooled.relation.iloc[0]
-    axes.plot(trained.x, trained.similarity, "s-", color=colour, ms=4, label=f"{relation} pairs")
-    return MEASURE_NAMES[pooled.measure.iloc[0]]
-
-
-def _draw_effects(axes: Any, pooled: pd.DataFrame, single: pd.DataFrame, colour: str) -> str:
-    trained, untrained = main_rows(pooled), main_rows(pooled, "untrained")
-    axes.axhline(SMALLEST_EFFECT, color=GREY, lw=0.8, ls=":")
-    if len(untrained):
-        axes.plot(
-            untrained.x - 0.2, untrained.effect, "o", color=GREY, mfc="w", ms=4, label="untrained"
-        )
-    axes.plot(single.x + 0.2, single.effect, ".", color=colour, alpha=0.4, ms=4)
-    axes.vlines(trained.x, trained.low, trained.high, color=colour)
-    fill = np.where(trained.verdict == "encoded", colour, "white")
-    relation = pooled.relation.iloc[0]
-    axes.scatter(
-        trained.x, trained.effect, 22, fill, marker="s", edgecolors=colour, zorder=3, label=relation
+    text = (
+        "The differences between sources, and between trained and untrained networks. They are "
+        "tested directly, since two verdicts can differ when the effects do not."
     )
-    if trained.effect.isna().all():
-        axes.text(0.5, 0.5, "unidentifiable", ha="center", color=GREY, transform=axes.transAxes)
-    return "effect"
+    return Section("Contrasts", text, table=table, folded=True)

@@ -15,5 +15,8 @@ def overlap_section(overlap: pd.DataFrame) -> Section:
     table = overlap[list(shares)].map("{:.1%}".format, na_action="ignore").rename(columns=shares)
     table.insert(0, "pairs", overlap.pairs.map("{:,}".format))
     table.insert(0, "related by", names)
-    text = "Where two relations share most of their pairs, a code for one also scores on the other."
-    return Section("Overlap between relations", text, table=table)
+    text = (
+        "How many pairs of states each relation holds, and how many two relations share. Where "
+        "they share most, a code for one also scores on the other."
+    )
+    return Section("Overlap between relations", text, table=table, terms=["relation"])

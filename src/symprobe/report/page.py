@@ -4,39 +4,83 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
-from matplotlib.figure import Figure
+from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True, eq=False)
+class Plot:
+    """One panel, which can be drawn on any Axes.
+
+    Attributes:
+        name: Its title, unless `draw` sets another.
+        draw: Labels both axes, and the artists that belong in a legend. It makes no legend.
+    """
+
+    name: str
+    draw: Callable[[Axes], object]
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    """One figure. Nothing is drawn until it is wanted.
+
+    Attributes:
+        name: Its file name under `figures/`.
+        size: The width and height of each panel in inches, without its labels.
+        columns: The most panels in a row. By default, as many as fit a page.
+        share_y: Whether panels with the same y label get the same limits.
+    """
+
+    name: str
+    plots: Sequence[Plot]
+    size: tuple[float, float] = (2.6, 1.8)
+    columns: int | None = None
+    share_y: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class Section:
     """
     Attributes:
-        name: The figure's file name under `figures/`.
-        draw: Makes the figure. It is called only if figures are wanted.
+        text: The caption, from which alone the chart and the table can be understood.
+        terms: The keys of `TERMS` to explain, beside those that the table uses.
+        folded: Whether the table is hidden until the reader asks for it.
     """
 
     title: str
     text: str = ""
-    name: str = ""
-    draw: Callable[[], Figure] | None = None
+    chart: Chart | None = None
     table: pd.DataFrame | None = None
+    terms: Sequence[str] = ()
+    folded: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class Page:
-    """`answer` leads the report and is printed in the terminal. `methods` can go into a paper."""
+    """The report and the terminal both begin with `answer`, `table` and `details`.
+
+    Attributes:
+        answer: What a colleague would say, in a few short sentences.
+        methods: A paragraph that can go into a paper.
+        table: The numbers behind the answer, in few enough columns for a phone.
+        details: Further results, with their numbers.
+        terms: The keys of `TERMS` that these use, beside those in the table.
+    """
 
     title: str
     answer: Sequence[str]
     sections: Sequence[Section]
     methods: str
+    table: pd.DataFrame | None = None
+    details: Sequence[str] = ()
+    terms: Sequence[str] = ()
 
 
 @dataclass(frozen=True, eq=False)
 class Part:
     """What one kind of source adds to a page, with sections `before` and `after` the findings."""
 
-    answer: Sequence[str] = ()
+    details: Sequence[str] = ()
     before: Sequence[Section] = ()
     after: Sequence[Section] = ()
     methods: str = ""

@@ -1,14 +1,15 @@
 """One unit's rate in each state: on a floor plan, along a track, or by condition."""
 
 import math
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps
+from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 
 from symprobe.analysis.layout import spacing_of
+from symprobe.report.axes import as_label, colour_bar, name_ticks
 from symprobe.report.style import GREY, colour
 from symprobe.runs.outcome import Outcome
 from symprobe.support.types import Floats, Ints
@@ -51,29 +52,34 @@ class RateMaps:
         rows = rows if layer is None else rows[rows.layer == layer]
         return rows.set_index("state").rate.reindex(self.states)
 
-    def draw(self, axes: Any, values: Floats, *, labelled: bool = False) -> Any:
-        """Returns what a colour bar can be made of, if there is a plan."""
+    def draw(self, axes: Axes, values: Floats, unit: str, *, labelled: bool = False) -> None:
+        """With `labelled`, states are named and a plan has a colour bar."""
         if self.is_plan:
-            return self._plan(axes, values)
+            drawn = self._plan(axes, values)
+            if labelled:
+                colour_bar(axes, drawn, unit)
+            return
         if self.centres.shape[1]:
             self._track(axes, values)
         else:
             axes.bar(range(len(values)), values[self._order], color=colour(0))
             is_named = labelled and len(values) <= MAX_NAMED_STATES
             names = self.states[self._order] if is_named else []
-            axes.set_xticks(range(len(names)), names, rotation=90, fontsize=6)
+            name_ticks(axes.xaxis, names, fontsize="x-small")
+            axes.set_xlabel("states, by class")
         axes.set_ylim(bottom=min(np.nanmin(values, initial=0), 0))
-        axes.tick_params(axis="y", labelsize=7)
-        return None
+        axes.set_ylabel(unit)
+        axes.locator_params(axis="y", nbins=3)
 
-    def _track(self, axes: Any, values: Floats) -> None:
+    def _track(self, axes: Axes, values: Floats) -> None:
         x = self.centres[:, 0]
         for number, (route, rows) in enumerate(self._lanes()):
             rows = rows[np.argsort(x[rows], kind="stable")]
-            axes.plot(x[rows], values[rows], color=colour(number), lw=1.2, label=route or None)
-        axes.tick_params(axis="x", labelsize=7)
+            axes.plot(x[rows], values[rows], color=colour(number), label=as_label(route))
+        axes.set_xlabel("place")
+        axes.locator_params(axis="x", nbins=3)
 
-    def _plan(self, axes: Any, values: Floats) -> Any:
+    def _plan(self, axes: Axes, values: Floats) -> PolyCollection:
         """A plan for each route, side by side."""
         lanes, side = self._lanes(), spacing_of(self.centres)
         columns, stride = math.ceil(math.sqrt(len(lanes))), 1.3 * np.ptp(self.centres, axis=0)
@@ -81,9 +87,9 @@ class RateMaps:
         for number, (route, rows) in enumerate(lanes):
             offset = stride * (number % columns, number // columns)
             squares.extend(self.centres[rows, None] + offset + side * SQUARE)
-            axes.text(*(self.centres.min(axis=0) + offset - side * 0.7), route, fontsize=5)
+            axes.text(*(self.centres.min(axis=0) + offset - side * 0.7), route, fontsize="xx-small")
         shown = np.concatenate([values[rows] for _, rows in lanes])
-        shades = colormaps["viridis"].with_extremes(bad=GREY)
+        shades = colormaps.get_cmap(None).with_extremes(bad=GREY)
         drawn = PolyCollection(squares, array=shown, cmap=shades, edgecolors="face")
         drawn.set(clim=(float(np.nanmin(values, initial=0)), None), linewidth=0.4)
         axes.add_collection(drawn)

@@ -1,7 +1,9 @@
-"""Results to figure files and one self-contained HTML page."""
+"""An outcome as text for the terminal, and as figure files and one self-contained HTML page."""
 
 import base64
 import io
+import warnings
+from collections.abc import Iterable, Sequence
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -9,16 +11,23 @@ from types import ModuleType
 from typing import Any
 
 import jinja2
-import matplotlib
+import matplotlib.style
 import pandas as pd
+from matplotlib.axes import Axes
 
-from symprobe.report.page import Page, Section
+from symprobe.report import plots
+from symprobe.report.figure import drawn
+from symprobe.report.notes import Note, merged
+from symprobe.report.page import Chart, Page, Section
 from symprobe.report.style import STYLE, VERDICT_COLOURS
+from symprobe.report.tables import MAX_LEAD_ROWS, terminal_table, text_rows
+from symprobe.report.terms import TERMS
 from symprobe.runs.outcome import Outcome
 from symprobe.support.errors import SymprobeError
 from symprobe.support.files import atomic, write_text
 
 MAX_TABLE_ROWS = 300
+COLUMNS_OF_TERMS = ("relation", "verdict", "form")
 
 
 def page_of(outcome: Outcome) -> Page:
@@ -42,20 +51,45 @@ def _identifier(name: str) -> str:
     return name
 
 
+def plot_names(outcome: Outcome) -> list[str]:
+    return list(plots.plots_of(page_of(outcome)))
+
+
+def plot(outcome: Outcome, name: str, ax: Axes | Sequence[Axes] | None) -> Axes | list[Axes]:
+    return plots.plot(page_of(outcome), name, ax)
+
+
+def as_text(outcome: Outcome) -> str:
+    """The answer, its numbers, further results and notes, each as a block of lines."""
+    page = page_of(outcome)
+    table = [] if page.table is None or page.table.empty else [terminal_table(page.table)]
+    notes = [
+        f"Note: {text}" + (f" The report has {len(others)} more like this." if others else "")
+        for text, others in _notes(outcome)
+    ]
+    blocks = page.answer, table, page.details, notes
+    return "\n\n".join("\n".join(lines) for lines in blocks if lines)
+
+
 def render(outcome: Outcome, figures: Path | None = None) -> str:
     """The report as HTML. With `figures`, each figure is also saved there as SVG and PDF."""
     page = page_of(outcome)
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("symprobe.report"), autoescape=True, trim_blocks=True
     )
-    sections = [
-        {"section": section, "image": _image(section, figures), "table": _table(section.table)}
-        for section in page.sections
-    ]
+    explained: set[str] = set()
+    lead_terms = _terms(page.terms, page.table, explained)
+    # The report looks the same whatever style the user has set. A name in a script that no
+    # installed font has is still text in the SVG, which the browser sets in fonts of its own.
+    with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
+        sections = [_section(section, figures, explained) for section in page.sections]
     return environment.get_template("report.html").render(
         page=page,
+        table=_table(page.table, MAX_LEAD_ROWS),
+        terms=lead_terms,
         sections=sections,
-        notes=outcome.notes,
+        notes=_notes(outcome),
         departures=outcome.facts.get("departures"),
         verdict_colours=VERDICT_COLOURS,
     )
@@ -65,35 +99,69 @@ def write_report(outcome: Outcome, folder: Path) -> None:
     write_text(folder / "report.html", render(outcome, folder / "figures"))
 
 
-def _image(section: Section, figures: Path | None) -> str | None:
-    if section.draw is None:
-        return None
-    with matplotlib.rc_context(STYLE):
-        figure, svg = section.draw(), io.BytesIO()
-        figure.savefig(svg, format="svg", metadata={"Date": None})
-        if figures is not None:
-            figure.set_layout_engine("none")  # the first drawing settled the layout
-            with atomic(figures / f"{section.name}.svg") as scratch:
-                scratch.write_bytes(svg.getvalue())
-            with atomic(figures / f"{section.name}.pdf") as scratch:
-                figure.savefig(scratch, format="pdf")
-    return base64.b64encode(svg.getvalue()).decode()
+def _notes(outcome: Outcome) -> list[Note]:
+    summary = outcome.tables.get("summary", pd.DataFrame())
+    return merged(outcome.notes, set(summary.get("source", ())))
 
 
-def _table(table: pd.DataFrame | None) -> dict[str, Any] | None:
-    if table is None or table.empty:
-        return None
-    rows = table.head(MAX_TABLE_ROWS).itertuples(index=False)
+def _section(section: Section, figures: Path | None, explained: set[str]) -> dict[str, Any]:
+    chart = section.chart
     return {
-        "columns": list(table.columns),
-        "rows": [[_cell(value) for value in row] for row in rows],
-        "omitted": max(len(table) - MAX_TABLE_ROWS, 0),
+        "title": section.title,
+        "text": section.text,
+        "folded": section.folded,
+        "image": _image(chart, figures) if chart and chart.plots else None,
+        "table": _table(section.table, MAX_TABLE_ROWS),
+        "terms": _terms(section.terms, section.table, explained),
     }
 
 
-def _cell(value: Any) -> str:
-    if pd.isna(value):
-        return "–"
-    if isinstance(value, float):
-        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:z.3g}"
-    return str(value)
+def _terms(
+    named: Iterable[str], table: pd.DataFrame | None, explained: set[str]
+) -> dict[str, dict[str, str]]:
+    """The terms that are `new` to the reader, and those explained `before`. Adds to `explained`."""
+    used = list(named)
+    if table is not None:
+        used += [column for column in table if column in TERMS and column != "relation"]
+        if "effect" in table:
+            used.append("controls")
+        for column in table.columns.intersection(COLUMNS_OF_TERMS):
+            for cell in table[column].dropna().unique():
+                words = [cell] if column == "relation" else cell.replace(",", "").split()
+                used += [word for word in words if word in TERMS]
+    terms = {
+        "new": {word: TERMS[word] for word in used if word not in explained},
+        "before": {word: TERMS[word] for word in used if word in explained},
+    }
+    explained.update(used)
+    return terms
+
+
+def _image(chart: Chart, figures: Path | None) -> dict[str, Any]:
+    picture, svg = drawn(chart), io.BytesIO()
+    picture.figure.savefig(svg, format="svg", metadata={"Date": None})
+    if figures is not None:
+        with atomic(figures / f"{chart.name}.svg") as scratch:
+            scratch.write_bytes(svg.getvalue())
+        with atomic(figures / f"{chart.name}.pdf") as scratch:
+            picture.figure.savefig(scratch, format="pdf")
+    return {
+        "name": chart.name,
+        "svg": base64.b64encode(svg.getvalue()).decode(),
+        "size": picture.figure.get_size_inches(),
+        "legend": picture.legend,
+        "columns": picture.columns,
+        "cells": list(zip(picture.plots, picture.cells, strict=True)),
+        "omitted": len(chart.plots) - len(picture.plots),
+    }
+
+
+def _table(table: pd.DataFrame | None, most: int) -> dict[str, Any] | None:
+    if table is None or table.empty:
+        return None
+    return {
+        "columns": list(table.columns),
+        "rows": text_rows(table, most),
+        "length": len(table),
+        "omitted": max(len(table) - most, 0),
+    }

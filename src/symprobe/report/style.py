@@ -1,65 +1,74 @@
-"""One look for every figure, in colours that colour-blind readers can tell apart."""
+"""The report's look, and colours that follow whichever matplotlib style is in force."""
 
 from typing import Any
 
-from matplotlib.figure import Figure
+import matplotlib
+import numpy as np
+from matplotlib.colors import to_hex
+from matplotlib.rcsetup import cycler
 
-# Okabe and Ito's palette.
+from symprobe.support.types import Floats
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#F0E442")
 GREY = "#8A8A8A"
-RELATION_COLOURS = {
-    "policy": PALETTE[0],
-    "mdp": PALETTE[1],
-    "value": PALETTE[2],
-    "depth": PALETTE[3],
-}
+RELATION_COLOURS = {"policy": 0, "mdp": 1, "value": 2, "depth": 3, "mirror": 4, "orbit": 4}
 VERDICT_COLOURS = {
-    "encoded": "#8FD3BD",
+    "encoded": "#7CCBB1",
     "confounded": "#F5D08A",
-    "absent": "#F2F2F2",
+    "absent": "#EDEDED",
     "inconclusive": "#C9E4F6",
     "uncontrolled": "#E8C5D9",
-    "unreliable": "#D9D9D9",
+    "unreliable": "#C4C4C4",
     "unidentifiable": "#FFFFFF",
 }
+FONT_SIZE = 9
 STYLE: dict[Any, Any] = {
-    "font.size": 9,
-    "axes.titlesize": 10,
+    "font.size": FONT_SIZE,
+    "axes.titlesize": "medium",
+    "axes.titley": 1.0,  # or matplotlib measures every tick to place the title
+    "axes.prop_cycle": cycler(color=PALETTE),
     "axes.spines.top": False,
     "axes.spines.right": False,
     "legend.frameon": False,
+    "lines.markersize": 4,
     "image.interpolation": "none",
+    "savefig.dpi": 150,
     "svg.fonttype": "none",
     "svg.hashsalt": "symprobe",
     "pdf.fonttype": 42,
-    "text.parse_math": False,  # a layer may be called $x_$
 }
 
 
 def colour(index: int) -> str:
-    return PALETTE[index % len(PALETTE)]
+    """From the style's cycle of colours, and from our own where that runs out."""
+    cycle = matplotlib.rcParams["axes.prop_cycle"].by_key().get("color", ())
+    return to_hex(cycle[index]) if index < len(cycle) else PALETTE[index % len(PALETTE)]
+
+
+def ink() -> str:
+    """The colour of text, which is white in a dark style."""
+    return to_hex(matplotlib.rcParams["text.color"])
 
 
 def relation_colour(relation: str, index: int = 0) -> str:
-    return RELATION_COLOURS.get(relation, PALETTE[4 + index % 4])
+    """A task's relations have the same colours everywhere. `index` tells others apart."""
+    return colour(RELATION_COLOURS.get(relation, 4 + index))
 
 
-def panels(
-    rows: int, columns: int, width: float = 3.0, height: float = 2.4, **shared: Any
-) -> tuple[Figure, Any]:
-    """A figure and its rows × columns array of axes, each about `width` × `height` inches."""
-    figure = Figure(figsize=(columns * width + 0.5, rows * height + 0.5), layout="constrained")
-    return figure, figure.subplots(rows, columns, squeeze=False, **shared)
+def relation_colours(relations: list[str]) -> dict[str, str]:
+    """Different colours for relations that are drawn together."""
+    taken = {RELATION_COLOURS[name] for name in relations if name in RELATION_COLOURS}
+    free = (index for index in range(len(relations) + len(taken)) if index not in taken)
+    return {
+        name: colour(RELATION_COLOURS[name] if name in RELATION_COLOURS else next(free))
+        for name in relations
+    }
 
 
-def legend_above(figure: Figure) -> None:
-    """One legend for all panels."""
-    entries: dict[str, Any] = {}
-    for axes in figure.axes:
-        handles, labels = axes.get_legend_handles_labels()
-        entries.update(zip(labels, handles, strict=True))
-    if entries:
-        columns = min(len(entries), 5)
-        figure.legend(
-            list(entries.values()), list(entries), loc="outside upper center", ncols=columns
-        )
+def class_colours(count: int) -> Floats:
+    """(count, 4). Hues step by the golden angle, and lightness in threes, so neighbours differ."""
+    rank = np.arange(1, count + 1)
+    colours = matplotlib.colormaps["turbo"](0.1 + rank * 0.618 % 1 * 0.8)
+    colours[:, :3] += (1 - colours[:, :3]) * (rank % 3 * 0.25)[:, None]
+    return np.asarray(colours)

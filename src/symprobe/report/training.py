@@ -1,56 +1,61 @@
 """Sections about agents in training: how well they do, and what they have learned."""
 
-import math
-import textwrap
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter
+from matplotlib.axes import Axes
 
+from symprobe.report.axes import count_ticks
 from symprobe.report.maps import Map
-from symprobe.report.page import Section
-from symprobe.report.style import GREY, colour, legend_above, panels
-from symprobe.report.wording import labelled
+from symprobe.report.page import Chart, Plot, Section
+from symprobe.report.style import GREY, colour
+from symprobe.report.wording import first_few, joined, labelled
 from symprobe.runs.outcome import Outcome
 from symprobe.settings.training import SOLVED
-from symprobe.support.types import Array
+from symprobe.support.types import Array, Floats, Ints
 
 RUN = ["source", "task", "condition", "replicate"]
-BAND_POINTS = 101
+BAND_POINTS, SHORT_TABLE = 101, 12
 
 
 def final_rows(training: pd.DataFrame) -> pd.DataFrame:
     return labelled(training).drop_duplicates(RUN, keep="last")
 
 
+def unsolved(training: pd.DataFrame) -> list[str]:
+    """One sentence for a page's answer, if any agent fails at its task."""
+    runs = final_rows(training).groupby("label", sort=False).optimal_share
+    failed = {label: (own < SOLVED).sum() for label, own in runs}
+    names = [label for label, count in failed.items() if count]
+    if not names:
+        return []
+    seeds = f"{sum(failed.values())} of {runs.size()[names].sum()} seeds"
+    return [
+        f"{joined(names, most=3)} {'has' if len(names) == 1 else 'have'} not solved the task in "
+        f"{seeds}. Such an agent can show any pattern, so it says little about the learner."
+    ]
+
+
 def competence(training: pd.DataFrame) -> list[str]:
-    """Whether the agents solve their tasks, naming those that do not."""
+    """How well the agents do, for a page's details."""
     final = final_rows(training)
-    sentences = []
-    for label, runs in final.groupby("label", sort=False):
-        if unsolved := int((runs.optimal_share < SOLVED).sum()):
-            sentences.append(
-                f"{label} has not solved the task in {unsolved} of {len(runs)} seeds (optimal "
-                f"actions in {_range(runs.optimal_share)} of states). Such an agent can show any "
-                "pattern, so its findings say little about the learner."
-            )
-    who = "Every agent" if len(final) > 1 else "The agent"
-    sentences = sentences or [f"{who} acts optimally in {_range(final.optimal_share)} of states."]
-    return [*sentences, *_given_up(final), *_from_the_start(final)]
+    who = "The agents act" if len(final) > 1 else "The agent acts"
+    optimal = f"{who} optimally in {_range(final.optimal_share)} of states."
+    return [optimal, *_given_up(final), *_from_the_start(final)]
 
 
 def _given_up(final: pd.DataFrame) -> list[str]:
     if "gave_up" not in final:
         return []
-    return [
+    sentences = [
         f"{run.label}, seed {run.replicate}, was ended after {run.step:,} steps, since its last "
         "hidden layer had become the same in every state."
         for run in final[final.gave_up].itertuples()
     ]
+    return first_few(sentences, "training.csv")
 
 
 def _from_the_start(final: pd.DataFrame) -> list[str]:
@@ -64,7 +69,7 @@ def _from_the_start(final: pd.DataFrame) -> list[str]:
         if (runs[["optimal_share", "start_success"]] < SOLVED).any(axis=None)
     ]
     test = "The paper asks only that the greedy policy reach the goal from the start. It does for"
-    return [f"{test} {', and for '.join(counts)}."] if counts else []
+    return [f"{test} {joined(counts)}."] if counts else []
 
 
 def task_map(arrays: Mapping[str, Array], source: str) -> Map:
@@ -76,13 +81,20 @@ def task_map(arrays: Mapping[str, Array], source: str) -> Map:
 def competence_section(outcome: Outcome) -> Section:
     training = outcome.tables["training"]
     text = (
-        "The share of states in which the greedy action is optimal, for each seed. An agent has "
-        f"solved the task at {SOLVED:.0%}."
+        "The share of states in which the greedy action is optimal, as training goes on. Each line "
+        f"is a seed. An agent has solved the task at {SOLVED:.0%}, the dotted line."
     )
     table = competence_table(training)
     if "from_start" in table:
         text += " from_start counts the seeds whose greedy policy reaches the goal from the start."
-    return Section("Competence", text, "competence", partial(_curves, labelled(training)), table)
+    conditions = list(training.condition.unique())
+    plots = [
+        Plot(f"{source} in {task}", partial(_curves, runs, conditions))
+        for (source, task), runs in training.groupby(["source", "task"], sort=False)
+    ]
+    chart = Chart("competence", plots, (2.4, 1.6))
+    is_long = len(table) > SHORT_TABLE
+    return Section("Competence", text, chart, table, ["greedy action"], folded=is_long)
 
 
 def competence_table(training: pd.DataFrame) -> pd.DataFrame:
@@ -104,37 +116,52 @@ def _passes(scores: pd.Series) -> float:
 
 
 def policy_sections(outcome: Outcome, training: pd.DataFrame) -> list[Section]:
+    arrays, plots = outcome.arrays, []
+    if "place" not in arrays:
+        return []
+    for source, seeds in training.groupby("source", sort=False).replicate.unique().items():
+        task, actions = task_map(arrays, source), arrays[f"{source}/{seeds[0]}/actions"]
+        values = np.array([arrays[f"{source}/{seed}/values"] for seed in seeds])
+        plots += [
+            Plot(f"{source}: policy", partial(_policy, task, actions, outcome.facts["actions"])),
+            Plot(f"{source}: values", partial(task.by_value, values[0])),
+            Plot(f"{source}: against exact values", partial(_against_exact, task, values)),
+        ]
     text = (
         "The greedy actions and the values of each learner's first seed, with a cross where the "
-        "action is not optimal. On the right, every seed's values against the exact ones."
+        "action is not optimal. The third panel has every seed's values against the exact ones, "
+        "with a dot for each state."
     )
-    section = Section(
-        "Learned policies and values", text, "policies", partial(_policies, outcome, training)
-    )
-    return [section] if "place" in outcome.arrays else []
+    chart = Chart("policies", plots, (2.0, 2.0), columns=3)
+    return [Section("Learned policies and values", text, chart, terms=["greedy action", "value"])]
 
 
 def returns_sections(
     training: pd.DataFrame, title: str = "Training", name: str = "training"
 ) -> list[Section]:
-    def draw() -> Figure:
-        names, conditions = (list(training[c].unique()) for c in ("source", "condition"))
-        tasks = list(training.task.unique())
-        figure, axes = panels(len(tasks), len(names), 3.0, 2.0, sharey="row")
-        for (task, source, condition), runs in training.groupby(["task", "source", "condition"]):
-            panel = axes[tasks.index(task), names.index(source)]
-            shade = GREY if condition == "scratch" else colour(conditions.index(condition))
-            band(panel, runs, "step", "return", shade, condition)
-            panel.set(title=f"{source}: {task}", xlabel="steps", ylabel="return")
-            panel.xaxis.set_major_formatter(EngFormatter())
-        legend_above(figure)
-        return figure
-
-    text = "Means over seeds, with 95% bands where there are several."
-    return [Section(title, text, name, draw)] if len(training) else []
+    if training.empty:
+        return []
+    conditions = list(training.condition.unique())
+    plots = [
+        Plot(f"{source}: {task}", partial(_returns, runs, conditions))
+        for (task, source), runs in training.groupby(["task", "source"])
+    ]
+    text = (
+        "The return of an episode as training goes on. Lines are means over seeds, with 95% bands "
+        "where there are several."
+    )
+    return [Section(title, text, Chart(name, plots, columns=min(training.source.nunique(), 3)))]
 
 
-def band(axes: Any, runs: pd.DataFrame, x: str, y: str, shade: str, label: str) -> None:
+def _returns(runs: pd.DataFrame, conditions: list[str], axes: Axes) -> None:
+    for condition, own in runs.groupby("condition"):
+        shade = GREY if condition == "scratch" else colour(conditions.index(condition))
+        band(axes, own, "step", "return", shade, condition)
+    axes.set(xlabel="steps", ylabel="return")
+    count_ticks(axes.xaxis)
+
+
+def band(axes: Axes, runs: pd.DataFrame, x: str, y: str, shade: str, label: str) -> None:
     """The mean over replicates, with ±1.96 standard errors."""
     curves = [run.dropna(subset=y) for _, run in runs.groupby("replicate")]
     if not (curves := [curve for curve in curves if len(curve)]):
@@ -164,48 +191,29 @@ def _range(shares: pd.Series) -> str:
     return " to ".join(dict.fromkeys(f"{share:.1%}" for share in (shares.min(), shares.max())))
 
 
-def _curves(training: pd.DataFrame) -> Figure:
-    groups = training.groupby("label", sort=False)
-    columns = min(len(groups), 4)
-    figure, axes = panels(math.ceil(len(groups) / columns), columns, 2.5, 1.8, sharey=True)
-    for panel in axes.flat[len(groups) :]:
-        panel.set_axis_off()
-    for panel, (label, runs) in zip(axes.flat, groups, strict=False):
-        for _, run in runs.groupby("replicate"):
-            panel.plot(run.updates, run.optimal_share, color=colour(0), lw=1, alpha=0.7)
-        panel.axhline(SOLVED, color=GREY, lw=0.8, ls=":")
-        panel.set(
-            title=textwrap.fill(label, 26, break_on_hyphens=False), ylim=(0, 1.03), xlabel="updates"
-        )
-    axes[0, 0].set_ylabel("optimal actions")
-    return figure
+def _curves(runs: pd.DataFrame, conditions: list[str], axes: Axes) -> None:
+    for condition, own in runs.groupby("condition", sort=False):
+        style = {"color": colour(conditions.index(condition)), "lw": 1, "alpha": 0.7}
+        label = (condition or "plain") if len(conditions) > 1 else None
+        for _, run in own.groupby("replicate"):
+            axes.plot(run.updates, run.optimal_share, label=label, **style)
+    axes.axhline(SOLVED, color=GREY, lw=0.8, ls=":")
+    axes.set(ylim=(0, 1.03), xlabel="updates", ylabel="optimal actions", yticks=[0, 0.5, 1])
+    count_ticks(axes.xaxis)
 
 
-def _policies(outcome: Outcome, training: pd.DataFrame) -> Figure:
-    arrays = outcome.arrays
-    seeds = training.groupby("source", sort=False).replicate.unique()
-    figure, axes = panels(len(seeds), 3, 3.1, 3.0)
-    for (source, replicates), (left, middle, right) in zip(seeds.items(), axes, strict=True):
-        task = task_map(arrays, source)
-        live = ~task.terminal
-        exact = task.arrays["values"][live]
-        actions, values = (arrays[f"{source}/{replicates[0]}/{p}"] for p in ("actions", "values"))
-        task.by_action(left, actions, outcome.facts["actions"], f"{source}: policy")
-        wrong = live & ~task.arrays["optimal"][np.arange(len(actions)), actions]
-        left.plot(*task.place[wrong].T, "x", color="w", mec="w" if "floor" in arrays else "k", ms=4)
-        task.by_value(middle, values, f"{source}: values")
-        learned = np.array([arrays[f"{source}/{seed}/values"][live] for seed in replicates])
-        right.plot(
-            np.tile(exact, len(learned)),
-            learned.ravel(),
-            ".",
-            color=colour(0),
-            ms=2,
-            alpha=0.4,
-            rasterized=True,
-        )
-        right.axline((exact.mean(), exact.mean()), slope=1, color=GREY, lw=0.8)
-        error = np.sqrt(np.mean((learned - exact) ** 2))
-        right.set(xlabel="exact value", ylabel="learned value", title=f"RMS error {error:.3f}")
-    legend_above(figure)
-    return figure
+def _policy(task: Map, actions: Ints, names: Sequence[str], axes: Axes) -> None:
+    task.by_action(actions, names, axes)
+    wrong = ~task.terminal & ~task.arrays["optimal"][np.arange(len(actions)), actions]
+    axes.plot(*task.place[wrong].T, "x", color="white" if "floor" in task.arrays else "black")
+
+
+def _against_exact(task: Map, values: Floats, axes: Axes) -> None:
+    """`values` is (seeds, states)."""
+    exact, learned = task.arrays["values"][~task.terminal], values[:, ~task.terminal]
+    dots = {"color": colour(0), "ms": 2, "alpha": 0.4, "rasterized": True}
+    axes.plot(np.tile(exact, len(learned)), learned.ravel(), ".", **dots)
+    axes.axline((exact.mean(), exact.mean()), slope=1, color=GREY, lw=0.8)
+    error = np.sqrt(np.mean((learned - exact) ** 2))
+    axes.text(0.05, 0.95, f"RMS error {error:.3f}", va="top", transform=axes.transAxes)
+    axes.set(xlabel="exact value", ylabel="learned value")

@@ -1,15 +1,16 @@
-"""Findings in plain words."""
+"""The words and numbers that pages share."""
 
+import math
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 
 from symprobe.analysis.estimate import SMALLEST_EFFECT
-from symprobe.analysis.loudness import DOMINATED
-from symprobe.analysis.verdicts import ALPHA, MEANINGS, NO_VERDICT
+from symprobe.analysis.verdicts import ALPHA
 from symprobe.settings.training import SOLVED
 
-FEW_UNITS = 8
+MAX_SENTENCES = 4
 MEASURE_NAMES = {
     "cosine": "similarity",
     "correlation": "correlation",
@@ -35,7 +36,9 @@ def labelled(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(label=label)
 
 
-def interval(estimate: float, low: float, high: float, digits: int = 2) -> str:
+def interval(
+    estimate: float, low: float = math.nan, high: float = math.nan, digits: int = 2
+) -> str:
     """
     >>> interval(0.5, -0.001, 1)
     '0.50 [0.00, 1.00]'
@@ -48,107 +51,36 @@ def verdict_words(row: Any) -> str:
     return f"confounded by {row.confound}" if row.confound else str(row.verdict)
 
 
-def describe(row: Any) -> str:
-    """One row of findings: the verdict with its numbers, and then what qualifies it."""
-    if row.verdict == NO_VERDICT:
-        return "no verdict, since the labels are read from this layer"
-    if row.verdict == "unreliable":
-        return f"unreliable: {MEANINGS['unreliable']}, so nothing can be ruled out"
-    return "; ".join([_verdict_clause(row), *_form_clauses(row), *_further_clauses(row)])
+def joined(words: Sequence[str], conjunction: str = "and", most: int = 4) -> str:
+    """
+    >>> joined("abc", "or"), joined("abcde", most=2)
+    ('a, b or c', 'a, b and 3 more')
+    """
+    words = list(words)
+    if len(words) > most + 1:
+        words = [*words[:most], f"{len(words) - most} more"]
+    return f" {conjunction} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
-def _verdict_clause(row: Any) -> str:
-    if row.verdict == "unidentifiable":
-        if row.units == 0:
-            return "unidentifiable: the activations are constant"
-        if pd.isna(row.similarity) and row.measure == "cosine":
-            return "unidentifiable: no two states are related"
-        return "unidentifiable: these states cannot separate it from its controls"
-    numbers = []
-    if pd.notna(row.similarity):
-        numbers.append(
-            f"{MEASURE_NAMES[row.measure]} {row.similarity:z.2f} against a baseline of "
-            f"{row.baseline:z.2f}"
-        )
-    if pd.notna(row.effect):
-        effect = f"effect {interval(row.effect, row.low, row.high)}"
-        if row.verdict == "inconclusive" and row.p < ALPHA:
-            effect += f", but p = {row.p_adjusted:.2f} once corrected for all tests"
-        numbers.append(effect)
-    return f"{verdict_words(row)} ({'; '.join(numbers)})"
+def first_few(sentences: Sequence[str], rest: str) -> list[str]:
+    """Of a sentence for each source, few enough for the head of a page. `rest` has the others."""
+    if len(sentences) <= MAX_SENTENCES + 1:
+        return list(sentences)
+    return [*sentences[:MAX_SENTENCES], f"{len(sentences) - MAX_SENTENCES} more are in {rest}."]
 
 
-def _form_clauses(row: Any) -> list[str]:
-    clauses = []
-    if row.form == "coarser":
-        clauses.append(
-            f"a coarser code that follows {row.follows}" if row.follows else "a coarser code"
-        )
-    elif row.form == "invariant" and row.verdict == "encoded" and not row.p_adjusted < ALPHA:
-        clauses.append("the layer is invariant, which decides this although the effect does not")
-    elif row.form in ("invariant", "equivariant"):
-        clauses.append(f"the layer is {row.form}")
-    if row.cannot_tell:
-        clauses.append(f"this task cannot tell {row.relation} from {row.cannot_tell}")
-    return clauses
-
-
-def _further_clauses(row: Any) -> list[str]:
-    clauses = []
-    alike = row.verdict in ("encoded", "confounded") or row.form not in ("none", "")
-    if alike and row.learned == "yes":
-        clauses.append("learned")
-    if alike and row.learned == "no":
-        clauses.append("not learned, as untrained copies have it too")
-    if row.verdict == "inconclusive" and row.loud_share > DOMINATED:
-        clauses.append(f"a few loud states or units hold {row.loud_share:.0%} of the variance")
-    if row.replicates > 1 and (row.encoded_in > 0 or (row.verdict == "encoded" and row.form)):
-        clauses.append(f"encoded in {row.encoded_in:.0f} of {row.replicates} replicates alone")
-    return clauses
-
-
-def answers(summary: pd.DataFrame, layer: str | None = None) -> list[str]:
-    """A sentence per source and relation, about `layer` or else the most telling layer."""
-    rows = labelled(main_rows(summary))
-    rows = rows[rows.layer == layer] if layer else rows
-    sentences = []
-    for (label, relation), found in rows.groupby(["label", "relation"], sort=False):
-        row = most_telling(found)
-        where = "" if row.layer == label else f" in {row.layer}"
-        if len(found) > 1:
-            count = (found.verdict == "encoded").sum()
-            where += f" (encoded in {count} of {len(found)} layers)"
-        sentences.append(f"{label}, {relation}{where}: {describe(row)}.")
-    return sentences
-
-
-def competence_answers(summary: pd.DataFrame) -> list[str]:
-    """How well each source does its task, where that is known."""
-    sentences = []
+def competence_answers(summary: pd.DataFrame) -> tuple[list[str], list[str]]:
+    """A warning of the sources that fail at their task, and how well each does where known."""
+    unsolved, sentences = [], []
     for _, row in labelled(main_rows(summary)).drop_duplicates("label").iterrows():
         if pd.notna(share := row.get("optimal_share")):
-            caveat = "" if share >= SOLVED else ", so it has not solved the task"
-            sentences.append(f"{row.label} acts optimally in {share:.1%} of states{caveat}.")
+            sentences.append(f"{row.label} acts optimally in {share:.1%} of states.")
+            if share < SOLVED:
+                unsolved.append(row.label)
         elif pd.notna(score := row.get("score")):
             sentences.append(f"{row.label} scores {score:.1f} on average.")
-    return sentences
-
-
-def most_telling(layers: pd.DataFrame) -> Any:
-    """The invariant row, or that with the surest effect, or else with the highest similarity."""
-    if (layers.verdict != NO_VERDICT).any():
-        layers = layers[layers.verdict != NO_VERDICT]
-    if (layers.units >= FEW_UNITS).any():  # an output of two or three numbers says little
-        layers = layers[layers.units >= FEW_UNITS]
-    if (layers.form == "invariant").any():
-        return layers[layers.form == "invariant"].iloc[-1]
-    significant = layers[layers.p_adjusted < ALPHA]
-    if len(significant):
-        return significant.loc[significant.low.idxmax()]
-    if (layers.form == "equivariant").any():
-        return layers[layers.form == "equivariant"].iloc[-1]
-    excess = layers.similarity - layers.baseline
-    return layers.loc[excess.idxmax()] if excess.notna().any() else layers.iloc[-1]
+    warning = f"{joined(unsolved)} {'has' if len(unsolved) == 1 else 'have'} not solved the task."
+    return [warning] if unsolved else [], first_few(sentences, "summary.csv")
 
 
 def statistics_methods(summary: pd.DataFrame) -> str:

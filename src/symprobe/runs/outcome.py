@@ -5,7 +5,7 @@ import html
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
@@ -15,6 +15,9 @@ from symprobe.runs.migrations import migrated
 from symprobe.support.files import read_arrays, write_arrays
 from symprobe.support.tables import read_own_table, write_table
 from symprobe.support.types import Array
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 DETAILS = "details.safetensors"
 
@@ -47,6 +50,28 @@ class Outcome:
 
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *self.tables]
+
+    @property
+    def plots(self) -> list[str]:
+        """The name of every panel of the report, for `plot`."""
+        from symprobe.report.render import plot_names
+
+        return plot_names(self)
+
+    def plot(self, name: str, ax: "Axes | Sequence[Axes] | None" = None) -> Any:
+        """Draw a plot of the report, in the matplotlib style that is in force.
+
+        Args:
+            name: One of `plots`. The part before its slash names the whole figure.
+            ax: Where to draw it: an Axes, or for a whole figure one for each panel. Nothing else
+                is changed. By default, pyplot makes a new figure.
+
+        Returns:
+            The Axes that was drawn on, or for a whole figure a list of them.
+        """
+        from symprobe.report.render import plot
+
+        return plot(self, name, ax)
 
     def save(self, folder: str | Path) -> Path:
         """Write the tables, figures and report, unless the folder holds something else.
@@ -91,10 +116,9 @@ class Outcome:
         return cls(stored["kind"], tables, arrays, facts, stored["notes"])
 
     def __repr__(self) -> str:
-        from symprobe.report.render import page_of
+        from symprobe.report.render import as_text
 
-        notes = [f"Note: {note}" for note in self.notes]
-        return "\n".join([*page_of(self).answer, *notes])
+        return as_text(self)
 
     def _repr_html_(self) -> str:
         from symprobe.report.render import render

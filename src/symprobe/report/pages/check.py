@@ -3,24 +3,37 @@
 from functools import partial
 
 import pandas as pd
-from matplotlib.figure import Figure
+from matplotlib.axes import Axes
 
+from symprobe.report.axes import name_ticks
+from symprobe.report.claims import RELATED, related_states
 from symprobe.report.maps import task_sections
 from symprobe.report.overlap import overlap_section
-from symprobe.report.page import Page, Section
+from symprobe.report.page import Chart, Page, Part, Plot, Section
 from symprobe.report.parts import prediction
-from symprobe.report.style import GREY, legend_above, panels, relation_colour
+from symprobe.report.style import GREY, colour
+from symprobe.report.wording import joined
 from symprobe.runs.outcome import Outcome
 from symprobe.settings.check import REFERENCE_EFFECT
 
 MOST_FALSE_ALARMS = 0.1  # one in the default ten draws is still chance
+DECOYS = (
+    "Simulated codes whose truth is known, tested like real data. A blind code knows nothing of "
+    "the relation, so its effect should be near 0, whatever its similarity. A coarser one is "
+    "constant on the relation's classes, but is made from something else. In the table, found is "
+    "the share of draws that were called encoded."
+)
 
 
 def page(outcome: Outcome) -> Page:
     tables, settings = outcome.tables, outcome.facts["settings"]
-    sample = f"{settings['units']} units in {settings['replicates']} replicate(s)"
-    answer = [_sentence(row, sample) for row in tables["power"].itertuples()]
-    answer += _warnings(tables["power"], tables["decoys"])
+    power, decoys, replicates = tables["power"], tables["decoys"], settings["replicates"]
+    sample = f"{settings['units']} units" + (
+        f" in {replicates} replicates" if replicates > 1 else ""
+    )
+    parts = [_goals(tables["goals"])] if "goals" in tables else []
+    if "prediction" in tables:
+        parts.append(prediction.part(outcome))
     sections = [
         *task_sections(outcome.arrays, outcome.facts["actions"]),
         Section(
@@ -28,37 +41,29 @@ def page(outcome: Outcome) -> Page:
             "Leftover is the share of a relation's variance that the controls do not explain. The "
             f"detectable effect is the smallest that was found in 80% of draws, with {sample}. "
             f"Power is how often an effect of {REFERENCE_EFFECT} was found.",
-            table=_last(tables["power"], "controls").round(3),
+            table=_last(power, "controls").round(3),
         ),
         overlap_section(tables["overlap"]),
         Section(
             "How decoy codes score",
-            "A blind code knows nothing of the relation. A coarser one is constant on its classes, "
-            "but is made from something else. Found is the share of draws that were encoded.",
-            "decoys",
-            partial(_decoys, tables["decoys"]),
-            _last(tables["decoys"], "reason").drop(columns="holds_it").round(2),
+            DECOYS,
+            _decoy_chart(decoys),
+            _last(decoys, "reason").drop(columns="holds_it").round(2),
+            folded=True,
         ),
+        *(section for part in parts for section in part.after),
     ]
-    if len(goals := tables.get("goals", [])):
-        better = [f"{row.goal} ({row.leftover:.0%})" for row in tables["goals"].itertuples()]
-        answer.append(f"More of mdp would be left with the goal at {', '.join(better)}.")
-        text = "Goals that leave more of the mdp relation after the controls."
-        sections.append(Section("Better goals", text, table=pd.DataFrame(goals).round(3)))
-    elif "goals" in tables:
-        answer.append("None of the other goals that were tried leaves more of mdp.")
-    if "prediction" in tables:
-        predicted = prediction.part(outcome)
-        answer += predicted.answer
-        sections += predicted.after
     return Page(
         f"What can {outcome.facts['task'] or 'these states'} tell apart?",
-        answer,
+        [*_answer(power, sample), *_warnings(power, decoys)],
         sections,
         f"Each decoy and each planted code was drawn {settings['draws']} times and tested like "
         "one layer of real data. Planted codes add a random vector per class to independent noise, "
         "and to a code for value and place; the worse result counts. Real data with many layers "
         "or noisy trials need a larger effect.",
+        _key_numbers(power),
+        [sentence for part in parts for sentence in part.details],
+        ["effect", "controls"],
     )
 
 
@@ -66,55 +71,86 @@ def _last(table: pd.DataFrame, long_column: str) -> pd.DataFrame:
     return table[sorted(table, key=lambda column: column == long_column)]
 
 
-def _sentence(row: pd.Series, sample: str) -> str:
-    if not row.pairs:
-        return f"{row.relation}: unidentifiable, since no two states are related."
-    if not row.identifiable:
-        return (
-            f"{row.relation}: unidentifiable, since the controls account for its {row.pairs:,} "
-            "pairs."
-        )
-    reach = "no planted effect" if pd.isna(row.detectable) else f"an effect of {row.detectable:g}"
-    sentence = (
-        f"{row.relation}: {row.pairs:,} pairs, of whose variance the controls leave "
-        f"{row.leftover:.0%}. With {sample}, {reach} can be detected."
-    )
-    if pd.isna(row.power):
-        return sentence
-    return f"{sentence} One of {REFERENCE_EFFECT} is found in {row.power:.0%} of draws."
+def _answer(power: pd.DataFrame, sample: str) -> list[str]:
+    is_paired = power.pairs > 0
+    is_testable = is_paired & power.identifiable.astype(bool)
+    is_found = is_testable & power.detectable.notna()
+    claims = [
+        (
+            is_found,
+            f"With {sample}, a code for {RELATED} can be found here, if it is strong enough.",
+        ),
+        (
+            is_testable & ~is_found,
+            f"With {sample}, no planted code for {RELATED} was found reliably.",
+        ),
+        (
+            is_paired & ~is_testable,
+            f"No effect can be measured for {RELATED}: the controls leave none.",
+        ),
+        (~is_paired, f"There are no {RELATED} to test."),
+    ]
+    return [
+        claim.replace(RELATED, joined([*power.relation[holds].map(related_states)], "or"))
+        for holds, claim in claims
+        if holds.any()
+    ]
 
 
 def _warnings(power: pd.DataFrame, decoys: pd.DataFrame) -> list[str]:
     sentences = [
-        f"{row.relation}: these states cannot tell it from {row.cannot_tell.replace('|', ' or ')}, "
+        f"These states cannot tell {row.relation} from {row.cannot_tell.replace('|', ' or ')}, "
         "which separates the same classes."
         for row in power[power.cannot_tell != ""].itertuples()
     ]
     fooled = decoys[(decoys.mark == "blind") & (decoys.found > MOST_FALSE_ALARMS)]
     for relation, rows in fooled.groupby("relation", sort=False):
         codes = "; ".join(f"{row.decoy} ({row.found:.0%})" for row in rows.itertuples())
-        sentences.append(f"{relation}: these blind codes passed for it: {codes}.")
+        sentences.append(f"Beware: codes that know nothing of {relation} passed for it: {codes}.")
     return sentences
 
 
-def _decoys(decoys: pd.DataFrame) -> Figure:
-    relations = decoys.groupby("relation", sort=False)
-    height = 0.16 * decoys.decoy.nunique() + 0.4
-    figure, (axes,) = panels(
-        1, len(relations), 1.9 + 2.2 / len(relations), height, sharey=True, sharex=True
+def _key_numbers(power: pd.DataFrame) -> pd.DataFrame:
+    detectable = power.detectable.map("{:g}".format, na_action="ignore")
+    return pd.DataFrame(
+        {
+            "relation": power.relation,
+            "pairs": power.pairs.map("{:,}".format),
+            "left by controls": power.leftover.map("{:.0%}".format, na_action="ignore"),
+            "detectable effect": detectable.astype(object).where(
+                power.identifiable, "unidentifiable"
+            ),
+            f"power at {REFERENCE_EFFECT}": power.power.map("{:.0%}".format, na_action="ignore"),
+        }
     )
-    for panel, (relation, rows) in zip(axes, relations, strict=True):
-        panel.axvline(0, color=GREY, lw=0.8)
-        panel.plot(rows.similarity, rows.decoy, "o", color=GREY, mfc="w", ms=4, label="similarity")
-        panel.plot(
-            rows.effect,
-            rows.decoy,
-            "s",
-            color=relation_colour(relation),
-            ms=4,
-            label=f"{relation} effect",
-        )
-        panel.set_title(relation)
-    axes[0].invert_yaxis()
-    legend_above(figure)
-    return figure
+
+
+def _goals(goals: pd.DataFrame) -> Part:
+    if goals.empty:
+        return Part(["None of the other goals that were tried leaves more of mdp."])
+    better = ", ".join(f"{row.goal} ({row.leftover:.0%})" for row in goals.itertuples())
+    text = "Other places for the goal, at which the controls leave more of the mdp relation."
+    return Part(
+        [f"The controls would leave more of mdp with the goal at {better}."],
+        after=[Section("Better goals", text, table=goals.round(3))],
+    )
+
+
+def _decoy_chart(decoys: pd.DataFrame) -> Chart:
+    names = list(decoys.decoy.unique())
+    scores = decoys[["similarity", "effect"]].fillna(0).to_numpy()
+    limits = scores.min(initial=0) - 0.1, scores.max(initial=1) + 0.1
+    plots = [
+        Plot(relation, partial(_decoys, rows, names, limits))
+        for relation, rows in decoys.groupby("relation", sort=False)
+    ]
+    return Chart("decoys", plots, (2.2, min(0.15 * len(names) + 0.2, 4.7)), columns=2)
+
+
+def _decoys(rows: pd.DataFrame, names: list[str], limits: tuple[float, float], axes: Axes) -> None:
+    y = rows.decoy.map(names.index)
+    axes.axvline(0, color=GREY, lw=0.8)
+    axes.plot(rows.similarity, y, "o", color=GREY, mfc="none", label="similarity")
+    axes.plot(rows.effect, y, "s", color=colour(0), label="effect")
+    axes.set(xlim=limits, ylim=(len(names) - 0.5, -0.5), xlabel="similarity or effect")
+    name_ticks(axes.yaxis, names, fontsize="small")

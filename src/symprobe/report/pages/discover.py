@@ -27,31 +27,46 @@ def page(outcome: Outcome) -> Page:
     facts, symmetries, tests = outcome.facts, outcome.tables["symmetries"], outcome.tables["tests"]
     finite, accepted = facts["finite"], tests.generator != ""
     shown = tests[accepted] if facts["searched"] else tests
-    answer = [
-        _headline(facts, int(accepted.sum())),
-        *(_sentence(row, finite) for row in shown.head(MAX_SENTENCES).itertuples()),
-    ]
+    details = [_sentence(row, finite) for row in shown.head(MAX_SENTENCES).itertuples()]
     if facts["searched"] and not accepted.any() and len(tests):
-        answer.append(f"The nearest miss: {_sentence(next(tests.itertuples()), finite)}")
+        details.append(f"The nearest miss: {_sentence(next(tests.itertuples()), finite)}")
     sections = generator_sections(symmetries, outcome.arrays)
     if accepted.any():
-        text = "symmetries.csv holds these in full, and --generators takes that file."
+        text = (
+            "What each generator does, and how well it holds. symmetries.csv has them in full, and "
+            "--generators takes that file."
+        )
         sections.append(Section("Their tests", text, table=tests[accepted].drop(columns="reason")))
     if not accepted.all():
         text = f"{facts['rejected']:,} in all. These failed their test, or it could not judge them."
         failed = tests[~accepted].drop(columns="generator")
         sections.append(Section("Maps that were turned down", text, table=failed))
     methods = FINITE_METHODS if finite else VECTOR_METHODS
-    return Page(f"The symmetry group of {facts['task']}", answer, sections, methods)
+    return Page(
+        f"The symmetry group of {facts['task']}",
+        [_headline(facts, list(tests.holds[accepted]))],
+        sections,
+        methods,
+        details=details,
+        terms=["symmetry", "group", "generator"],
+    )
 
 
-def _headline(facts: Mapping[str, Any], generators: int) -> str:
+def _headline(facts: Mapping[str, Any], holds: list[str]) -> str:
     task, order = facts["task"], facts["order"]
-    if generators:
+    if holds:
         size = f", with {order:,} elements" if order and "order" not in facts["group"] else ""
         least = "" if facts["complete"] else "at least "
         verb = "the group is" if facts["searched"] else "the maps that hold make the group"
-        return f"{task}: {verb} {least}{facts['group']}{size}."
+        if set(holds) == {"exactly"}:
+            finding = "is symmetric"
+        else:
+            finding = (
+                "is nearly symmetric"
+                if "approximately" in holds
+                else "looks symmetric in these data"
+            )
+        return f"{task} {finding}: {verb} {least}{facts['group']}{size}."
     if not facts["searched"]:
         return f"{task}: none of the given maps was shown to be a symmetry."
     if not facts["complete"]:

@@ -1,28 +1,32 @@
 """The report on a user's own representations."""
 
-from symprobe.report.findings import standard_sections
+from symprobe.report.answers import further_details, key_numbers, lead_rows, plain_answers
+from symprobe.report.components import components_sections
+from symprobe.report.findings import overview_section, standard_sections
 from symprobe.report.page import Page, Part
 from symprobe.report.render import own_module
-from symprobe.report.wording import answers, competence_answers, statistics_methods
+from symprobe.report.wording import competence_answers, statistics_methods
 from symprobe.runs.outcome import Outcome
 
 
 def page(outcome: Outcome) -> Page:
-    summary = outcome.tables["summary"]
+    summary, contrasts = outcome.tables["summary"], outcome.tables["contrasts"]
     parts: list[Part] = [
         own_module("report.parts.{}", name).part(outcome) for name in outcome.facts["parts"]
     ]
+    rows = lead_rows(summary, regional=set(contrasts.source[contrasts.between == "regions"]))
+    unsolved, competence = competence_answers(summary)
     return Page(
         "Which symmetries are encoded?",
+        [*plain_answers(rows), *unsolved],
         [
-            *answers(summary),
-            *competence_answers(summary),
-            *(sentence for part in parts for sentence in part.answer),
-        ],
-        [
+            overview_section(summary),
+            *components_sections(outcome, rows),
             *(section for part in parts for section in part.before),
             *standard_sections(outcome),
             *(section for part in parts for section in part.after),
         ],
         statistics_methods(summary) + "".join(part.methods for part in parts),
+        key_numbers(rows),
+        [*further_details(rows), *competence, *(line for part in parts for line in part.details)],
     )

@@ -1,5 +1,8 @@
 """The report of a reduction."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from symprobe.report.maps import task_sections
 from symprobe.report.page import Page, Section
 from symprobe.runs.outcome import Outcome
@@ -19,27 +22,47 @@ def page(outcome: Outcome) -> Page:
     chance, reward = facts.get("tolerance") or [facts["settings"]["tolerance"]] * 2
     ends = facts.get("terminal", ())
     terminal = f" The terminal ones are {listing(ends, len(ends))}." if ends else ""
-    answer = [
-        f"{facts['task']}: {facts['states']:,} states → {facts['classes']:,} classes by {notion}, "
-        f"verified. Pairs of equivalent states: {facts['pairs']:,}."
+    details = [
+        f"{facts['states']:,} states → {facts['classes']:,} classes by {notion}, verified. Pairs "
+        f"of equivalent states: {facts['pairs']:,}."
     ]
     if chance or reward:
         within = f"{chance:.3g}" if chance == reward else f"{chance:.3g} ({reward:.3g} in reward)"
-        answer.append(
+        details.append(
             f"States were merged within a tolerance of {within}. The lifted optimal policy "
             f"loses at most {facts['value_loss_bound']:.3g} in value, from any state."
         )
     return Page(
         f"The symmetries of {facts['task']}",
-        answer,
+        [_answer(facts, is_exact=not (chance or reward))],
         [
             *task_sections(outcome.arrays, facts["actions"]),
-            Section("Classes", f"Every non-terminal state.{terminal}", table=classes),
             Section(
-                "The quotient", "Its states are the classes.", table=outcome.tables["quotient"]
+                "Classes",
+                f"Each non-terminal state's class, optimal value and optimal actions.{terminal}",
+                table=classes,
+            ),
+            Section(
+                "The quotient",
+                "The transitions of the reduced task. quotient.csv can be given as a task itself.",
+                table=outcome.tables["quotient"],
+                terms=["quotient"],
             ),
         ],
         f"Two states were merged when {DEFINITIONS[notion]}. The result was checked against that "
         "definition for every state and action. Values are exact, with discount "
         f"{facts['discount']}.",
+        details=details,
+        terms=["equivalent states", "class"],
     )
+
+
+def _answer(facts: Mapping[str, Any], is_exact: bool) -> str:
+    task, states, classes = facts["task"], facts["states"], facts["classes"]
+    if classes == states:
+        notion = facts["settings"]["notion"]
+        return f"None of the {states:,} states of {task} can be merged by {notion}."
+    merged = f"The {states:,} states of {task} can be merged into {classes:,}"
+    if is_exact:
+        return f"{merged}, and nothing is lost: solving the smaller task solves the whole one."
+    return f"{merged}, if small differences between them are ignored."

@@ -3,17 +3,18 @@
 from functools import partial
 
 import pandas as pd
-from matplotlib.figure import Figure
+from matplotlib.axes import Axes
 
-from symprobe.report.page import Part, Section
-from symprobe.report.style import GREY, colour, legend_above, panels
-from symprobe.report.wording import interval
+from symprobe.report.axes import name_ticks
+from symprobe.report.page import Chart, Part, Plot, Section
+from symprobe.report.style import GREY, colour
+from symprobe.report.wording import first_few, interval
 from symprobe.runs.outcome import Outcome
 
 
 def part(outcome: Outcome) -> Part:
     table = outcome.tables["agreement"]
-    return Part(_answers(table), before=[_section(table)])
+    return Part(first_few(_answers(table), "agreement.csv"), before=[_section(table)])
 
 
 def _answers(table: pd.DataFrame) -> list[str]:
@@ -34,28 +35,29 @@ def _answers(table: pd.DataFrame) -> list[str]:
 
 def _section(table: pd.DataFrame) -> Section:
     text = (
-        "The correlation between the recording's cosines and each layer's, over pairs of shared "
-        "states, with uncorrected 95% intervals. Any two spatial codes agree somewhat, so the "
-        "right panel removes place and path first. The dashed line is the noise ceiling."
+        "Whether a layer finds the same states alike as the recording does: the correlation of "
+        "their cosines over pairs of shared states, with uncorrected 95% intervals. The dashed "
+        "line is the most that the recording's noise allows. Any two spatial codes agree somewhat, "
+        "so the second panel removes place and path first."
     )
-    return Section("Agent against brain", text, "agreement", partial(_agreement, table))
+    plots = [
+        Plot(f"{recording} and {source}{suffix}", partial(_agreement, rows, column))
+        for (recording, source), rows in table.groupby(["recording", "source"], sort=False)
+        for column, suffix in (("agreement", ""), ("beyond_place", ", beyond place"))
+    ]
+    chart = Chart("agreement", plots, (3.0, 1.8), columns=2, share_y=True)
+    return Section("Agent against brain", text, chart)
 
 
-def _agreement(table: pd.DataFrame) -> Figure:
-    couples = table.groupby(["recording", "source"], sort=False)
-    figure, axes = panels(len(couples), 2, 3.8, 2.2, sharey=True)
-    for row, ((recording, source), rows) in zip(axes, couples, strict=True):
-        layers = list(rows.layer.unique())
-        for panel, name in zip(row, ("agreement", "beyond_place"), strict=True):
-            for stage, own in rows.groupby("stage"):
-                shade, offset = (GREY, -0.15) if stage == "untrained" else (colour(0), 0.15)
-                x = own.layer.map(layers.index) + offset
-                panel.vlines(x, own[f"{name}_low"], own[f"{name}_high"], color=shade)
-                panel.plot(x, own[name], "s", color=shade, ms=4, label=stage)
-            panel.axhline(0, color=GREY, lw=0.8)
-            panel.set_xticks(range(len(layers)), layers, rotation=35, ha="right")
-        row[0].axhline(rows.ceiling.mean(), color=GREY, ls="--")
-        row[0].set(title=f"{recording} and {source}", ylabel="r")
-        row[1].set_title("beyond place")
-    legend_above(figure)
-    return figure
+def _agreement(rows: pd.DataFrame, column: str, axes: Axes) -> None:
+    layers = list(rows.layer.unique())
+    for stage, own in rows.groupby("stage"):
+        shade, offset = (GREY, -0.15) if stage == "untrained" else (colour(0), 0.15)
+        x = own.layer.map(layers.index) + offset
+        axes.vlines(x, own[f"{column}_low"], own[f"{column}_high"], color=shade)
+        axes.plot(x, own[column], "s", color=shade, label=stage)
+    axes.axhline(0, color=GREY, lw=0.8)
+    if column == "agreement":
+        axes.axhline(rows.ceiling.mean(), color=GREY, ls="--")
+    axes.set_ylabel("correlation")
+    name_ticks(axes.xaxis, layers)

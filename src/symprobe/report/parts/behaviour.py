@@ -5,11 +5,12 @@ from typing import Any
 import pandas as pd
 
 from symprobe.report.page import Part, Section
+from symprobe.report.wording import first_few
 from symprobe.runs.outcome import Outcome
 
 SELDOM_VISITED = 0.5
-MAX_SENTENCES = 6
 TEXT = (
+    "Whether the agent itself behaves symmetrically. "
     "Policy is how often the action in a state's image is the image of its action. For continuous "
     "actions, and for the value, it is 1 less the mean squared difference over twice the variance: "
     "1 if they agree, and 0 if they are unrelated. The mapped score is that of the agent when it "
@@ -21,14 +22,14 @@ TEXT = (
 def part(outcome: Outcome) -> Part:
     table = outcome.tables["behaviour"]
     table = table[["source", *table.columns.drop("source")]]
-    groups = list(table.groupby(["source", "generator"], sort=False))[:MAX_SENTENCES]
+    groups = list(table.groupby(["source", "generator"], sort=False))
     several = table.generator.nunique() > 1
-    answer = [
+    sentences = [
         _sentence(f"{source}, under {f'generator {number}' if several else 'the symmetry'}", own)
         for (source, number), own in groups
     ]
     section = Section("The symmetry of policy and value", TEXT, table=table.round(3))
-    return Part(answer=answer, after=[section])
+    return Part(first_few(sentences, "behaviour.csv"), after=[section])
 
 
 def _sentence(subject: str, rows: pd.DataFrame) -> str:

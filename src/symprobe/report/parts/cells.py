@@ -1,23 +1,22 @@
 """The population's similarity matrix, and its single cells."""
 
-import math
 from functools import partial
-from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
+from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
 from symprobe.analysis.verdicts import ALPHA
-from symprobe.report.page import Part, Section
+from symprobe.report.axes import colour_bar, count_ticks, name_ticks
+from symprobe.report.page import Chart, Part, Plot, Section
 from symprobe.report.rate_maps import RateMaps
-from symprobe.report.style import GREY, colour, legend_above, panels
-from symprobe.report.wording import describe, labelled, main_rows, most_telling
+from symprobe.report.style import GREY, colour, ink
+from symprobe.report.wording import first_few
 from symprobe.runs.outcome import Outcome
 
-MAX_EXAMPLES, MAX_RELATIONS, MAX_MATRICES, MAX_NAMED_STATES = 6, 3, 6, 45
+MAX_EXAMPLES, MAX_RELATIONS, MAX_NAMED_STATES = 5, 3, 30
 METHODS = (
     " A unit's symmetry score was the share of its variance across states that related states had "
     "in common. It was compared with up to {shuffles:,} shuffles of the states, and also had to "
@@ -27,25 +26,24 @@ METHODS = (
 
 
 def part(outcome: Outcome) -> Part:
-    tables, answer, sections, methods = outcome.tables, _region_answers(outcome), [], ""
+    tables, details, sections, methods = outcome.tables, [], [], ""
     if "similarities" in tables:
         text = (
-            "The cosine between each two states, as a mean over sessions. States are sorted by "
-            "class, and each class is framed. Of very many states, a sample is shown. The numbers "
+            "The cosine between the activity in each two states, as a mean over sessions. States "
+            "are sorted by class and each class is framed, so red squares along the diagonal mean "
+            "that related states are alike. Of very many states, a sample is shown. The numbers "
             "are in similarities.csv."
         )
-        sections.append(
-            Section("Similarity of states", text, "similarity-matrix", partial(_matrices, outcome))
-        )
+        sections.append(Section("Similarity of states", text, _matrices(outcome), terms=["class"]))
     if "cells" in tables:
         cells = _named(outcome, tables["cells"])
-        answer += _cell_answers(cells)
+        details = first_few(_cell_answers(cells), "cells.csv")
         relations = cells.groupby("relation", sort=False).symmetric.sum().nlargest(MAX_RELATIONS)
         relations = relations[relations > 0] if relations.any() else relations[:1]
         for number, relation in enumerate(relations.index, 1):
             sections.append(_examples_section(outcome, cells[cells.relation == relation], number))
         methods = METHODS.format(shuffles=outcome.facts["settings"]["shuffles"])
-    return Part(answer, before=sections, methods=methods)
+    return Part(details, before=sections, methods=methods)
 
 
 def _named(outcome: Outcome, table: pd.DataFrame) -> pd.DataFrame:
@@ -54,19 +52,6 @@ def _named(outcome: Outcome, table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(
         name=outcome.tables["summary"].source.iloc[0] if is_pooled else table.part_of
     )
-
-
-def _region_answers(outcome: Outcome) -> list[str]:
-    """The findings' sentences name one layer, but each region is a question of its own."""
-    if "similarities" not in outcome.tables:
-        return []
-    rows = labelled(main_rows(outcome.tables["summary"]))
-    rows = rows[rows.source.isin(_named(outcome, outcome.tables["similarities"]).name)]
-    return [
-        f"{label}, {relation} in {row.layer}: {describe(row)}."
-        for (label, relation), own in rows.groupby(["label", "relation"], sort=False)
-        for row in own.drop(most_telling(own).name).itertuples()
-    ]
 
 
 def _cell_answers(cells: pd.DataFrame) -> list[str]:
@@ -78,29 +63,22 @@ def _cell_answers(cells: pd.DataFrame) -> list[str]:
     return sentences
 
 
-def _matrices(outcome: Outcome) -> Figure:
+def _matrices(outcome: Outcome) -> Chart:
     similarities = _named(outcome, outcome.tables["similarities"])
-    groups = list(similarities.groupby(["name", "layer"], sort=False))[:MAX_MATRICES]
     classes = outcome.tables["state_classes"].drop_duplicates(["relation", "state"])
-    relations = classes.relation.unique()[:MAX_RELATIONS]
-    shape = (len(groups), len(relations))
-    if len(relations) == 1:
-        shape = math.ceil(len(groups) / MAX_RELATIONS), min(len(groups), MAX_RELATIONS)
-    figure, axes = panels(*shape, 3.7, 3.5)
-    drawn = list(product(groups, relations))
+    relations = list(classes.groupby("relation", sort=False))[:MAX_RELATIONS]
     limit = float(np.clip(similarities.similarity.abs().quantile(0.99), 0.1, 1))
-    for panel, (((name, layer), pairs), relation) in zip(axes.flat, drawn, strict=False):
-        half = pairs.pivot_table("similarity", "state", "other_state")
-        own = classes[classes.relation == relation].set_index("state")["class"]
-        image = _matrix(panel, half.combine_first(half.T), own, limit)
-        panel.set_title(f"{name}, {layer}: by {relation}")
-    for panel in axes.flat[len(drawn) :]:
-        panel.set_axis_off()
-    figure.colorbar(image, ax=axes, label="cosine", shrink=0.7 / shape[0])
-    return figure
+    plots = [
+        Plot(f"{name}, {layer}: by {relation}", partial(_matrix, pairs, own, limit))
+        for (name, layer), pairs in similarities.groupby(["name", "layer"], sort=False)
+        for relation, own in relations
+    ]
+    return Chart("similarity-matrix", plots, (2.6, 2.6), columns=2)
 
 
-def _matrix(axes: Any, matrix: pd.DataFrame, classes: pd.Series, limit: float) -> Any:
+def _matrix(pairs: pd.DataFrame, labels: pd.DataFrame, limit: float, axes: Axes) -> None:
+    half = pairs.pivot_table("similarity", "state", "other_state")
+    matrix, classes = half.combine_first(half.T), labels.set_index("state")["class"]
     classes = classes[classes.index.isin(matrix.index)]
     # Classes keep the order of the states table, and states without a partner come last.
     is_alone = (classes == "") | ~classes.duplicated(keep=False)
@@ -109,49 +87,46 @@ def _matrix(axes: Any, matrix: pd.DataFrame, classes: pd.Series, limit: float) -
     image = axes.imshow(matrix.loc[states, states], cmap="RdBu_r", vmin=-limit, vmax=limit)
     corner = -0.5
     for size in np.unique(rank[~is_alone], return_counts=True)[1]:
-        axes.add_patch(Rectangle((corner, corner), size, size, fill=False, lw=0.6))
+        axes.add_patch(Rectangle((corner, corner), size, size, fill=False, lw=0.6, ec=ink()))
         corner += size
     names = states if len(states) <= MAX_NAMED_STATES else []
-    size = min(8, 190 / len(states))
-    axes.set_xticks(range(len(names)), names, rotation=90, fontsize=size)
-    axes.set_yticks(range(len(names)), names, fontsize=size)
     axes.tick_params(length=0)
+    axes.grid(False)
     axes.spines[:].set_visible(False)
-    return image
+    for axis in axes.xaxis, axes.yaxis:
+        name_ticks(axis, names, fontsize="x-small")
+    axes.set(xlabel="states", ylabel="states")
+    colour_bar(axes, image, "cosine")
 
 
 def _examples_section(outcome: Outcome, cells: pd.DataFrame, number: int) -> Section:
     best = cells.sort_values(["symmetric", "score"], ascending=False).head(MAX_EXAMPLES)
+    varying = [column for column in ("source", "layer") if cells[column].nunique() > 1]
+    plots = []
+    for cell in best.itertuples():
+        name = " ".join([*(getattr(cell, column) for column in varying), f"unit {cell.unit}"])
+        plots.append(Plot(name, partial(_example, outcome, cell, name)))
+    plots.append(Plot("all units", partial(_scores, cells)))
     return Section(
         f"Single cells: {cells.relation.iloc[0]}",
-        f"The {len(best)} best of {len(cells):,} units, and the scores of all. The score is the "
-        "share of a unit's variance that related states have in common. A unit is symmetric if its "
-        f"corrected p is below {ALPHA}. All are in cells.csv.",
-        f"cells-{number}",
-        partial(_examples, outcome, cells, best),
+        f"The activity of the {len(best)} best of {len(cells):,} units in each state, and the "
+        "scores of all. The score is the share of a unit's variance that related states have in "
+        f"common. A unit is symmetric if its corrected p is below {ALPHA}. All are in cells.csv.",
+        Chart(f"cells-{number}", plots, (2.0, 1.5), columns=3),
     )
 
 
-def _examples(outcome: Outcome, cells: pd.DataFrame, best: pd.DataFrame) -> Figure:
-    is_plan = RateMaps(outcome, best.source.iloc[0]).is_plan
-    figure, (axes,) = panels(1, len(best) + 1, 1.6, 2.4 if is_plan else 1.7)
-    for panel, cell in zip(axes, best.itertuples(), strict=False):
-        maps = RateMaps(outcome, cell.source)
-        if drawn := maps.draw(panel, maps.of(cell.layer, cell.unit).to_numpy(), labelled=True):
-            figure.colorbar(drawn, label=maps.scale, location="bottom", shrink=0.8, aspect=12)
-        elif panel is axes[0]:
-            panel.set_ylabel(maps.scale)
-        where = [getattr(cell, c) for c in ("source", "layer") if cells[c].nunique() > 1]
-        lines = [*where[:-1], " ".join([*where[-1:], f"unit {cell.unit}"])]
-        lines.append(f"score {cell.score:.2f}, p = {cell.p_adjusted:.2g}")
-        panel.set_title("\n".join(lines), fontsize=7.5)
-    axes[-1].hist(
-        [cells.score[cells.symmetric].clip(-1, 1), cells.score[~cells.symmetric].clip(-1, 1)],
-        np.linspace(-1, 1, 21),
-        stacked=True,
-        color=[colour(2), GREY],
-        label=["symmetric", "other units"],
-    )
-    axes[-1].set(xlabel="score", ylabel="units")
-    legend_above(figure)
-    return figure
+def _example(outcome: Outcome, cell: Any, name: str, axes: Axes) -> None:
+    maps = RateMaps(outcome, cell.source)
+    maps.draw(axes, maps.of(cell.layer, cell.unit).to_numpy(), maps.scale, labelled=True)
+    axes.set_title(f"{name}\nscore {cell.score:.2f}, p = {cell.p_adjusted:.2g}")
+
+
+def _scores(cells: pd.DataFrame, axes: Axes) -> None:
+    edges, below = np.linspace(-1, 1, 21), np.zeros(20)
+    for is_symmetric, shade, label in (True, colour(2), "symmetric"), (False, GREY, "other units"):
+        counts, _ = np.histogram(cells.score[cells.symmetric == is_symmetric].clip(-1, 1), edges)
+        axes.stairs(below + counts, edges, baseline=below, fill=True, color=shade, label=label)
+        below = below + counts
+    axes.set(xlabel="score", ylabel="units")
+    count_ticks(axes.yaxis)

@@ -1,21 +1,23 @@
 """How the layers of a source change over its checkpoints."""
 
+import math
 from functools import partial
-from typing import Any
 
-import numpy as np
 import pandas as pd
 from matplotlib import colormaps
-from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, MaxNLocator
+from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
 
 from symprobe.analysis.estimate import SMALLEST_EFFECT
 from symprobe.analysis.representation import INPUT_LAYER
-from symprobe.report.page import Part, Section
-from symprobe.report.style import GREY, PALETTE, legend_above, panels
+from symprobe.report.axes import as_label, count_ticks
+from symprobe.report.page import Chart, Part, Plot, Section
+from symprobe.report.style import GREY, PALETTE, colour, ink
 from symprobe.report.wording import labelled
 from symprobe.runs.outcome import Outcome
 
+EXCESS = "similarity − baseline"
+MAX_NAMED_LAYERS = 10
 COMPETENCE = {"optimal_share": "optimal actions", "score": "score"}
 
 
@@ -34,45 +36,52 @@ def part(outcome: Outcome) -> Part:
     if rows.empty:
         return Part()
     text = (
-        "A line for each layer. Above, the paper's similarity less its baseline. Below, the effect "
-        "that survives the controls, and the threshold. Bands are 95% intervals."
+        "How each relation's states grow alike as training goes on, with a line for each layer: "
+        "first the similarity less its baseline, then the effect that survives the controls. The "
+        "dotted line is the effect's threshold, and bands are 95% intervals."
     )
-    return Part(before=[Section("Over training", text, "course", partial(_course, rows))])
+    terms = ["similarity", "baseline", "effect"]
+    return Part(before=[Section("Over training", text, _course(rows), terms=terms)])
 
 
-def _course(rows: pd.DataFrame) -> Figure:
-    """Two rows of panels for each source, and a column for each relation and for the score."""
-    relations, layers = list(rows.relation.unique()), list(rows.layer.unique())
-    scores = [name for name in COMPETENCE if name in rows and rows[name].notna().any()]
-    shades: Any = PALETTE
-    if len(layers) >= len(PALETTE):
-        shades = colormaps["viridis"](np.linspace(0, 0.95, len(layers)))
-    sources = rows.groupby("label", sort=False)
-    figure, axes = panels(2 * len(sources), len(relations) + len(scores), 2.7, 2.0)
-    for (label, own), above, below in zip(sources, axes[::2], axes[1::2], strict=True):
-        for (relation, layer), line in own.groupby(["relation", "layer"], sort=False):
-            column, shade = relations.index(relation), shades[layers.index(layer)]
-            excess = line.similarity - line.baseline
-            above[column].plot(line.step, excess, ".-", color=shade, label=layer)
-            below[column].plot(line.step, line.effect, ".-", color=shade)
-            below[column].fill_between(
-                line.step, line.low, line.high, color=shade, alpha=0.15, lw=0
-            )
-        for column, relation in enumerate(relations):
-            above[column].set_title(f"{label}: {relation}")
-            below[column].axhline(SMALLEST_EFFECT, color=GREY, lw=0.8, ls=":")
-            below[column].set_xlabel("step")
-            for panel in above, below:
-                if column:
-                    panel[column].sharey(panel[0])
-        above[0].set_ylabel("similarity − baseline")
-        below[0].set_ylabel("effect")
-        for column, name in enumerate(scores, len(relations)):
-            above[column].plot(own.groupby("step")[name].first().dropna(), ".-", color="black")
-            above[column].set(title=f"{label}: {COMPETENCE[name]}", xlabel="step")
-            below[column].set_visible(False)
-    for panel in figure.axes:
-        panel.xaxis.set_major_locator(MaxNLocator(4, integer=True))
-        panel.xaxis.set_major_formatter(EngFormatter(sep=""))
-    legend_above(figure)
-    return figure
+def _course(rows: pd.DataFrame) -> Chart:
+    layers, plots = list(rows.layer.unique()), []
+    rows = rows.assign(**{EXCESS: rows.similarity - rows.baseline})
+    for label, own in rows.groupby("label", sort=False):
+        for relation, lines in own.groupby("relation", sort=False):
+            plots += [
+                Plot(f"{label}: {relation} similarity", partial(_lines, lines, layers, EXCESS)),
+                Plot(f"{label}: {relation} effect", partial(_lines, lines, layers, "effect")),
+            ]
+        for column, name in COMPETENCE.items():
+            if column in own and own[column].notna().any():
+                plots.append(Plot(f"{label}: {name}", partial(_competence, own, column)))
+    return Chart("course", plots, (1.9, 1.5), columns=4, share_y=True)
+
+
+def _shade(layer: str, layers: list[str]) -> str:
+    if len(layers) < len(PALETTE):
+        return colour(layers.index(layer))
+    return to_hex(colormaps["viridis"](layers.index(layer) / len(layers)))
+
+
+def _lines(rows: pd.DataFrame, layers: list[str], measure: str, axes: Axes) -> None:
+    named = layers[:: math.ceil(len(layers) / MAX_NAMED_LAYERS)]
+    for layer, line in rows.groupby("layer", sort=False):
+        shade, label = _shade(layer, layers), as_label(layer) if layer in named else None
+        axes.plot(line.step, line[measure], ".-", color=shade, label=label)
+        if measure == "effect":
+            axes.fill_between(line.step, line.low, line.high, color=shade, alpha=0.15, lw=0)
+    if measure == "effect":
+        axes.axhline(SMALLEST_EFFECT, color=GREY, lw=0.8, ls=":")
+    _label(axes, measure)
+
+
+def _competence(rows: pd.DataFrame, column: str, axes: Axes) -> None:
+    axes.plot(rows.groupby("step")[column].first().dropna(), ".-", color=ink())
+    _label(axes, COMPETENCE[column])
+
+
+def _label(axes: Axes, measure: str) -> None:
+    axes.set(xlabel="step", ylabel=measure)
+    count_ticks(axes.xaxis)

@@ -1,24 +1,23 @@
 """How far an agent's layers follow its outputs."""
 
-import math
 from functools import partial
 
 import pandas as pd
-from matplotlib.figure import Figure
+from matplotlib.axes import Axes
 
-from symprobe.report.page import Part, Section
-from symprobe.report.style import colour, legend_above, panels
-from symprobe.report.wording import labelled
+from symprobe.report.axes import as_label, name_ticks
+from symprobe.report.page import Chart, Part, Plot, Section
+from symprobe.report.style import colour
+from symprobe.report.wording import first_few, labelled
 from symprobe.runs.outcome import Outcome
 
-MAX_TICKS = 12
 SCORES = ["cka", "untrained_cka", "predicted", "similarity"]
 TEXT = (
-    "The linear CKA between each hidden layer and the trained outputs, averaged over replicates. "
+    "How far each hidden layer has the geometry of the trained outputs, averaged over replicates. "
     "Dotted lines are an untrained copy's layers against the same outputs. Where CKA is high, the "
-    "paper's measure mostly reflects what the outputs are and how they are scaled. The table sets "
-    "the paper's measure in the layer closest to each set of outputs beside the same measure on "
-    "those outputs, which is the prediction."
+    "similarity mostly reflects what the outputs are and how they are scaled. The table sets "
+    "the similarity in the layer closest to each set of outputs beside the similarity in those "
+    "outputs themselves, which is the prediction."
 )
 
 
@@ -30,9 +29,13 @@ def part(outcome: Outcome) -> Part:
         return Part()
     closest = means[means.cka == means.groupby(["label", "outputs"]).cka.transform("max")]
     table = closest.rename(columns={"label": "source"}).dropna(axis="columns", how="all").round(2)
-    section = Section("Layers against outputs", TEXT, "outputs", partial(_draw, means), table)
+    names = list(means.outputs.unique())
+    layers = means.drop_duplicates(["label", "outputs", "layer"]).groupby("label", sort=False)
+    chart = Chart("outputs", [Plot(label, partial(_draw, own, names)) for label, own in layers])
+    section = Section("Layers against outputs", TEXT, chart, table, ["CKA"])
     sources = closest.groupby("label", sort=False)
-    return Part([_sentence(rows.loc[rows.cka.idxmax()]) for _, rows in sources], after=[section])
+    sentences = [_sentence(rows.loc[rows.cka.idxmax()]) for _, rows in sources]
+    return Part(first_few(sentences, "outputs.csv"), after=[section])
 
 
 def _sentence(row: pd.Series) -> str:
@@ -43,21 +46,11 @@ def _sentence(row: pd.Series) -> str:
     )
 
 
-def _draw(means: pd.DataFrame) -> Figure:
-    sources = means.drop_duplicates(["label", "outputs", "layer"]).groupby("label", sort=False)
-    columns, names = min(len(sources), 3), list(means.outputs.unique())
-    figure, axes = panels(math.ceil(len(sources) / columns), columns, 3.6, 2.3, sharey=True)
-    for panel in axes.flat[len(sources) :]:
-        panel.set_axis_off()
-    for panel, (label, rows) in zip(axes.flat, sources, strict=False):
-        layers = list(rows.layer.unique())
-        for name, own in rows.groupby("outputs", sort=False):
-            x, shade = own.layer.map(layers.index), colour(names.index(name))
-            panel.plot(x, own.cka, "s-", color=shade, ms=4, label=name)
-            panel.plot(x, own.untrained_cka, "o:", color=shade, mfc="w", ms=3, lw=1)
-        every = math.ceil(len(layers) / MAX_TICKS)
-        panel.set_xticks(range(0, len(layers), every), layers[::every], rotation=35, ha="right")
-        panel.set(title=label, ylim=(-0.03, 1.03))
-    axes[0, 0].set_ylabel("CKA with the outputs")
-    legend_above(figure)
-    return figure
+def _draw(rows: pd.DataFrame, names: list[str], axes: Axes) -> None:
+    layers = list(rows.layer.unique())
+    for name, own in rows.groupby("outputs", sort=False):
+        x, shade = own.layer.map(layers.index), colour(names.index(name))
+        axes.plot(x, own.cka, "s-", color=shade, label=as_label(name))
+        axes.plot(x, own.untrained_cka, "x:", color=shade, alpha=0.6)
+    axes.set(ylim=(-0.03, 1.03), ylabel="CKA with the outputs")
+    name_ticks(axes.xaxis, layers)

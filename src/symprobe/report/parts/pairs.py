@@ -3,21 +3,14 @@
 from functools import partial
 
 import pandas as pd
-from matplotlib.figure import Figure
+from matplotlib.axes import Axes
 
 from symprobe.analysis.pairs import CLOSEST_SHARE
-from symprobe.report.page import Part, Section
-from symprobe.report.style import GREY, colour, legend_above, panels, relation_colour
+from symprobe.report.axes import name_ticks
+from symprobe.report.page import Chart, Part, Plot, Section
+from symprobe.report.style import GREY, colour, relation_colour
 from symprobe.runs.outcome import Outcome
 
-SHADES = {
-    "all": GREY,
-    "mirror": relation_colour("mirror"),
-    "orbit": relation_colour("orbit"),
-    "same action": relation_colour("policy"),
-    "similar action": relation_colour("policy"),
-    "different action": colour(5),
-}
 METHODS = (
     " The states were paired with their images under the task's symmetries. Policy labels are "
     "greedy actions, and the value control is the agent's own estimate."
@@ -33,29 +26,34 @@ def part(outcome: Outcome) -> Part:
 
 def pairs_section(pairs: pd.DataFrame) -> Section:
     text = (
-        "The paper's measure for each kind of pair, averaged over seeds. “All” is what a random "
-        "pair gives. The untrained network on the left shows what the input alone produces."
+        "How alike each kind of pair of states is in each layer, averaged over seeds. “All” is "
+        "what a random pair gives. The untrained network shows what the input alone produces."
     )
-    return Section("Pairs by layer", text, "pairs", partial(_pairs, pairs))
+    plots = [
+        Plot(
+            f"{source}, {stage}", partial(_pairs, own[own.stage == stage], list(own.layer.unique()))
+        )
+        for source, own in pairs.groupby("source", sort=False)
+        for stage in ("untrained", "trained")
+        if (own.stage == stage).any()
+    ]
+    chart = Chart("pairs", plots, (3.2, 1.9), columns=2, share_y=True)
+    return Section("Pairs by layer", text, chart, terms=["similarity", "untrained"])
 
 
-def _pairs(pairs: pd.DataFrame) -> Figure:
-    sources = pairs.groupby("source", sort=False)
-    figure, axes = panels(len(sources), 2, 4.0, 2.4, sharey=True)
-    for row, (source, own) in zip(axes, sources, strict=True):
-        layers = list(own.layer.unique())
-        for panel, stage in zip(row, ("untrained", "trained"), strict=True):
-            rows = own[own.stage == stage]
-            rows = rows.assign(x=rows.layer.map(layers.index))
-            # Lines join only the layers of one network, so that actor and critics stay apart.
-            network = rows.layer.str.extract(r"^(critic\d*|)", expand=False)
-            for (kind, _), found in rows.groupby(["pairs", network]):
-                panel.plot(
-                    found.groupby("x").similarity.mean(), "s-", color=SHADES[kind], ms=4, label=kind
-                )
-                panel.plot(found.x, found.similarity, ".", color=SHADES[kind], alpha=0.4, ms=4)
-            panel.set_xticks(range(len(layers)), layers, rotation=35, ha="right")
-            panel.set_title(f"{source}, {stage}")
-        row[0].set_ylabel("similarity")
-    legend_above(figure)
-    return figure
+def _pairs(rows: pd.DataFrame, layers: list[str], axes: Axes) -> None:
+    rows = rows.assign(x=rows.layer.map(layers.index))
+    # Lines join only the layers of one network, so that actor and critics stay apart.
+    network = rows.layer.str.extract(r"^(critic\d*|)", expand=False)
+    for (kind, _), found in rows.groupby(["pairs", network]):
+        shade = _shade(kind)
+        axes.plot(found.groupby("x").similarity.mean(), "s-", color=shade, label=kind)
+        axes.plot(found.x, found.similarity, ".", color=shade, alpha=0.4)
+    axes.set_ylabel("similarity")
+    name_ticks(axes.xaxis, layers)
+
+
+def _shade(kind: str) -> str:
+    if kind in ("same action", "similar action"):
+        return relation_colour("policy")
+    return {"all": GREY, "different action": colour(5)}.get(kind, relation_colour(kind))

@@ -3,16 +3,15 @@
 from functools import partial
 
 import pandas as pd
-from matplotlib.figure import Figure
+from matplotlib.axes import Axes
 
-from symprobe.report.page import Part, Section
-from symprobe.report.style import legend_above, panels, relation_colour
+from symprobe.report.page import Chart, Part, Plot, Section
+from symprobe.report.style import relation_colours
 from symprobe.runs.outcome import Outcome
 
 TEXT = (
     "The last hidden layer of a value learner tends to take on the geometry of its outputs. This "
-    "is the paper's measure on the exact action values, so no training is needed. Advantage "
-    "learning widens their gaps by 1 / (1 − α), and leaves the optimal policy as it is. These "
+    "is each relation's similarity in the exact action values, so no training is needed. These "
     "are similarities before any control. Where action values barely differ between states, as in "
     "a very small task, training hardly shapes the layer and the prediction is poor. The study "
     "geometry tests it by training."
@@ -33,20 +32,16 @@ def part(outcome: Outcome) -> Part:
         f"advantage learning at α = {wide.index[-1]:g}: {widest}."
     )
     shown = wide.round(2).reset_index(names="α")
-    section = Section(
-        "What a value learner should show", TEXT, "prediction", partial(_draw, wide), shown
-    )
+    chart = Chart("prediction", [Plot("Predicted similarity", partial(_draw, wide))], (3.2, 2.0))
+    terms = ["similarity", "advantage learning"]
+    section = Section("What a value learner should show", TEXT, chart, shown, terms)
     return Part([answer], after=[section])
 
 
-def _draw(wide: pd.DataFrame) -> Figure:
-    figure, ((axes,),) = panels(1, 1, 4.6, 2.6)
+def _draw(wide: pd.DataFrame, axes: Axes) -> None:
     widening = 1 / (1 - wide.index)
-    for index, relation in enumerate(wide):
-        shade = relation_colour(relation, index)
-        axes.plot(widening, wide[relation], "o-", color=shade, ms=4, label=relation)
-    axes.set(xscale="log", xlabel="advantage learning, α", ylabel="predicted similarity")
+    for relation, shade in relation_colours(list(wide)).items():
+        axes.plot(widening, wide[relation], "o-", color=shade, label=relation)
+    axes.set(xscale="log", xlabel="advantage learning, α", ylabel="similarity")
     axes.set_xticks(widening, [f"{alpha:g}" for alpha in wide.index])
     axes.minorticks_off()
-    legend_above(figure)
-    return figure

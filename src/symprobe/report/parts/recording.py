@@ -1,18 +1,16 @@
 """A recording's rate maps, and the panels for checking its data."""
 
-import math
 from functools import partial
-from typing import Any
 
 import numpy as np
-from matplotlib.figure import Figure
+from matplotlib.axes import Axes
 
-from symprobe.report.page import Part, Section
+from symprobe.report.page import Chart, Part, Plot, Section
 from symprobe.report.rate_maps import RateMaps
-from symprobe.report.style import GREY, colour, legend_above, panels
+from symprobe.report.style import GREY, colour
 from symprobe.runs.outcome import Outcome
 
-MAX_MAPS, MAX_RECORDINGS = 24, 6
+MAX_MAPS, MAX_RECORDINGS = 18, 6
 SAMPLE_METHODS = (
     " Samples were assigned to states by their position or their labels, leaving out immobility, "
     "tracking gaps and samples off the maze. Rates were normalised by each unit's observed "
@@ -34,10 +32,10 @@ def part(outcome: Outcome) -> Part:
         maps.append(
             Section(
                 f"{name}: rate maps",
-                f"Up to {MAX_MAPS} units, those with the highest peaks. Each has its own scale, up "
-                "to the peak in its title. All are in rate_maps.csv.",
-                f"rate-maps-{number}",
-                partial(_rate_maps, outcome, name),
+                f"The mean activity of single units in each state: up to {MAX_MAPS}, those with "
+                "the highest peaks. Each has its own scale, up to the peak in its title. All are "
+                "in rate_maps.csv.",
+                _rate_maps(RateMaps(outcome, name), f"rate-maps-{number}"),
             )
         )
         checks.append(_check(outcome, name, number))
@@ -64,34 +62,25 @@ def _check(outcome: Outcome, name: str, number: int) -> Section:
     samples = outcome.tables["samples"]
     counts = samples[(samples.source == name) & (samples.samples > 0)]
     kind = next(iter(counts.get("kind", ["samples"])))
-    title, text = "occupancy", "The time that was used in each state."
+    title, text = "occupancy", f"The time that was used in each state, and the fate of all {kind}."
+    plots = [Plot("Occupancy", partial(_occupancy, outcome, name))]
     if f"{name}/path" in outcome.arrays:
         title = "path and occupancy"
-        text = "Check that the states lie on the path. Grey samples were left out."
-    return Section(
-        f"{name}: {title}",
-        text,
-        f"path-{number}",
-        partial(_occupancy, outcome, name),
-        counts[["fate", "samples"]].rename(columns={"samples": kind}),
-    )
+        text = (
+            "Dots are the animal's positions, grey if they were left out, and circles are the "
+            f"states. Check that the states lie on the path. {text}"
+        )
+        plots.insert(0, Plot("Path", partial(_path, outcome, name)))
+    table = counts[["fate", "samples"]].rename(columns={"samples": kind})
+    return Section(f"{name}: {title}", text, Chart(f"path-{number}", plots, (2.6, 2.3)), table)
 
 
-def _occupancy(outcome: Outcome, name: str) -> Figure:
-    has_path = f"{name}/path" in outcome.arrays
-    figure, (axes,) = panels(1, 2 if has_path else 1, 3.8, 3.0 if has_path else 2.0)
-    if has_path:
-        _path(axes[0], outcome, name)
+def _occupancy(outcome: Outcome, name: str, axes: Axes) -> None:
     seconds = outcome.arrays[f"{name}/occupancy"]
-    if drawn := RateMaps(outcome, name).draw(axes[-1], seconds, labelled=True):
-        figure.colorbar(drawn, label="seconds")
-    else:
-        axes[-1].set_ylabel("seconds")
-    legend_above(figure)
-    return figure
+    RateMaps(outcome, name).draw(axes, seconds, "seconds", labelled=True)
 
 
-def _path(axes: Any, outcome: Outcome, name: str) -> None:
+def _path(outcome: Outcome, name: str, axes: Axes) -> None:
     """On a plan as seen from above, and on a track against time."""
     path, used, centres = (outcome.arrays[f"{name}/{part}"] for part in ("path", "used", "centres"))
     along = np.ptp(path, axis=0).argmax()
@@ -103,33 +92,28 @@ def _path(axes: Any, outcome: Outcome, name: str) -> None:
         axes.plot(*path[chosen].T, ".", color=shade, ms=1, alpha=0.3, rasterized=True)
     if is_track:
         places = centres[:, along : along + 1].ravel()
-        axes.plot(np.full(len(places), path[0, 0]), places, "o", mfc="none", mec=colour(1), ms=4)
+        axes.plot(np.full(len(places), path[0, 0]), places, "o", mfc="none", mec=colour(1))
         axes.set(xlabel="time (s)", ylabel="place")
     else:
-        axes.plot(*centres.T, "o", mfc="none", mec=colour(1), ms=5)
+        axes.plot(*centres.T, "o", mfc="none", mec=colour(1))
         axes.set(aspect="equal", xlabel="x", ylabel="y")
         axes.invert_yaxis()
 
 
-def _rate_maps(outcome: Outcome, name: str) -> Figure:
-    maps = RateMaps(outcome, name)
+def _rate_maps(maps: RateMaps, file_name: str) -> Chart:
     peaks = maps.table.groupby("unit").rate.max().dropna().nlargest(MAX_MAPS)
     layers = maps.table.drop_duplicates("unit").set_index("unit").get("layer")
     has_regions = layers is not None and layers.nunique() > 1
-    is_small = maps.is_plan and not maps.has_routes
-    columns, width = min(len(peaks), 8 if is_small else 6), 1.15 if is_small else 1.5
-    height = 1.7 if maps.is_plan and maps.has_routes else 1.25
-    figure, axes = panels(math.ceil(len(peaks) / columns), columns, width, height)
-    for panel, (unit, peak) in zip(axes.flat, peaks.items(), strict=False):
-        maps.draw(panel, maps.of(None, unit).to_numpy())
-        region = f"{layers[unit]} " if has_regions else ""
-        panel.set_title(
-            f"{region}{unit}: {peak:.3g}{' Hz' if maps.scale == 'Hz' else ''}", fontsize=8
-        )
-    for panel in axes.flat[len(peaks) :]:
-        panel.set_axis_off()
-    if not maps.is_plan:
-        figure.supylabel(maps.scale, fontsize=9)
-        figure.supxlabel("place" if maps.centres.size else "states, by class", fontsize=9)
-    legend_above(figure)
-    return figure
+    plots = []
+    for unit, peak in peaks.items():
+        name = f"{layers[unit]} {unit}" if has_regions else str(unit)
+        title = f"{name}: {peak:.3g}{' Hz' if maps.scale == 'Hz' else ''}"
+        plots.append(Plot(name, partial(_rate_map, maps, unit, title)))
+    if maps.is_plan:
+        return Chart(file_name, plots, (1.4, 1.4) if maps.has_routes else (0.95, 0.95), columns=6)
+    return Chart(file_name, plots, (1.2, 0.8), columns=5)
+
+
+def _rate_map(maps: RateMaps, unit: str, title: str, axes: Axes) -> None:
+    maps.draw(axes, maps.of(None, unit).to_numpy(), maps.scale)
+    axes.set_title(title)

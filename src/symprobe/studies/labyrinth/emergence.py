@@ -4,11 +4,11 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
+from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter
 
-from symprobe.report.page import Section
-from symprobe.report.style import GREY, legend_above, panels, relation_colour
+from symprobe.report.page import Chart, Plot, Section
+from symprobe.report.style import GREY, relation_colour
 
 RELATIONS = ("mdp", "policy")
 LEAST_RISE = 0.1
@@ -53,30 +53,27 @@ def emergence_section(findings: pd.DataFrame, layer: str) -> Section:
             for mark in ("performance at 95%", "performance halfway")
         )
         sentences.append(
-            f"In {source}, {relation} similarity is halfway before performance peaks in {peak} of "
-            f"{len(own)} seeds, and before performance is halfway in {half}."
+            f"In {source}, {relation} similarity has made half its rise before performance has in "
+            f"{half} of {len(own)} seeds, and before performance nears its peak in {peak}."
         )
     text = (
-        f"The paper's measure in {layer}, less its baseline, beside competence. Any rising curve "
-        "is halfway before another one peaks, so the fair test compares halfway with halfway. "
-        f"Steps are interpolated between checkpoints. {' '.join(sentences)}"
+        "Does the symmetry come before good play? Each line is one seed: the similarity in "
+        f"{layer} less its baseline, beside the share of optimal actions. Any rising curve is "
+        "halfway before another one peaks, so the fair test compares halfway with halfway. The "
+        f"table has those steps, interpolated between checkpoints. {' '.join(sentences)}"
     )
-    return Section("Emergence", text, "emergence", partial(_draw, rows), pd.concat(timings))
+    plots = [
+        Plot(source, partial(_draw, runs)) for source, runs in rows.groupby("source", sort=False)
+    ]
+    chart = Chart("emergence", plots, (3.3, 2.1), share_y=True)
+    return Section("Emergence", text, chart, pd.concat(timings), folded=True)
 
 
-def _draw(rows: pd.DataFrame) -> Figure:
-    sources = rows.groupby("source", sort=False)
-    figure, (axes,) = panels(1, len(sources), 4.2, 2.8, sharey=True)
-    for panel, (source, runs) in zip(axes, sources, strict=True):
-        for (relation, _), run in runs.groupby(["relation", "replicate"]):
-            panel.plot(
-                run.step, run.excess, ".-", color=relation_colour(relation), lw=1, label=relation
-            )
-        for _, run in runs.drop_duplicates(["replicate", "step"]).groupby("replicate"):
-            panel.plot(run.step, run.optimal_share, "--", color=GREY, lw=1, label="optimal actions")
-        panel.set_xscale("symlog", linthresh=max(runs.step.max() / 100, 1))
-        panel.xaxis.set_major_formatter(EngFormatter())
-        panel.set(title=source, xlabel="environment steps", xlim=(0, None))
-    axes[0].set_ylabel("similarity, or share")
-    legend_above(figure)
-    return figure
+def _draw(runs: pd.DataFrame, axes: Axes) -> None:
+    for (relation, _), run in runs.groupby(["relation", "replicate"]):
+        axes.plot(run.step, run.excess, ".-", color=relation_colour(relation), lw=1, label=relation)
+    for _, run in runs.drop_duplicates(["replicate", "step"]).groupby("replicate"):
+        axes.plot(run.step, run.optimal_share, "--", color=GREY, lw=1, label="optimal actions")
+    axes.set_xscale("symlog", linthresh=max(runs.step.max() / 100, 1))
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.set(xlabel="environment steps", ylabel="similarity, or share", xlim=(0, None))

@@ -4,14 +4,15 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
+from matplotlib.axes import Axes
 
 from symprobe.analysis.bootstrap import bootstrap
 from symprobe.analysis.estimate import SMALLEST_EFFECT
+from symprobe.analysis.telling import most_telling
 from symprobe.report.findings import contrasts_section, grid_section
-from symprobe.report.page import Page, Section
-from symprobe.report.style import GREY, legend_above, panels, relation_colour
-from symprobe.report.wording import interval, main_rows, most_telling, statistics_methods
+from symprobe.report.page import Chart, Page, Plot, Section
+from symprobe.report.style import GREY, relation_colour
+from symprobe.report.wording import interval, main_rows, statistics_methods
 from symprobe.runs.outcome import Outcome
 
 READOUTS = {
@@ -60,14 +61,12 @@ def page(outcome: Outcome) -> Page:
             Section(
                 "Similarity by layer",
                 "The paper's measure, averaged over relabellings.",
-                "similarity",
-                partial(_by_layer, summary, "similarity"),
+                _by_layer(summary, "similarity", "similarity"),
             ),
             Section(
                 "What survives the controls",
                 "Effects with 95% intervals. Dots mark encoded layers.",
-                "effects",
-                partial(_by_layer, summary, "effect"),
+                _by_layer(summary, "effect", "effects"),
             ),
             Section(
                 "Findings beside competence",
@@ -101,23 +100,22 @@ def _competence(runs: pd.DataFrame) -> str:
     )
 
 
-def _by_layer(summary: pd.DataFrame, column: str) -> Figure:
-    sources, formats = list(summary.source.unique()), list(summary.condition.unique())
-    figure, axes = panels(
-        len(formats), len(sources), 3.2 if len(sources) > 1 else 6, 1.6, sharey=True
-    )
-    for (source, style, relation), rows in summary.groupby(["source", "condition", "relation"]):
-        panel, shade = axes[formats.index(style), sources.index(source)], relation_colour(relation)
-        depth = np.arange(1, len(rows) + 1)
-        panel.plot(depth, rows[column], color=shade, label=relation)
+def _by_layer(summary: pd.DataFrame, column: str, name: str) -> Chart:
+    plots = [
+        Plot(f"{source}: {style}", partial(_layers, rows, column))
+        for (source, style), rows in summary.groupby(["source", "condition"], sort=False)
+    ]
+    return Chart(name, plots, (2.6, 1.5), share_y=True)
+
+
+def _layers(summary: pd.DataFrame, column: str, axes: Axes) -> None:
+    for relation, rows in summary.groupby("relation"):
+        shade, depth = relation_colour(relation), np.arange(1, len(rows) + 1)
+        axes.plot(depth, rows[column], color=shade, label=relation)
         if column == "similarity":
-            panel.plot(depth, rows.baseline, "--", color=GREY, lw=1, label="all pairs")
+            axes.plot(depth, rows.baseline, "--", color=GREY, lw=1, label="all pairs")
         else:
-            panel.fill_between(depth, rows.low, rows.high, color=shade, alpha=0.15, lw=0)
-            panel.plot(depth, rows.effect.where(rows.verdict == "encoded"), "o", color=shade, ms=3)
-            panel.axhline(SMALLEST_EFFECT, color=GREY, lw=0.8, ls=":")
-        panel.set_title(f"{source}: {style}", fontsize=8)
-    figure.supxlabel("layer", fontsize=9)
-    figure.supylabel(column, fontsize=9)
-    legend_above(figure)
-    return figure
+            axes.fill_between(depth, rows.low, rows.high, color=shade, alpha=0.15, lw=0)
+            axes.plot(depth, rows.effect.where(rows.verdict == "encoded"), "o", color=shade, ms=3)
+            axes.axhline(SMALLEST_EFFECT, color=GREY, lw=0.8, ls=":")
+    axes.set(xlabel="layer", ylabel=column)

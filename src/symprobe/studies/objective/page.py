@@ -1,5 +1,9 @@
 """The report of the objective study."""
 
+import pandas as pd
+
+from symprobe.report.answers import key_numbers, lead_rows
+from symprobe.report.claims import related_states
 from symprobe.report.findings import (
     contrasts_section,
     grid_section,
@@ -7,39 +11,47 @@ from symprobe.report.findings import (
     verdicts_section,
 )
 from symprobe.report.page import Page
-from symprobe.report.training import competence, competence_section, training_methods
-from symprobe.report.wording import labelled, main_rows, statistics_methods
+from symprobe.report.training import competence, competence_section, training_methods, unsolved
+from symprobe.report.wording import joined, main_rows, statistics_methods
 from symprobe.runs.outcome import Outcome
 
 HIGH_SIMILARITY = 0.5
+RELATIONS = ("mdp", "policy")
 
 
 def page(outcome: Outcome) -> Page:
-    summary = outcome.tables["summary"]
-    rows = main_rows(summary)
-    rows = rows[rows.layer.str.endswith("fc2")]
-    rows = rows.assign(source=rows.source.where(rows.layer == "fc2", rows.source + " critic"))
-    answer = []
-    for relation, found in labelled(rows[rows.relation.isin(("mdp", "policy"))]).groupby(
-        "relation"
-    ):
-        high, encoded = found[found.similarity > HIGH_SIMILARITY], found[found.verdict == "encoded"]
-        answer.append(
-            f"{relation} in fc2: the paper's measure is above {HIGH_SIMILARITY} for "
-            f"{', '.join(high.label) or 'no learner'}. The effect survives the controls for "
-            f"{', '.join(encoded.label) or 'no learner'}."
-        )
+    summary, training = outcome.tables["summary"], outcome.tables["training"]
+    last = summary[summary.layer.str.endswith("fc2")]
+    last = last.assign(source=last.source.where(last.layer == "fc2", last.source + " critic"))
+    rows = lead_rows(last.assign(layer="fc2"), relations=RELATIONS)
     return Page(
         f"Does the objective decide the symmetry in {summary.task.iloc[0]}?",
-        [*answer, *competence(outcome.tables["training"])],
+        [*(_answer(own) for _, own in rows.groupby("relation")), *unsolved(training)],
         [
-            grid_section(rows, "Learners against relations, in fc2"),
+            grid_section(main_rows(last), "Learners against relations, in fc2"),
             competence_section(outcome),
-            similarity_section(outcome, ("mdp", "policy")),
+            similarity_section(outcome, RELATIONS),
             verdicts_section(outcome),
             contrasts_section(outcome, "fc2"),
         ],
         training_methods(outcome.facts["settings"], summary.source.unique())
         + "Shaping used the distance to the goal, scaled to 1, as its potential. "
         + statistics_methods(summary),
+        key_numbers(rows),
+        competence(training),
     )
+
+
+def _answer(rows: pd.DataFrame) -> str:
+    high, encoded = (
+        joined(list(rows.label[chosen]), most=len(rows)) or "no learner"
+        for chosen in (rows.similarity > HIGH_SIMILARITY, rows.verdict == "encoded")
+    )
+    sentence = (
+        f"In the last hidden layer, {related_states(rows.relation.iloc[0])} are much alike "
+        f"(similarity above {HIGH_SIMILARITY}) in {high}. They were shown to be grouped beyond "
+        f"what the controls explain in {encoded}."
+    )
+    if open_cases := (rows.verdict == "inconclusive").sum():
+        sentence += f" For {open_cases} of {len(rows)} networks, the data cannot tell."
+    return sentence

@@ -1,11 +1,13 @@
 """The report of the Pong study."""
 
 from symprobe.atari.frames import frames_sections
-from symprobe.report.findings import standard_sections
+from symprobe.report.answers import further_details, key_numbers, lead_rows, plain_answers
+from symprobe.report.components import components_sections
+from symprobe.report.findings import overview_section, standard_sections
 from symprobe.report.page import Page
 from symprobe.report.parts import pairs
 from symprobe.report.training import returns_sections
-from symprobe.report.wording import answers, main_rows, statistics_methods
+from symprobe.report.wording import main_rows, statistics_methods
 from symprobe.runs.outcome import Outcome
 
 
@@ -25,10 +27,13 @@ def page(outcome: Outcome) -> Page:
         f"The agent {name} trained for {steps:,} steps, in {minutes:.0f} minutes of CPU time. "
         for name, (steps, minutes) in outcome.facts["budgets"].items()
     )
+    rows = lead_rows(summary)
     return Page(
         "Do DQN and PPO encode Pong's mirror symmetry?",
-        [*answers(summary), *play],
+        [*plain_answers(rows), *play],
         [
+            overview_section(summary),
+            *components_sections(outcome, rows),
             *frames_sections(outcome.arrays),
             pairs.pairs_section(outcome.tables["pairs"]),
             *returns_sections(outcome.tables["training"]),
@@ -39,4 +44,6 @@ def page(outcome: Outcome) -> Page:
         "were sampled. Rows 34 to 193 of each full-size frame were flipped before resizing. The "
         "similarity of the raw frames was a "
         "control. " + statistics_methods(summary) + pairs.METHODS,
+        key_numbers(rows),
+        further_details(rows),
     )

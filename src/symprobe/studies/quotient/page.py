@@ -2,11 +2,12 @@
 
 from functools import partial
 
-from matplotlib.figure import Figure
+import pandas as pd
+from matplotlib.axes import Axes
 
 from symprobe.report.maps import Map
-from symprobe.report.page import Page, Section
-from symprobe.report.style import colour, legend_above, panels
+from symprobe.report.page import Chart, Page, Plot, Section
+from symprobe.report.style import colour
 from symprobe.report.training import band
 from symprobe.runs.outcome import Outcome
 from symprobe.settings.training import SOLVED
@@ -15,29 +16,34 @@ from symprobe.settings.training import SOLVED
 def page(outcome: Outcome) -> Page:
     facts, settings = outcome.facts, outcome.facts["settings"]
     name = outcome.tables["training"].task.iloc[0]
-    answer = [f"The {facts['states']:,} states of {name} reduce to {facts['classes']:,} classes."]
-    for row in outcome.tables["speed"].itertuples():
+    speed = outcome.tables["speed"]
+    details = [f"The {facts['states']:,} states of {name} reduce to {facts['classes']:,} classes."]
+    for row in speed.itertuples():
         cost = f", after a mean of {row.steps:,.0f} steps [{row.low:,.0f}, {row.high:,.0f}]"
-        answer.append(
+        details.append(
             f"On the {row.condition} MDP, Q-learning acts optimally in {SOLVED:.0%} of states in "
             f"{row.solved} of {row.seeds} seeds{cost if row.solved > 1 else ''}."
         )
+    example = [
+        Plot("Four states", Map(outcome.arrays, "example/").by_class),
+        Plot("Three classes", Map(outcome.arrays, "example quotient/").by_class),
+    ]
     return Page(
         "Is the quotient easier to learn?",
-        answer,
+        [_answer(speed.set_index("condition"))],
         [
             Section(
                 "Learning curves",
-                "Means over seeds, with 95% bands. The quotient's policy is lifted to the task.",
-                "curves",
-                partial(_curves, outcome),
+                "Tabular Q-learning on the task itself (base) and on its quotient, whose policy is "
+                "lifted to the task. Lines are means over seeds, with 95% bands. On the map, "
+                "equivalent states share a colour.",
+                _curves(outcome),
             ),
             Section(
                 "A reduction",
                 "Reflecting the 2×2 world in its diagonal swaps two states, and swaps up with "
                 "right and down with left. The quotient merges them. Numbers are classes.",
-                "example",
-                partial(_example, outcome),
+                Chart("example", example, (1.8, 1.6)),
             ),
         ],
         f"Tabular Q-learning started from zero, with step size {settings['learning_rate']}, ε = "
@@ -45,23 +51,42 @@ def page(outcome: Outcome) -> Page:
         f"of at most {settings['time_limit']} steps from random states. The quotient is that of "
         "the coarsest MDP homomorphism. Intervals are 95% percentile bootstraps over the seeds "
         "that reached the criterion.",
+        details=details,
+        terms=["equivalent states", "quotient"],
     )
 
 
-def _curves(outcome: Outcome) -> Figure:
-    figure, (axes,) = panels(1, 2 + ("place" in outcome.arrays), 3.2, 2.9)
-    for number, (condition, runs) in enumerate(outcome.tables["training"].groupby("condition")):
-        for panel, y in zip(axes, ("optimal_share", "return"), strict=False):
-            band(panel, runs, "episodes", y, colour(number), condition)
-            panel.set(xlabel="episodes", ylabel=y.replace("_share", " actions"))
+def _answer(speed: pd.DataFrame) -> str:
+    """Steps are averaged over the seeds that solved the task, so all must have."""
+    if len(speed) < 2:
+        return "There is nothing to compare yet."
+    base, quotient = speed.loc["base"], speed.loc["quotient"]
+    if (speed.solved < speed.seeds).any() or speed.seeds.min() < 2:
+        return (
+            f"In the time given, Q-learning solved the task in {quotient.solved:.0f} of "
+            f"{quotient.seeds:.0f} seeds with equivalent states merged, and in {base.solved:.0f} "
+            f"of {base.seeds:.0f} without."
+        )
+    if quotient.high < base.low or base.high < quotient.low:
+        return (
+            f"{'Yes' if quotient.steps < base.steps else 'No'}. With equivalent states merged, "
+            f"Q-learning needs {quotient.steps / base.steps:.0%} as many steps to solve the task."
+        )
+    return "These runs do not show whether merging equivalent states speeds up Q-learning."
+
+
+def _curves(outcome: Outcome) -> Chart:
+    training = outcome.tables["training"]
+    plots = [
+        Plot("Optimal actions", partial(_curve, training, "optimal_share", "share of states")),
+        Plot("Return", partial(_curve, training, "return", "return")),
+    ]
     if "place" in outcome.arrays:
-        Map(outcome.arrays).by_class(axes[2])
-    legend_above(figure)
-    return figure
+        plots.append(Plot("Equivalent states", Map(outcome.arrays).by_class))
+    return Chart("curves", plots, (2.4, 2.3))
 
 
-def _example(outcome: Outcome) -> Figure:
-    figure, ((left, right),) = panels(1, 2, 2.4, 2.0)
-    Map(outcome.arrays, "example/").by_class(left, "Four states")
-    Map(outcome.arrays, "example quotient/").by_class(right, "Three classes")
-    return figure
+def _curve(training: pd.DataFrame, column: str, label: str, axes: Axes) -> None:
+    for number, (condition, runs) in enumerate(training.groupby("condition")):
+        band(axes, runs, "episodes", column, colour(number), condition)
+    axes.set(xlabel="episodes", ylabel=label)

@@ -3,13 +3,13 @@
 from functools import partial
 
 import pandas as pd
-from matplotlib.figure import Figure
+from matplotlib.axes import Axes
 
 from symprobe.atari.frames import frames_sections
 from symprobe.report.findings import grid_section
-from symprobe.report.page import Page, Section
+from symprobe.report.page import Chart, Page, Plot, Section
 from symprobe.report.parts import pairs
-from symprobe.report.style import GREY, colour, legend_above, panels
+from symprobe.report.style import GREY, colour
 from symprobe.report.training import returns_sections
 from symprobe.report.wording import interval, main_rows, statistics_methods
 from symprobe.runs.outcome import Outcome
@@ -72,9 +72,7 @@ def page(outcome: Outcome) -> Page:
                 "A dot for each transfer, against the mirror symmetry of the source that it "
                 "began from."
             )
-            sections.append(
-                Section("Symmetry against gain", text, "symmetry", partial(_symmetry, outcome))
-            )
+            sections.append(Section("Symmetry against gain", text, _symmetry(outcome)))
     return Page(
         "Does mirror symmetry go with transfer in Atari?",
         answer or ["No transfer has finished."],
@@ -83,19 +81,18 @@ def page(outcome: Outcome) -> Page:
     )
 
 
-def _symmetry(outcome: Outcome) -> Figure:
+def _symmetry(outcome: Outcome) -> Chart:
     rows, gains = main_rows(outcome.tables["findings"]), outcome.tables["gains"]
     rows = rows[(rows.layer == LAYER) & (rows.relation == "mirror")].rename(
         columns={"task": "origin"}
     )
     both = gains[gains.variant == "grid"].merge(rows, on=["source", "origin", "replicate"])
-    figure, (axes,) = panels(1, 2, 3.8, 2.8, sharey=True)
-    for panel, x in zip(axes, ("similarity", "effect"), strict=True):
-        for number, (source, own) in enumerate(both.groupby("source")):
-            panel.plot(
-                own[x], own.gain, "osD"[number % 3], color=colour(number), ms=4, label=source
-            )
-        panel.axhline(0, color=GREY, lw=0.8)
-        panel.set(xlabel=f"mirror {x} in {LAYER}", ylabel="gain")
-    legend_above(figure)
-    return figure
+    plots = [Plot(x, partial(_gains, both, x)) for x in ("similarity", "effect")]
+    return Chart("symmetry", plots, (3.0, 2.2), share_y=True)
+
+
+def _gains(transfers: pd.DataFrame, x: str, axes: Axes) -> None:
+    for number, (source, own) in enumerate(transfers.groupby("source")):
+        axes.plot(own[x], own.gain, "osD"[number % 3], color=colour(number), label=source)
+    axes.axhline(0, color=GREY, lw=0.8)
+    axes.set(xlabel=f"mirror {x} in {LAYER}", ylabel="gain")

@@ -1,0 +1,175 @@
+"""What a page of findings leads with: a row for each question, its plain answer and its numbers."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import pandas as pd
+
+from symprobe.analysis.representation import INPUT_LAYER
+from symprobe.analysis.telling import most_telling
+from symprobe.report.claims import CONTROLS, IT, RELATED, claim, fine_print, related_states
+from symprobe.report.lettering import short
+from symprobe.report.wording import (
+    MEASURE_NAMES,
+    interval,
+    joined,
+    labelled,
+    main_rows,
+    verdict_words,
+)
+
+MAX_PARAGRAPHS, MAX_NAME = 4, 48
+UNNAMED_LAYERS = ("neurons", "activations")
+# How a count of sources is worded, for each verdict. The order is also that of a paragraph.
+TALLIES = {
+    "encoded": "grouped beyond what the controls explain",
+    "uncontrolled": "alike, though place was not ruled out,",
+    "confounded": "alike for reasons that the controls cover",
+    "inconclusive": "the data cannot tell",
+    "absent": "not notably alike",
+    "unreliable": "too noisy to judge",
+    "unidentifiable": "not testable",
+    "": "not judged",
+}
+
+
+def lead_rows(
+    summary: pd.DataFrame,
+    layer: str | None = None,
+    relations: Sequence[str] = (),
+    regional: Collection[str] = (),
+) -> pd.DataFrame:
+    """A row of `summary` for each source and relation.
+
+    Args:
+        layer: The one to answer about. By default it is the most telling.
+        relations: Only these, unless none of them was tested.
+        regional: The sources whose layers are brain regions, each a question of its own.
+
+    Returns:
+        Those rows with `label`, `is_region`, `everywhere` (whether the source has other layers,
+        and all share the verdict) and `elsewhere` (those that are encoded, if this is not).
+    """
+    rows = labelled(main_rows(summary)).reset_index(drop=True)
+    if rows.relation.isin(relations).any():
+        rows = rows[rows.relation.isin(relations)]
+    rows = rows.assign(is_region=rows.source.isin(regional))
+    chosen, everywhere, elsewhere = [], [], []
+    questions = [rows.label, rows.layer.where(rows.is_region, ""), rows.relation]
+    for _, own in rows.groupby(questions, sort=False):
+        verdicts = dict(zip(own.layer, own.verdict, strict=True))
+        if layer is not None and layer not in verdicts:
+            continue
+        row = most_telling(own) if layer is None else own[own.layer == layer].iloc[0]
+        others = {name: v for name, v in verdicts.items() if name not in (INPUT_LAYER, row.layer)}
+        encoded = [name for name, verdict in others.items() if verdict == "encoded"]
+        chosen.append(row.name)
+        everywhere.append(set(others.values()) == {row.verdict})
+        elsewhere.append([] if row.verdict == "encoded" else encoded)
+    return rows.loc[chosen].assign(everywhere=everywhere, elsewhere=elsewhere)
+
+
+def plain_answers(rows: pd.DataFrame) -> list[str]:
+    """A paragraph for each source of `lead_rows` or, of many, a count for each relation."""
+    subjects = rows.groupby([rows.label, rows.layer.where(rows.is_region, "")], sort=False)
+    if len(subjects) > MAX_PARAGRAPHS:
+        return [_tally(own) for _, own in rows.groupby("relation", sort=False)]
+    paragraphs = [_paragraph(list(own.itertuples())) for _, own in subjects]
+    return _name_controls(paragraphs, rows)
+
+
+def _paragraph(rows: list[Any]) -> str:
+    """Relations of which the same is true share a sentence, and what was found comes first."""
+    alike: dict[tuple[str, str], list[Any]] = defaultdict(list)
+    for row in sorted(rows, key=lambda row: list(TALLIES).index(row.verdict)):
+        if row.verdict == "absent" and row.everywhere:
+            alike[
+                f"no layer of {_name(row)}", "<it> shows a notable likeness between <states>."
+            ].append(row)
+        else:
+            alike[_subject(row), claim(row)].append(row)
+    sentences, spoken_of = [], ""
+    for (subject, template), own in alike.items():
+        is_negative = own[0].verdict not in ("encoded", "uncontrolled", "confounded")
+        states = joined(
+            [related_states(row.relation) for row in own], "or" if is_negative else "and"
+        )
+        text = template.replace(RELATED, states).replace(
+            IT, "it" if subject == spoken_of else subject
+        )
+        sentences.append(text[0].upper() + text[1:])
+        spoken_of = subject
+    return " ".join(sentences)
+
+
+def _name(row: Any) -> str:
+    return short(row.label, MAX_NAME)
+
+
+def _subject(row: Any) -> str:
+    if row.layer in (row.source, *UNNAMED_LAYERS):
+        return f"the activity in {_name(row)}"
+    return f"{'region' if row.is_region else 'layer'} {short(row.layer, MAX_NAME)} of {_name(row)}"
+
+
+def _name_controls(paragraphs: list[str], rows: pd.DataFrame) -> list[str]:
+    """The first mention gives two examples, of those that every finding was controlled for."""
+    used = [own.split("|") for own in rows.controls if own]
+    common = [name for name in used[0] if all(name in own for own in used)] if used else []
+    first = f"controls such as {joined(common[:2])}" if common else "the controls"
+    text = "\n".join(paragraphs).replace(CONTROLS, first, 1)
+    return text.replace(CONTROLS, "the controls").splitlines()
+
+
+def _tally(rows: pd.DataFrame) -> str:
+    names = rows.label.where(~rows.is_region, rows.label + " " + rows.layer).map(short)
+    counts = []
+    for verdict, words in TALLIES.items():
+        if len(own := names[rows.verdict == verdict]):
+            which = f" ({joined(list(own))})" if verdict == "encoded" else ""
+            counts.append(f"{words} in {len(own)}{which}")
+    where = "each at its most telling layer"
+    if rows.is_region.any() or rows.layer.nunique() == 1:
+        where = f"in {joined([short(layer) for layer in rows.layer.unique()])}"
+    states = related_states(rows.relation.iloc[0])
+    return f"{states[0].upper()}{states[1:]}, of {len(rows)} cases, {where}: {'; '.join(counts)}."
+
+
+def key_numbers(rows: pd.DataFrame) -> pd.DataFrame:
+    """The table that goes with `plain_answers`. Of many rows, the encoded ones come first."""
+    if rows.label.nunique() > MAX_PARAGRAPHS:
+        rows = rows.sort_values("verdict", key=lambda word: word != "encoded", kind="stable")
+    measure = MEASURE_NAMES[rows.measure.iloc[0]] if len(rows) else "similarity"
+    found = list(rows.itertuples())
+    return pd.DataFrame(
+        {
+            "layer": [_place(row) for row in found],
+            "relation": [row.relation for row in found],
+            measure: [interval(row.similarity) for row in found],
+            "baseline": [interval(row.baseline) for row in found],
+            "effect": [interval(row.effect, row.low, row.high) for row in found],
+            "verdict": [_verdict_and_form(row) for row in found],
+        }
+    )
+
+
+def _place(row: Any) -> str:
+    return str(row.label if row.layer == row.source else f"{row.label} {row.layer}")
+
+
+def _verdict_and_form(row: Any) -> str:
+    words = verdict_words(row) or "–"
+    return words if row.form in ("none", "partial", "") else f"{words}, {row.form}"
+
+
+def further_details(rows: pd.DataFrame) -> list[str]:
+    """What qualifies the rows of `key_numbers`. For many sources, the full table has it."""
+    sentences = []
+    for row in rows.itertuples():
+        clauses = fine_print(row)
+        if row.elsewhere:
+            clauses.append(f"it is encoded in {joined(row.elsewhere)} instead")
+        if clauses:
+            sentences.append(f"{row.label}, {row.relation} in {row.layer}: {'; '.join(clauses)}.")
+    return sentences if rows.label.nunique() <= MAX_PARAGRAPHS else []

@@ -1,0 +1,109 @@
+"""Users' names in figures and tables: of any length, in any script, and never read as markup."""
+
+import textwrap
+import unicodedata
+from collections.abc import Sequence
+from functools import cache
+
+from matplotlib import font_manager
+from matplotlib.ft2font import FT2Font
+from matplotlib.text import Text
+
+MAX_NAME = 24
+NARROW, BROAD = frozenset("fijlrtI.,:;'!|()[] -"), frozenset("mwMW%@—…")
+
+
+def columns_of(text: str) -> int:
+    """How wide a terminal shows it.
+
+    >>> columns_of("fc1"), columns_of("海馬")
+    (3, 4)
+    """
+    return sum(_columns(letter) for letter in text)
+
+
+def _columns(letter: str) -> int:
+    if unicodedata.combining(letter):
+        return 0
+    return 2 if unicodedata.east_asian_width(letter) in "WF" else 1
+
+
+def inches_of(text: str, points: float) -> float:
+    """About how wide its longest line is set. Measuring it costs as much as drawing it."""
+    ems = max(sum(_ems(letter) for letter in line) for line in text.split("\n"))
+    return ems * points / 72
+
+
+def _ems(letter: str) -> float:
+    if letter in NARROW:
+        return 0.37
+    if letter in BROAD or _columns(letter) == 2:
+        return 1.0
+    return 0.72 if letter.isupper() else 0.63
+
+
+def short(name: object, most: int = MAX_NAME) -> str:
+    """On one line, with its middle left out if need be, since names differ at either end.
+
+    >>> short("features_extractor.cnn.0", 12)
+    'featu….cnn.0'
+    """
+    text = "".join(letter if letter.isprintable() else " " for letter in str(name))
+    if columns_of(text) <= most:
+        return text
+    kept = (most - 1) * len(text) // columns_of(text)
+    return f"{text[: kept // 2]}…{text[kept // 2 - kept :]}"
+
+
+def short_names(names: Sequence[object], most: int = MAX_NAME) -> list[str]:
+    """Names that shortening would make the same are numbered.
+
+    >>> short_names(["seed-1-of-the-run", "seed-2-of-the-run", "x"], 9)
+    ['seed…-run #1', 'seed…-run #2', 'x']
+    """
+    cut = [short(name, most) for name in names]
+    clash = {own for own in cut if cut.count(own) > 1} - {str(name) for name in names}
+    return [f"{own} #{n}" if own in clash else own for n, own in enumerate(cut, 1)]
+
+
+def fitted(text: str, inches: float, points: float) -> str:
+    """Each line of a title, broken in two if it is wider than this, and cut if that is too few."""
+    lines = []
+    for line in text.split("\n"):
+        width = inches_of(line, points)
+        if width <= inches:
+            lines.append(short(line, columns_of(line) + len(line)))
+            continue
+        letters = max(int(len(line) * inches / width), 6)
+        wrapped = textwrap.wrap(short(line, 2 * columns_of(line) * letters // len(line)), letters)
+        lines += wrapped
+    return "\n".join(lines)
+
+
+def make_literal(text: Text) -> None:
+    """Neither mathtext nor TeX reads it, and an installed font fills in for letters it lacks."""
+    text.set_parse_math(False)
+    text.set_usetex(False)
+    if text.get_text().isascii():
+        return
+    own = font_manager.get_font(font_manager.findfont(text.get_fontproperties()))
+    lacking = [x for x in text.get_text() if x.isprintable() and not own.get_char_index(ord(x))]
+    families = dict.fromkeys(filter(None, map(_family_with, lacking)))
+    text.set_fontfamily([*text.get_fontfamily(), *families])
+
+
+@cache
+def _family_with(letter: str) -> str | None:
+    return next((name for name, font in _fonts() if font.get_char_index(ord(letter))), None)
+
+
+@cache
+def _fonts() -> list[tuple[str, FT2Font]]:
+    """One upright face of each family. Matplotlib's Last Resort has only placeholders."""
+    files = {
+        entry.name: entry.fname
+        for entry in font_manager.fontManager.ttflist
+        if entry.style == "normal" and entry.weight == 400 and "Last Resort" not in entry.name
+    }
+    sans_first = sorted(files, key=lambda name: ("Sans" not in name, name))
+    return [(name, FT2Font(files[name])) for name in sans_first]
