@@ -50,12 +50,11 @@ class Sketches:
     def table(self, summary: pd.DataFrame) -> pd.DataFrame:
         """A row for each state in each layer that an answer may name, and the last hidden one."""
         trained = summary[(summary.stage == "trained") & (summary.measure == summary.measure[0])]
-        frames = []
+        findings, frames = trained.groupby(list(Group._fields), sort=False), []
         for group, (found, space) in self._kept.items():
-            own = trained[(trained[list(group._fields)] == tuple(group)).all(axis=1)]
             states, state_of_row = np.unique(_rows_in(space, found), return_inverse=True)
             about = dict(_descriptions(space, states))
-            for layer in _layers(found, own):
+            for layer in _layers(found, findings.get_group(tuple(group))):
                 rows = found.layers[layer].reshape(len(state_of_row), -1)
                 if len(states) < len(rows):
                     rows = group_means(rows, state_of_row)

@@ -98,7 +98,7 @@ def _by_class(
 ) -> None:
     points = states[["pc1", "pc2"]].to_numpy()
     is_alone = ((labels == "") | ~labels.duplicated(keep=False)).to_numpy()
-    axes.scatter(*points[is_alone].T, size, GREY, alpha=0.3, lw=0)
+    axes.scatter(points[is_alone, 0], points[is_alone, 1], size, GREY, alpha=0.3, lw=0)
     points, labels = points[~is_alone], labels[~is_alone]
     classes, names = pd.factorize(labels, sort=True)
     if len(names) > FEW_CLASSES:
@@ -106,10 +106,10 @@ def _by_class(
         centres = pd.DataFrame(points).groupby(classes).transform("mean").to_numpy()
         spokes = list(np.stack([points, centres], axis=1))
         axes.add_collection(LineCollection(spokes, colors=shades, lw=0.4, alpha=0.4, zorder=0.9))
-        axes.scatter(*points.T, size, shades, lw=0)
+        axes.scatter(points[:, 0], points[:, 1], size, shades, lw=0)
         return
     shades = np.array([colour(number) for number in range(len(names))])
-    axes.scatter(*points.T, size, shades[classes].tolist(), lw=0, alpha=0.8)
+    axes.scatter(points[:, 0], points[:, 1], size, shades[classes].tolist(), lw=0, alpha=0.8)
     if has_legend and _has_names(labels):
         for name, shade in zip(names, shades, strict=True):
             axes.plot([], [], "o", color=shade, label=as_label(name))

@@ -79,5 +79,5 @@ def _wires(moves: pd.DataFrame, span: range, axes: Axes) -> None:
     axes.plot([*span, *span], np.repeat([0, 1], len(span)), ".", color=ink())
     axes.set(xticks=span[:: ceil(len(span) / MAX_TICKS)], xlim=(span[0] - 0.7, span[-1] + 0.7))
     axes.set(yticks=[], xlabel="coordinate")
-    axes.spines[:].set_visible(False)
+    axes.set_frame_on(False)
     axes.tick_params(length=0, labelsize="small")

@@ -109,7 +109,7 @@ def _grid(view: View, relations: list[str], axes: Axes) -> None:
             axes.plot([], [], "s", color=shade, mec=GREY, mew=0.3, ms=9, label=verdict)
     axes.tick_params(length=0)
     axes.grid(False)
-    axes.spines[:].set_visible(False)
+    axes.set_frame_on(False)
     name_ticks(axes.xaxis, relations)
     name_ticks(axes.yaxis, view.names)
 

@@ -44,9 +44,9 @@ class Map:
                     axes.annotate("", end, start, arrowprops=arrow)
             axes.margins(0.15 if len(x) < 10 else 0.05)
             axes.invert_yaxis()
-        ends = self.place[self.terminal].T
+        x, y = self.place[self.terminal].T
         axes.scatter(
-            *ends, max(size, 70), PALETTE[7], marker="*", edgecolors="k", linewidths=0.5, zorder=3
+            x, y, max(size, 70), PALETTE[7], marker="*", edgecolors="k", linewidths=0.5, zorder=3
         )
         axes.set_axis_off()
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from difflib import get_close_matches
 from itertools import count
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,6 +13,8 @@ from symprobe.report.axes import draw_plot, legend_entries, make_legend_literal
 from symprobe.report.figure import drawn, share_limits
 from symprobe.report.page import Chart, Page, Plot
 from symprobe.support.errors import SymprobeError, listing
+
+BESIDE: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
 
 
 def charts_of(page: Page) -> dict[str, Chart]:
@@ -69,8 +72,8 @@ def _on_given_axes(chart: Chart, panels: list[Axes], names: Sequence[str]) -> li
         handles, labels = legend_entries([axes])
         if labels:
             # A picture fills its Axes, so its legend goes beside it.
-            beside = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if axes.images else {}
-            make_legend_literal(axes.legend(handles, labels, **beside))
+            is_picture = not (axes.axison and axes.get_frame_on())
+            make_legend_literal(axes.legend(handles, labels, **(BESIDE if is_picture else {})))
     if chart.share_y:
         share_limits(panels)
     return panels

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pandas as pd
-from matplotlib import colormaps
+from matplotlib import colormaps, rcParams
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 
@@ -67,7 +67,7 @@ class RateMaps:
             names = self.states[self._order] if is_named else []
             name_ticks(axes.xaxis, names, fontsize="x-small")
             axes.set_xlabel("states, by class")
-        axes.set_ylim(bottom=min(np.nanmin(values, initial=0), 0))
+        axes.set_ylim(bottom=float(np.nanmin(values, initial=0)))
         axes.set_ylabel(unit)
         axes.locator_params(axis="y", nbins=3)
 
@@ -87,9 +87,10 @@ class RateMaps:
         for number, (route, rows) in enumerate(lanes):
             offset = stride * (number % columns, number // columns)
             squares.extend(self.centres[rows, None] + offset + side * SQUARE)
-            axes.text(*(self.centres.min(axis=0) + offset - side * 0.7), route, fontsize="xx-small")
+            x, y = self.centres.min(axis=0) + offset - side * 0.7
+            axes.text(x, y, route, fontsize="xx-small")
         shown = np.concatenate([values[rows] for _, rows in lanes])
-        shades = colormaps.get_cmap(None).with_extremes(bad=GREY)
+        shades = colormaps[rcParams["image.cmap"]].with_extremes(bad=GREY)
         drawn = PolyCollection(squares, array=shown, cmap=shades, edgecolors="face")
         drawn.set(clim=(float(np.nanmin(values, initial=0)), None), linewidth=0.4)
         axes.add_collection(drawn)

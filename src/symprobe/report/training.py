@@ -193,10 +193,10 @@ def _range(shares: pd.Series) -> str:
 
 def _curves(runs: pd.DataFrame, conditions: list[str], axes: Axes) -> None:
     for condition, own in runs.groupby("condition", sort=False):
-        style = {"color": colour(conditions.index(condition)), "lw": 1, "alpha": 0.7}
+        shade = colour(conditions.index(condition))
         label = (condition or "plain") if len(conditions) > 1 else None
         for _, run in own.groupby("replicate"):
-            axes.plot(run.updates, run.optimal_share, label=label, **style)
+            axes.plot(run.updates, run.optimal_share, color=shade, lw=1, alpha=0.7, label=label)
     axes.axhline(SOLVED, color=GREY, lw=0.8, ls=":")
     axes.set(ylim=(0, 1.03), xlabel="updates", ylabel="optimal actions", yticks=[0, 0.5, 1])
     count_ticks(axes.xaxis)
@@ -211,8 +211,8 @@ def _policy(task: Map, actions: Ints, names: Sequence[str], axes: Axes) -> None:
 def _against_exact(task: Map, values: Floats, axes: Axes) -> None:
     """`values` is (seeds, states)."""
     exact, learned = task.arrays["values"][~task.terminal], values[:, ~task.terminal]
-    dots = {"color": colour(0), "ms": 2, "alpha": 0.4, "rasterized": True}
-    axes.plot(np.tile(exact, len(learned)), learned.ravel(), ".", **dots)
+    repeated = np.tile(exact, len(learned))
+    axes.plot(repeated, learned.ravel(), ".", color=colour(0), ms=2, alpha=0.4, rasterized=True)
     axes.axline((exact.mean(), exact.mean()), slope=1, color=GREY, lw=0.8)
     error = np.sqrt(np.mean((learned - exact) ** 2))
     axes.text(0.05, 0.95, f"RMS error {error:.3f}", va="top", transform=axes.transAxes)

@@ -92,7 +92,7 @@ def _matrix(pairs: pd.DataFrame, labels: pd.DataFrame, limit: float, axes: Axes)
     names = states if len(states) <= MAX_NAMED_STATES else []
     axes.tick_params(length=0)
     axes.grid(False)
-    axes.spines[:].set_visible(False)
+    axes.set_frame_on(False)
     for axis in axes.xaxis, axes.yaxis:
         name_ticks(axis, names, fontsize="x-small")
     axes.set(xlabel="states", ylabel="states")

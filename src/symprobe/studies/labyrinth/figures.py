@@ -47,8 +47,7 @@ def _effects(rows: pd.DataFrame, axes: Axes) -> None:
     _bars(axes, rows, "effect")
     axes.vlines(range(len(rows)), rows.low, rows.high, color=ink())
     for x, row in enumerate(rows.itertuples()):
-        above = {"xytext": (0, 3), "textcoords": "offset points", "ha": "center", "va": "bottom"}
-        axes.annotate(_caption(row), (x, np.nanmax([row.high, 0])), fontsize="small", **above)
+        axes.text(x, np.nanmax([row.high, 0]), f"{_caption(row)}\n", ha="center", size="small")
     axes.margins(y=0.2)
 
 
