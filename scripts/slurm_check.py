@@ -1,8 +1,12 @@
-"""Run a sweep through Slurm, kill one of its jobs, and finish it with the same command.
+"""Run a sweep through Slurm, and do to its jobs what a real cluster does.
 
-make slurm-check
+    make slurm-check
+
+They wait in a hidden partition. One is told that its time is up, on a cluster with JobRequeue=0,
+and one is killed. The same command then finishes the sweep.
 """
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -11,43 +15,93 @@ from pathlib import Path
 
 import pandas as pd
 
-TIMEOUT = 600
+from symprobe.runs.slurm import GRACE_SECONDS, QUEUE_SECONDS
+
+TIMEOUT, JOBS = 900, 4
+NOBODY = 65534
 
 
-def kill_a_running_job(sweep):
-    while sweep.poll() is None:
-        command = ["squeue", "--me", "--noheader", "--states=RUNNING", "--format=%i %j"]
-        if running := subprocess.check_output(command, text=True).split():
-            subprocess.run(["scancel", "--signal=KILL", "--full", running[0]], check=True)
-            return running[1]
-        time.sleep(0.2)
-    raise AssertionError("the sweep ended before any job ran")
+def slurm(*command):
+    return subprocess.check_output(command, text=True)
+
+
+def queue(states):
+    """From each job's id to its name in the sweep."""
+    lines = slurm("squeue", "--all", "--noheader", f"--states={states}", "--format=%i %j")
+    return {line.split()[0]: line.split("-", 2)[2] for line in lines.splitlines()}
+
+
+def wait_for(find, sweep):
+    deadline = time.monotonic() + TIMEOUT
+    while not (found := find()):
+        assert sweep.poll() is None, "the sweep ended too soon"
+        assert time.monotonic() < deadline, "nothing happened"
+        time.sleep(0.5)
+    return found
 
 
 def finished(run):
     return {path: path.stat().st_mtime_ns for path in run.glob("jobs/*/done.json")}
 
 
-def main(run):
-    command = [sys.executable, "-m", "symprobe", "study", "labyrinth", "--task", "labyrinth-small"]
-    command += ["--seeds", "2", "--budget", "0.05", "--out", str(run)]
-    command += ["--slurm", "--partition", "main", "--minutes", "10"]
+def as_a_user(home):
+    """Nothing is hidden from the cluster's administrator, so root submits as someone else."""
+    if os.getuid() != 0:
+        print("You administer this cluster and see all its partitions. Run as root to hide one.")
+        return {}
+    os.chown(home, NOBODY, NOBODY)
+    variables = os.environ | {"HOME": str(home)}
+    return {"user": NOBODY, "group": NOBODY, "extra_groups": [], "env": variables, "cwd": home}
 
-    sweep = subprocess.Popen(command)
-    print("Killed", kill_a_running_job(sweep))
+
+def disturb(sweep, run):
+    wait_for(lambda: len(queue("PENDING")) == JOBS, sweep)
+    time.sleep(GRACE_SECONDS + 2 * QUEUE_SECONDS)
+    assert sweep.poll() is None, "jobs that wait in a hidden partition were given up"
+    print("The sweep waited for its jobs in a hidden partition.")
+    slurm("scontrol", "update", "PartitionName=hidden", "State=UP")
+
+    def at_work(but=None):
+        running = queue("RUNNING").items()
+        return [i for i, name in running if i != but and (run / "jobs" / name / ".lock").exists()]
+
+    requeued = wait_for(at_work, sweep)[0]
+    slurm("scancel", "--signal=USR2", requeued)  # as Slurm does shortly before the time limit
+    killed = wait_for(lambda: at_work(but=requeued), sweep)[0]
+    slurm("scancel", "--signal=KILL", "--full", killed)
+
     assert sweep.wait(TIMEOUT) == 2, "the sweep should report its failed job"
-    kept = finished(run)
-    assert len(kept) == 3, kept
+    record = slurm("scontrol", "show", "job", requeued).split()
+    assert {"Restarts=1", "Account=lab", "MinMemoryNode=2G"} <= set(record), record
+    assert (run / "jobs" / queue("all")[requeued] / "done.json").exists()
+    print("The job whose time was up was requeued under JobRequeue=0, and finished.")
 
-    subprocess.run([sys.executable, "-m", "symprobe", "report", str(run)], check=True)
+
+def main(home):
+    run, user, symprobe = home / "run", as_a_user(home), [sys.executable, "-m", "symprobe"]
+    command = [*symprobe, "study", "labyrinth", "--task", "room-small", "--seeds", "2"]
+    command += ["--budget", "0.05", "--out", str(run), "--slurm", "--partition", "hidden"]
+    command += ["--account", "lab", "--memory-gb", "2", "--minutes", "15"]
+
+    assert "JobRequeue=0" in slurm("scontrol", "show", "config").replace(" ", "")
+    slurm("scontrol", "update", "PartitionName=hidden", "State=DOWN")
+    sweep = subprocess.Popen(command, **user)
+    try:
+        disturb(sweep, run)
+    finally:
+        sweep.kill()
+    kept = finished(run)
+    assert len(kept) == JOBS - 1, kept
+
+    subprocess.run([*symprobe, "report", str(run)], check=True, **user)
     assert "Partial results" in (run / "report.html").read_text()
 
-    subprocess.run(command, check=True, timeout=TIMEOUT)
-    assert len(finished(run)) == 4 and kept.items() <= finished(run).items()
-    assert len(pd.read_csv(run / "findings.csv").groupby(["source", "replicate"])) == 4
-    print("The rerun did only the missing job, and the sweep is complete.")
+    subprocess.run(command, check=True, timeout=TIMEOUT, **user)
+    assert len(finished(run)) == JOBS and kept.items() <= finished(run).items()
+    assert len(pd.read_csv(run / "findings.csv").groupby(["source", "replicate"])) == JOBS
+    print("The rerun did only the killed job, and the sweep is complete.")
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        main(Path(folder, "run"))
+        main(Path(folder))

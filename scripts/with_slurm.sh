@@ -4,6 +4,7 @@
 #     scripts/with_slurm.sh symprobe study quotient --slurm
 #
 # The cluster lives in a scratch folder, runs as the current user and ends with the command.
+# Like many real ones, it has a hidden partition, and requeues only the jobs that ask for it.
 set -euo pipefail
 PATH=$PATH:/usr/sbin
 
@@ -15,11 +16,12 @@ for program in munged slurmctld slurmd sbatch; do
 done
 
 scratch=$(mktemp -d)
+chmod go+x "$scratch" # so that root can submit as another user
 daemons=()
 stop() {
     if ((${#daemons[@]} == 3)); then
-        timeout 10 scancel --user="$(id -un)" || true
-        for _ in {1..20}; do [[ $(timeout 5 squeue --noheader) ]] && sleep 1 || break; done
+        for partition in main hidden; do timeout 10 scancel --partition=$partition || true; done
+        for _ in {1..20}; do [[ $(timeout 5 squeue --all --noheader) ]] && sleep 1 || break; done
     fi
     kill "${daemons[@]}" 2>/dev/null || true
     wait
@@ -39,7 +41,7 @@ SlurmdPort=$((port + 1))
 CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
 SlurmUser=$(id -un)
 SlurmdUser=$(id -un)
-AuthInfo=socket=$scratch/munge.socket
+AuthInfo=socket=$scratch/munge.socket,cred_expire=30
 StateSaveLocation=$scratch/state
 SlurmdSpoolDir=$scratch/spool
 SlurmctldPidFile=$scratch/slurmctld.pid
@@ -51,9 +53,11 @@ SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 SlurmdParameters=config_overrides
 KillWait=2
+JobRequeue=0
 ReturnToService=2
-NodeName=$host NodeAddr=127.0.0.1 CPUs=2
+NodeName=$host NodeAddr=127.0.0.1 CPUs=2 RealMemory=16000
 PartitionName=main Nodes=ALL Default=YES State=UP
+PartitionName=hidden Nodes=ALL Hidden=YES State=UP
 END
 
 (umask 077 && head -c 128 /dev/urandom >"$scratch/munge.key")
@@ -68,7 +72,7 @@ slurmd -D -N "$host" &>"$scratch/slurmd.log" &
 daemons+=($!)
 
 deadline=$((SECONDS + 60))
-until [[ $(sinfo --noheader --format=%T 2>/dev/null) == idle ]]; do
+until [[ $(sinfo --partition=main --noheader --format=%T 2>/dev/null) == idle ]]; do
     if ((SECONDS > deadline)); then
         tail "$scratch"/*.log >&2
         echo "Slurm did not start. If port $port is taken, set SLURM_TEST_PORT." >&2

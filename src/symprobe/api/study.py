@@ -70,7 +70,7 @@ def run_recipe(
     observer: Observer | None,
 ) -> Outcome:
     execution = execution or Execution()
-    _check_execution(execution)
+    gpu_jobs = _check_execution(execution)
     jobs = recipe.jobs(settings, out.resolve())
 
     def on_more_seeds(fewer: int) -> None:
@@ -79,7 +79,7 @@ def run_recipe(
         (out / DETAILS).unlink(missing_ok=True)
 
     with claim(out, name, flatten(settings), inputs, on_more_seeds):
-        failures = execute(jobs, out, execution, observer)
+        failures = execute(jobs, out, execution, observer, gpu_jobs)
         if failures:
             release_if_empty(out)
             raise SymprobeError(_failure_message(failures, len(jobs), out))
@@ -162,13 +162,15 @@ def _outcome(recipe: Recipe, settings: BaseSettings, run: Path, missing: list[st
     return replace(outcome, facts=facts, notes=notes)
 
 
-def _check_execution(execution: Execution) -> None:
+def _check_execution(execution: Execution) -> int | None:
+    """Returns how many jobs fit on this machine's GPU, if they use it."""
     if execution.slurm:
         require("slurm")
     elif execution.device != "cpu":
-        from symprobe.agents.devices import check_device
+        from symprobe.agents.devices import jobs_that_fit
 
-        check_device(execution.device)
+        return jobs_that_fit(execution.device)
+    return None
 
 
 def _file_digests(settings: Mapping[str, Any]) -> dict[str, str]:

@@ -3,22 +3,22 @@
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
-from importlib import import_module
 from pathlib import Path
 from typing import Protocol
 
-from symprobe.runs.jobs import Job, finished, share_done
+from symprobe.runs.jobs import PROGRESS_INTERVAL, Job, finished, share_done
 from symprobe.runs.local import LocalBackend
 from symprobe.settings.execution import Execution
-
-POLL_SECONDS = 0.05
 
 # Called with the number of jobs ended, the number of jobs, and each running job's share done.
 Observer = Callable[[int, int, Mapping[str, float]], None]
 
 
 class Backend(Protocol):
-    capacity: int
+    poll_seconds: float
+
+    def has_room(self, job: Job) -> bool:
+        """Whether it can take this job now. It always can if it has no other."""
 
     def submit(self, job: Job) -> None:
         """Start `run_job` for this job somewhere."""
@@ -31,9 +31,16 @@ class Backend(Protocol):
 
 
 def execute(
-    jobs: Sequence[Job], run: Path, execution: Execution, observer: Observer | None = None
+    jobs: Sequence[Job],
+    run: Path,
+    execution: Execution,
+    observer: Observer | None = None,
+    gpu_jobs: int | None = None,
 ) -> dict[str, str]:
-    """Returns the jobs that failed, with the reasons. Jobs that wait on one fail with it."""
+    """Returns the jobs that failed, with the reasons. Jobs that wait on one fail with it.
+
+    `gpu_jobs` is how many fit at once on this machine's GPU, if they use it.
+    """
     waiting = [job for job in jobs if not finished(run, job.name)]
     done = {job.name for job in jobs} - {job.name for job in waiting}
     running: list[str] = []
@@ -41,30 +48,35 @@ def execute(
     if not waiting:
         return failures
 
-    with closing(_backend(run, execution, len(waiting))) as backend:
+    observed = 0.0
+    with closing(_backend(run.resolve(), execution, gpu_jobs)) as backend:
         while waiting or running:
             for job in list(waiting):
                 if failed := failures.keys() & job.after:
                     failures[job.name] = failures[min(failed)]
                     waiting.remove(job)
-                elif done.issuperset(job.after) and len(running) < backend.capacity:
+                elif done.issuperset(job.after) and backend.has_room(job):
                     backend.submit(job)
                     running.append(job.name)
                     waiting.remove(job)
-            time.sleep(POLL_SECONDS)
-            for name, failure in backend.ended().items():
+            time.sleep(backend.poll_seconds)
+            ended = backend.ended()
+            for name, failure in ended.items():
                 running.remove(name)
                 if failure is None:
                     done.add(name)
                 else:
                     failures[name] = failure
-            if observer:
+            if observer and (ended or time.monotonic() - observed >= PROGRESS_INTERVAL):
+                observed = time.monotonic()
                 shares = {name: share_done(run, name) for name in running}
                 observer(len(done) + len(failures), len(jobs), shares)
     return failures
 
 
-def _backend(run: Path, execution: Execution, n_jobs: int) -> Backend:
-    kind = import_module("symprobe.runs.slurm").SlurmBackend if execution.slurm else LocalBackend
-    backend: Backend = kind(run.resolve(), execution, n_jobs)
-    return backend
+def _backend(run: Path, execution: Execution, gpu_jobs: int | None) -> Backend:
+    if not execution.slurm:
+        return LocalBackend(run, execution, gpu_jobs)
+    from symprobe.runs.slurm import SlurmBackend
+
+    return SlurmBackend(run, execution)

@@ -5,21 +5,21 @@ import os
 import platform
 import shutil
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
+from symprobe.runs.locks import LEASE, LOCK, holding
 from symprobe.support.errors import SymprobeError
 from symprobe.support.files import PARTIAL_SUFFIX, read_json, write_json
 
 FORMAT_VERSION = 2
 MANIFEST = "run.json"
-LOCK = ".lock"
 # What file browsers, notebooks and git leave in a folder that is empty to its owner.
-CLUTTER = (LOCK, ".DS_Store", "Thumbs.db", "desktop.ini", ".ipynb_checkpoints", ".gitkeep")
+CLUTTER = (LOCK, LEASE, ".DS_Store", "Thumbs.db", "desktop.ini", ".ipynb_checkpoints", ".gitkeep")
 ADVICE = "Nothing was changed. Choose another folder with --out."
 # What release 0.1.0 did, under the names of settings that its studies did not have yet.
 TRAINING_IN_FORMAT_1 = {
@@ -59,20 +59,18 @@ def read_manifest(folder: Path) -> dict[str, Any]:
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """Keep other commands out. The lock ends with the process, however that ends."""
-    lock = FileLock(folder / LOCK)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock.acquire(blocking=False)
-    except Timeout:
-        raise SymprobeError(
-            f"Another symprobe command is working in {folder}. Wait for it, or use another --out."
-        ) from None
-    except OSError as error:
-        raise SymprobeError(f"Cannot write to {folder}: {error.strerror}.") from error
-    try:
+    with ExitStack() as stack:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            stack.enter_context(holding(folder, wait=False))
+        except Timeout:
+            raise SymprobeError(
+                f"Another symprobe command is working in {folder}. Wait for it, or use another "
+                "--out."
+            ) from None
+        except OSError as error:
+            raise SymprobeError(f"Cannot write to {folder}: {error.strerror}.") from error
         yield
-    finally:
-        lock.release()
 
 
 @contextmanager

@@ -4,30 +4,37 @@ import shutil
 import time
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock
-
+from symprobe.runs.locks import holding
 from symprobe.support.errors import SymprobeError
 from symprobe.support.files import PARTIAL_SUFFIX, read_json, write_json, write_text
 
-PROGRESS_INTERVAL = 0.5
+PROGRESS_INTERVAL, CLUSTER_PROGRESS_INTERVAL = 0.5, 10.0
 
 
 @dataclass
 class Workspace:
-    """What a running job is given. Its folder may hold what an interrupted attempt left."""
+    """What a running job is given. Its folder may hold what an interrupted attempt left.
+
+    Attributes:
+        on_cluster: Whether the run's jobs go to other machines, through a shared file system.
+    """
 
     folder: Path
     device: str = "cpu"
+    on_cluster: bool = False
     _reported: float = 0.0
 
     def progress(self, done: float, total: float) -> None:
         """Report progress. Cheap enough to call at every step."""
-        if time.monotonic() - self._reported > PROGRESS_INTERVAL:
+        interval = CLUSTER_PROGRESS_INTERVAL if self.on_cluster else PROGRESS_INTERVAL
+        if time.monotonic() - self._reported > interval:
             self._reported = time.monotonic()
-            write_json(self.folder / "progress.json", done / total)
+            with suppress(SymprobeError):  # no job should fail for the sake of a progress bar
+                write_json(self.folder / "progress.json", done / total)
 
 
 @dataclass(frozen=True)
@@ -39,6 +46,9 @@ class Job:
         after: Jobs that must finish first.
         steps: Its budget in environment steps or the like, for `--dry-run`.
         minutes: Its estimated cost on one core, where known.
+        memory_gb: The most that it needs, if that is much. A function of the device is called
+            once the jobs before it have finished.
+        downloads: It needs a network and no GPU, so it runs where the command does.
     """
 
     name: str
@@ -46,6 +56,11 @@ class Job:
     after: tuple[str, ...] = ()
     steps: int | None = None
     minutes: float | None = None
+    memory_gb: float | Callable[[str], float] | None = None
+    downloads: bool = False
+
+    def memory_on(self, device: str) -> float | None:
+        return self.memory_gb(device) if callable(self.memory_gb) else self.memory_gb
 
 
 def job_folder(run: Path, name: str) -> Path:
@@ -70,19 +85,19 @@ def share_done(run: Path, name: str) -> float:
         return float(finished(run, name))
 
 
-def run_job(job: Job, run: Path, device: str) -> str | None:
+def run_job(job: Job, run: Path, device: str, on_cluster: bool = False) -> str | None:
     """Do a job in this process unless it is finished. Returns why it failed, if it did."""
     folder = job_folder(run, job.name)
     folder.mkdir(parents=True, exist_ok=True)
     # The worker of a killed command may still be on its way out.
-    with FileLock(folder / ".lock"):
+    with holding(folder, wait=True):
         if finished(run, job.name):
             return None
         for leftover in [*folder.rglob(f".*{PARTIAL_SUFFIX}"), folder / "error.txt"]:
             leftover.unlink(missing_ok=True)
         wall, cpu = time.monotonic(), time.process_time()
         try:
-            job.work(Workspace(folder, device))
+            job.work(Workspace(folder, device, on_cluster))
             spent = {"seconds": time.monotonic() - wall, "cpu_seconds": time.process_time() - cpu}
             write_json(folder / "done.json", spent)
         except SymprobeError as error:
@@ -90,5 +105,6 @@ def run_job(job: Job, run: Path, device: str) -> str | None:
         except Exception as error:
             write_text(folder / "error.txt", traceback.format_exc())
             return f"{error!r}; the traceback is in {folder / 'error.txt'}"
-        (folder / "progress.json").unlink(missing_ok=True)
+        with suppress(OSError):  # Windows refuses while it is being read
+            (folder / "progress.json").unlink()
         return None

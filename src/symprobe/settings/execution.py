@@ -7,11 +7,21 @@ from symprobe.settings.base import BaseSettings, setting
 
 @dataclass(frozen=True)
 class Execution(BaseSettings):
-    workers: int | None = setting(None, "Local processes. Default: one per core.", at_least=1)
+    workers: int | None = setting(
+        None, "Jobs at a time. Default: one per core, as far as memory allows.", at_least=1
+    )
     device: str = setting("cpu", "Where networks run: cpu, cuda or cuda:N.")
     slurm: bool = setting(False, "Submit the jobs to Slurm instead of running them here.")
     partition: str | None = setting(None, "Slurm partition.")
+    account: str | None = setting(None, "Slurm account.")
+    qos: str | None = setting(None, "Slurm quality of service.")
+    constraint: str | None = setting(None, "Features that a Slurm node must have.")
     minutes: int = setting(720, "Slurm time limit of each job.", at_least=1)
-    gpus: int = setting(0, "GPUs for each Slurm job.", at_least=0)
+    gpus: int = setting(0, "GPUs for each Slurm job. At least 1 with --device cuda.", at_least=0)
+    gpu_type: str | None = setting(None, "Their type in Slurm, such as a100.")
     cpus: int = setting(1, "Cores for each Slurm job.", at_least=1)
-    memory_gb: int | None = setting(None, "Memory for each Slurm job.", at_least=1)
+    memory_gb: int | None = setting(
+        None,
+        "Memory for each Slurm job. Default: what a large job needs. 0 asks for no amount.",
+        at_least=0,
+    )

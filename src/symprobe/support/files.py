@@ -2,8 +2,9 @@
 
 import json
 import os
+import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from symprobe.support.errors import SymprobeError
 from symprobe.support.types import Array
 
 PARTIAL_SUFFIX = ".partial"
+RETRY_SECONDS = (0.01, 0.05, 0.2, 1.0, 3.0)
 
 
 @contextmanager
@@ -27,7 +29,7 @@ def atomic(path: Path) -> Iterator[Path]:
             yield scratch
             with scratch.open("r+b") as written:
                 os.fsync(written.fileno())
-            scratch.replace(path)
+            _replace(scratch, path)
         finally:
             scratch.unlink(missing_ok=True)
     except OSError as error:
@@ -72,6 +74,16 @@ def read_arrays(path: Path) -> tuple[dict[str, Array], Any]:
             f"{path} is missing or damaged ({error}). Restore it, or delete the folder that "
             "holds it and run the command that made it again."
         ) from error
+
+
+def _replace(scratch: Path, path: Path) -> None:
+    """Windows refuses for as long as a reader, or a virus scanner, has either file open."""
+    for pause in RETRY_SECONDS:
+        with suppress(PermissionError):
+            scratch.replace(path)
+            return
+        time.sleep(pause)
+    scratch.replace(path)
 
 
 def _plain(value: Any) -> Any:
