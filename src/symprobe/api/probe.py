@@ -11,6 +11,7 @@ from symprobe.analysis.outputs import following
 from symprobe.analysis.representation import Representation
 from symprobe.api.domains import DomainLike, StatesLike, configured, load_domain
 from symprobe.api.keywords import takes
+from symprobe.api.language import NO_MODELS, LanguageModels, ModelLike
 from symprobe.probing import Probe
 from symprobe.runs.outcome import Outcome
 from symprobe.settings.base import flatten
@@ -25,6 +26,8 @@ from symprobe.support.errors import SymprobeError
 from symprobe.tasks.domain import Domain
 
 if TYPE_CHECKING:
+    from transformers import PreTrainedTokenizerBase
+
     from symprobe.api.options import ProbeOptions
 
 
@@ -33,6 +36,8 @@ def probe(
     *sources: SourceLike,
     task: DomainLike | None = None,
     states: StatesLike | None = None,
+    model: "ModelLike | Sequence[ModelLike] | None" = None,
+    tokenizer: "PreTrainedTokenizerBase | None" = None,
     names: Sequence[str] | None = None,
     **options: Unpack["ProbeOptions"],
 ) -> Outcome:
@@ -43,7 +48,10 @@ def probe(
             recordings. A list of checkpoints, or a dict of them by step, is one source.
         task: Anything that `load_task` takes, an environment's id, or a `Mirror`.
         states: A table that describes the states, instead of a task or in addition to one.
-        names: What to call the sources. By default, files go by their names.
+        model: A causal language model, or several, to probe on the `prompt` column of `states`:
+            a name on the Hugging Face hub, a folder, or one that transformers has loaded.
+        tokenizer: For such a model, if it is not the one that was saved with it.
+        names: What to call the sources, and then the models. By default, files go by their names.
 
     Returns:
         The tables `findings`, `summary` and `contrasts`, and those that the sources bring.
@@ -51,7 +59,8 @@ def probe(
     settings, given = configured(ProbeSettings(), options)
     domain = load_domain(task, settings, given, states, settings.control)
     caveats = domain.caveats()
-    read, probing = read_sources(sources, names, domain, settings), Probe(settings)
+    models = LanguageModels.given(model, tokenizer, states)
+    read, probing = read_sources(sources, names, domain, settings, models), Probe(settings)
     for source in [*read, *_comparisons(read), *_output_tables(read, settings)]:
         probing.add(source)
     outcome = probing.outcome("probe", facts={"settings": flatten(settings)})
@@ -65,16 +74,21 @@ def read_sources(
     names: Sequence[str] | None,
     domain: Domain,
     settings: ProbeSettings,
+    models: LanguageModels = NO_MODELS,
 ) -> list[Source]:
-    if not sources:
-        raise SymprobeError("Give at least one source to probe.")
+    if not sources and not models.models:
+        raise SymprobeError("Give at least one source to probe, or a language model with --model.")
     if names is None:
         sources = gather_checkpoints(sources)
+        names = source_names(sources, None)
+        names = [*names, *models.names(taken=names)]
+    names = source_names([*sources, *models.models], names)
     read = [
         found
-        for source, name in zip(sources, source_names(sources, names), strict=True)
+        for source, name in zip(sources, names, strict=False)
         for found in read_source(source, name, domain, settings)
     ]
+    read += models.read(names[len(sources) :], domain, settings)
     return narrowed(as_replicates(read) if settings.replicates else read, settings.layers)
 
 

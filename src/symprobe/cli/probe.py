@@ -1,7 +1,9 @@
 """`symprobe probe`."""
 
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from cyclopts import Parameter
 
 from symprobe.cli.display import save_and_show, working
 from symprobe.cli.flags import Config, Out, chosen, with_flags
@@ -13,6 +15,7 @@ def probe(
     *sources: Path,
     task: str | None = None,
     states: Path | None = None,
+    model: Annotated[tuple[str, ...] | None, Parameter(consume_multiple=True, negative=())] = None,
     out: Out = None,
     config: Config = None,
     **flags: Any,
@@ -27,9 +30,12 @@ def probe(
         A built-in name, a Gymnasium id, a text map or a transition table.
     states
         A table of states and labellings, instead of a task or in addition to one.
+    model
+        Hub names or folders of causal language models, to probe on the prompt column of --states.
     """
     from symprobe.api.probe import probe
 
     with working("Analysing"):
-        outcome = probe(*sources, task=task, states=states, **chosen(config, flags))
+        options = chosen(config, {**flags, "model": model})
+        outcome = probe(*sources, task=task, states=states, **options)
     save_and_show(outcome, out)

@@ -19,6 +19,7 @@ from symprobe.support.types import Floats
 from symprobe.tasks.domain import Domain
 from symprobe.tasks.finite.domain import FiniteDomain
 from symprobe.tasks.finite.task import Task
+from symprobe.tasks.prompts import without_prompts
 
 DESCRIPTIONS = ("state", "x", "y", "value", "neighbours", "neighbors")
 BUILT_IN_CONTROLS = ("value", "place", "path", "walls", "surroundings", "input", "time")
@@ -50,7 +51,7 @@ class StatesTable(Domain):
 
 def read_states(states: str | Path | pd.DataFrame, controls: Sequence[str] = ()) -> StateSpace:
     """Each column that is not a description or one of `controls` is a labelling to test."""
-    table = read_table(states, ["state"])
+    table = without_prompts(read_table(states, ["state"]))
     ids = table.unique_text("state")
     labellings = [c for c in table.columns if c not in DESCRIPTIONS and not ROW_INDEX.fullmatch(c)]
     controls = [column_name(control) for control in controls]

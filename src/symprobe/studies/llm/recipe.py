@@ -10,7 +10,9 @@ import numpy as np
 import pandas as pd
 
 from symprobe.analysis.representation import Representation
+from symprobe.llm.encoding import encode_puzzle, token_count
 from symprobe.llm.formats import FORMATS, NEED_A_TREE
+from symprobe.llm.names import layers_of, model_names
 from symprobe.llm.prompts import Puzzle
 from symprobe.probing import Probe
 from symprobe.runs.jobs import Job, Workspace, finished, job_folder
@@ -50,18 +52,17 @@ def jobs(settings: Settings, run: Path) -> list[Job]:
     puzzles(settings)
     if not settings.model or len(set(settings.model)) < len(settings.model):
         raise SymprobeError("Give one or more different models with --model.")
-    listed = [Job("check", partial(_check, settings))]
+    listed = [Job("check", partial(_fetch, settings), downloads=True)]
     for number, model in enumerate(settings.model, 1):
-        listed.append(Job(f"model-{number}", partial(_read, model, settings), (listed[-1].name,)))
+        work, memory = partial(_read, model, settings), partial(_memory_gb, model, settings)
+        listed.append(Job(f"model-{number}", work, (listed[-1].name,), memory_gb=memory))
     return listed
 
 
 def outcome(settings: Settings, run: Path) -> Outcome:
-    short = [Path(model).name for model in settings.model]
-    names = short if len(set(short)) == len(short) else settings.model
     folders = {
         name: job_folder(run, f"model-{n}")
-        for n, name in enumerate(names, 1)
+        for n, name in enumerate(model_names(settings.model), 1)
         if finished(run, f"model-{n}")
     }
     if not folders:
@@ -72,9 +73,7 @@ def outcome(settings: Settings, run: Path) -> Outcome:
     for name, folder in folders.items():
         for number, ((style, seed), puzzle) in enumerate(posed.items()):
             stored, _ = read_arrays(folder / f"{number}.safetensors")
-            *blocks, last = stored["states"]
-            layers = {str(depth): block for depth, block in enumerate(blocks, 1)}
-            layers[f"{len(blocks) + 1} normed"] = last  # the last state comes after the final norm
+            layers = layers_of(stored["states"])
             space, competence = puzzle.space(stored["tokens"]), puzzle.competence(stored["logits"])
             found = Representation(space.states, layers, name, style, str(seed), details=competence)
             probe.add(Source([found], space))
@@ -85,34 +84,48 @@ def outcome(settings: Settings, run: Path) -> Outcome:
     return probe.outcome("llm", tables, facts={"example": example})
 
 
-def _check(settings: Settings, workspace: Workspace) -> None:
-    from symprobe.llm.model import check_model
+def _fetch(settings: Settings, workspace: Workspace) -> None:
+    """Here, stop early if a model would not fit. For a cluster's nodes, download the models."""
+    from symprobe.llm import loading
 
     for model in settings.model:
-        check_model(model)
+        if workspace.on_cluster:
+            loading.download(model)
+        else:
+            loading.check_fits(model, workspace.device, four_bit=settings.four_bit)
+
+
+def _memory_gb(name: str, settings: Settings, device: str) -> float:
+    from symprobe.llm import loading
+
+    return loading.host_gb(name, device, four_bit=settings.four_bit)
 
 
 def _read(name: str, settings: Settings, workspace: Workspace) -> None:
     import torch
 
-    from symprobe.llm.model import LanguageModel
+    from symprobe.llm import loading
+    from symprobe.llm.reading import Reader
 
-    torch.set_num_threads(loky.cpu_count(only_physical_cores=True))
-    model, posed = LanguageModel.load(name), list(puzzles(settings).values())
-    # All prompts are encoded first, so that one that is too long stops the work at once.
+    if workspace.on_cluster:
+        name = loading.without_network(name)
+    else:
+        torch.set_num_threads(loky.cpu_count(only_physical_cores=True))
+    posed = list(puzzles(settings).values())
+    tokenizer = loading.load_tokenizer(name)
+    how = settings.readout, settings.chat_template
     encoded = [
-        model.encode(
-            p.prompts(settings.preamble), p.directions, settings.readout, settings.chat_template
-        )
-        for p in posed
+        encode_puzzle(tokenizer, puzzle.prompts(settings.preamble), puzzle.directions, *how)
+        for puzzle in posed
     ]
-    longest = max(encoded, key=lambda prompts: len(prompts.ids[0]))
-    batch_size = model.safe_batch_size(longest, settings.batch_size)
-    for number, (puzzle, prompts) in enumerate(zip(posed, encoded, strict=True)):
+    model = loading.load_model(name, workspace.device, four_bit=settings.four_bit)
+    reader = Reader(model, settings.batch_size)
+    # The longest first: if it is too long, the work stops at once, and its check serves the others.
+    order = sorted(range(len(posed)), key=lambda number: -max(map(len, encoded[number].ids)))
+    for done, number in enumerate(order, 1):
         if not (path := workspace.folder / f"{number}.safetensors").exists():
-            states, logits = model.read(prompts, batch_size)
-            tokens = np.array(
-                [model.token_count(f" {n}") for n in puzzle.numbers[puzzle.task.live]]
-            )
+            states, logits = reader.read(encoded[number])
+            nodes = posed[number].numbers[posed[number].task.live]
+            tokens = np.array([token_count(tokenizer, f" {node}") for node in nodes])
             write_arrays(path, {"states": states, "logits": logits, "tokens": tokens})
-        workspace.progress(number + 1, len(posed))
+        workspace.progress(done, len(posed))

@@ -5,6 +5,7 @@ from typing import Literal
 
 from symprobe.settings.analysis import AnalysisSettings
 from symprobe.settings.base import StudySettings, setting
+from symprobe.settings.language import LanguageOptions
 
 PREAMBLE = (
     "You are navigating a maze. The maze is a graph of numbered nodes, and each connection "
@@ -15,7 +16,7 @@ PREAMBLE = (
 
 
 @dataclass(frozen=True)
-class Settings(StudySettings):
+class Settings(LanguageOptions, StudySettings):
     seeds: int = setting(
         10, "Relabellings of the nodes; in a tree, each has its own goal.", at_least=1
     )
@@ -37,8 +38,6 @@ class Settings(StudySettings):
         "goal",
         "Read the last token of the node's number, of the goal sentence, or before the answer.",
     )
-    chat_template: bool = setting(False, "Wrap the prompt in the model's chat template.")
-    batch_size: int = setting(32, "States per forward pass.", at_least=1)
     analysis: AnalysisSettings = AnalysisSettings(relations=("mdp", "policy", "depth"))
 
 

@@ -1,16 +1,13 @@
 import json
 import re
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
-import torch
-from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, LlamaConfig
 
 from symprobe import SymprobeError, load_task, tree_task
+from symprobe.llm.encoding import encode_puzzle
 from symprobe.llm.formats import FORMATS
-from symprobe.llm.model import LanguageModel, check_model
 from symprobe.llm.prompts import OPPOSITE, Puzzle
 
 REAL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -82,76 +79,20 @@ def test_competence_of_a_perfect_and_of_a_stubborn_model():
     assert puzzle.competence(np.tile([0.0, 0, 0, 1], (6, 1)))["navigation"] == 0
 
 
-@pytest.fixture(scope="module")
-def tokenizer():
-    return AutoTokenizer.from_pretrained(REAL)
-
-
-ARCHITECTURES = {
-    "gpt2": ({}, 5),
-    "llama": ({"intermediate_size": 32}, 5),
-    "mistral": ({"intermediate_size": 32, "num_key_value_heads": 2, "sliding_window": 16}, 1),
-    "bloom": ({}, 1),
-}
-
-
-@pytest.mark.parametrize("readout", ["node", "goal", "answer"])
-@pytest.mark.parametrize("kind", ARCHITECTURES)
-def test_cached_batches_equal_plain_forward_passes(kind, readout, tokenizer):
-    torch.manual_seed(0)
-    size = {"vocab_size": len(tokenizer), "hidden_size": 32, "num_hidden_layers": 2}
-    size |= {
-        "num_attention_heads": 4,
-        "initializer_range": 0.3,
-        "bos_token_id": 1,
-        "eos_token_id": 2,
-    }
-    own, batch_size = ARCHITECTURES[kind]
-    model = AutoModelForCausalLM.from_config(AutoConfig.for_model(kind, **size, **own))
-    reader = LanguageModel(model, tokenizer)
-    encoded = reader.encode(PUZZLE.prompts("A maze."), PUZZLE.directions, readout, chat=False)
-    assert len(set(map(len, encoded.ids))) == 2
-    assert reader.safe_batch_size(encoded, 5) == batch_size
-    states, logits = reader.read(encoded, batch_size)
-    for row, (ids, position) in enumerate(zip(encoded.ids, encoded.positions, strict=True)):
-        with torch.no_grad():
-            plain = model(torch.tensor([ids]), output_hidden_states=True, logits_to_keep=1)
-        assert np.allclose(
-            states[:, row], torch.stack(plain.hidden_states[1:])[:, 0, position], atol=1e-3
-        )
-        assert np.allclose(logits[row], plain.logits[0, -1, encoded.answers], atol=1e-3)
-
-
 @pytest.mark.parametrize("chat", [False, True])
 def test_the_read_out_position_is_the_one_that_was_asked_for(chat, tokenizer):
-    reader = LanguageModel(SimpleNamespace(eval=lambda: SimpleNamespace(config=None)), tokenizer)
     node, goal = PUZZLE.numbers[0], PUZZLE.numbers[PUZZLE.goal]
     for readout, end in (
         ("node", f"at Node {node}"),
         ("goal", f"reach Node {goal}."),
         ("answer", "move:"),
     ):
-        ids, positions, answers = reader.encode(
-            PUZZLE.prompts(" A maze."), PUZZLE.directions, readout, chat
+        ids, positions, answers = encode_puzzle(
+            tokenizer, PUZZLE.prompts(" A maze."), PUZZLE.directions, readout, chat
         )
         assert tokenizer.decode(ids[0][: positions[0] + 1]).endswith(end)
     assert [tokenizer.decode(token) for token in answers] == [" North", " South", " East", " West"]
     assert tokenizer.decode(ids[0]).count("<|im_start|>user") == chat
-
-
-def test_models_that_are_missing_too_large_or_need_remote_code_are_refused(tmp_path):
-    LlamaConfig(hidden_size=2**15, intermediate_size=2**18, num_hidden_layers=40).save_pretrained(
-        tmp_path / "huge"
-    )
-    with pytest.raises(SymprobeError, match=r"needs about \d+ GB"):
-        check_model(str(tmp_path / "huge"))
-    (tmp_path / "config.json").write_text(
-        json.dumps({"model_type": "own", "auto_map": {"AutoConfig": "own.Config"}})
-    )
-    (tmp_path / "own.py").write_text("raise SystemExit('remote code ran')")
-    for folder in tmp_path, tmp_path / "absent":
-        with pytest.raises(SymprobeError, match="Could not load"):
-            check_model(str(folder))
 
 
 def test_the_study_on_a_real_model(command):

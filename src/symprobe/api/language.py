@@ -1,0 +1,68 @@
+"""The language models that `probe` is given. transformers is imported only if there are any."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from symprobe.api.domains import StatesLike
+from symprobe.llm.names import model_names
+from symprobe.settings.probe import ProbeSettings
+from symprobe.sources.source import Source
+from symprobe.support.errors import SymprobeError
+from symprobe.support.extras import require
+from symprobe.tasks.domain import Domain
+from symprobe.tasks.prompts import Prompts, read_prompts
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedModel
+
+ModelLike: TypeAlias = "str | Path | PreTrainedModel"
+
+
+@dataclass(frozen=True)
+class LanguageModels:
+    """Each is a name, a folder or a loaded model."""
+
+    models: Sequence[Any] = ()
+    tokenizer: Any = None
+    prompts: Prompts | None = None
+
+    @classmethod
+    def given(
+        cls,
+        model: "ModelLike | Sequence[ModelLike] | None",
+        tokenizer: Any,
+        states: StatesLike | None,
+    ) -> "LanguageModels":
+        if model is None:
+            return NO_MODELS
+        if states is None:
+            raise SymprobeError(
+                "--model needs --states, a table with the columns state and prompt."
+            )
+        require("llm")
+        listed = model if isinstance(model, list | tuple) else [model]
+        models = [str(one) if isinstance(one, Path) else one for one in listed]
+        return cls(models, tokenizer, read_prompts(states))
+
+    def names(self, taken: Collection[str]) -> list[str]:
+        origins = [
+            one if isinstance(one, str) else getattr(one, "name_or_path", "") or "model"
+            for one in self.models
+        ]
+        return model_names(origins, taken)
+
+    def read(self, names: Sequence[str], domain: Domain, settings: ProbeSettings) -> list[Source]:
+        """One after the other, so that only one is in memory."""
+        if self.prompts is None:
+            return []
+        from symprobe.llm.source import read_language_model
+
+        return [
+            read_language_model(model, self.tokenizer, name, self.prompts, domain.space, settings)
+            for model, name in zip(self.models, names, strict=True)
+        ]
+
+
+NO_MODELS = LanguageModels()

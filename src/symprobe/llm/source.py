@@ -1,0 +1,108 @@
+"""A language model on the prompts of a states table, as a `Source`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from symprobe.analysis.join import sample_states
+from symprobe.analysis.relation import encode_labels
+from symprobe.analysis.representation import Representation
+from symprobe.analysis.space import StateSpace
+from symprobe.llm.encoding import encode_texts
+from symprobe.llm.loading import load_model, load_tokenizer
+from symprobe.llm.names import layers_of
+from symprobe.llm.reading import Reader
+from symprobe.llm.surface import with_surface
+from symprobe.llm.wordings import matched_wordings
+from symprobe.settings.probe import ProbeSettings
+from symprobe.sources.source import Source
+from symprobe.support.errors import SymprobeError, listing
+from symprobe.support.types import Ints
+from symprobe.tasks.prompts import Prompts
+
+MAX_STATES = 1500  # each of some hundred surface controls has a number for every pair of states
+MIN_STATES = 3
+
+
+def read_language_model(
+    model: Any,
+    tokenizer: Any,
+    name: str,
+    prompts: Prompts,
+    space: StateSpace,
+    settings: ProbeSettings,
+) -> Source:
+    """`model` is a name, a folder or a loaded model, whose own tokenizer is the default."""
+    space, notes = _prompted_states(space, prompts, settings)
+    prompts = prompts.of(space.index)
+    tokenizer = _tokenizer(model, tokenizer)
+    encoded = encode_texts(tokenizer, prompts.texts, settings.chat_template)
+    _check_told_apart(prompts, encoded.ids)
+    if isinstance(model, str):
+        model = load_model(model, settings.device, four_bit=settings.four_bit)
+    if max(map(max, encoded.ids)) >= len(model.get_input_embeddings().weight):
+        raise SymprobeError(f"The tokenizer has tokens that {name} does not. Pass the model's own.")
+    states, _ = Reader(model, settings.batch_size).read(encoded)
+
+    space, wording = controlled(space, prompts, encoded.ids)
+    trials = list(map(str, wording))
+    found = Representation(prompts.states, layers_of(states), name, trials=trials, notes=notes)
+    return Source([found], space, parts=["prompts"])
+
+
+def controlled(
+    space: StateSpace, prompts: Prompts, tokens: Sequence[Sequence[int]]
+) -> tuple[StateSpace, Ints]:
+    """The states with the surface of their prompts as controls, and each prompt's wording."""
+    state = np.array([space.index[own] for own in prompts.states])
+    if prompts.wordings is None:
+        wording = matched_wordings(encode_labels(prompts.states), tokens)
+    else:
+        wording = encode_labels(prompts.wordings)
+    return with_surface(space, state, wording, prompts.texts, tokens), wording
+
+
+def _prompted_states(
+    space: StateSpace, prompts: Prompts, settings: ProbeSettings
+) -> tuple[StateSpace, list[str]]:
+    """Those that are analysed, chosen before the model runs; and a note on any others."""
+    if not space.relations:
+        raise SymprobeError("There is no relation to test. Add a column of labels to --states.")
+    rows, notes = np.flatnonzero(np.isin(space.states, prompts.states)), []
+    if len(rows) < MIN_STATES:
+        raise SymprobeError(f"The prompts cover {len(rows)} states; {MIN_STATES} are needed.")
+    if lacking := len(space.states) - len(rows):
+        notes.append(f"{lacking} of {len(space.states)} states have no prompt, and are left out.")
+    if len(rows) > (most := min(MAX_STATES, settings.max_states)):
+        notes.append(
+            f"The prompts cover {len(rows):,} states. A sample of {most:,} (seed {settings.seed}) "
+            "was analysed."
+        )
+        rows = sample_states(space, rows, replace(settings, max_states=most))
+    return space.take(rows), notes
+
+
+def _tokenizer(model: Any, given: Any) -> Any:
+    if not isinstance(model, str) and not hasattr(model, "get_input_embeddings"):
+        raise SymprobeError(
+            f"model= takes a name, a folder or a causal model of transformers, not a "
+            f"{type(model).__name__}. Other networks are sources: probe(network, task=...)."
+        )
+    if given is not None:
+        return given
+    if not (origin := model if isinstance(model, str) else model.name_or_path):
+        raise SymprobeError("This model was not loaded by name, so pass its tokenizer= too.")
+    return load_tokenizer(origin)
+
+
+def _check_told_apart(prompts: Prompts, tokens: Sequence[Sequence[int]]) -> None:
+    """A tokenizer may drop letter case or spaces, or not know a symbol."""
+    owners: dict[tuple[int, ...], str] = {}
+    for state, own in zip(prompts.states, tokens, strict=True):
+        if (other := owners.setdefault(tuple(own), state)) != state:
+            raise SymprobeError(
+                f"The model's tokenizer makes the same tokens of the prompts of "
+                f"{listing([other, state])}. Write them with symbols that it tells apart."
+            )
