@@ -140,6 +140,14 @@ class ProbeOptions(TypedDict, total=False):
     """Test each unit by itself too. Default: in recordings."""
     shuffles: Integer
     """Shuffles in that test."""
+    chat_template: bool
+    """Wrap each prompt in the language model's chat template."""
+    batch_size: Integer
+    """Prompts per forward pass."""
+    four_bit: bool
+    """Load the language model in 4 bits. Needs bitsandbytes."""
+    device: str
+    """Where --model runs: cpu, cuda:N, or cuda for all GPUs."""
     layers: Sequence[str] | Array
     """Analyse only these layers."""
     replicates: bool
@@ -649,6 +657,12 @@ class StudyOptions(TypedDict, total=False):
     """DQN's budget on each target."""
     ppo_transfer_updates: Integer
     """PPO's budget on each target."""
+    chat_template: bool
+    """Wrap each prompt in the language model's chat template."""
+    batch_size: Integer
+    """Prompts per forward pass."""
+    four_bit: bool
+    """Load the language model in 4 bits. Needs bitsandbytes."""
     model: Sequence[str] | Array
     """Hub names or folders of causal models to compare."""
     levels: Integer
@@ -660,10 +674,6 @@ class StudyOptions(TypedDict, total=False):
     """The text before the graph."""
     readout: Literal["node", "goal", "answer"]
     """Read the last token of the node's number, of the goal sentence, or before the answer."""
-    chat_template: bool
-    """Wrap the prompt in the model's chat template."""
-    batch_size: Integer
-    """States per forward pass."""
     agents: Literal["train", "zoo"]
     """Train the agents, or download those of the Stable-Baselines3 zoo."""
     checkpoint_minutes: Real
