@@ -12,7 +12,9 @@ from symprobe.analysis.design import Design
 from symprobe.analysis.estimate import pool
 from symprobe.analysis.geometry import Geometry
 from symprobe.analysis.verdicts import ALPHA
-from symprobe.llm.model import LanguageModel
+from symprobe.llm.encoding import encode_puzzle
+from symprobe.llm.loading import load_model, load_tokenizer
+from symprobe.llm.reading import Reader
 from symprobe.studies.llm.recipe import puzzles
 from symprobe.studies.llm.settings import Settings
 
@@ -21,16 +23,17 @@ DRAWS, UNITS, EFFECT = 40, 576, 0.2
 
 def speed():
     settings = Settings(seeds=1)
-    reader, totals = LanguageModel.load(settings.model[0]), np.zeros(2)
+    tokenizer, model = load_tokenizer(settings.model[0]), load_model(settings.model[0], "cpu")
+    reader, totals = Reader(model, settings.batch_size), np.zeros(2)
     print(f"{'format':16}{'tokens':>7}{'plain, s':>10}{'ours, s':>9}{'ratio':>7}")
     for (style, _), puzzle in puzzles(settings).items():
-        encoded = reader.encode(puzzle.prompts(settings.preamble), puzzle.directions, "goal", False)
-        if not totals.any():
-            reader.read(encoded)
+        prompts = puzzle.prompts(settings.preamble)
+        encoded = encode_puzzle(tokenizer, prompts, puzzle.directions, "goal", chat=False)
+        reader.read(encoded)  # checks the shortcut, which a study does only once or twice
         start = time.process_time()
         with torch.inference_mode():
             for ids in encoded.ids:
-                reader.model(torch.tensor([ids]), output_hidden_states=True)
+                model(torch.tensor([ids]), output_hidden_states=True)
         middle = time.process_time()
         reader.read(encoded)
         slow, fast = middle - start, time.process_time() - middle

@@ -1,4 +1,4 @@
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 import pandas as pd
@@ -54,7 +54,7 @@ def summed(features, seed=0):
 
 def test_surface_codes_are_not_encoded_and_a_symmetric_one_beneath_them_is(tokenizer):
     def codes(ids, classes):
-        bag, bigrams = summed(ids), summed([list(zip(i, i[1:], strict=False)) for i in ids], 1)
+        bag, bigrams = summed(ids), summed([list(pairwise(i)) for i in ids], 1)
         return {
             "bag": bag,
             "tanh": np.tanh(bag - bag.mean(axis=0)),

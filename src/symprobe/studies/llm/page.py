@@ -9,12 +9,17 @@ from matplotlib.axes import Axes
 from symprobe.analysis.bootstrap import bootstrap
 from symprobe.analysis.estimate import SMALLEST_EFFECT
 from symprobe.analysis.telling import most_telling
+from symprobe.report.answers import key_numbers, lead_rows, plain_answers
 from symprobe.report.findings import contrasts_section, grid_section
 from symprobe.report.page import Chart, Page, Plot, Section
 from symprobe.report.style import GREY, relation_colour
 from symprobe.report.wording import interval, main_rows, statistics_methods
 from symprobe.runs.outcome import Outcome
 
+SOLVED = 0.9  # the share of starts from which the goal is reached
+FINDINGS = ["source", "condition", "relation", "layer", "similarity", "baseline", "effect"]
+FINDINGS += ["low", "high", "verdict"]
+COMPETENCE = ["optimal_share", "chance", "navigation", "navigation_chance"]
 READOUTS = {
     "node": "the last token of the current node's number",
     "goal": "the last token of the goal sentence",
@@ -23,35 +28,12 @@ READOUTS = {
 
 
 def page(outcome: Outcome) -> Page:
-    summary, settings, training = (
-        main_rows(outcome.tables["summary"]),
-        outcome.facts["settings"],
-        outcome.tables["training"],
-    )
-    groups = summary.groupby(["source", "condition", "relation"], sort=False)
-    telling = pd.DataFrame([most_telling(layers) for _, layers in groups])
-    answer = []
-    for source, own in telling.groupby("source", sort=False):
-        answer.append(f"{source}: {_competence(training[training.source == source])}")
-        for relation, rows in own.groupby("relation", sort=False):
-            counts = "; ".join(
-                f"{word} in {', '.join(formats)}"
-                for word, formats in rows.groupby("verdict").condition
-            )
-            answer.append(f"{source}, {relation}: {counts}.")
-    shown = [
-        "source",
-        "condition",
-        "relation",
-        "layer",
-        "similarity",
-        "baseline",
-        "effect",
-        "low",
-        "high",
-        "verdict",
-    ]
-    shown += ["optimal_share", "chance", "navigation", "navigation_chance"]
+    summary, training = main_rows(outcome.tables["summary"]), outcome.tables["training"]
+    settings, telling = outcome.facts["settings"], lead_rows(summary)
+    answer, details = [], []
+    for source, runs in training.groupby("source", sort=False):
+        answer += [_competence(source, runs), *plain_answers(telling[telling.source == source])]
+        details.append(_next_move(source, runs))
     middle = summary.layer.unique()[summary.layer.nunique() // 2]
     return Page(
         f"Which symmetries of the {summary.task.iloc[0]} does a language model encode?",
@@ -60,20 +42,26 @@ def page(outcome: Outcome) -> Page:
             grid_section(telling, "Verdicts, each at its most telling layer"),
             Section(
                 "Similarity by layer",
-                "The paper's measure, averaged over relabellings.",
+                "How alike related nodes are in each layer, averaged over the numberings, with a "
+                "panel for each model and format. The dashed line is the same for all pairs.",
                 _by_layer(summary, "similarity", "similarity"),
+                terms=("similarity",),
             ),
             Section(
                 "What survives the controls",
-                "Effects with 95% intervals. Dots mark encoded layers.",
+                "How much more alike related nodes are than the controls predict, with 95% "
+                "intervals. Dots mark encoded layers, which must lie above the dotted line even "
+                "after a correction for the number of layers.",
                 _by_layer(summary, "effect", "effects"),
+                terms=("effect",),
             ),
             Section(
                 "Findings beside competence",
                 "The layer with the surest effect, or else the highest similarity. optimal_share "
                 "is the accuracy of the next move, and navigation the share of starts that reach "
                 "the goal.",
-                table=telling[shown].round(2),
+                table=telling[[*FINDINGS, *COMPETENCE]].round(2),
+                folded=True,
             ),
             contrasts_section(outcome, middle),
             Section(
@@ -85,19 +73,31 @@ def page(outcome: Outcome) -> Page:
         f"were read at {READOUTS[settings['readout']]}. The model's move is the likeliest of "
         "those that exist, and it navigates by being asked again at each node. "
         + statistics_methods(outcome.tables["summary"]),
+        key_numbers(_one_for_each_relation(telling)),
+        details,
     )
 
 
-def _competence(runs: pd.DataFrame) -> str:
-    gain, low, high = bootstrap([(runs.optimal_share - runs.chance).groupby(runs.replicate).mean()])
-    solves = runs.navigation.mean() > 0.9
+def _competence(source: str, runs: pd.DataFrame) -> str:
+    reached = runs.navigation.mean()
     return (
-        f"the next move is right in {runs.optimal_share.mean():.0%} of states against "
-        f"{runs.chance.mean():.0%} by chance (difference {interval(gain, low, high)}). It reaches "
-        f"the goal from {runs.navigation.mean():.0%} of starts against "
-        f"{runs.navigation_chance.mean():.0%} by chance"
-        + ("." if solves else ", so it has not solved the task.")
+        f"{source} {'solves' if reached > SOLVED else 'has not solved'} the task: it reaches the "
+        f"goal from {reached:.0%} of starts, against {runs.navigation_chance.mean():.0%} by chance."
     )
+
+
+def _next_move(source: str, runs: pd.DataFrame) -> str:
+    gain, low, high = bootstrap([(runs.optimal_share - runs.chance).groupby(runs.replicate).mean()])
+    return (
+        f"{source}: the next move is right in {runs.optimal_share.mean():.0%} of states against "
+        f"{runs.chance.mean():.0%} by chance (difference {interval(gain, low, high)})."
+    )
+
+
+def _one_for_each_relation(telling: pd.DataFrame) -> pd.DataFrame:
+    """For each model, the format that tells most."""
+    groups = telling.groupby(["source", "relation"], sort=False)
+    return telling.loc[[most_telling(formats).name for _, formats in groups]]
 
 
 def _by_layer(summary: pd.DataFrame, column: str, name: str) -> Chart:
