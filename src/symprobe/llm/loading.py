@@ -90,9 +90,10 @@ def load_model(name: str, device: str, *, four_bit: bool = False) -> Any:
             how["quantization_config"] = BitsAndBytesConfig(  # type: ignore[no-untyped-call]
                 load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=dtype
             )
-        model, report = AutoModelForCausalLM.from_pretrained(
+        loaded: Any = AutoModelForCausalLM.from_pretrained(
             name, trust_remote_code=False, use_safetensors=True, output_loading_info=True, **how
         )
+    model, report = loaded
     if missing := sorted(report["missing_keys"]):
         raise SymprobeError(
             f"{name} lacks {len(missing)} of a causal model's weights, such as {missing[0]}, which "

@@ -70,7 +70,8 @@ def _prompted_states(
     """Those that are analysed, chosen before the model runs; and a note on any others."""
     if not space.relations:
         raise SymprobeError("There is no relation to test. Add a column of labels to --states.")
-    rows, notes = np.flatnonzero(np.isin(space.states, prompts.states)), []
+    rows: Ints = np.flatnonzero(np.isin(space.states, prompts.states))
+    notes = []
     if len(rows) < MIN_STATES:
         raise SymprobeError(f"The prompts cover {len(rows)} states; {MIN_STATES} are needed.")
     if lacking := len(space.states) - len(rows):

@@ -73,7 +73,7 @@ class Surface:
         self._state, self._count = state, int(state.max()) + 1
         self._weight = 1 / np.bincount(state)[state]
         lengths = np.array(list(map(len, prompts)))
-        self.lengths = np.bincount(state, self._weight * lengths)[:, None]
+        self.lengths: Floats = np.bincount(state, self._weight * lengths).astype(float)[:, None]
         whole = np.repeat(np.arange(len(prompts)), lengths)
         bag = self._likeness(whole, np.concatenate(prompts))
 
@@ -183,7 +183,7 @@ class Surface:
 def _varying_parts(prompts: Sequence[Sequence[int]], wording: Ints) -> list[Sequence[int]]:
     """Without the beginning and the end that all prompts of a wording share."""
     parts = list(prompts)
-    for rows in (np.flatnonzero(wording == own) for own in np.unique(wording)):
+    for rows in (np.flatnonzero(wording == own).tolist() for own in np.unique(wording)):
         start = max(len(common_start([prompts[row] for row in rows])) - CONTEXT, 0)
         end = max(len(common_start([prompts[row][start:][::-1] for row in rows])) - CONTEXT, 0)
         for row in rows:
