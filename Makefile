@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test options slurm-check benchmarks
+.PHONY: run test docs figures options test-oldest test-newest install-check slurm-check benchmarks
 
 run: .venv/core
 	$(BIN)/symprobe study labyrinth
@@ -12,11 +12,27 @@ test: .venv/all
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/mkdocs build --strict
 	$(BIN)/pytest --numprocesses 2 --quiet
 
-# After a change to any settings.
+# The manual, as site/index.html. A broken link fails the build.
+docs: .venv/docs
+	$(BIN)/mkdocs build --strict
+
+figures: .venv/core
+	$(BIN)/python scripts/draw_concepts.py
+
+# After a change to any settings, or to the terms that reports explain.
 options: .venv/all
 	$(BIN)/python scripts/write_options.py
+	$(BIN)/python scripts/write_glossary.py
+
+# These three make their own environments outside the checkout. TESTS is passed to pytest.
+test-oldest test-newest: .venv/uv
+	UV=$(BIN)/uv scripts/test_versions.sh $(@:test-%=%) $(TESTS)
+
+install-check: .venv/uv
+	UV=$(BIN)/uv scripts/check_install.sh $(STUDY)
 
 slurm-check: .venv/all
 	scripts/with_slurm.sh $(BIN)/python scripts/slurm_check.py
@@ -35,6 +51,14 @@ benchmarks: .venv/all
 	$(INSTALL) --editable .
 	touch $@
 
+.venv/docs: .venv/core
+	$(INSTALL) --editable ".[docs]"
+	touch $@
+
+.venv/uv: .venv/core
+	$(INSTALL) uv
+	touch $@
+
 .venv/all: .venv/core
-	$(INSTALL) --editable ".[sb3,atari,llm,nwb,slurm,mujoco,box2d,minigrid,dev]"
+	$(INSTALL) --editable ".[sb3,atari,llm,nwb,slurm,mujoco,box2d,minigrid,docs,dev]"
 	touch $@

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Protocol
@@ -167,6 +168,9 @@ class Prepared(Model):
             return inner(rows_of(through(self.stages, np.array(recent), ages), -1), allowed)
 
         return act
+
+    def playing(self) -> AbstractContextManager[Any]:
+        return self.model.playing()
 
     def untrained(self, seed: int = 0) -> "Prepared | None":
         fresh = self.model.untrained(seed)

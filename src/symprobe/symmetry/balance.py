@@ -4,7 +4,6 @@ This sees rare events, such as which leg touches down, that a model of all trans
 """
 
 import numpy as np
-from scipy import sparse
 
 from symprobe.support.types import Floats
 from symprobe.symmetry.evidence import Evidence
@@ -27,9 +26,8 @@ def imbalance(played: Experience, symmetry: Symmetry, tolerance: float) -> Evide
     ours, theirs = (np.column_stack([own, np.ones(len(own))]) for own in (ours, theirs))
     ours, theirs = (own[:, one] * own[:, other] for own in (ours, theirs))
 
-    _, starts, episode = np.unique(played.episodes, return_index=True, return_inverse=True)
-    members = sparse.csr_array((np.ones(len(played)), (episode, np.arange(len(played)))))
-    gaps = _standard_gaps(members @ ours, members @ theirs, tolerance)
+    starts = np.unique(played.episodes, return_index=True)[1]
+    gaps = _standard_gaps(played.episode_sums(ours), played.episode_sums(theirs), tolerance)
     if _standard_gaps(ours[starts], theirs[starts], 0).max() > EVEN or gaps.max() < UNEVEN:
         return None
     worst = int(gaps.argmax())

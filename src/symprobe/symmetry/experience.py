@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from scipy import sparse
 
 from symprobe.mdp.verify import Counterexample
 from symprobe.support.types import Array, Bools, Floats, Ints
@@ -57,7 +58,16 @@ class Experience:
         """(transitions, coordinates), which are one-hot for discrete actions."""
         distinct, which = np.unique(self.actions, axis=0, return_inverse=True)
         flat = np.array([spaces.flatten(self.action_space, action) for action in distinct], float)
-        return flat[which]
+        return flat[which.ravel()]
+
+    @cached_property
+    def episode_index(self) -> Ints:
+        """(transitions,): the episodes, numbered from 0 without gaps."""
+        return np.unique(self.episodes, return_inverse=True)[1]
+
+    def episode_sums(self, values: Floats) -> Floats:
+        """From (transitions, columns) to (episodes, columns), whose rows are independent."""
+        return np.asarray(self._members @ values)
 
     def take(self, rows: Ints | slice) -> "Experience":
         return replace(self, **{name: getattr(self, name)[rows] for name in ARRAYS})
@@ -86,6 +96,11 @@ class Experience:
             np.hstack([own.states, own.action_coordinates, own.outcomes]) for own in (self, image)
         )
         return np.asarray((ours != theirs).any(axis=1))
+
+    @cached_property
+    def _members(self) -> sparse.csr_array:
+        """(episodes, transitions)."""
+        return sparse.csr_array((np.ones(len(self)), (self.episode_index, np.arange(len(self)))))
 
     def outcome_name(self, column: int) -> str:
         size = self.states.shape[1]

@@ -9,19 +9,18 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 from scipy.spatial import KDTree
 
 from symprobe.support.types import Bools, Floats, Ints
 from symprobe.symmetry.evidence import Evidence, unsettled
-from symprobe.symmetry.experience import Experience, in_words, refuted
+from symprobe.symmetry.experience import Experience
+from symprobe.symmetry.gaps import Gaps, among_the_data
 from symprobe.symmetry.generator import Symmetry
 from symprobe.symmetry.predictor import Predictor
 
 MAX_TRANSITIONS, MAX_SIDES = 60_000, 64
 NEIGHBOURS, SLACK = 3, 1.0  # neighbours may be 1 + SLACK times as far as the nearest, for speed
-AMONG_THE_DATA = 0.95  # the share of real transitions that lie as near to others as an image must
-REFUTING, DOUBTFUL = 4.5, 4.0  # standard errors
+DOUBTFUL = 4.0  # standard errors
 MARGIN = 0.12  # a test that cannot exclude an error of this many typical steps has shown nothing
 
 
@@ -50,38 +49,29 @@ class MeanTest:
         tested = self._tested
         image = tested.image(symmetry)
         moved, mapped = tested.moved_in(image), self._matched(image)
-        radius = np.quantile(self._real.distance, AMONG_THE_DATA)
-        real, covered = (moved & (own.distance <= radius) for own in (self._real, mapped))
+        real, covered = among_the_data(moved, self._real.distance, mapped.distance)
         if not (real.any() and covered.any()):
             return Evidence("undecided", np.nan, len(tested), "No image lies where there are data.")
-        gaps, noises = [], []
+        sizes, noises = [], []
         for side in range(mapped.weights.shape[1]):
             parts = self._parts(mapped, covered, side) - self._parts(self._real, real, side)
-            gaps.append(np.abs(parts.sum(axis=0)))
+            sizes.append(np.abs(parts.sum(axis=0)))
             noises.append(np.sqrt(len(parts)) * parts.std(axis=0, ddof=1))
-        gap, noise = np.array(gaps), np.array(noises)  # (weights, outcomes)
-        least = (gap - REFUTING * noise).max(axis=0)
-        if least.max() > self.tolerance:
-            column = int(least.argmax())
-            row = int(np.argmax(np.where(covered, np.abs(mapped.residuals[:, column]), -1)))
-            reason = (
-                f"Over {len(tested):,} transitions, {self.model.outcome_name(tested, column)} "
-                f"differs on average from that of the images by at least {least.max():.0%} of a "
-                f"typical step. For one, {in_words(tested, row)}."
-            )
-            return refuted(float(least.max()), tested, row, image.observations[row], reason)
-        bound = float(np.max(gap + 2 * noise))
-        doubtful = (gap > np.maximum(DOUBTFUL * noise, self.tolerance)).any()
-        if doubtful or bound > MARGIN + self.tolerance:
-            return unsettled(bound, len(tested))
-        return Evidence("statistically", bound, len(tested))
+        missed = np.where(covered[:, None], np.abs(mapped.residuals), -1)
+        gaps = Gaps(tested, image, np.array(sizes), np.array(noises), missed)
+        if refutation := gaps.refutation(self.model, self.tolerance):
+            return refutation
+        doubtful = (gaps.size > np.maximum(DOUBTFUL * gaps.noise, self.tolerance)).any()
+        if doubtful or gaps.bound > MARGIN + self.tolerance:
+            return unsettled(gaps.bound, len(tested))
+        return Evidence("statistically", gaps.bound, len(tested))
 
     def _parts(self, own: Matched, kept: Bools, side: int) -> Floats:
         """(episodes, outcomes): each one's part in the mean gap, by its rows and as a neighbour."""
         weights = own.weights[:, side] * kept / kept.sum()
         lent = np.bincount(own.nearest.ravel(), weights.repeat(NEIGHBOURS), len(kept)) / NEIGHBOURS
         rows = weights[:, None] * own.residuals - lent[:, None] * self._real.residuals
-        return np.asarray(self._members @ rows)
+        return self._tested.episode_sums(rows)
 
     def _matched(self, experience: Experience) -> Matched:
         position = self.model.position(experience)
@@ -104,19 +94,10 @@ class MeanTest:
         return self._matched(self._tested)
 
     @cached_property
-    def _episode(self) -> Ints:
-        return np.unique(self._tested.episodes, return_inverse=True)[1]
-
-    @cached_property
-    def _members(self) -> sparse.csr_array:
-        """(episodes, transitions)."""
-        count = len(self._episode)
-        return sparse.csr_array((np.ones(count), (self._episode, np.arange(count))))
-
-    @cached_property
     def _halves(self) -> list[tuple[Ints, Ints, KDTree]]:
         """For each half of the episodes: its rows, and the rows and the tree of the other."""
-        half = np.random.default_rng(0).permutation(self._episode.max() + 1)[self._episode] % 2
+        episode = self._tested.episode_index
+        half = np.random.default_rng(0).permutation(episode.max() + 1)[episode] % 2
         one, other = np.flatnonzero(half == 0), np.flatnonzero(half == 1)
         position = self.model.position(self._tested)
         return [(one, other, KDTree(position[other])), (other, one, KDTree(position[one]))]

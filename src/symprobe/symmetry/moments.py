@@ -5,7 +5,7 @@ So moments rule out nearly all signed permutations, and propose the few that are
 """
 
 import numpy as np
-from scipy import stats
+from scipy.special import stdtrit
 
 from symprobe.support.types import Floats, Ints
 from symprobe.symmetry.experience import Experience
@@ -40,7 +40,7 @@ class Moments:
         self._blocks = [np.flatnonzero(block == number) for number in range(block.max() + 1)]
         self._rows = len(experience) / len(self._blocks)
         tests = 10 * self.size**2
-        self._limit = float(stats.t.isf(MISS / tests, len(self._blocks) - 1))
+        self._limit = -float(stdtrit(len(self._blocks) - 1, MISS / tests))  # Student's t
 
         signed = level, change, level * reward[:, None], level * ends
         self._alone = [self._means(feature, signed=True) for feature in signed]

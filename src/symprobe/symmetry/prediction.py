@@ -10,14 +10,14 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 from scipy.spatial import KDTree
 
-from symprobe.support.types import Bools, Floats, Ints
+from symprobe.support.types import Bools, Floats
 from symprobe.symmetry.evidence import Evidence, unsettled
-from symprobe.symmetry.experience import Experience, in_words, refuted, shown
+from symprobe.symmetry.experience import Experience
+from symprobe.symmetry.gaps import Gaps, among_the_data
 from symprobe.symmetry.generator import Symmetry
-from symprobe.symmetry.means import AMONG_THE_DATA, MeanTest
+from symprobe.symmetry.means import MeanTest
 from symprobe.symmetry.predictor import Predictor
 
 MIN_EPISODES, MIN_TRANSITIONS = 24, 1_000
@@ -25,7 +25,6 @@ TOO_LITTLE = f"A test needs {MIN_TRANSITIONS:,} transitions in {MIN_EPISODES} ep
 MAX_FITTED, MAX_HELD_OUT, GLANCE = 12_000, 5_000, 100
 NEIGHBOURS = 5
 MIN_COVERED = 0.25
-STANDARD_ERRORS = 4.5
 MARGIN = 0.06  # a test that cannot exclude an error of this many typical steps has shown nothing
 POWER = 3  # nor has one in which a sham of the map would not be this many times as far off
 
@@ -47,7 +46,7 @@ class PredictionTest:
 
     def __init__(self, experience: Experience, tolerance: float) -> None:
         self._tolerance, self._count = tolerance, len(experience)
-        episode = np.unique(experience.episodes, return_inverse=True)[1]
+        episode = experience.episode_index
         self.enough_data = episode.max() + 1 >= MIN_EPISODES and len(episode) >= MIN_TRANSITIONS
         if not self.enough_data:
             return
@@ -62,7 +61,6 @@ class PredictionTest:
         self._tree = KDTree(self._model.position(reference))
         self._usual = self._model.errors(reference)
         self._real = self._scored(self._held_out)
-        self._radius = np.quantile(self._real.distance, AMONG_THE_DATA)
         self._means = MeanTest(experience, self._model, tolerance)
 
     def __call__(self, symmetry: Symmetry) -> Evidence:
@@ -72,37 +70,29 @@ class PredictionTest:
         image = tested.image(symmetry)
         mapped = self._scored(image)
         moved = tested.moved_in(image)
-        real, covered = (moved & (own.distance <= self._radius) for own in (self._real, mapped))
+        real, covered = among_the_data(moved, self._real.distance, mapped.distance)
         if not moved.any():
             return Evidence("undecided", np.nan, len(tested), "The map moves none of the data.")
         if (share := covered.sum() / moved.sum()) < MIN_COVERED or not real.any():
             reason = f"Only {share:.0%} of the images lie where there are data."
             return Evidence("undecided", np.nan, len(tested), reason)
 
-        episode = np.unique(tested.episodes, return_inverse=True)[1]
-        ours, our_noise = _mean_by_episode(self._real.errors, real, episode)
-        theirs, their_noise = _mean_by_episode(mapped.errors, covered, episode)
-        gap = np.abs(theirs - ours)
-        noise = np.sqrt(((their_noise - our_noise) ** 2).sum(axis=0))
-        worst = int(np.argmax(gap - STANDARD_ERRORS * noise))
-        if gap[worst] - STANDARD_ERRORS * noise[worst] > self._tolerance:
-            column = worst % self._model.outcomes
-            row = int(np.argmax(np.where(covered, np.abs(mapped.errors[:, column]), -1)))
-            reason = (
-                f"Over {len(tested):,} transitions, {self._model.outcome_name(tested, column)} "
-                f"differs from that of the images by {gap[worst]:.0%} of a typical step. For one, "
-                f"{in_words(tested, row)}, but near "
-                f"{shown(image.observations[row])}, action {shown(image.actions[row])} does "
-                "nothing like the image of that."
-            )
-            return refuted(float(gap[worst]), tested, row, image.observations[row], reason)
+        outcomes = self._model.outcomes
+        ours, our_noise = _mean_by_episode(tested, self._real.errors, real)
+        theirs, their_noise = _mean_by_episode(tested, mapped.errors, covered)
+        size = np.abs(theirs - ours).reshape(-1, outcomes)
+        noise = np.linalg.norm(their_noise - our_noise, axis=0).reshape(-1, outcomes)
+        missed = np.where(covered[:, None], np.abs(mapped.errors[:, :outcomes]), -1)
+        gaps = Gaps(tested, image, size, noise, missed)
+        if refutation := gaps.refutation(self._model, self._tolerance):
+            return refutation
         means = self._means(symmetry)
         if not means.accepted:
             return means
-        bound = float(np.max(gap + 2 * noise))
-        if bound > min(MARGIN + self._tolerance, self._sham_gap(image, moved) / POWER):
-            return unsettled(max(bound, means.error), len(tested))
-        return replace(means, error=max(bound, means.error))
+        bound = max(gaps.bound, means.error)
+        if gaps.bound > min(MARGIN + self._tolerance, self._sham_gap(image, moved) / POWER):
+            return unsettled(bound, len(tested))
+        return replace(means, error=bound)
 
     def surprise(self, symmetry: Symmetry) -> float:
         """The model's mean error on a few images: a quick way to rank candidates."""
@@ -132,8 +122,7 @@ class PredictionTest:
         return Scored(distances.mean(axis=1), np.hstack([errors, *by_side]))
 
 
-def _mean_by_episode(values: Floats, kept: Bools, episode: Ints) -> tuple[Floats, Floats]:
+def _mean_by_episode(tested: Experience, values: Floats, kept: Bools) -> tuple[Floats, Floats]:
     """The mean of the kept rows, and (episodes, columns): each episode's part of its error."""
     mean = values[kept].mean(axis=0)
-    members = sparse.csr_array((kept / kept.sum(), (episode, np.arange(len(episode)))))
-    return mean, members @ (values - mean)
+    return mean, tested.episode_sums((values - mean) * (kept / kept.sum())[:, None])

@@ -1,6 +1,7 @@
 """What a domain needs of an agent, whatever it is made of."""
 
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -88,6 +89,10 @@ class Model(Protocol):
 
     def player(self) -> Player:
         """For one new episode."""
+
+    def playing(self) -> AbstractContextManager[Any]:
+        """Around an episode: what its player would do at every step is then done only once."""
+        return nullcontext()
 
     def untrained(self, seed: int = 0) -> "Model | None":
         """The same network with fresh weights, if it can be made."""

@@ -3,8 +3,10 @@
 import random
 import warnings
 from collections import namedtuple
+from dataclasses import replace
 from itertools import pairwise
 
+import gymnasium as gym
 import numpy as np
 import pytest
 import torch
@@ -16,6 +18,7 @@ from torch.nn.utils import parametrizations
 import symprobe
 from symprobe import Mirror, SymprobeError, load_task
 from symprobe.sources.network import Network
+from symprobe.tasks.environments.playing import Game
 
 ROOM = load_task("room-small")
 
@@ -118,7 +121,8 @@ def test_noise_and_hidden_state_are_refused_and_undone(pole, model_of):
         module.calls += 1
         return module.fc(x) + module.calls
 
-    counter = Custom(count, fc=nn.Linear(4, 8), calls=nn.Buffer(torch.zeros(())))
+    counter = Custom(count, fc=nn.Linear(4, 8))
+    counter.register_buffer("calls", torch.zeros(()))
     noisy = Custom(lambda m, x: F.dropout(m.fc(x)), fc=nn.Linear(4, 8))
     for module in counter, noisy:
         with pytest.raises(SymprobeError, match="differently a second time"):
@@ -285,6 +289,22 @@ def test_an_embedding_of_numbered_states_is_shown_their_numbers(examined):
     module = nn.Sequential(nn.Embedding(16, 8), nn.Linear(8, 4))
     found = examined(module, "FrozenLake-v1")
     assert close(found.responses.layers["0"], module[0].weight[list(map(int, found.space.states))])
+
+
+def test_an_episode_sets_the_module_at_rest_once_and_leaves_gradients_to_the_environment(
+    pole, model_of
+):
+    module, during = nn.Sequential(nn.Linear(4, 8), nn.BatchNorm1d(8), nn.Linear(8, 2)), []
+
+    def watch(observation):
+        during.append((module.training, torch.is_grad_enabled()))
+        return observation
+
+    env = gym.wrappers.TransformObservation(gym.make("CartPole-v1"), watch, None)
+    game = Game(replace(pole.simulator, env=env), model_of(module, pole))
+    assert game.episode(0).score == len(during) - 1
+    assert set(during) == {(False, True)}
+    assert module.training
 
 
 def test_probing_leaves_the_module_and_every_generator_as_they_were(monkeypatch):

@@ -10,12 +10,8 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 import numpy as np
 
 from symprobe.sources.functions.forms import as_array
-from symprobe.sources.functions.layout import (
-    TOLERANCE,
-)
-from symprobe.sources.functions.outputs import (
-    named_parts,
-)
+from symprobe.sources.functions.layout import TOLERANCE
+from symprobe.sources.functions.outputs import named_parts
 from symprobe.sources.network import Network
 from symprobe.support.errors import SymprobeError
 from symprobe.support.types import Array
@@ -56,6 +52,10 @@ class Callee(Protocol):
 
     def guard(self) -> AbstractContextManager[Any]:
         """All calls are made inside it."""
+        return nullcontext()
+
+    def playing(self) -> AbstractContextManager[Any]:
+        """As `Model.playing`: the part of the guard that can stay up while an environment steps."""
         return nullcontext()
 
     def review(self, inputs: Callable[[], Any], count: int) -> Review:

@@ -1,6 +1,7 @@
 """A function from observations to arrays, as a model."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -11,20 +12,8 @@ from gymnasium import spaces
 from symprobe.analysis.representation import INPUT_LAYER
 from symprobe.sources.functions.callee import Callee, Form, Pass
 from symprobe.sources.functions.forms import unflattened
-from symprobe.sources.functions.layout import (
-    LARGER,
-    Layout,
-    arranged,
-    find_layout,
-    spread,
-)
-from symprobe.sources.functions.outputs import (
-    OUTPUT,
-    Output,
-    Roles,
-    deciding_layers,
-    find_roles,
-)
+from symprobe.sources.functions.layout import LARGER, Layout, arranged, find_layout, spread
+from symprobe.sources.functions.outputs import OUTPUT, Output, Roles, deciding_layers, find_roles
 from symprobe.sources.functions.stepping import respond_with
 from symprobe.sources.network import Network
 from symprobe.support.errors import SymprobeError
@@ -88,6 +77,9 @@ class FunctionModel(Model):
 
         return act
 
+    def playing(self) -> AbstractContextManager[Any]:
+        return self.callee.playing()
+
     def untrained(self, seed: int = 0) -> "FunctionModel | None":
         fresh = self.callee.untrained(seed)
         return replace(self, callee=fresh) if fresh else None
@@ -110,7 +102,7 @@ def function_model(
     callee: Callee,
     network: Network,
     interface: Interface,
-    numbered: spaces.Discrete[Any] | None = None,
+    numbered: "spaces.Discrete[Any] | None" = None,
 ) -> FunctionModel:
     """Try it on a few of the domain's observations, to learn how it is called and read."""
     seen = np.arange(numbered.n) if numbered else interface.examples

@@ -1,5 +1,6 @@
 """A Stable-Baselines3 policy as a model."""
 
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -24,7 +25,7 @@ from symprobe.sources.sb3.building import build_policy
 from symprobe.sources.sb3.layers import short_layers
 from symprobe.sources.torch.fresh import fresh_copy
 from symprobe.sources.torch.tracing import tracing
-from symprobe.sources.torch.untouched import untouched
+from symprobe.sources.torch.untouched import at_rest, untouched
 from symprobe.support.errors import SymprobeError
 from symprobe.support.files import read_arrays
 from symprobe.support.types import Array, Bools, Ints
@@ -68,6 +69,9 @@ class PolicyModel(Model):
             return actions[0]
 
         return act
+
+    def playing(self) -> AbstractContextManager[Any]:
+        return at_rest(self.policy)
 
     def respond(self, observations: Any, context: Context = ALONE) -> Responses:
         count = count_of(observations)

@@ -22,7 +22,7 @@ from symprobe.sources.functions.outputs import named_parts
 from symprobe.sources.network import Network
 from symprobe.sources.torch.fresh import fresh_copy
 from symprobe.sources.torch.tracing import Greedy, Trace, submodules, tracing
-from symprobe.sources.torch.untouched import device_of, generators_kept, untouched
+from symprobe.sources.torch.untouched import at_rest, device_of, generators_kept, untouched
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.types import Array
 from symprobe.tasks.examination import Interface
@@ -79,6 +79,9 @@ class Module(Callee):
 
     def guard(self) -> AbstractContextManager[Any]:
         return untouched(self.module)
+
+    def playing(self) -> AbstractContextManager[Any]:
+        return at_rest(self.module)
 
     def run(self, inputs: Any, count: int, memory: Any, *, layers: bool = True) -> Pass:
         if not layers:

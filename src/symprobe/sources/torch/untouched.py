@@ -7,7 +7,9 @@ from contextlib import ExitStack, contextmanager
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
+
+_resting: set[int] = set()  # the ids of the modules that are `at_rest`
 
 
 @contextmanager
@@ -28,31 +30,41 @@ def generators_kept(seed: int | None = None) -> Iterator[None]:
 
 @contextmanager
 def untouched(module: nn.Module) -> Iterator[None]:
-    """The module in evaluation mode, uncompiled and without gradients.
+    """For calling the module: it is `at_rest`, and records no gradients."""
+    with torch.inference_mode(False), torch.no_grad(), at_rest(module):
+        yield
+
+
+@contextmanager
+def at_rest(module: nn.Module) -> Iterator[None]:
+    """The module in evaluation mode, and uncompiled.
 
     Afterwards it has its own attributes and buffers back, whatever its `forward` did to them.
+    Inside, entering again costs nothing, so an episode enters once for all its steps.
     """
+    if id(module) in _resting:
+        yield
+        return
     parts = [part for part in module.modules() if not is_compiled(part)]
     scripted = [(p, p.training) for p in parts if _scripted(p) and hasattr(p, "training")]
     saved = [(vars(part), dict(vars(part))) for part in parts if not _scripted(part)]
     with ExitStack() as stack:
-        stack.enter_context(torch.inference_mode(False))
-        stack.enter_context(torch.no_grad())
-        if "torch._dynamo" in sys.modules:  # else nothing is compiled, and importing it is slow
+        # Without dynamo nothing is compiled, and importing it is slow. Torch 2.6 brought stances.
+        if "torch._dynamo" in sys.modules and hasattr(torch.compiler, "set_stance"):
             stack.enter_context(torch.compiler.set_stance("force_eager"))
         if (device := device_of(module)).type != "cpu":
             stack.enter_context(torch.random.fork_rng([device], device_type=device.type))
         try:
+            _resting.add(id(module))
             for attributes, _ in saved:
                 attributes["training"] = False
                 if buffers := attributes["_buffers"]:
-                    attributes["_buffers"] = {
-                        name: None if b is None else b.clone() for name, b in buffers.items()
-                    }
+                    attributes["_buffers"] = _copied(buffers)
             for part, _ in scripted:
                 part.training = False
             yield
         finally:
+            _resting.remove(id(module))
             for attributes, before in saved:
                 attributes.clear()
                 attributes.update(before)
@@ -67,6 +79,11 @@ def device_of(module: nn.Module) -> torch.device:
 def is_compiled(module: nn.Module) -> bool:
     """Whether it is the wrapper that `torch.compile` puts around a module."""
     return "_orig_mod" in module._modules
+
+
+@torch.inference_mode(False)
+def _copied(buffers: dict[str, Tensor | None]) -> dict[str, Tensor | None]:
+    return {name: None if b is None else b.detach().clone() for name, b in buffers.items()}
 
 
 def _scripted(module: nn.Module) -> bool:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+import scipy
 from scipy.spatial.distance import cdist
 
 from symprobe.support.types import Array, Ints
@@ -87,7 +87,7 @@ def completed(verifier: Verifier, candidate: Symmetry, states: Array | None = No
     # (signs, from, to). Among equals, a coordinate stays as it is.
     costs = np.array([cdist(sign * ours, theirs, "cityblock") for sign in (1, -1)])
     costs[0] -= 1e-9 * np.eye(len(derived))
-    origins, images = linear_sum_assignment(costs.min(axis=0))
+    origins, images = scipy.optimize.linear_sum_assignment(costs.min(axis=0))
     assert isinstance(candidate.observations, SignedPermutation)
     to, sign = candidate.observations.to.copy(), candidate.observations.sign.copy()
     to[derived], sign[derived] = derived[images], 1 - 2 * costs.argmin(axis=0)[origins, images]

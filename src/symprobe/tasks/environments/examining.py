@@ -70,7 +70,8 @@ class EnvironmentExaminer(Examiner):
             stages = {"untrained": fresh.respond(seen, context), **stages}
         # The environment gives masks for the real state, not for its image.
         player = game.player if model.acts and not game.masked else None
-        behaviour = behaviour_table(own, stages, player, scores)
+        with game.playing():
+            behaviour = behaviour_table(own, stages, player, scores)
         return replace(found, tables={"behaviour": behaviour} if len(behaviour) else {})
 
     def competence(self, model: Model, terms: Terms) -> Mapping[str, float]:
@@ -108,7 +109,8 @@ class EnvironmentExaminer(Examiner):
         played, picked = self._sampled(game, greedy)
         # Masks that come in `info` cannot be handed to a player that another runs.
         player = game.player if greedy and not game.masked else None
-        own = environment.on(joined(played)[0][picked], player)
+        with game.playing():
+            own = environment.on(joined(played)[0][picked], player)
         if with_history:
             return own, *_mapped_histories(own, played, picked)
         return own, own.observations, ALONE

@@ -1,6 +1,7 @@
 """A model at play in an environment, and the states that it meets."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -38,6 +39,13 @@ class Game:
 
     def episode(self, seed: int, exploration: float = 0.0) -> Episode:
         """`exploration` is the share of random actions."""
+        with self.playing():
+            return self._episode(seed, exploration)
+
+    def playing(self) -> AbstractContextManager[Any]:
+        return self.model.playing() if self.model else nullcontext()
+
+    def _episode(self, seed: int, exploration: float) -> Episode:
         env, rng = self.simulator.env, np.random.default_rng(seed)
         act = self.model.player() if self.model and self.model.acts else None
         observations, masks, score = [], [], 0.0

@@ -1,0 +1,49 @@
+#!/usr/bin/env bash
+# Install symprobe as its users do, each time into a new environment outside the checkout.
+#
+#   make install-check                            The wheel, a git URL, and each extra alone
+#   make install-check STUDY="--budget 0.02"      The same, with a shorter main job
+#
+# The git URL installs the last commit. Arguments are passed to `symprobe study labyrinth`.
+set -euo pipefail
+checkout=$(cd "$(dirname "$0")/.." && pwd)
+uv=$(realpath "$(command -v "${UV:-uv}")")
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+unset PYTHONPATH
+
+install() {
+    echo "== $1"
+    rm -rf venv
+    "$uv" venv --quiet --python "${UV_PYTHON:-3.11}" venv
+    "$uv" pip install --quiet --python venv --constraint "$checkout/constraints.txt" "$1"
+}
+
+"$uv" build --quiet --out-dir dist "$checkout"
+wheel=$(echo "$scratch"/dist/*.whl)
+
+for origin in "$wheel" "git+file://$checkout"; do
+    install "$origin"
+    rm -rf run
+    venv/bin/symprobe study labyrinth --out run "$@"
+    test -s run/report.html
+done
+
+# What each extra is for, as far as that needs neither training nor a download.
+declare -A uses=(
+    [sb3]="import symprobe.sources.sb3.loading"
+    [mujoco]="import gymnasium; gymnasium.make('Swimmer-v5').reset()"
+    [box2d]="import gymnasium; gymnasium.make('LunarLander-v3').reset()"
+    [minigrid]="import symprobe; symprobe.load_task('MiniGrid-Empty-5x5-v0')"
+    [atari]="import symprobe.studies.pong.recipe, symprobe.studies.transfer.recipe"
+    [llm]="import symprobe.llm.model, symprobe.studies.llm.recipe"
+    [nwb]="import pynwb, symprobe.sources.recordings.nwb"
+    [slurm]="import submitit, symprobe.runs.slurm"
+)
+for extra in "${!uses[@]}"; do
+    install "${wheel}[$extra]"
+    venv/bin/python -c "from symprobe.support.extras import require; require('$extra')
+${uses[$extra]}"
+done
+echo "Every install works."

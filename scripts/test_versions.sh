@@ -1,0 +1,36 @@
+#!/usr/bin/env bash
+# Run the tests against the oldest or the newest versions that pyproject.toml allows.
+#
+#   make test-oldest [TESTS="tests/mdp -x"]     Python 3.11, with every lower bound
+#   make test-newest [TESTS=...]                Python 3.14, with the latest of everything
+#
+# uv finds or fetches the interpreter; UV_PYTHON names another. VENV keeps the environment.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+which=$1
+shift
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+export VIRTUAL_ENV=${VENV:-$scratch/venv} NUMBA_CACHE_DIR=${NUMBA_CACHE_DIR:-$scratch/numba}
+uv=${UV:-uv}
+# Gymnasium's box2d extra needs a compiler and SWIG at both ends of the range.
+extras=(--extra={sb3,llm,nwb,slurm,mujoco,minigrid})
+
+newest() {
+    "$uv" venv --quiet --allow-existing --python "${UV_PYTHON:-3.14}" "$VIRTUAL_ENV"
+    "$uv" pip install --quiet --upgrade --editable . -r pyproject.toml "${extras[@]}" \
+        --extra=atari --extra=dev
+    "$VIRTUAL_ENV/bin/python" -m pytest --quiet "$@"
+}
+
+oldest() {
+    "$uv" venv --quiet --allow-existing --python "${UV_PYTHON:-3.11}" "$VIRTUAL_ENV"
+    "$uv" pip install --quiet --resolution lowest-direct -r pyproject.toml "${extras[@]}"
+    # The test tools may be new, but must not raise what is under test.
+    "$uv" pip freeze --quiet --exclude-editable >"$scratch/oldest.txt"
+    "$uv" pip install --quiet --constraint "$scratch/oldest.txt" --editable ".[dev]" Box2D
+    mapfile -t left_out < <(grep -v '^#' tests/not-on-oldest.txt)
+    "$VIRTUAL_ENV/bin/python" -m pytest --quiet "${left_out[@]}" "$@"
+}
+
+"$which" "$@"
