@@ -12,7 +12,6 @@ test: .venv/all
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/mkdocs build --strict
 	$(BIN)/pytest --numprocesses 2 --quiet
 
 # The manual, as site/index.html. A broken link fails the build.
