@@ -11,7 +11,8 @@ from scipy.spatial.distance import cdist
 import symprobe
 from symprobe.analysis.battery import draws
 from symprobe.analysis.battery.codes import Code
-from symprobe.analysis.layout import path_distances, spacing_of
+from symprobe.analysis.layout import spacing_of
+from symprobe.analysis.paths import undirected
 from symprobe.tasks.states import read_states
 
 
@@ -92,7 +93,8 @@ def first_codes(space):
     kinds = [stripes, tiles, polar, fields_of_all_sizes, fields_near_one_spot, several_fields]
     kinds += [binary_digits, deep_tanh, winners, voronoi_zones, one_axis]
     if space.links is not None:
-        linked = (path_distances(space) == 1) + np.eye(len(place))
+        linked = undirected(space)[space.graph_nodes][:, space.graph_nodes].toarray()
+        np.fill_diagonal(linked, 1)
         walk = linked / linked.sum(axis=1, keepdims=True)
         successors = np.linalg.inv(np.eye(len(place)) - 0.95 * walk)
 

@@ -10,7 +10,8 @@ from symprobe.analysis.collapse import collapse_notes
 from symprobe.analysis.components import Sketches
 from symprobe.analysis.contrasts import Group
 from symprobe.analysis.findings import finding_tables
-from symprobe.analysis.measurement import Key, Measurer, Scores
+from symprobe.analysis.measurement import Key, Scores
+from symprobe.analysis.measurer import Measurer
 from symprobe.analysis.pooling import Snapshot
 from symprobe.analysis.representation import Representation
 from symprobe.analysis.space import StateSpace

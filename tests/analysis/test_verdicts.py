@@ -7,14 +7,12 @@ import symprobe
 from symprobe import Representation, load_task
 from symprobe.analysis.battery.codes import decoys
 from symprobe.analysis.battery.draws import label_code
-from symprobe.analysis.design import Design
 from symprobe.analysis.estimate import Estimate, Variance, pool
-from symprobe.analysis.geometry import Geometry, RepeatedGeometry, Repeats
+from symprobe.analysis.geometry import Geometry
 from symprobe.analysis.layout import displacement_levels
 from symprobe.analysis.pairs import FixedEffects, Pairs
 from symprobe.analysis.regression import Fit, Regressors, Stratified
-from symprobe.analysis.relation import Relation
-from symprobe.analysis.space import StateSpace
+from symprobe.analysis.repeats import RepeatedGeometry, Repeats
 
 RNG = np.random.default_rng
 
@@ -47,9 +45,7 @@ def test_the_papers_measure_on_the_reference_agents(
 def test_the_effect_is_the_coefficient_of_an_explicit_regression():
     rng, n = RNG(0), 18
     labels, value, code = rng.integers(5, size=n), rng.integers(3, size=n), rng.normal(size=(n, 7))
-    space = StateSpace(
-        list(map(str, range(n))), [Relation("own", labels)], value=value.astype(float)
-    )
+    states = pd.DataFrame({"state": range(n), "own": labels, "value": value})
     first, second = np.triu_indices(n, 1)
     blocks = pd.get_dummies(
         3 * np.maximum(value[first], value[second]) + np.minimum(value[first], value[second])
@@ -59,8 +55,8 @@ def test_the_effect_is_the_coefficient_of_an_explicit_regression():
     )
     centred = code - code.mean(axis=0)
     products = (centred[first] * centred[second]).sum(axis=1) / (centred**2).sum(axis=1).mean()
-    expected = np.linalg.lstsq(columns.astype(float), products)[0][0]
-    assert Design(space).estimate(Geometry(code))["own"].effect == pytest.approx(expected)
+    expected = np.linalg.lstsq(columns.astype(float), products, rcond=None)[0][0]
+    assert rows(code, states=states).effect["own"] == pytest.approx(expected)
 
 
 def test_terms_for_displacement_give_the_coefficient_of_an_explicit_regression():
@@ -75,14 +71,14 @@ def test_terms_for_displacement_give_the_coefficient_of_an_explicit_regression()
         == len(set(zip(levels, *offsets.T, strict=True)))
     )
 
-    regressors = Regressors([related], levels)
+    regressors = Regressors(pairs, [related], levels)
     model = Stratified(regressors, FixedEffects(pairs, value))
-    moments = model.moments(outcome, regressors.project(outcome))
-    found = Fit(model, [0, *regressors.level_columns]).coefficients(moments.products)[0]
+    moments = model.moments(outcome[:, None], regressors.project(outcome[:, None]))
+    found = Fit(model, [0, *regressors.level_columns]).coefficients(moments.products)[0, 0]
     states = np.eye(30)[pairs.first] + np.eye(30)[pairs.second]
     dummies = [pd.get_dummies(kind) for kind in (levels, pairs.blocks(value))]
     columns = np.column_stack([related, *dummies, states]).astype(float)
-    assert found == pytest.approx(np.linalg.lstsq(columns, outcome)[0][0])
+    assert found == pytest.approx(np.linalg.lstsq(columns, outcome, rcond=None)[0][0])
 
 
 def test_a_value_code_scores_high_and_is_blamed_on_value(labyrinth):

@@ -35,7 +35,7 @@ def test_every_parameter_has_a_type(name):
 
 
 def test_help_describes_each_option():
-    assert inspect.signature(symprobe.probe).parameters["max_states"].default == 4096
+    assert inspect.signature(symprobe.probe).parameters["max_states"].default == 250_000
     assert "layers: Analyse only these layers." in symprobe.probe.__doc__
     assert "robustness:" in symprobe.study.__doc__
 

@@ -11,6 +11,7 @@ from symprobe.analysis.pairs import Pairs
 from symprobe.analysis.relation import encode_labels
 from symprobe.analysis.representation import UNTRAINED_STEP, Representation
 from symprobe.analysis.space import StateSpace
+from symprobe.analysis.terrain import Terrain
 from symprobe.settings.analysis import AnalysisSettings
 from symprobe.support.errors import SymprobeError
 from symprobe.support.types import Floats
@@ -35,8 +36,8 @@ def agreement(
     brain, other = (r.take(np.flatnonzero(np.isin(r.states, shared))) for r in (brain, other))
     settings = AnalysisSettings(max_states=MAX_SHARED)
     ours, theirs = (Join(found, space, settings) for found in (brain, other))
-    pairs = Pairs(len(ours.states))
-    confounds = Confounds(space.take(ours.states), pairs).by_name
+    known = Confounds(Terrain(space.take(ours.states)), np.arange(len(ours.states)))
+    pairs, confounds = known.pairs, known.by_name
     columns = [
         c for name in ("place", "path") if name in confounds for c in confounds[name].columns
     ]
@@ -79,7 +80,8 @@ def _ceiling(brain: Representation, space: StateSpace, settings: AnalysisSetting
         return np.nan
     cosines = []
     for half in (brain.take(np.flatnonzero(both & side)) for side in (odd, ~odd)):
-        cosine = Join(half, space, settings).geometry(*half.layers.values()).cosine
+        (activity,) = half.layers.values()
+        cosine = Join(half, space, settings).geometry(activity).cosine
         cosines.append(Pairs(len(cosine)).of(cosine))
     r = max(float(np.corrcoef(cosines)[0, 1]), 0.0)
     return float(np.sqrt(2 * r / (1 + r)))

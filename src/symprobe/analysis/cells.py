@@ -5,6 +5,7 @@ ask whether any other pairing would fit it as well.
 """
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -12,14 +13,15 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 
 from symprobe.analysis.geometry import group_means
-from symprobe.analysis.layout import path_distances
+from symprobe.analysis.join import sample_states
 from symprobe.analysis.pairs import Pairs
+from symprobe.analysis.paths import Paths
 from symprobe.analysis.relation import Relation
 from symprobe.analysis.space import StateSpace
 from symprobe.analysis.verdicts import ALPHA
 from symprobe.support.types import Bools, Floats, Ints
 
-MAX_PAIRS = 400
+MAX_PAIRS, MAX_STATES = 400, 2_000
 # A sham partner is as far off as the real one, give or take these shares of that distance and of
 # the mean distance.
 OWN_TOLERANCE, MEAN_TOLERANCE = 0.2, 0.1
@@ -37,9 +39,11 @@ class CellTest:
 
     def __init__(self, space: StateSpace, relation: Relation, shuffles: int, seed: int) -> None:
         self._rng, self._shuffles = np.random.default_rng(seed), shuffles
-        pairs = Pairs(len(space.states))
-        related = pairs.of_relation(relation)
-        ends = np.array([pairs.first[related], pairs.second[related]])
+        everyone = np.arange(len(space.states))
+        kept = sample_states(replace(space, tested=[relation]), everyone, MAX_STATES, seed)
+        pairs = Pairs(len(kept))
+        related = pairs.of_relation(relation.take(kept))
+        ends = kept[[pairs.first[related], pairs.second[related]]]
         self._paired, ends = np.unique(ends, return_inverse=True)
         self._ends = ends[:, np.sort(self._rng.permutation(ends.shape[1])[:MAX_PAIRS])]
         self.is_possible = 0 < ends.shape[1] < len(Pairs(len(self._paired)))
@@ -135,7 +139,7 @@ def _candidates(distances: Floats, is_rival: Bools, own: Ints, partner: Ints) ->
 def _distances(space: StateSpace, relation: Relation) -> Iterator[Floats]:
     """(states, states), for each thing that the relation is controlled for."""
     if space.links is not None:
-        yield path_distances(space)
+        yield Paths(space, np.arange(len(space.states))).to_landmarks
     features = [control for control in space.controls.values() if control.dtype.kind == "f"]
     if space.place is not None:
         features.append(space.place)

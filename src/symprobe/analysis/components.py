@@ -30,7 +30,7 @@ class Sketches:
     """
 
     def __init__(self, settings: AnalysisSettings) -> None:
-        self._settings = replace(settings, max_states=MAX_STATES)
+        self._seed = settings.seed
         self._kept: dict[Group, tuple[Representation, StateSpace]] = {}
 
     def add(self, group: Group, found: Representation, space: StateSpace) -> None:
@@ -43,7 +43,7 @@ class Sketches:
         where = _rows_in(space, found)
         present = np.unique(where)
         if len(present) > MAX_STATES:
-            chosen = sample_states(space, present, self._settings)
+            chosen = sample_states(space, present, MAX_STATES, self._seed)
             found = found.take(np.flatnonzero(np.isin(where, chosen)))
         self._kept[group] = replace(found, fresh=None, surrogates=()), space
 

@@ -1,28 +1,27 @@
-"""The controlled test: a regression of inner products on a relation and its controls.
+"""The controlled test in one panel: a regression of inner products on a relation and its controls.
 
 The coefficient is linear in the Gram matrix, so its weights depend on the states alone. They are
 computed once, and serve every layer, seed and checkpoint.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache, cached_property, partial
 
 import numpy as np
 from scipy.spatial.distance import squareform
 
 from symprobe.analysis import kernels
-from symprobe.analysis.controls import MIN_STATES_FOR_DETAIL, Confounds, rival_columns, strata
-from symprobe.analysis.estimate import Estimate
-from symprobe.analysis.geometry import Geometry
-from symprobe.analysis.layout import displacement_levels, slices_of
-from symprobe.analysis.pairs import FixedEffects, Pairs, between_classes
-from symprobe.analysis.regression import Fit, Moments, Regressors, Stratified
+from symprobe.analysis.blame import SingleControl, blames
+from symprobe.analysis.controls import MIN_STATES_FOR_DETAIL, Confounds
+from symprobe.analysis.geometry import Geometry, squared_rows
+from symprobe.analysis.layout import displacement_levels
+from symprobe.analysis.pairs import FixedEffects, between_classes
+from symprobe.analysis.regression import Fit, Regressors, Stratified
 from symprobe.analysis.relation import Relation
-from symprobe.analysis.space import StateSpace
-from symprobe.analysis.uncertainty import state_scores, unit_variance
-from symprobe.support.types import Array, Bools, Floats
+from symprobe.analysis.terrain import Terrain
+from symprobe.analysis.uncertainty import Reading, pattern_variance
+from symprobe.support.types import Array, Floats, Ints
 
 MIN_LEFTOVER = 0.002
 MIN_RESIDUAL_DEGREES = 8
@@ -32,52 +31,49 @@ LEAST_KEPT_BY_DISPLACEMENT = 0.5
 NEARBY_KNOTS = 5
 
 
-class SingleControl(NamedTuple):
-    """The regression with one control alone. The effect is `row` · the outcome's moments."""
-
-    fit: Fit
-    row: Floats
-
-
 @dataclass(frozen=True, eq=False)
 class Test:
     """One relation against its controls.
 
     Attributes:
-        related: (pairs,).
-        leftover: The share of the indicator's variance that the controls leave.
-        weights: (pairs,). effect = weights · inner products; None if it is unidentifiable.
+        spread: The indicator's sum of squares about its mean.
+        information: What the controls leave of that.
         whole: The controls and the relation together. What they leave is error.
+        weights: (pairs,). effect = weights · inner products; None if it is unidentifiable.
         inflation: Makes up for the part of the error that fitting them removes.
-        degrees: The degrees of freedom of the effect's variance.
         single_controls: Each control alone, and under the name "" none at all.
     """
 
     controls: tuple[str, ...]
-    related: Bools
-    leftover: float
-    weights: Floats | None
+    spread: float
+    information: float
     whole: Fit
-    inflation: float
-    degrees: float
-    single_controls: dict[str, SingleControl]
+    weights: Floats | None = None
+    inflation: float = 1.0
+    single_controls: dict[str, SingleControl] = field(default_factory=dict)
 
     @cached_property
     def weight_matrix(self) -> Floats:
         return np.asarray(squareform(np.asarray(self.weights, np.float32)))
 
+    @cached_property
+    def leverage(self) -> Floats:
+        """(states,). The information in the pairs of each."""
+        return np.asarray(squared_rows(self.weight_matrix) * np.float64(self.information**2))
+
 
 class Design:
-    """The tests of `relations` on these states.
+    """The tests of `relations` on the states in some `rows` of a terrain.
 
     Attributes:
+        related: For each relation, (pairs,).
         distances: For each confound that has one, (pairs,): how unlike two states are in it.
     """
 
-    def __init__(self, space: StateSpace, relations: Sequence[str] = ()) -> None:
-        self.space, self.pairs = space, Pairs(len(space.states))
-        tested = [space.relation(name) for name in relations or space.relations]
-        confounds = Confounds(space, self.pairs).by_name
+    def __init__(self, terrain: Terrain, rows: Ints, relations: Sequence[str]) -> None:
+        known = Confounds(terrain, rows)
+        self.space, self.pairs, self.related = known.space, known.pairs, known.related
+        tested, confounds = [self.space.relation(name) for name in relations], known.by_name
         self.distances = {n: c.distance for n, c in confounds.items() if c.distance is not None}
         columns: list[Array] = []
 
@@ -87,66 +83,67 @@ class Design:
 
         self._confounds = {name: add(confound.columns) for name, confound in confounds.items()}
         self._labellings = {
-            relation.name: {
-                part: add(group)
-                for part, group in rival_columns(relation, space, self.pairs).items()
-            }
-            for relation in space.tested
+            relation.name: {part: add(own) for part, own in known.rival_columns(relation).items()}
+            for relation in self.space.tested
         }
         self._nearby = {relation.name: add(self._nearby_columns(relation)) for relation in tested}
-        self._regressors = Regressors(columns, self._displacements(columns))
-        self._slices = [] if space.place is None else slices_of(space.place)
-        self.strata = strata(space)
-        self._plain, self._by_value = (
-            Stratified(self._regressors, FixedEffects(self.pairs, levels))
-            for levels in (np.zeros(self.pairs.n, dtype=np.int64), self.strata)
-        )
+        self._regressors = Regressors(self.pairs, columns, self._displacements(terrain))
+        self._plain = self._by_value = self._stratified(np.zeros(len(rows), np.int64))
+        if terrain.strata.any():
+            self._by_value = self._stratified(terrain.strata[rows])
+        self._shared_fit = cache(Fit)
         self.tests = {relation.name: self._test(relation) for relation in tested}
+
+    @property
+    def nbytes(self) -> int:
+        return self._regressors.columns.nbytes
 
     @property
     def layout_distance(self) -> Array | None:
         """(pairs,). How far apart two states are, along paths if those are known."""
         return self.distances.get("path", self.distances.get("place"))
 
-    def effects(self, geometry: Geometry) -> dict[str, float]:
-        """The effects alone, which cost far less than their uncertainty."""
-        outcome = self.pairs.of(geometry.gram)
-        return {
-            name: float(test.weights @ outcome)
-            for name, test in self.tests.items()
-            if test.weights is not None
-        }
-
-    def estimate(self, geometry: Geometry) -> dict[str, Estimate]:
-        """The effect of each identifiable relation in one layer."""
-        tests = {name: test for name, test in self.tests.items() if test.weights is not None}
+    def read(self, layers: Sequence[Geometry], relation_names: Sequence[str]) -> Iterator[Reading]:
+        """Each identifiable relation in each layer. Several at once share passes over memory."""
+        tests = {n: self.tests[n] for n in relation_names if self.tests[n].weights is not None}
         if not tests:
-            return {}
-        outcome = self.pairs.of(geometry.gram)
-        projected = self._regressors.project(outcome)
-        moments = {m: m.moments(outcome, projected) for m in (self._plain, self._by_value)}
-        coefficients = np.array(
-            [test.whole.coefficients(moments[test.whole.model].products) for test in tests.values()]
+            return
+        outcomes = np.array([self.pairs.of(layer.gram) for layer in layers])  # (layers, pairs)
+        by_pair = np.ascontiguousarray(outcomes.T)
+        projected = self._regressors.project(by_pair)
+        moments = {m: m.moments(by_pair, projected) for m in {self._plain, self._by_value}}
+        coefficients = np.array(  # (tests, layers, regressors)
+            [
+                test.whole.coefficients(moments[test.whole.model].products).T
+                for test in tests.values()
+            ]
         )
-        fits = self._regressors.combine(coefficients)
+        fits = self._regressors.combine(np.vstack(list(coefficients))).reshape(
+            len(tests), len(layers), -1
+        )
 
-        estimates = {}
-        for (name, test), own, fit in zip(tests.items(), coefficients, fits, strict=True):
-            residual = test.whole.model.fixed.remove(outcome - fit)
-            expected = partial(self._expected, geometry, name, own, outcome - residual)
-            inflated = squareform((residual * test.inflation).astype(np.float32))
-            effect = float(np.asarray(test.weights) @ outcome)
-            raw, blame = self._blame(test.single_controls, moments)
-            estimates[name] = Estimate(
-                effect,
-                self.space.states,
-                state_scores(test.weight_matrix, inflated, self._slices, expected),
-                test.degrees,
-                unit_variance(geometry, test.weight_matrix, effect),
-                raw=raw,
-                blame=blame,
-            )
-        return estimates
+        for row, (name, test) in enumerate(tests.items()):
+            raw, blame = blames(test.single_controls, moments, len(self.pairs))
+            for index, (layer, outcome) in enumerate(zip(layers, outcomes, strict=True)):
+                residual = test.whole.model.fixed.remove(outcome - fits[row, index])
+                own, weights = coefficients[row, index], test.weight_matrix
+                expected = partial(self._expected, layer, name, own, outcome - residual)
+                inflated = squareform((residual * test.inflation).astype(np.float32))
+                contributions = np.zeros(len(layer.varies))
+                contributions[layer.varies] = layer.unit_contributions(weights)
+                yield Reading(
+                    layer=index,
+                    relation=name,
+                    effect=float(np.asarray(test.weights) @ outcome),
+                    state_scores=np.einsum("ij,ij->i", weights, inflated, dtype=np.float64),
+                    pattern_variance=pattern_variance(weights, inflated, expected),
+                    unit_contributions=contributions,
+                    raw=float(raw[index]),
+                    blame={control: float(shares[index]) for control, shares in blame.items()},
+                )
+
+    def _stratified(self, levels: Ints) -> Stratified:
+        return Stratified(self._regressors, FixedEffects(self.pairs, levels))
 
     def _own_columns(self, relation: str) -> list[int]:
         parts = self._labellings[relation]
@@ -156,21 +153,22 @@ class Design:
         self, geometry: Geometry, relation: str, coefficients: Floats, fitted: Floats
     ) -> Floats:
         """(states, states). The fitted Gram matrix, less the part that the relation fits."""
-        own, columns = np.zeros_like(coefficients), self._own_columns(relation)
-        own[columns] = coefficients[columns]
-        controlled = fitted - self._plain.fixed.remove(self._regressors.combine(own[None])[0])
-        expected = squareform(controlled.astype(np.float32))
+        columns = self._own_columns(relation)
+        own = self._regressors.columns[:, columns] @ coefficients[columns]
+        expected = squareform((fitted - self._plain.fixed.remove(own)).astype(np.float32))
         np.fill_diagonal(expected, np.diagonal(geometry.gram))
         return np.asarray(expected)
 
-    def _displacements(self, columns: list[Array]) -> Array | None:
+    def _displacements(self, terrain: Terrain) -> Ints | None:
         place, pairs = self.space.place, self.pairs
-        related = [columns[parts["indicator"][0]] for parts in self._labellings.values()]
-        related = [indicator for indicator in related if indicator.any()]
+        related = [indicator for indicator in self.related.values() if indicator.any()]
         if place is None or place.shape[1] > 2 or pairs.n < MIN_STATES_FOR_DETAIL or not related:
             return None
-        in_a_plane = np.pad(place, ((0, 0), (0, 2 - place.shape[1])))
-        return displacement_levels(in_a_plane, pairs.first, pairs.second, related)
+        steps = np.pad(place - place.min(axis=0), ((0, 0), (0, 2 - place.shape[1])))
+        thinned = pairs.n < len(terrain.space.states)
+        return displacement_levels(
+            steps / terrain.spacing, pairs.first, pairs.second, related, thinned
+        )
 
     def _nearby_columns(self, relation: Relation) -> list[Array]:
         """A smooth symmetric code also makes a state like the neighbours of its images.
@@ -200,10 +198,9 @@ class Design:
         return groups
 
     def _test(self, relation: Relation) -> Test:
-        groups, own = self._controls(relation), self._labellings[relation.name]
+        groups = self._controls(relation)
         model = self._plain if relation.is_value else self._by_value
-        (target,) = own["indicator"]
-        related = self._regressors.columns[target]
+        (target,) = self._labellings[relation.name]["indicator"]
 
         columns = [column for group in groups.values() for column in group]
         fit = Fit(model, columns)
@@ -214,51 +211,26 @@ class Design:
             if affordable and kept:
                 fit, columns = finer, columns + levels
         unexplained = model.fixed.remove(self._regressors.combine(fit.contrast(target)[None])[0])
-        size, variance = float(unexplained @ unexplained), float(related.var()) * len(related)
-        leftover = size / variance if variance else 0.0
+        information = float(unexplained @ unexplained)
+        spread = float(self.related[relation.name].var()) * len(self.pairs)
 
         whole = Fit(model, columns + self._own_columns(relation.name))
         if len(self.pairs) - whole.rank < MIN_RESIDUAL_DEGREES:
             whole = Fit(model, [*columns, target])
         spare = len(self.pairs) - whole.rank
-        if leftover < MIN_LEFTOVER or spare < MIN_RESIDUAL_DEGREES:
-            return Test(tuple(groups), related, leftover, None, whole, 1.0, 1.0, {})
+        if not spread or information < MIN_LEFTOVER * spread or spare < MIN_RESIDUAL_DEGREES:
+            return Test(tuple(groups), spread, information, whole)
 
-        leverage = self.pairs.state_sums(unexplained**2)
+        alone = {
+            name: self._shared_fit(model if name == "value" else self._plain, tuple(group))
+            for name, group in {"": [], **groups}.items()
+        }
         return Test(
             tuple(groups),
-            related,
-            leftover,
-            unexplained / size,
+            spread,
+            information,
             whole,
+            weights=unexplained / information,
             inflation=float(np.sqrt(len(self.pairs) / spare)),
-            # Each pair ties two states together, so there are half as many independent ones.
-            degrees=max(leverage.sum() ** 2 / (leverage @ leverage) / 2, 1),
-            single_controls={
-                name: _single(Fit(model if name == "value" else self._plain, group), target)
-                for name, group in {"": [], **groups}.items()
-            },
+            single_controls={name: SingleControl.of(own, target) for name, own in alone.items()},
         )
-
-    def _blame(
-        self, controls: dict[str, SingleControl], moments: dict[Stratified, Moments]
-    ) -> tuple[float, dict[str, float]]:
-        """The raw effect, and the share of it that each control removes alone times its fit.
-
-        Many controls overlap with a relation. The fit tells the one that the layer follows.
-        """
-        effects, errors = {}, {}
-        for name, (fit, row) in controls.items():
-            products, squares = moments[fit.model]
-            effects[name] = float(row @ products)
-            left = squares - products @ fit.coefficients(products)
-            errors[name] = float(left) / (len(self.pairs) - fit.rank)
-        raw, total = effects.pop(""), max(errors.pop(""), 1e-12)
-        return raw, {
-            name: float(np.clip(1 - effect / max(raw, 1e-12), 0, 1)) * (1 - errors[name] / total)
-            for name, effect in effects.items()
-        }
-
-
-def _single(fit: Fit, target: int) -> SingleControl:
-    return SingleControl(fit, fit.contrast(target) / fit.unexplained(target))

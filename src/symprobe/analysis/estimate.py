@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from statistics import fmean
 
 import numpy as np
 import pandas as pd
@@ -136,10 +137,12 @@ def holm(p: Floats) -> Floats:
 
 
 def _mean(estimates: Sequence[Estimate]) -> Estimate:
+    blames = [estimate.blame for estimate in estimates]
+    controls = dict.fromkeys(name for blame in blames for name in blame)
     return replace(
         _combine(estimates, [1 / len(estimates)] * len(estimates)),
         raw=float(np.mean([estimate.raw for estimate in estimates])),
-        blame=pd.DataFrame([estimate.blame for estimate in estimates]).mean().to_dict(),
+        blame={name: fmean(b[name] for b in blames if name in b) for name in controls},
     )
 
 

@@ -4,17 +4,16 @@ An effect is a share of variance, so it misses a smooth code that is exactly inv
 asks which states are nearest to each other, which does not depend on how much variance that takes.
 """
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from scipy.spatial.distance import squareform
 
 from symprobe.analysis.design import Design
-from symprobe.analysis.equivariance import EQUIVARIANT, rigidity
-from symprobe.analysis.geometry import double_centred
 from symprobe.analysis.neighbours import ROUNDING, Neighbours, lies_on_a_curve
 from symprobe.analysis.pairs import between_classes
 from symprobe.analysis.relation import Relation, classes_of
@@ -50,6 +49,11 @@ class Form:
     numbers: Mapping[str, float] = field(default_factory=dict)
 
 
+def majority(words: Sequence[Any]) -> Any:
+    """The word that over half give, or else none."""
+    return next((word for word, count in Counter(words).items() if 2 * count > len(words)), "")
+
+
 @dataclass(frozen=True, eq=False)
 class Rival:
     """A confound or another relation, as a code whose distances are its own.
@@ -80,40 +84,29 @@ class FormTest:
         self._classes = classes_of(relation.labels)
         self._neighbours = Neighbours(self._classes)
 
-    def __call__(self, gram: Floats, loud_states: Ints) -> Form:
+    def __call__(self, gram: Floats, loud_states: Ints, typical: float) -> Form:
+        """For a layer in which related states coincide.
+
+        Args:
+            typical: The mean squared distance of its unrelated states.
+        """
         neighbours = self._neighbours
         heard = ~np.isin(neighbours.first, loud_states) & ~np.isin(neighbours.second, loud_states)
         if not heard.any() or self._classes.max() == 0:
             return Form()
         squares = np.diagonal(gram)
-        distances = squares[:, None] + squares - 2 * gram
-        typical = neighbours.mean_unrelated(distances, without=loud_states)
-        if typical <= 0:  # cross-validated distances of a layer with no signal
-            return Form()
-        distances = distances / typical
+        distances = (squares[:, None] + squares - 2 * gram) / typical
         apart = neighbours.nearer_than_unrelated(distances)
         within = distances[neighbours.first, neighbours.second][heard]
-        numbers = {
-            "coincidence": 1 - float(within.mean()),
-            "separation": float(apart[heard].mean()),
-        }
-        if self._relation.maps:
-            numbers["rigidity"] = _quiet_rigidity(gram, self._relation, loud_states)
-
-        if numbers["coincidence"] < COINCIDE:
-            rigid = numbers.get("rigidity", 0) >= EQUIVARIANT
-            return Form("equivariant" if rigid else "", numbers=numbers)
         followed = self._followed(distances)
-        cannot_tell = next(iter(self.mimics), "")
         if self._separates(distances, apart, heard) and not set(followed) & set(self.mimics):
             # Where each class is a tight cluster, any smooth code nearly coincides on it.
             clustered = any(self._rivals[name].spread >= EXACT for name in self.mimics)
-            exact = numbers["coincidence"] > 1 - EXACT
-            convincing = self._beyond_chance and (exact or not clustered)
-            return Form("invariant" if convincing else "", "", cannot_tell, numbers)
+            convincing = self._beyond_chance and (within.mean() < EXACT or not clustered)
+            return Form("invariant" if convincing else "")
         if followed or (within.std() < TOO_NOISY and self._merges(distances)):
-            return Form("coarser", next(iter(followed), ""), cannot_tell, numbers)
-        return Form(numbers=numbers)  # only noise blurs the classes
+            return Form("coarser", next(iter(followed), ""))
+        return Form()  # only noise blurs the classes
 
     @cached_property
     def mimics(self) -> list[str]:
@@ -125,9 +118,7 @@ class FormTest:
         design, relation, neighbours = self._design, self._relation, self._neighbours
         if not len(neighbours.first):
             return {}
-        found: dict[str, Array] = {
-            name: ~design.pairs.of_relation(design.space.relation(name)) for name in relation.rivals
-        }
+        found: dict[str, Array] = {name: ~design.related[name] for name in relation.rivals}
         found |= design.distances
         rivals = {}
         for name in design.tests[relation.name].controls:
@@ -210,15 +201,6 @@ class FormTest:
             if merges_too or (agreement >= FOLLOWS and not self._jumps(distances, square, rival)):
                 fits[name] = _explained(pairs.of(distances), rival.distances)
         return sorted(fits, key=fits.__getitem__, reverse=True)
-
-
-def _quiet_rigidity(gram: Floats, relation: Relation, loud_states: Ints) -> float:
-    if not len(loud_states):
-        return rigidity(gram, relation.maps)
-    # A whole orbit goes, so that the group still permutes the rest, which is centred anew.
-    classes = classes_of(relation.labels)
-    kept = np.flatnonzero(~np.isin(classes, classes[loud_states]))
-    return rigidity(double_centred(gram[np.ix_(kept, kept)]), relation.take(kept).maps)
 
 
 def _explained(distances: Floats, by: Array) -> float:

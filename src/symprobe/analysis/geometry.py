@@ -1,127 +1,101 @@
-"""A layer's activations, reduced to the inner products between states."""
+"""A layer's activations, as the inner products between states."""
 
-from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from symprobe.analysis.relation import encode_labels
-from symprobe.support.types import Array, Floats, Ints
+from symprobe.analysis.classes import Classes
+from symprobe.support.types import Array, Bools, Floats, Ints
 
 # A unit that varies by less than this share of its size shows float32 rounding, not a signal.
 CONSTANT_TOLERANCE = 5e-7
 SPARSE_DENSITY = 0.05
+NO_DIRECTION = 1e-6  # the length below which a state sits at the mean
 
 
 class Geometry:
     """One row per state, centred across states and scaled to a mean squared norm of 1.
 
+    Only `gram` and `cosine` cost more than in proportion to the states.
+
+    Args:
+        scale: For a part of a layer, that of the whole.
+
     Attributes:
-        gram: (states, states). The inner products.
         norms: (states,). The length of each state's vector.
         scale: The mean squared norm before scaling.
         varies: (units,). Which units are not constant. The others are left out.
     """
 
-    def __init__(self, activations: Array) -> None:
+    def __init__(self, activations: Array, scale: float | None = None) -> None:
         self.activations = activations.reshape(len(activations), -1)
-        high, low = (f(self.activations, axis=0).astype(float) for f in (np.max, np.min))
-        varies = high - low > CONSTANT_TOLERANCE * np.maximum(np.abs(high), np.abs(low))
-        self.varies, self.n_units = varies, int(varies.sum())
-        self._shifted = _without_background(self.activations[:, varies])
+        self._shifted, self.varies = _without_background(self.activations)
+        self.n_units = int(self.varies.sum())
+        self._mean = np.asarray(self._shifted.mean(axis=0)) if self.n_units else np.empty(0)
+        self._along_mean = self._shifted @ self._mean
+        squares = squared_rows(self._shifted) - 2 * self._along_mean + self._mean @ self._mean
+        self.scale = scale or float(squares.mean()) or 1.0
+        self.norms: Floats = np.sqrt(squares.clip(0) / self.scale)
 
-        gram = double_centred(_dense(self._shifted @ self._shifted.T))
-        self.scale = float(np.trace(gram)) / len(gram) or 1.0
-        self.gram: Floats = gram / self.scale
-        self.norms: Floats = np.sqrt(np.diagonal(self.gram).clip(0))
-        self.self_cosines: Floats = np.empty(0)
+    def __len__(self) -> int:
+        return len(self.norms)
+
+    @cached_property
+    def gram(self) -> Floats:
+        """(states, states). The inner products."""
+        return double_centred(_dense(self._shifted @ self._shifted.T)) / self.scale
+
+    @cached_property
+    def squares(self) -> Floats:
+        """(states,). The diagonal of `gram`."""
+        return self.norms**2
+
+    @cached_property
+    def self_cosines(self) -> Floats:
+        """The cosine of each repeated state with itself across trials."""
+        return np.empty(0)
 
     @cached_property
     def vectors(self) -> Floats:
-        shifted = _dense(self._shifted)
-        return np.asarray((shifted - shifted.mean(axis=0)) / np.sqrt(self.scale))
+        return np.asarray((_dense(self._shifted) - self._mean) / np.sqrt(self.scale))
+
+    @cached_property
+    def inverse_norms(self) -> Floats:
+        """A state that sits at the mean has no direction, and a cosine of 0 with every other."""
+        return 1 / np.where(self.norms > NO_DIRECTION, self.norms, np.inf)
 
     @cached_property
     def cosine(self) -> Floats:
-        """A state that sits at the mean has no direction, and a cosine of 0 with every other."""
-        norms = np.where(self.norms > 1e-6, self.norms, np.inf)
-        return self.gram / norms / norms[:, None]
+        return self.gram * self.inverse_norms * self.inverse_norms[:, None]
 
     @cached_property
     def unit_shares(self) -> Floats:
         """Each unit's share of the variance."""
-        shifted = self._shifted
-        variance = (shifted * shifted).mean(axis=0) - shifted.mean(axis=0) ** 2
+        variance = squared_rows(self._shifted.T) / len(self) - self._mean**2
         return np.asarray(variance / self.scale)
+
+    def products(self, rows: Ints, columns: Ints | slice = slice(None)) -> Floats:
+        """A block of `gram`."""
+        if "gram" in vars(self):
+            return np.asarray(self.gram[rows][:, columns])
+        block = _dense(self._shifted[rows] @ self._shifted[columns].T)
+        block -= self._along_mean[columns]
+        block -= self._along_mean[rows, None] - self._mean @ self._mean
+        block /= self.scale
+        return block
+
+    def pair_sum(self, classes: Classes, weights: Floats) -> float:
+        """Σ w_i·w_j·gram_ij over the ordered pairs of different states in one class."""
+        sums, totals = classes.sums(self._shifted, weights), classes.totals(weights)
+        centring = totals @ (totals * (self._mean @ self._mean) - 2 * (sums @ self._mean))
+        with_diagonal = (squared_rows(sums).sum() + centring) / self.scale
+        return float(with_diagonal - weights**2 @ self.norms**2)
 
     def unit_contributions(self, weights: Floats) -> Floats:
         """Each unit's part of Σ_{i<j} w_ij·gram_ij, for symmetric weights whose rows sum to 0."""
-        return _quadratic_forms(self._shifted / np.sqrt(self.scale), weights)
-
-
-class Repeats:
-    """Which rows are visits to which state, in which trial. One serves every layer.
-
-    Attributes:
-        visit: (rows,). The rows of one state in one trial are averaged into one visit.
-        state: (visits,).
-        trials: For each trial with several visits: those, and their block of a Gram matrix.
-        visits: (states,). How many each has.
-        apart: (states, states). Whether two states were ever seen in different trials.
-        counts: (states, states). The products of visits that each inner product is the mean of.
-    """
-
-    def __init__(self, state: Ints, trials: Sequence[str] | None) -> None:
-        trial = np.arange(len(state)) if trials is None else encode_labels(trials)
-        (trial, self.state), self.visit = np.unique([trial, state], axis=1, return_inverse=True)
-        by_trial = np.split(np.arange(len(trial)), np.flatnonzero(np.diff(trial)) + 1)
-        self.trials = [
-            (own, np.ix_(self.state[own], self.state[own])) for own in by_trial if len(own) > 1
-        ]
-        self.visits = np.bincount(self.state).astype(float)
-        together = np.zeros((len(self.visits), len(self.visits)))
-        for _, block in self.trials:
-            together[block] += 1
-        np.fill_diagonal(together, self.visits)
-        # Two states seen only in one and the same trial keep their plain product.
-        products = np.outer(self.visits, self.visits)
-        self.apart = products > together
-        self.counts = products - together * self.apart
-
-
-class RepeatedGeometry(Geometry):
-    """States measured several times. Only rows from different trials are multiplied together.
-
-    Noise and drift that a trial's rows share then cannot make states look alike. `self_cosines`
-    holds the cosine of each repeated state with itself across trials.
-    """
-
-    def __init__(self, activations: Array, repeats: Repeats) -> None:
-        rows = group_means(activations.reshape(len(activations), -1), repeats.visit)
-        super().__init__(group_means(rows, repeats.state))
-        rows = (rows - self.activations.mean(axis=0))[:, self.varies] / np.sqrt(self.scale)
-        self._repeats, self._rows = repeats, rows
-
-        shared = np.zeros_like(self.gram)
-        for visits, block in repeats.trials:
-            vectors = rows[visits]
-            shared[block] += vectors @ vectors.T
-        np.fill_diagonal(shared, np.bincount(repeats.state, (rows**2).sum(axis=1)))
-        sums = self.gram * np.outer(repeats.visits, repeats.visits) - shared * repeats.apart
-        # Centred again, since noise common to all states of a trial lowers every product.
-        self.gram = double_centred(sums / repeats.counts)
-        self.self_cosines = np.diagonal(self.cosine)[np.diagonal(repeats.apart)]
-
-    def unit_contributions(self, weights: Floats) -> Floats:
-        repeats = self._repeats
-        weights = weights / repeats.counts
-        total = _quadratic_forms(self.vectors * repeats.visits[:, None], weights)
-        weights = weights * repeats.apart
-        for visits, block in repeats.trials:
-            total = total - _quadratic_forms(self._rows[visits], weights[block])
-        return total
+        return quadratic_forms(self._shifted / np.sqrt(self.scale), weights)
 
 
 def double_centred(gram: Floats) -> Floats:
@@ -135,25 +109,49 @@ def group_means(rows: Array, group: Ints) -> Floats:
     return np.asarray(members @ rows.astype(np.float64) / np.bincount(group)[:, None])
 
 
-def _without_background(activations: Array) -> Any:
-    """Subtract a typical row. A convolution's response to a small object is then sparse."""
-    typical = np.median(activations[[0, len(activations) // 2, -1]].astype(np.float64), axis=0)
-    differs = activations != typical.astype(activations.dtype)
-    if np.count_nonzero(differs) >= SPARSE_DENSITY * differs.size:
-        return activations - typical
-    row, unit = np.divmod(np.flatnonzero(differs), differs.shape[1])
-    return sparse.csr_array((activations[row, unit] - typical[unit], (row, unit)), differs.shape)
+def squared_rows(matrix: Any) -> Floats:
+    if sparse.issparse(matrix):
+        return np.asarray(matrix.power(2).sum(axis=1))
+    return np.asarray(np.einsum("su,su->s", matrix, matrix))
 
 
-def _dense(matrix: Any) -> Floats:
-    return np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix)
-
-
-def _quadratic_forms(columns: Any, weights: Floats) -> Floats:
+def quadratic_forms(columns: Any, weights: Floats) -> Floats:
     """zᵀWz / 2 for each column z."""
     if not sparse.issparse(columns):
         columns = columns.astype(weights.dtype, copy=False)
         return np.asarray(np.einsum("su,su->u", columns, weights @ columns, dtype=float) / 2)
     entries = columns.tocoo()
-    products = entries.data * (columns.T @ weights)[entries.col, entries.row]
+    by_unit = columns.T.tocsr().astype(weights.dtype)
+    products = entries.data * (by_unit @ weights)[entries.col, entries.row]
     return np.bincount(entries.col, products, columns.shape[1]) / 2
+
+
+def _without_background(activations: Array) -> tuple[Any, Bools]:
+    """The units that vary less a typical row, and which those are.
+
+    A convolution's response to a small object is then sparse.
+    """
+    typical = np.sort(activations[[0, len(activations) // 2, -1]], axis=0)[1]
+    differs = activations != typical
+    moves, typical = differs.any(axis=0), typical.astype(np.float64)
+    if np.count_nonzero(differs) >= SPARSE_DENSITY * len(differs) * moves.sum():
+        varies = _varies(activations.max(axis=0), activations.min(axis=0))
+        kept = activations if varies.all() else activations.compress(varies, axis=1)
+        return kept - typical[varies], varies
+    row, unit = np.divmod(np.flatnonzero(differs), differs.shape[1])
+    entries, high, low = activations[row, unit].astype(np.float64), typical.copy(), typical.copy()
+    np.maximum.at(high, unit, entries)
+    np.minimum.at(low, unit, entries)
+    varies = _varies(high, low)
+    starts = np.searchsorted(row, np.arange(len(differs) + 1))
+    shifted = sparse.csr_array((entries - typical[unit], unit, starts), differs.shape)
+    return shifted[:, varies], varies
+
+
+def _varies(high: Array, low: Array) -> Bools:
+    high, low = high.astype(float), low.astype(float)
+    return np.asarray(high - low > CONSTANT_TOLERANCE * np.maximum(np.abs(high), np.abs(low)))
+
+
+def _dense(matrix: Any) -> Floats:
+    return np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix)

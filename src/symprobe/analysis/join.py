@@ -1,9 +1,12 @@
 """A representation's rows, matched to its states by their ids."""
 
+import copy
+
 import numpy as np
 
-from symprobe.analysis.geometry import Geometry, RepeatedGeometry, Repeats
+from symprobe.analysis.geometry import Geometry
 from symprobe.analysis.relation import encode_labels
+from symprobe.analysis.repeats import Repeats, repeated_geometry
 from symprobe.analysis.representation import Representation
 from symprobe.analysis.space import StateSpace
 from symprobe.settings.analysis import AnalysisSettings
@@ -14,19 +17,23 @@ MIN_STATES = 3
 
 
 class Join:
-    """The rows of a representation, matched to the states that will be analysed."""
+    """The rows of a representation, matched to the states that will be analysed.
+
+    Attributes:
+        states: Their rows in the space, in order.
+    """
 
     def __init__(
         self, representation: Representation, space: StateSpace, settings: AnalysisSettings
     ) -> None:
-        source = representation.source
-        if unknown := {state: 0 for state in representation.states if state not in space.index}:
+        source, index = representation.source, space.index
+        if unknown := {state: 0 for state in representation.states if state not in index}:
             raise SymprobeError(
                 f"{source} has states that {space.name or 'the task'} does not: "
                 f"{listing(unknown)}. Its ids look like {listing(space.states[:3])}."
             )
-        where = np.array([space.index[state] for state in representation.states])
-        present = np.unique(where)
+        where = np.array([index[state] for state in representation.states])
+        present: Ints = np.flatnonzero(np.bincount(where))
         if len(present) < MIN_STATES:
             raise SymprobeError(f"{source} covers {len(present)} states; {MIN_STATES} are needed.")
 
@@ -42,30 +49,54 @@ class Join:
                 f"{source} covers {len(present)} states. A sample of {settings.max_states} "
                 f"(seed {settings.seed}) was analysed."
             )
-            present = sample_states(space, present, settings)
-        self.states = present
+            present = sample_states(space, present, settings.max_states, settings.seed)
+        self._space, self._seed, self._trials = space, settings.seed, representation.trials
         rows = np.flatnonzero(np.isin(where, present))
-        self._rows = rows[np.argsort(where[rows], kind="stable")]
-        self._repeats = None
-        if len(rows) > len(present):
-            trials = representation.trials
-            self._repeats = Repeats(
-                np.searchsorted(present, where[self._rows]),
-                None if trials is None else [trials[row] for row in self._rows],
-            )
+        rows = rows[np.argsort(where[rows], kind="stable")]
+        self._match(present, rows, np.bincount(where)[present])
 
-    def geometry(self, layer: Array) -> Geometry:
+    def geometry(self, layer: Array, scale: float | None = None) -> Geometry:
+        all_in_order = self._in_order and len(layer) == len(self._rows)
+        rows = layer if all_in_order else layer[self._rows]
         if self._repeats is None:
-            return Geometry(layer[self._rows])
-        return RepeatedGeometry(layer[self._rows], self._repeats)
+            return Geometry(rows, scale)
+        return repeated_geometry(rows, self._repeats, scale)
+
+    def restricted(self, positions: Ints) -> "Join":
+        """Only the states at these rising positions of `states`."""
+        if len(positions) == len(self.states):
+            return self
+        counts, part = self._counts[positions], copy.copy(self)
+        within = np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts)
+        rows = self._rows[np.repeat(self._starts[positions], counts) + within]
+        part._match(self.states[positions], rows, counts)
+        return part
+
+    def sampled(self, most: int) -> "Join":
+        """At most this many states, for what has to look at every pair."""
+        if len(self.states) <= most:
+            return self
+        chosen = sample_states(self._space, self.states, most, self._seed)
+        return self.restricted(np.searchsorted(self.states, chosen))
+
+    def _match(self, states: Ints, rows: Ints, counts: Ints) -> None:
+        """`rows` holds those of each state in turn, and `counts` how many each has."""
+        self.states, self._rows, self._counts = states, rows, counts
+        self._starts = counts.cumsum() - counts
+        self._in_order = np.array_equal(rows, np.arange(len(rows)))
+        self._repeats = None
+        if len(rows) > len(states):
+            trials = None if self._trials is None else [self._trials[row] for row in rows]
+            self._repeats = Repeats(np.repeat(np.arange(len(states)), counts), trials)
 
 
-def sample_states(space: StateSpace, states: Ints, settings: AnalysisSettings) -> Ints:
+def sample_states(space: StateSpace, states: Ints, count: int, seed: int) -> Ints:
     """Sample in small groups from the finest relation's classes, so that related pairs survive."""
-    rng = np.random.default_rng(settings.seed)
+    rng = np.random.default_rng(seed)
     states = rng.permutation(states)
-    finest = max((labels[states] for labels in space.relations.values()), key=lambda x: len(set(x)))
-    order = np.argsort(encode_labels(finest), kind="stable")
+    labellings = [labels[states] for labels in space.relations.values()]
+    finest = max(labellings, key=lambda labels: len(np.unique(labels)), default=states)
+    order = np.argsort(encode_labels(finest.tolist()), kind="stable")
     group = np.arange(len(states)) // 4
     chosen = np.argsort(rng.permutation(group.max() + 1)[group], kind="stable")
-    return np.sort(states[order[chosen[: settings.max_states]]])
+    return np.sort(states[order[chosen[:count]]])

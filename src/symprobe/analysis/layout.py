@@ -1,44 +1,21 @@
-"""What follows from where the states lie: paths, steps between them, and their surroundings."""
+"""What follows from where the states lie: their surroundings, and the offsets between them."""
 
-import math
 from functools import cached_property
 
 import numpy as np
-from scipy import ndimage, sparse
-from scipy.linalg import eigh
-from scipy.sparse.csgraph import laplacian, shortest_path
+import scipy
 from scipy.spatial import KDTree
 
 from symprobe.analysis.space import StateSpace
 from symprobe.support.types import Bools, Floats, Ints
 
-PATH_BATCH = 64  # the graph may be far larger than the states taken from it
-MAX_PIXELS = 4_000_000
-EXACT_LEVELS = 300
+MAX_PIXELS = 4_200_000
+EXACT_LEVELS, THINNED_LEVELS = 300, 40
+WIDENING = np.unique(np.ceil(1.5 ** np.arange(40)))  # exact up to three steps, then half more each
 SLICES = 8
 RAYS, RAY_PIXELS = 16, 128
+RAY_BATCH = 256
 MARGIN = 12  # pixels of wall around the plan, as far as the widest view reaches
-
-
-def path_distances(space: StateSpace) -> Floats:
-    """(states, states). Steps along links in either direction; unreachable counts as farthest."""
-    nodes = space.graph_nodes
-    distances = np.vstack(
-        [
-            shortest_path(space.links, "D", False, unweighted=True, indices=batch)[:, nodes]
-            for batch in np.array_split(nodes, math.ceil(len(nodes) / PATH_BATCH))
-        ]
-    )
-    reachable = np.isfinite(distances)
-    return np.where(reachable, distances, distances[reachable].max() + 1)
-
-
-def slowest_modes(space: StateSpace, count: int) -> Floats:
-    """(states, up to `count`). The Laplacian's first eigenvectors, of which diffusion is made."""
-    nodes = space.graph_nodes
-    links = sparse.csr_array(space.links, dtype=float)[nodes][:, nodes]
-    graph = laplacian(((links + links.T) > 0).astype(float)).toarray()
-    return np.asarray(eigh(graph, subset_by_index=(1, min(count, len(nodes) // 2)))[1])
 
 
 def spacing_of(place: Floats) -> float:
@@ -87,58 +64,65 @@ class FloorPlan:
         own = 2 * np.rint((space.place - origin) / spacing).astype(np.int64) + MARGIN
         return cls(floor, own.clip(MARGIN, shape - MARGIN - 1))
 
-    def view(self, radius: int) -> Floats:
-        """(states, pixels). The square around each state that reaches this many steps."""
-        offsets = np.arange(-2 * radius, 2 * radius + 1)
-        x, y = self._pixels.T
-        square = self._floor[(x[:, None] + offsets)[:, :, None], (y[:, None] + offsets)[:, None]]
-        return np.asarray(square.reshape(len(x), -1), float)
+    def view(self, radius: int, rows: Ints | slice = slice(None)) -> Floats:
+        """(rows, pixels). The square around each of these states that reaches this many steps."""
+        side = 4 * radius + 1
+        squares = np.lib.stride_tricks.sliding_window_view(self._floor, (side, side))
+        x, y = (self._pixels[rows] - 2 * radius).T
+        return np.asarray(squares[x, y].reshape(len(x), -1), np.float32)
 
     @cached_property
     def rays(self) -> Floats:
         """(states, RAYS). The steps to the first wall, in directions that start along an axis."""
         angles = 2 * np.pi * np.arange(RAYS) / RAYS
         direction = np.column_stack([np.cos(angles), np.sin(angles)])
-        clear = np.ones((len(self._pixels), RAYS), bool)
-        lengths = np.zeros(clear.shape)
-        for reach in range(1, RAY_PIXELS + 1):
-            ahead = self._pixels[:, None] + np.rint(reach * direction).astype(np.int64)
-            x, y = np.moveaxis(ahead.clip(0, np.array(self._floor.shape) - 1), 2, 0)
-            clear &= self._floor[x, y]
-            lengths += clear
-        return lengths / 2
+        reach = np.arange(1, RAY_PIXELS + 1)[:, None]
+        strides = np.array([self._floor.shape[1], 1])
+        ahead = np.rint(reach * direction[:, None]).astype(np.int64) @ strides
+        lengths = []
+        for start in range(0, len(self._pixels), RAY_BATCH):
+            origins = self._pixels[start : start + RAY_BATCH] @ strides
+            # A ray meets the margin before it leaves the image, so what lies beyond is no matter.
+            clear = self._floor.take(origins[:, None, None] + ahead, mode="clip")
+            lengths.append(np.where(clear.all(axis=2), RAY_PIXELS, clear.argmin(axis=2)))
+        return np.asarray(np.vstack(lengths) / 2)
 
     @cached_property
     def wall_distance(self) -> Floats:
         """(states,). In steps."""
-        return np.asarray(ndimage.distance_transform_edt(self._floor)[*self._pixels.T] / 2)
+        return np.asarray(scipy.ndimage.distance_transform_edt(self._floor)[*self._pixels.T] / 2)
 
 
-def displacement_levels(place: Floats, first: Ints, second: Ints, related: list[Bools]) -> Ints:
+def displacement_levels(
+    steps: Floats, first: Ints, second: Ints, related: list[Bools], thinned: bool = False
+) -> Ints:
     """(pairs,). A level for each displacement in the plane, up to its sign.
 
     With one term per level, any code that treats all places alike is controlled for, whatever the
     shape, direction or period of its fields. The displacements that hold most `related` pairs
     have a level of their own. The rest share bins that widen with distance.
-    """
-    steps = (place - place.min(axis=0)) / spacing_of(place)
-    dx, dy = (np.rint(axis[second] - axis[first]).astype(np.int32) for axis in steps.T)
-    backwards = (dy < 0) | ((dy == 0) & (dx < 0))
-    dx[backwards], dy[backwards] = -dx[backwards], -dy[backwards]
-    reach = int(np.abs(dx).max())
-    exact, which = np.unique(
-        dy.astype(np.int64) * (2 * reach + 1) + dx + reach, return_inverse=True
-    )
 
-    shares = [np.bincount(which[pairs], minlength=len(exact)) / pairs.sum() for pairs in related]
-    own = np.argsort(-np.max(shares, axis=0), kind="stable")[:EXACT_LEVELS]
+    Args:
+        steps: (states, 2). Coordinates, in units of the spacing.
+        thinned: The states are a panel, which has lost most unrelated pairs. A displacement then
+            needs more of those than of related ones, or its level would only swallow the latter.
+    """
+    dx, dy = (np.rint(axis[second] - axis[first]).astype(np.int64) for axis in steps.T)
+    reach = int(np.abs(dx).max())
+    exact, which = np.unique(np.abs(dy * (2 * reach + 1) + dx) + reach, return_inverse=True)
+
+    counts = [np.bincount(which[pairs], minlength=len(exact)) for pairs in related]
+    shares = np.max([count / count.sum() for count in counts], axis=0)
+    candidates, most = np.arange(len(exact)), EXACT_LEVELS
+    if thinned:
+        finest, most = min(counts, key=np.sum), THINNED_LEVELS
+        candidates = np.flatnonzero((finest > 0) & (np.bincount(which) > 2 * finest))
+    own = candidates[np.argsort(-shares[candidates], kind="stable")[:most]]
     y, x = np.divmod(exact, 2 * reach + 1)
-    bins = np.column_stack([_widening(x - reach), _widening(y), np.zeros(len(exact), np.int64)])
-    bins[own, 2] = 1 + np.arange(len(own))
-    return np.asarray(np.unique(bins, axis=0, return_inverse=True)[1][which])
+    bins = (_widening(x - reach) * len(WIDENING) + _widening(y)) * (EXACT_LEVELS + 1)
+    bins[own] += 1 + np.arange(len(own))
+    return np.asarray(np.unique(bins, return_inverse=True)[1][which])
 
 
 def _widening(steps: Ints) -> Ints:
-    """Bins that are exact up to three steps, and then grow by half each."""
-    edges = np.unique(np.ceil(1.5 ** np.arange(40)))
-    return np.asarray(np.sign(steps) * np.searchsorted(edges, np.abs(steps), side="right"))
+    return np.asarray(np.sign(steps) * np.searchsorted(WIDENING, np.abs(steps), side="right"))

@@ -1,76 +1,71 @@
-"""Descriptive measures of a relation in a layer. Each gives (similarity, baseline)."""
+"""The measures that can be asked for beside the paper's. Each gives (similarity, baseline)."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
 
 from symprobe.analysis.decoding import equivariance_fit, information_bound
-from symprobe.analysis.design import Design
 from symprobe.analysis.geometry import Geometry
-from symprobe.analysis.pairs import FixedEffects, Pairs
-from symprobe.analysis.relation import UNLABELLED, Relation, classes_of
+from symprobe.analysis.join import Join
+from symprobe.analysis.pairs import Pairs
+from symprobe.analysis.relation import UNLABELLED
 from symprobe.analysis.space import StateSpace
-from symprobe.settings.analysis import Measure
+from symprobe.settings.analysis import MOST_TABULATED_STATES, Measure
 from symprobe.support.errors import SymprobeError
-from symprobe.support.types import Floats, Ints
+from symprobe.support.types import Array, Floats, Ints
 
 SHUFFLES = 5
 
 
-def measure(
-    name: Measure, geometry: Geometry, design: Design, seed: int = 0
-) -> dict[str, tuple[float, float]]:
-    """(similarity, baseline) for each relation that the measure applies to.
+class FurtherMeasures:
+    """They look at every pair, so a sample stands in for very many states."""
 
-    The baseline of a measure on pairs is its mean over all pairs. That of the others is their
-    value for shuffled states.
-    """
-    relations = [relation for relation, test in design.tests.items() if test.related.any()]
-    if name in PAIRWISE:
-        values = design.pairs.of(PAIRWISE[name](geometry))
-        baseline = float(values.mean())
-        return {r: (float(values[design.tests[r].related].mean()), baseline) for r in relations}
+    def __init__(self, space: StateSpace, join: Join, seed: int) -> None:
+        self._whole, self._whole_join, self._seed = space, join, seed
 
-    results = {}
-    for relation in relations:
-        rng = np.random.default_rng(seed)
-        orders = [
-            np.arange(design.pairs.n),
-            *(rng.permutation(design.pairs.n) for _ in range(SHUFFLES)),
-        ]
-        labels = design.space.relations[relation]
+    def __call__(
+        self, name: Measure, activations: Array, relations: Sequence[str]
+    ) -> dict[str, tuple[float, float]]:
+        """(similarity, baseline) for each relation that the measure applies to.
+
+        The baseline of a measure on pairs is its mean over all pairs. That of the others is their
+        value for shuffled states.
+        """
+        geometry = self._join.geometry(activations)
+        if name not in PAIRWISE:
+            scores = {r: self._shuffled(name, geometry, r) for r in relations}
+            return {r: (own[0], float(np.mean(own[1:]))) for r, own in scores.items() if own}
+        pairs = Pairs(len(geometry))
+        values = pairs.of(PAIRWISE[name](geometry))
+        related = {r: pairs.of_relation(self._space.relation(r)) for r in relations}
+        return {
+            relation: (float(values[chosen].mean()), float(values.mean()))
+            for relation, chosen in related.items()
+            if chosen.any()
+        }
+
+    def _shuffled(self, name: Measure, geometry: Geometry, relation: str) -> list[float]:
+        """The score, and then those for shuffled states."""
+        rng, count = np.random.default_rng(self._seed), len(geometry)
+        orders = [np.arange(count), *(rng.permutation(count) for _ in range(SHUFFLES))]
+        labels = self._space.relations[relation]
         if name == "cka":
-            scores = [kernel_alignment(geometry.gram, _label_kernel(labels[o])) for o in orders]
-        elif name == "information":
-            scores = [information_bound(geometry.cosine, labels[order], rng) for order in orders]
-        elif (image := state_map(design.space, relation)) is not None:
-            scores = [equivariance_fit(geometry.vectors[order], image, rng) for order in orders[:2]]
-        else:
-            continue
-        results[relation] = scores[0], float(np.mean(scores[1:]))
-    return results
+            return [kernel_alignment(geometry.gram, _label_kernel(labels[o])) for o in orders]
+        if name == "information":
+            return [information_bound(geometry.cosine, labels[order], rng) for order in orders]
+        if (image := state_map(self._space, relation)) is None:
+            return []
+        return [equivariance_fit(geometry.vectors[order], image, rng) for order in orders[:2]]
 
+    @cached_property
+    def _join(self) -> Join:
+        return self._whole_join.sampled(MOST_TABULATED_STATES)
 
-def variance_shares(geometry: Geometry, design: Design, relation: Relation) -> dict[str, float]:
-    """The variance between values, between classes of one value, and within those classes."""
-    total = float(np.trace(geometry.gram))
-    if relation.points is not None or total <= 0:
-        return {}
-
-    def between(groups: Ints) -> float:
-        members = sparse.csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))))
-        sums = (members @ geometry.gram)[groups, np.arange(len(groups))]
-        return float((sums / np.bincount(groups)[groups]).sum()) / total
-
-    cells = np.unique([design.strata, classes_of(relation.labels)], axis=1, return_inverse=True)[1]
-    values, classes = between(design.strata), between(cells)
-    return {
-        "between_values": values,
-        "between_classes": classes - values,
-        "within_classes": 1 - classes,
-    }
+    @cached_property
+    def _space(self) -> StateSpace:
+        return self._whole.take(self._join.states)
 
 
 def correlation(geometry: Geometry) -> Floats:
@@ -88,7 +83,6 @@ def euclidean(geometry: Geometry) -> Floats:
 
 
 PAIRWISE: dict[str, Callable[[Geometry], Floats]] = {
-    "cosine": lambda geometry: geometry.cosine,
     "correlation": correlation,
     "euclidean": euclidean,
 }
@@ -114,11 +108,16 @@ def linear_cka(first: ArrayLike, second: ArrayLike) -> float:
 
 def kernel_alignment(first: Floats, second: Floats) -> float:
     """The cosine of two Gram matrices' pairs, once a term for each row is taken out."""
-    pairs = Pairs(len(first))
-    row_terms = FixedEffects(pairs, np.zeros(pairs.n, np.int64))
-    first, second = row_terms.remove(pairs.of(first)), row_terms.remove(pairs.of(second))
+    first, second = _without_row_terms(first), _without_row_terms(second)
     size = np.linalg.norm(first) * np.linalg.norm(second)
     return float(first @ second / size) if size > 1e-12 else np.nan
+
+
+def _without_row_terms(gram: Floats) -> Floats:
+    """(pairs,). What a constant and a term for each of the two rows leave of each product."""
+    count, sums = len(gram), gram.sum(axis=1) - np.diagonal(gram)
+    terms = (sums - sums.mean()) / max(count - 2, 1)
+    return np.asarray(Pairs.of(gram - terms[:, None] - terms) - sums.mean() / (count - 1))
 
 
 def state_map(space: StateSpace, relation: str) -> Ints | None:

@@ -21,12 +21,10 @@ class Neighbours:
         self.first, self.second = np.nonzero(~self.unrelated & ~np.eye(len(classes), dtype=bool))
         self._class_size = float(np.bincount(classes)[classes].mean())
 
-    def mean_unrelated(self, distances: Floats, without: Ints | None = None) -> float:
-        counted = self.unrelated
-        if without is not None and len(without):
-            counted = counted.copy()
-            counted[without] = counted[:, without] = False
-        return float(distances.sum(where=counted, dtype=float) / max(counted.sum(), 1))
+    def mean_unrelated(self, distances: Floats) -> float:
+        return float(
+            distances.sum(where=self.unrelated, dtype=float) / max(self.unrelated.sum(), 1)
+        )
 
     def nearest_unrelated(self, distances: Floats) -> Ints:
         return np.asarray(np.where(self.unrelated, distances, np.inf).argmin(axis=1))

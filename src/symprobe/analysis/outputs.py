@@ -13,13 +13,14 @@ import pandas as pd
 from symprobe.analysis.geometry import Geometry
 from symprobe.analysis.join import Join
 from symprobe.analysis.measures import kernel_alignment
-from symprobe.analysis.pairs import Pairs
 from symprobe.analysis.representation import INPUT_LAYER, Representation
+from symprobe.analysis.similarity import RelatedPairs
 from symprobe.analysis.space import StateSpace
 from symprobe.settings.analysis import AnalysisSettings
 from symprobe.support.types import Array, Floats
 
 ALPHAS = (0.0, 0.5, 0.8, 0.9, 0.95, 0.98, 0.99)
+ALIGNED_STATES = 1_000  # CKA looks at every pair, so a sample stands in for more
 
 
 def widened(action_values: Floats, alpha: float) -> Floats:
@@ -35,23 +36,6 @@ def widened(action_values: Floats, alpha: float) -> Floats:
 def side_by_side(layers: Mapping[str, Array], names: Sequence[str]) -> Floats:
     """(rows, units of all the named layers)."""
     return np.hstack([layers[name].reshape(len(layers[name]), -1) for name in names])
-
-
-class RelatedPairs:
-    """The paper's measure for every relation of a space that relates any two of its states."""
-
-    def __init__(self, space: StateSpace) -> None:
-        self.pairs = Pairs(len(space.states))
-        related = {relation.name: self.pairs.of_relation(relation) for relation in space.tested}
-        self._related = {name: chosen for name, chosen in related.items() if chosen.any()}
-
-    def similarities(self, code: Geometry) -> dict[str, float]:
-        """NaN for a code that is the same in every state."""
-        cosines = self.pairs.of(code.cosine)
-        return {
-            name: float(cosines[chosen].mean()) if code.n_units else np.nan
-            for name, chosen in self._related.items()
-        }
 
 
 def exact_predictions(action_values: Floats, space: StateSpace) -> pd.DataFrame:
@@ -90,15 +74,15 @@ def _following(
     join = Join(found, space, settings)
     related = RelatedPairs(space.take(join.states))
     sets = {" + ".join(found.outputs): found.outputs} | {name: [name] for name in found.outputs}
-    outputs = {
-        name: join.geometry(side_by_side(found.layers, heads)) for name, heads in sets.items()
-    }
-    predicted = {name: related.similarities(code) for name, code in outputs.items()}
+    joined = {name: side_by_side(found.layers, heads) for name, heads in sets.items()}
+    predicted = {name: related.similarities(join.geometry(own)) for name, own in joined.items()}
+    sample = join.sampled(ALIGNED_STATES)
+    outputs = {name: sample.geometry(own) for name, own in joined.items()}
     untrained = found.fresh(settings.seed) if found.fresh else {}
     for layer in (name for name in found.layers if name not in (*found.outputs, INPUT_LAYER)):
-        code = join.geometry(found.layers[layer])
-        before = join.geometry(untrained[layer]) if layer in untrained else None
-        measured = related.similarities(code)
+        code = sample.geometry(found.layers[layer])
+        before = sample.geometry(untrained[layer]) if layer in untrained else None
+        measured = related.similarities(join.geometry(found.layers[layer]))
         for name, output in outputs.items():
             row = {
                 "source": found.source,

@@ -1,5 +1,8 @@
 """Vectors with one entry per unordered pair of states."""
 
+from functools import cached_property
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 from scipy.spatial.distance import pdist, squareform
@@ -20,7 +23,8 @@ class Pairs:
     def __len__(self) -> int:
         return len(self.first)
 
-    def of(self, matrix: Array) -> Array:
+    @staticmethod
+    def of(matrix: Array) -> Array:
         return np.asarray(squareform(matrix, checks=False))
 
     def related(self, labels: Ints) -> Bools:
@@ -39,8 +43,19 @@ class Pairs:
         return self.of(high * (high + 1) // 2 + low)
 
     def state_sums(self, values: Array) -> Floats:
-        """For each state, the sum over the pairs that it is in."""
-        return np.asarray(squareform(values).sum(axis=1, dtype=np.float64))
+        """(pairs, ...) to (states, ...): for each state, the sum over the pairs that it is in."""
+        return np.asarray(self.incidence @ values)
+
+    @cached_property
+    def incidence(self) -> sparse.csc_array:
+        """(states, pairs)."""
+        return indicators(np.column_stack([self.first, self.second]), self.n)
+
+
+def indicators(members: Ints, count: int) -> sparse.csc_array:
+    """(count, pairs), with a 1 in each row that the (pairs, k) `members` name."""
+    starts = np.arange(len(members) + 1) * members.shape[1]
+    return sparse.csc_array((np.ones(members.size), members.ravel(), starts), (count, len(members)))
 
 
 def between_classes(distances: Array, labels: Ints) -> Array:
@@ -49,8 +64,8 @@ def between_classes(distances: Array, labels: Ints) -> Array:
     order = np.argsort(classes, kind="stable")
     starts = np.searchsorted(classes[order], np.arange(classes.max() + 1))
     to_class = np.minimum.reduceat(distances[order], starts, axis=0)
-    nearest = np.minimum.reduceat(to_class[:, order], starts, axis=1)
-    return np.asarray(nearest[np.ix_(classes, classes)])
+    nearest = np.minimum.reduceat(to_class.T[order], starts, axis=0)
+    return np.asarray(nearest[classes][:, classes])
 
 
 class FixedEffects:
@@ -64,39 +79,33 @@ class FixedEffects:
         self._pairs = pairs
         self._levels = np.unique(levels, return_inverse=True)[1]
         self._level_sizes = np.bincount(self._levels)
+        self._in_level = indicators(self._levels[:, None], len(self._level_sizes))
         self._block = pairs.blocks(levels)
         sizes = np.bincount(self._block)
         self._block_sizes = np.maximum(sizes, 1)
+        self._in_block = indicators(self._block[:, None], len(sizes))
         self.rank = int(np.count_nonzero(sizes)) + pairs.n - len(self._level_sizes)
 
     def remove(self, values: Array) -> Floats:
-        block_means, state_terms = self._fit(values)
-        fitted = block_means[self._block] + self._pairs.of(state_terms[:, None] + state_terms)
-        return np.asarray(values - fitted)
+        """(pairs,) to what the terms leave of it."""
+        pairs, means = self._pairs, self._in_block @ values / self._block_sizes
+        terms = self._within_levels(pairs.state_sums(values)[:, None])[:, 0] / max(pairs.n - 2, 1)
+        return np.asarray(values - means[self._block] - pairs.of(terms[:, None] + terms))
 
-    def coordinates(self, values: Array) -> Floats:
-        """The fitted part in an orthonormal basis, so that inner products of fits come cheap."""
-        block_means, state_terms = self._fit(values)
-        return np.concatenate(
-            [block_means * np.sqrt(self._block_sizes), state_terms * np.sqrt(self._pairs.n - 2)]
-        )
+    def coordinates(self, columns: Any, state_sums: Floats) -> tuple[Any, Floats]:
+        """The fitted part in an orthonormal basis, so that inner products of fits come cheap.
 
-    def level_coordinates(self, levels: Ints) -> tuple[sparse.csr_array, Floats]:
-        """`coordinates` for the indicator of each level at once: of the blocks, of the states."""
-        pairs, count = self._pairs, int(levels.max()) + 1
-        scaled = 1 / np.sqrt(self._block_sizes[self._block])
-        blocks = sparse.csr_array((scaled, (levels, self._block)), (count, len(self._block_sizes)))
-        sums = sum(
-            np.bincount(levels * pairs.n + side, minlength=count * pairs.n)
-            for side in (pairs.first, pairs.second)
-        )
-        sums = np.reshape(sums, (count, pairs.n)).astype(float)
-        members = sparse.csr_array((np.ones(pairs.n), (np.arange(pairs.n), self._levels)))
-        level_means = sums @ members / self._level_sizes
-        return blocks, (sums - level_means[:, self._levels]) / np.sqrt(max(pairs.n - 2, 1))
+        Args:
+            columns: (pairs, k), dense or sparse.
+            state_sums: Their `Pairs.state_sums`.
 
-    def _fit(self, values: Array) -> tuple[Floats, Floats]:
-        sums = self._pairs.state_sums(values)
-        level_means = np.bincount(self._levels, sums) / self._level_sizes
-        block_means = np.bincount(self._block, values) / self._block_sizes
-        return block_means, (sums - level_means[self._levels]) / max(self._pairs.n - 2, 1)
+        Returns:
+            (blocks, k), sparse if the columns are, and (states, k).
+        """
+        scaling = sparse.diags_array(self._block_sizes**-0.5)
+        of_states = self._within_levels(state_sums) / np.sqrt(max(self._pairs.n - 2, 1))
+        return scaling @ (self._in_block @ columns), of_states
+
+    def _within_levels(self, sums: Floats) -> Floats:
+        level_means = self._in_level @ sums / self._level_sizes[:, None]
+        return np.asarray(sums - level_means[self._levels])

@@ -1,6 +1,6 @@
 """Measurements of several sessions or replicates, as one."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from symprobe.analysis.estimate import Estimate, pool, pool_conditions, pool_sessions
-from symprobe.analysis.form import Form
+from symprobe.analysis.form import Form, majority
 from symprobe.analysis.loudness import DOMINATED
 from symprobe.analysis.measurement import Key, Measurement
 from symprobe.analysis.reliability import pool_reliabilities
@@ -90,9 +90,9 @@ def _pooled(found: Sequence[Measurement], method: Pool) -> Measurement:
     learned = [one.learned for one in found if one.learned is not None]
     forms = [one.form for one in found]
     form = Form(
-        _majority([form.name for form in forms]),
-        _majority([form.follows for form in forms]),
-        _majority([form.cannot_tell for form in forms]),
+        majority([form.name for form in forms]),
+        majority([form.follows for form in forms]),
+        majority([form.cannot_tell for form in forms]),
         _means([form.numbers for form in forms]),
     )
     return replace(
@@ -117,11 +117,6 @@ def _pooled_quiet(found: Sequence[Measurement], method: Pool) -> Estimate | None
     quiet = [one.quiet_estimate if one.loud_share > DOMINATED else one.estimate for one in found]
     known = [estimate for estimate in quiet if estimate]
     return method(known) if len(known) == len(found) else None
-
-
-def _majority(words: Sequence[Any]) -> Any:
-    word, count = Counter(words).most_common(1)[0]
-    return word if 2 * count > len(words) else ""
 
 
 def _means(rows: Sequence[Mapping[str, Any]]) -> dict[str, Any]:

@@ -1,67 +1,62 @@
 """Least squares over all pairs of states, done on the regressors' Gram matrix."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cho_solve, lapack
+from scipy.linalg import lapack
 
-from symprobe.analysis.pairs import FixedEffects
+from symprobe.analysis.pairs import FixedEffects, Pairs, indicators
 from symprobe.support.types import Array, Floats, Ints
 
-CHUNK = 1 << 16
-MAX_KEPT_NUMBERS = 1 << 26  # beyond this, no float64 copy of the columns is kept
 COLLINEAR = 1e-9  # controls overlap freely
+TRANSPOSED_AT_ONCE = 2_048  # pairs; they then stay in the processor's cache
 
 
 class Regressors:
-    """Columns over pairs, followed by an indicator for each of the `levels` that pairs are in."""
+    """Columns over pairs, followed by an indicator for each of the `levels` that pairs are in.
 
-    def __init__(self, columns: list[Array], levels: Ints | None) -> None:
-        self.columns, self.levels = columns, levels
-        small = len(columns) * len(columns[0]) <= MAX_KEPT_NUMBERS
-        self._whole = np.array(columns, dtype=np.float64) if small else None
-        self.gram: Floats = np.asarray(sum(chunk @ chunk.T for _, chunk in self._chunks()))
-        if levels is not None:
-            sums = np.array([np.bincount(levels, column) for column in columns])
-            self.gram = np.block([[self.gram, sums], [sums.T, np.diag(np.bincount(levels))]])
+    Attributes:
+        columns: (pairs, columns).
+        levels: (pairs, levels), sparse.
+    """
+
+    def __init__(self, pairs: Pairs, columns: list[Array], levels: Ints | None) -> None:
+        self.pairs, self.columns = pairs, np.empty((len(pairs), len(columns)))
+        for start in range(0, len(pairs), TRANSPOSED_AT_ONCE):
+            span = slice(start, start + TRANSPOSED_AT_ONCE)
+            self.columns[span] = np.array([column[span] for column in columns], np.float32).T
+        if levels is None:
+            self.levels = indicators(np.empty((len(pairs), 0), np.int64), 0).T
+        else:
+            self.levels = indicators(levels[:, None], int(levels.max()) + 1).T
+        self.column_sums = pairs.state_sums(self.columns)
+        self.level_sums = (pairs.incidence @ self.levels).toarray()
+        mixed, counts = self.levels.T @ self.columns, np.diag(self.level_sums.sum(axis=0) / 2)
+        self.gram: Floats = np.block([[self.columns.T @ self.columns, mixed.T], [mixed, counts]])
 
     @property
     def level_columns(self) -> list[int]:
-        return list(range(len(self.columns), len(self.gram)))
+        return list(range(self.columns.shape[1], len(self.gram)))
 
     def project(self, values: Floats) -> Floats:
-        """(pairs,) to (regressors,)."""
-        moments = np.asarray(sum(chunk @ values[span] for span, chunk in self._chunks()))
-        if self.levels is None:
-            return moments
-        return np.concatenate([moments, np.bincount(self.levels, values)])
+        """(pairs, k) to (regressors, k)."""
+        return np.vstack([(values.T @ self.columns).T, self.levels.T @ values])
 
     def combine(self, coefficients: Floats) -> Floats:
         """(k, regressors) to (k, pairs)."""
-        plain, of_levels = np.hsplit(coefficients, [len(self.columns)])
-        combined = np.empty((len(coefficients), len(self.columns[0])))
-        for span, chunk in self._chunks():
-            combined[:, span] = plain @ chunk
-        if self.levels is not None:
-            for row, terms in zip(combined, of_levels, strict=True):
-                row += terms[self.levels]
-        return combined
-
-    def _chunks(self) -> Iterator[tuple[slice, Floats]]:
-        if self._whole is not None:
-            yield slice(None), self._whole
-            return
-        for start in range(0, len(self.columns[0]), CHUNK):
-            span = slice(start, start + CHUNK)
-            yield span, np.array([column[span] for column in self.columns], dtype=np.float64)
+        plain, of_levels = np.hsplit(coefficients, [self.columns.shape[1]])
+        combined = plain @ self.columns.T
+        if of_levels.any():
+            combined += of_levels[:, self.levels.indices]
+        return np.asarray(combined)
 
 
 class Moments(NamedTuple):
-    """An outcome's products with each regressor and with itself, less the fixed effects."""
+    """Outcomes' products, less the fixed effects: (regressors, k) with those, (k,) with itself."""
 
     products: Floats
-    squares: float
+    squares: Floats
 
 
 class Stratified:
@@ -69,27 +64,24 @@ class Stratified:
 
     def __init__(self, regressors: Regressors, fixed: FixedEffects) -> None:
         self.fixed, self.sizes = fixed, np.sqrt(np.diagonal(regressors.gram)).clip(1)
-        self._fitted = np.array([fixed.coordinates(column) for column in regressors.columns])
-        explained = self._fitted @ self._fitted.T
-        self._levels = None
-        if regressors.levels is not None:
-            self._levels = blocks, states = fixed.level_coordinates(regressors.levels)
-            mixed = self._of_levels(self._fitted.T)
-            own = (blocks @ blocks.T).toarray() + states @ states.T
-            explained = np.block([[explained, mixed.T], [mixed, own]])
-        self.gram = regressors.gram - explained
+        self._pairs = regressors.pairs
+        self._fitted = np.vstack(fixed.coordinates(regressors.columns, regressors.column_sums))
+        self._levels = blocks, states = fixed.coordinates(regressors.levels, regressors.level_sums)
+        mixed, own = self._of_levels(self._fitted), (blocks.T @ blocks).toarray()
+        explained = [[self._fitted.T @ self._fitted, mixed.T], [mixed, own + states.T @ states]]
+        self.gram = regressors.gram - np.block(explained)
 
-    def moments(self, outcome: Floats, projected: Floats) -> Moments:
-        fitted = self.fixed.coordinates(outcome)
-        explained = np.concatenate([self._fitted @ fitted, self._of_levels(fitted)])
-        return Moments(projected - explained, float(outcome @ outcome - fitted @ fitted))
+    def moments(self, outcomes: Floats, projected: Floats) -> Moments:
+        """From (pairs, k) and its `Regressors.project`."""
+        fitted = np.vstack(self.fixed.coordinates(outcomes, self._pairs.state_sums(outcomes)))
+        explained = np.vstack([self._fitted.T @ fitted, self._of_levels(fitted)])
+        squares = np.einsum("pk,pk->k", outcomes, outcomes) - (fitted**2).sum(axis=0)
+        return Moments(projected - explained, squares)
 
     def _of_levels(self, coordinates: Floats) -> Floats:
-        if self._levels is None:
-            return np.empty(0)
         blocks, states = self._levels
-        split = blocks.shape[1]
-        return np.asarray(blocks @ coordinates[:split] + states @ coordinates[split:])
+        split = blocks.shape[0]
+        return np.asarray(blocks.T @ coordinates[:split] + states.T @ coordinates[split:])
 
 
 class Fit:
@@ -101,7 +93,7 @@ class Fit:
         self._kept, self._factor = chosen, np.empty((0, 0))
         if len(chosen):
             sizes = model.sizes[chosen]
-            scaled = model.gram[np.ix_(chosen, chosen)] / np.outer(sizes, sizes)
+            scaled = model.gram[chosen][:, chosen] / np.outer(sizes, sizes)
             factor, pivots, rank, _ = lapack.dpstrf(scaled, tol=COLLINEAR)
             rank = rank if scaled.diagonal().max() > COLLINEAR else 0  # LAPACK skips the first test
             self._kept = chosen[pivots[:rank] - 1]
@@ -109,17 +101,16 @@ class Fit:
         self.rank = len(self._kept) + model.fixed.rank
 
     def coefficients(self, products: Floats) -> Floats:
-        """From an outcome's `Moments.products`, one for each regressor of the model."""
-        coefficients, sizes = np.zeros(len(products)), self.model.sizes[self._kept]
+        """(regressors, k), from `Moments.products`."""
+        coefficients, sizes = np.zeros(products.shape), self.model.sizes[self._kept, None]
         if len(self._kept):
-            scaled = products[self._kept] / sizes
-            solved = cho_solve((self._factor, False), scaled, check_finite=False)
+            solved, _ = lapack.dpotrs(self._factor, products[self._kept] / sizes)
             coefficients[self._kept] = solved / sizes
         return coefficients
 
     def contrast(self, target: int) -> Floats:
         """The combination of regressors that is the target minus its fit."""
-        contrast = -self.coefficients(self.model.gram[target])
+        contrast = -self.coefficients(self.model.gram[:, [target]])[:, 0]
         contrast[target] += 1
         return contrast
 

@@ -40,11 +40,12 @@ class Judgement(NamedTuple):
     form: str
 
 
-def judge(family: Mapping[Key, Measurement]) -> dict[Key, Judgement]:
-    """The tests of one representation are corrected together."""
+def judge(family: Mapping[Key, Measurement], hopeless: int = 0) -> dict[Key, Judgement]:
+    """The tests of one representation are corrected together, with this many that cannot pass."""
     p = np.array([m.estimate.p_above() if m.estimate else np.nan for m in family.values()])
+    adjusted = holm(np.append(p, np.ones(hopeless)))[: len(p)]
     judgements = {}
-    for (key, found), p_raw, p_adjusted in zip(family.items(), p, holm(p), strict=True):
+    for (key, found), p_raw, p_adjusted in zip(family.items(), p, adjusted, strict=True):
         verdict = _verdict(found, p_adjusted)
         blamed = found.estimate if verdict == "confounded" else None
         judgements[key] = Judgement(

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from symprobe.analysis.battery.simulation import Simulation
-from symprobe.analysis.controls import strata
-from symprobe.analysis.design import Design
+from symprobe.analysis.classes import Classes
+from symprobe.analysis.comparison import Comparison
 from symprobe.analysis.join import sample_states
 from symprobe.analysis.outputs import exact_predictions
-from symprobe.analysis.overlap import overlap
-from symprobe.analysis.pairs import FixedEffects, Pairs
+from symprobe.analysis.overlap import count_pairs, overlap
 from symprobe.analysis.space import StateSpace
+from symprobe.analysis.terrain import strata
 from symprobe.api.domains import DomainLike, StatesLike, configured, load_domain
 from symprobe.api.keywords import takes
 from symprobe.runs.outcome import Outcome
@@ -59,20 +59,21 @@ def check(
     tables, notes, space = {"overlap": overlap(whole)}, domain.caveats(), whole
     if not tables["overlap"].pairs.any():
         raise SymprobeError(f"No two states of {whole.name or 'the table'} are related in any way.")
-    analysis = AnalysisSettings(
-        conditions=settings.conditions, max_states=MAX_STATES, seed=settings.seed
-    )
+    analysis = AnalysisSettings(conditions=settings.conditions, seed=settings.seed)
     if len(whole.states) > MAX_STATES:
-        space = whole.take(sample_states(whole, np.arange(len(whole.states)), analysis))
+        everyone = np.arange(len(whole.states))
+        space = whole.take(sample_states(whole, everyone, MAX_STATES, settings.seed))
         notes.append(f"The simulations used a seeded sample of {MAX_STATES:,} states.")
 
-    simulation = Simulation(space, analysis, settings.units, settings.replicates, settings.draws)
-    design = simulation.bench.design
+    simulation = Simulation(
+        space, analysis, settings.units, settings.replicates, settings.draws, thorough=False
+    )
+    outlines = simulation.bench.comparison.outlines
     decoys = simulation.rates(simulation.decoys.values()).drop(columns=["told_apart", "covered"])
     tables["decoys"] = decoys.assign(holds_it=decoys.mark == "partly")
-    tables["power"] = pd.DataFrame(_power(simulation, name) for name in design.tests)
+    tables["power"] = pd.DataFrame(_power(simulation, name) for name in outlines)
     if (variants := domain.variants()) and space is whole:
-        tables["goals"] = _better_goals(variants, design.tests["mdp"].leftover, settings.seed)
+        tables["goals"] = _better_goals(variants, outlines["mdp"].leftover, settings.seed)
     if ACTION_VALUES in space.profiles:
         tables["prediction"] = exact_predictions(space.profiles[ACTION_VALUES][0], space)
     arrays, actions = domain.picture()
@@ -81,17 +82,17 @@ def check(
 
 
 def _power(simulation: Simulation, relation: str) -> dict[str, object]:
-    test = simulation.bench.design.tests[relation]
+    outline = simulation.bench.comparison.outlines[relation]
     power = cache(partial(simulation.power, relation))
     # Power grows with the effect, so a bisection finds the first that has enough.
     enough = bisect_left(EFFECTS, True, key=lambda effect: power(effect) >= ENOUGH_POWER)
     return {
         "relation": relation,
-        "pairs": int(test.related.sum()),
-        "leftover": test.leftover,
-        "identifiable": test.weights is not None,
+        "pairs": simulation.bench.related.count(relation),
+        "leftover": outline.leftover,
+        "identifiable": outline.identifiable,
         "detectable": EFFECTS[enough] if enough < len(EFFECTS) else np.nan,
-        "controls": "|".join(test.controls),
+        "controls": "|".join(outline.controls),
         "power": power(REFERENCE_EFFECT),
         "cannot_tell": "|".join(simulation.bench.forms[relation].mimics),
     }
@@ -103,15 +104,21 @@ def _better_goals(
     """Rank goals by what value alone leaves of `mdp`, then give the best the full controls."""
     candidates = np.random.default_rng(seed).permutation(list(variants))[:MAX_CANDIDATES]
 
-    def beyond_value(goal: str) -> float:
-        space = variants[goal]()
-        pairs = Pairs(len(space.states))
-        related = pairs.related(space.relations["mdp"]).astype(float)
-        left = FixedEffects(pairs, strata(space)).remove(related)
-        return float(left.var() / (related.var() or 1))
-
-    finalists = sorted(candidates.tolist(), key=beyond_value, reverse=True)[:FINALISTS]
-    tests = {goal: Design(variants[goal](), ["mdp"]).tests["mdp"] for goal in finalists}
-    rows = [(goal, int(test.related.sum()), test.leftover) for goal, test in tests.items()]
+    spaces = {goal: variants[goal]() for goal in candidates.tolist()}
+    finalists = sorted(spaces, key=lambda goal: _beyond_value(spaces[goal]), reverse=True)
+    settings, rows = AnalysisSettings(relations=("mdp",), seed=seed), []
+    for goal in finalists[:FINALISTS]:
+        leftover = Comparison(spaces[goal], settings).outlines["mdp"].leftover
+        rows.append((goal, count_pairs(spaces[goal].relations["mdp"]), leftover))
     goals = pd.DataFrame(rows, columns=["goal", "pairs", "leftover"]).astype({"leftover": float})
     return goals[goals.leftover > current + 0.01].nlargest(SUGGESTIONS, "leftover")
+
+
+def _beyond_value(space: StateSpace) -> float:
+    """The share of the variance of `mdp`'s indicator that lies among pairs of one value."""
+    values = Classes(strata(space))
+    cells = values.crossed_with(space.relations["mdp"])
+    related = np.bincount(values.of, cells.sizes[cells.of] - 1)  # ordered pairs, by value
+    left = related @ (1 - related / (values.sizes * (values.sizes - 1)).clip(1))
+    everyone = len(space.states) * (len(space.states) - 1)
+    return float(left / (related.sum() * (1 - related.sum() / everyone) or 1))

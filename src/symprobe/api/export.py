@@ -10,6 +10,7 @@ from symprobe.analysis.join import Join
 from symprobe.api.domains import DomainLike, StatesLike, configured, load_domain
 from symprobe.api.keywords import takes
 from symprobe.api.probe import read_sources
+from symprobe.settings.analysis import MOST_TABULATED_STATES
 from symprobe.settings.probe import ProbeSettings
 from symprobe.sources.read import SourceLike
 from symprobe.support.errors import SymprobeError
@@ -29,7 +30,8 @@ def to_rdms(
 ) -> "RDMs":
     """rsatoolbox's `RDMs` of 1 − cosine, one per layer, for the same arguments as `probe`.
 
-    Relations are pattern descriptors. Pairs with a state that a source lacks are NaN.
+    Relations are pattern descriptors. Pairs with a state that a source lacks are NaN. Of more
+    than 4,096 states, a seeded sample is kept.
 
     Args:
         sources: As for `probe`.
@@ -45,7 +47,7 @@ def to_rdms(
     read = read_sources(sources, None, domain, settings)
     parts, rows = [], []
     for found, space in ((r, source.space) for source in read for r in source.representations):
-        join = Join(found, space, settings)
+        join = Join(found, space, settings).sampled(MOST_TABULATED_STATES)
         for layer, activations in found.layers.items():
             parts.append((join.states, 1 - join.geometry(activations).cosine))
             rows.append(

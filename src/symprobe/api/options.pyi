@@ -99,8 +99,10 @@ class ProbeOptions(TypedDict, total=False):
     """Test only these. The others remain controls."""
     max_states: Integer
     """Larger sets of states are sampled."""
+    panel_size: Integer
+    """Over 2.5 times this many states are dealt into panels, and compared within those."""
     seed: Integer
-    """Seed of that sample, and of folds and shuffles."""
+    """Seed of the sample and the panels, and of folds and shuffles."""
     discount: Real | None
     """The task's discount. Default: 0.99."""
     slip: Real
@@ -456,8 +458,10 @@ class AnalysisOptions(TypedDict, total=False):
     """Test only these. The others remain controls."""
     max_states: Integer
     """Larger sets of states are sampled."""
+    panel_size: Integer
+    """Over 2.5 times this many states are dealt into panels, and compared within those."""
     seed: Integer
-    """Seed of that sample, and of folds and shuffles."""
+    """Seed of the sample and the panels, and of folds and shuffles."""
 
 class TrainOptions(TypedDict, total=False):
     discount: Real | None
@@ -513,7 +517,7 @@ class TrainOptions(TypedDict, total=False):
     symmetry_loss: SymmetryLossOptions | BaseSettings
     """A dict with any of: weight, layer, shuffled."""
     analysis: AnalysisOptions | BaseSettings
-    """A dict with any of: conditions, measures, relations, max_states, seed."""
+    """A dict with any of: conditions, measures, relations, max_states, panel_size, seed."""
 
 class SweepOptions(TypedDict, total=False):
     advantage_learning: Sequence[Real] | Array
@@ -604,7 +608,7 @@ class StudyOptions(TypedDict, total=False):
     robustness: bool
     """Also train at stride 1, on the authors' pixels, without walls, and in the room."""
     analysis: AnalysisOptions | BaseSettings
-    """A dict with any of: conditions, measures, relations, max_states, seed."""
+    """A dict with any of: conditions, measures, relations, max_states, panel_size, seed."""
     episodes: Integer
     """Episodes of Q-learning."""
     learning_rate: Real

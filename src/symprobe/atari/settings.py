@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from symprobe.settings.analysis import MAX_STATES
+from symprobe.settings.analysis import MOST_TABULATED_STATES
 from symprobe.settings.base import BaseSettings, setting
 from symprobe.support.errors import SymprobeError
 
@@ -73,7 +73,10 @@ class Play(BaseSettings):
 
     games: int = setting(10, "Whole games that each agent plays.", at_least=1, at_most=100)
     states: int = setting(
-        300, "States sampled from them, each with its mirror.", at_least=20, at_most=MAX_STATES // 2
+        300,
+        "States sampled from them, each with its mirror.",
+        at_least=20,
+        at_most=MOST_TABULATED_STATES // 2,
     )
 
 

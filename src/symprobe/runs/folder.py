@@ -13,6 +13,7 @@ from typing import Any
 from filelock import Timeout
 
 from symprobe.runs.locks import LEASE, LOCK, holding
+from symprobe.runs.migrations import migrated_settings
 from symprobe.support.errors import SymprobeError
 from symprobe.support.files import PARTIAL_SUFFIX, read_json, write_json
 
@@ -119,7 +120,10 @@ def check_free(folder: Path, ours: Mapping[str, Any], *, may_grow: bool = False)
     theirs = _manifest_of(folder, ours["kind"])
     if theirs is None:
         return None
-    stored, settings = dict(theirs["settings"]), json.loads(json.dumps(ours["settings"]))
+    stored, settings = (
+        migrated_settings(theirs["settings"]),
+        json.loads(json.dumps(ours["settings"])),
+    )
     grows = may_grow and "seeds" in stored and stored["seeds"] < settings["seeds"]
     fewer: int | None = stored.pop("seeds") if grows else None
     if changed := [

@@ -1,5 +1,6 @@
 """Results that earlier releases stored, brought to today's form as they are read."""
 
+from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -16,6 +17,17 @@ def migrated(version: int, kind: str, tables: Tables, facts: Facts) -> tuple[Tab
     if version < 2:
         tables, facts = _from_format_1(kind, tables, facts)
     return tables, facts
+
+
+def migrated_settings(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """Before there were panels, 4,096 states were the most, so that choice meant no sampling."""
+    if any(name.endswith("panel_size") for name in stored):
+        return dict(stored)
+    return {
+        name: value
+        for name, value in stored.items()
+        if not (name.endswith("max_states") and value == 4096)
+    }
 
 
 def _from_format_1(kind: str, tables: Tables, facts: Facts) -> tuple[Tables, Facts]:

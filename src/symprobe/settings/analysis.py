@@ -6,7 +6,7 @@ from typing import Literal
 from symprobe.settings.base import BaseSettings, setting
 
 Measure = Literal["cosine", "correlation", "euclidean", "cka", "information", "equivariance"]
-MAX_STATES = 4096
+MOST_TABULATED_STATES = 4096  # for what holds a number for every pair
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,13 @@ class DesignOptions(BaseSettings):
 class AnalysisSettings(DesignOptions):
     measures: tuple[Measure, ...] = setting(("cosine",), "What `similarity` holds; a row for each.")
     relations: tuple[str, ...] = setting((), "Test only these. The others remain controls.")
-    max_states: int = setting(
-        MAX_STATES, "Larger sets of states are sampled.", at_least=10, at_most=MAX_STATES
+    max_states: int = setting(250_000, "Larger sets of states are sampled.", at_least=10)
+    panel_size: int = setting(
+        200,
+        "Over 2.5 times this many states are dealt into panels, and compared within those.",
+        at_least=100,
+        at_most=1_000,
     )
-    seed: int = setting(0, "Seed of that sample, and of folds and shuffles.", at_least=0)
+    seed: int = setting(
+        0, "Seed of the sample and the panels, and of folds and shuffles.", at_least=0
+    )

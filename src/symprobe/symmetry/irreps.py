@@ -5,14 +5,16 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from symprobe.analysis.geometry import double_centred
 from symprobe.analysis.join import Join
+from symprobe.analysis.relation import classes_of
 from symprobe.analysis.representation import Representation
 from symprobe.analysis.space import StateSpace
 from symprobe.settings.analysis import AnalysisSettings
 from symprobe.support.errors import SymprobeError
 from symprobe.support.types import Floats, Ints
 from symprobe.symmetry.group import Group
+
+MOST_STATES = 2_000
 
 
 def irrep_shares(gram: Floats, group: Group) -> Floats:
@@ -42,12 +44,13 @@ def _rows(
         own = relation.take(join.states)
         if not own.maps or len(whole := _in_whole_orbits(own.maps)) < 2:
             continue
+        whole = whole[_some_orbits(own.labels[whole], settings.seed)]
         try:
             group = Group.generated_by(own.take(whole).maps)
         except SymprobeError:  # too large to list
             continue
         for layer, activations in found.layers.items():
-            gram = double_centred(join.geometry(activations).gram[np.ix_(whole, whole)])
+            gram = join.restricted(whole).geometry(activations).gram
             if np.trace(gram) <= 0:
                 continue
             for irrep, share in zip(group.irreps, irrep_shares(gram, group), strict=True):
@@ -62,6 +65,14 @@ def _rows(
                     "dimension": irrep.dimension,
                     "share": share,
                 }
+
+
+def _some_orbits(labels: Ints, seed: int) -> Ints:
+    """The states of all orbits or, if those are very many, of a sample."""
+    orbit = classes_of(labels)
+    shuffled = np.random.default_rng(seed).permutation(orbit.max() + 1)[orbit]
+    last = np.sort(shuffled)[:MOST_STATES][-1]
+    return np.flatnonzero(shuffled <= last)
 
 
 def _in_whole_orbits(maps: Sequence[Ints]) -> Ints:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from symprobe.analysis.layout import path_distances
+from symprobe.analysis.paths import path_distances
 from symprobe.analysis.relation import UNLABELLED, Relation, encode_labels
 from symprobe.analysis.space import StateSpace, value_levels
 from symprobe.support.errors import SymprobeError, listing

@@ -2,21 +2,24 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Literal
 
 import numpy as np
 from scipy.sparse.csgraph import laplacian
+from scipy.sparse.linalg import eigsh
 from scipy.spatial.distance import cdist
 
 from symprobe.analysis.battery import draws
 from symprobe.analysis.battery.draws import Draw
-from symprobe.analysis.layout import FloorPlan, path_distances, spacing_of
+from symprobe.analysis.layout import FloorPlan, spacing_of
+from symprobe.analysis.paths import Paths, undirected
 from symprobe.analysis.relation import Relation, classes_of
 from symprobe.analysis.space import StateSpace, value_levels
-from symprobe.support.types import Floats
+from symprobe.support.types import Floats, Ints
 
 Mark = Literal["blind", "coarser", "symmetric", "partly"]
+MOST_CENTRES = 512
 NOISE, PLACE, VALUE_AND_PLACE = "noise", "place fields, width 3", "value + place fields"
 
 
@@ -39,11 +42,15 @@ class Code:
         """It is `coarser` where this task makes what it is made from constant on the classes."""
         if relation.name in self.knows:
             return "symmetric" if self.symmetric else "partly"
-        rng, classes = np.random.default_rng(0), classes_of(relation.labels)
-        layer = np.hstack([self.draw(rng, 8) for _ in range(4)])
+        classes, layer = classes_of(relation.labels), self._example
         member = np.unique(classes, return_index=True)[1][classes]
         constant = np.allclose(layer, layer[member], atol=1e-6 * np.abs(layer).max())
         return "coarser" if constant and relation.points is None else "blind"
+
+    @cached_property
+    def _example(self) -> Floats:
+        rng = np.random.default_rng(0)
+        return np.hstack([self.draw(rng, 8) for _ in range(4)])
 
 
 def decoys(space: StateSpace) -> dict[str, Code]:
@@ -114,7 +121,7 @@ def planted_code(relation: Relation, effect: float, background: Code) -> Code:
 
 def _value_codes(space: StateSpace, value: Floats) -> Iterator[Code]:
     knows = tuple(relation.name for relation in space.tested if relation.is_value)
-    gaps = np.abs(value[:, None] - value) / (np.ptp(value) or 1.0)
+    gaps = np.abs(value[:, None] - value[_centres(len(value))]) / (np.ptp(value) or 1.0)
     reason, narrow = "a function of value", partial(draws.fields, gaps, 0.03)
     yield Code("value, broad tuning", reason, partial(draws.fields, gaps, 0.3), knows)
     yield Code("value, narrow tuning", reason, narrow, knows)
@@ -150,7 +157,8 @@ def _label_codes(space: StateSpace) -> Iterator[Code]:
 
 def _place_codes(place: Floats, noise: Draw) -> Iterator[Code]:
     steps = (place - place.min(axis=0)) / spacing_of(place)
-    distances, reason = cdist(steps, steps), "a function of place, drawn without regard to the task"
+    distances = cdist(steps, steps[_centres(len(steps))])
+    reason = "a function of place, drawn without regard to the task"
     kinds: dict[str, Draw] = {
         f"place fields, width {width}": partial(draws.fields, distances, width)
         for width in (1, 3, 8)
@@ -185,20 +193,36 @@ def _place_codes(place: Floats, noise: Draw) -> Iterator[Code]:
 
 
 def _path_codes(space: StateSpace) -> Iterator[Code]:
-    steps, reason = path_distances(space), "a function of the links, blind to rewards"
+    steps = Paths(space, _centres(len(space.states))).to_landmarks.astype(float)
+    reason = "a function of the links, blind to rewards"
     for width in (1, 3, 8):
         yield Code(f"path fields, width {width}", reason, partial(draws.fields, steps, width))
     yield Code("landmark distances", reason, partial(draws.landmarks, steps))
-    modes = np.linalg.eigh(laplacian((steps == 1).astype(float)))[1][:, 1:11]
-    yield Code("10 Laplacian eigenvectors", reason, partial(draws.mixed, modes))
+    yield Code("10 Laplacian eigenvectors", reason, partial(draws.mixed, _modes(space, 10)))
+
+
+def _modes(space: StateSpace, count: int) -> Floats:
+    """Exact at any size, unlike those of the controls."""
+    nodes = space.graph_nodes
+    stiffness = laplacian(undirected(space)[nodes][:, nodes])
+    if len(nodes) <= MOST_CENTRES:
+        return np.asarray(np.linalg.eigh(stiffness.toarray())[1][:, 1 : count + 1])
+    start = np.random.default_rng(0).normal(size=len(nodes))
+    rates, modes = eigsh(stiffness.tocsc(), count + 1, sigma=-1e-6, v0=start)
+    return np.asarray(modes[:, np.argsort(rates)[1:]])
+
+
+def _centres(count: int) -> Ints:
+    """The states that fields can lie on. Among many, they are others than the controls use."""
+    return np.sort(np.random.default_rng(1).permutation(count)[:MOST_CENTRES])
 
 
 def _surroundings_codes(plan: FloorPlan) -> Iterator[Code]:
     reason = "what can be seen of the walls"
-    yield Code("5×5 view", reason, partial(draws.rectified, plan.view(2)))
+    yield Code("5×5 view", reason, partial(draws.rectified, plan.view(2).astype(float)))
     yield Code("16 lidar rays", reason, partial(draws.rectified, plan.rays))
     yield Code("boundary cells", reason, partial(draws.boundary_cells, plan.rays))
     if np.ptp(plan.wall_distance) > 0:
-        gaps = np.abs(plan.wall_distance[:, None] - plan.wall_distance)
+        gaps = np.abs(plan.wall_distance[:, None] - plan.wall_distance[_centres(len(plan.rays))])
         reason = "a function of the distance to the nearest wall"
         yield Code("wall distance", reason, partial(draws.fields, gaps, 1))

@@ -24,7 +24,7 @@ def label_code(labels: Ints, rng: Rng, units: int) -> Floats:
 
 
 def landmarks(distances: Floats, rng: Rng, units: int) -> Floats:
-    return distances[:, rng.integers(len(distances), size=units)]
+    return distances[:, rng.integers(distances.shape[1], size=units)]
 
 
 def fields(distances: Floats, width: float, rng: Rng, units: int) -> Floats:
@@ -131,7 +131,7 @@ def planted(labels: Ints, effect: float, background: Draw, rng: Rng, units: int)
     """`background` plus a code for the classes that is just strong enough to have this effect."""
     # Centring makes different classes a little unlike, which adds to the effect.
     classes = classes_of(labels)
-    share = effect * float(np.mean(classes[:, None] != classes))
+    share = effect * float(1 - ((np.bincount(classes) / len(classes)) ** 2).sum())
     signal, rest = unit_power(label_code(labels, rng, units)), unit_power(background(rng, units))
     return np.asarray(np.sqrt(share) * signal + np.sqrt(1 - share) * rest)
 

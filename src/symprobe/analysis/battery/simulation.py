@@ -1,37 +1,49 @@
 """How the analysis judges simulated codes: its false alarms, and its power."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from symprobe.analysis.battery.codes import Code, backgrounds, decoys, planted_code
-from symprobe.analysis.measurement import Bench, Measurer
+from symprobe.analysis.bench import Bench, Sitting
+from symprobe.analysis.estimate import MISFIT, SMALLEST_EFFECT
+from symprobe.analysis.join import Join
+from symprobe.analysis.measurement import Key, Measurement
 from symprobe.analysis.pooling import Snapshot, pool_replicates
 from symprobe.analysis.representation import Representation
 from symprobe.analysis.space import StateSpace
-from symprobe.analysis.verdicts import judge
+from symprobe.analysis.verdicts import ALPHA, judge
 from symprobe.settings.analysis import AnalysisSettings
+from symprobe.support.types import Floats
 
+LAYERS_AT_ONCE = 16
 RATES = ["similarity", "effect", "found", "invariant", "coarser", "told_apart", "covered"]
 
 
 @dataclass(frozen=True, eq=False)
 class Simulation:
-    """Each draw takes the path of a user's data, with the correction for several relations."""
+    """Each draw takes the path of a user's data, with the correction for several relations.
+
+    Attributes:
+        thorough: Whether to work out intervals also where none could change the verdict. Without
+            it, `covered` and `told_apart` are unknown.
+    """
 
     space: StateSpace
     settings: AnalysisSettings
     units: int = 100
     replicates: int = 1
     draws: int = 10
+    thorough: bool = True
 
     @cached_property
     def bench(self) -> Bench:
-        return self._measurer.bench(self.space, np.arange(len(self.space.states)))
+        return Bench(self.space, np.arange(len(self.space.states)), self.settings)
 
     @cached_property
     def decoys(self) -> dict[str, Code]:
@@ -53,39 +65,87 @@ class Simulation:
     def power(self, relation: str, effect: float) -> float:
         """How often a planted effect is found, in the background that hides it best."""
         tested = self.space.relation(relation)
-        if self.bench.design.tests[relation].weights is None or tested.points is not None:
+        if not self.bench.comparison.outlines[relation].identifiable or tested.points is not None:
             return np.nan
         codes = [planted_code(tested, effect, code) for code in backgrounds(self.decoys, tested)]
-        rates = self.rates(codes)
-        return float(rates.found[rates.relation == relation].min())
-
-    @cached_property
-    def _measurer(self) -> Measurer:
-        return Measurer(self.settings)
+        return min(
+            float(
+                np.mean([row["found"] for row in self._draws(code) if row["relation"] == relation])
+            )
+            for code in codes
+        )
 
     def _draws(self, code: Code) -> Iterator[dict[str, Any]]:
+        """Several draws are measured together, as the layers of one representation."""
         rng = np.random.default_rng(self.settings.seed)
-        for _ in range(self.draws):
-            layers = ({"code": code.draw(rng, self.units)} for _ in range(self.replicates))
-            snapshots = [
-                Snapshot(
-                    "", None, self._measurer(Representation(self.space.states, own), self.space)
-                )
-                for own in layers
+        batch = max(LAYERS_AT_ONCE // self.replicates, 1)
+        for start in range(0, self.draws, batch):
+            draws = [
+                {f"{draw}/{one}": code.draw(rng, self.units) for one in range(self.replicates)}
+                for draw in range(start, min(start + batch, self.draws))
             ]
-            pooled = pool_replicates(snapshots, self.settings.conditions).measurements
-            for key, judgement in judge(pooled).items():
-                found = pooled[key]
-                if "cosine" not in found.measures:
-                    continue
-                low, high = found.estimate.interval() if found.estimate else (0.0, 0.0)
-                yield {
-                    "relation": found.relation,
-                    "similarity": found.measures["cosine"][0],
-                    "effect": found.estimate.effect if found.estimate else np.nan,
-                    "found": judgement.verdict in ("encoded", "uncontrolled"),
-                    "invariant": judgement.form == "invariant",
-                    "coarser": judgement.form == "coarser",
-                    "told_apart": not found.form.cannot_tell,
-                    "covered": low <= 0 <= high,
-                }
+            yield from self._judged(draws)
+
+    def _judged(self, draws: Sequence[Mapping[str, Floats]]) -> Iterator[dict[str, Any]]:
+        relations = self.bench.comparison.relations
+        in_doubt = {}
+        for index, draw in enumerate(draws):
+            settled = [] if self.thorough else list(self._settled(draw))
+            yield from settled
+            in_doubt[index] = [r for r in relations if all(r != row["relation"] for row in settled)]
+        layers = {k: v for index, own in in_doubt.items() if own for k, v in draws[index].items()}
+        if not layers:
+            return
+        wanted = [r for r in relations if any(r in own for own in in_doubt.values())]
+        measured = self._sitting(layers).measure(wanted)
+        for index, own in in_doubt.items():
+            replicates = [{("", r): measured[name, r] for r in own} for name in draws[index]]
+            yield from self._verdicts(replicates, [r for r in relations if r not in own])
+
+    def _settled(self, draw: Mapping[str, Floats]) -> Iterator[dict[str, Any]]:
+        """The relations whose effect is too small for any interval, and whose states lie apart."""
+        sitting = self._sitting(draw)
+        glances = [sitting.glance(layer) for layer in draw.values()]
+        coinciding = {relation for name in draw for relation in sitting.coinciding(name)}
+        misfit = 0.0 if self.settings.conditions else MISFIT
+        least = SMALLEST_EFFECT + ndtri(1 - ALPHA / 2) * misfit
+        for relation in self.bench.comparison.relations:
+            scores = [glance[relation] for glance in glances]
+            if relation in coinciding or any("similarity" not in own for own in scores):
+                continue
+            effect = float(np.mean([own.get("effect", np.nan) for own in scores]))
+            if not effect > least:
+                similarity = float(np.mean([own["similarity"] for own in scores]))
+                negative = dict.fromkeys(("found", "invariant", "coarser"), False)
+                yield {"relation": relation, "similarity": similarity, "effect": effect, **negative}
+
+    def _verdicts(
+        self, replicates: Sequence[dict[Key, Measurement]], settled: Sequence[str]
+    ) -> Iterator[dict[str, Any]]:
+        snapshots = [Snapshot("", None, measurements) for measurements in replicates]
+        pooled = pool_replicates(snapshots, self.settings.conditions).measurements
+        hopeless = sum(self.bench.comparison.outlines[name].identifiable for name in settled)
+        for key, judgement in judge(pooled, hopeless).items():
+            found = pooled[key]
+            if "cosine" not in found.measures:
+                continue
+            low, high = found.estimate.interval() if found.estimate else (0.0, 0.0)
+            row = {
+                "relation": found.relation,
+                "similarity": found.measures["cosine"][0],
+                "effect": found.estimate.effect if found.estimate else np.nan,
+                "found": judgement.verdict in ("encoded", "uncontrolled"),
+                "invariant": judgement.form == "invariant",
+                "coarser": judgement.form == "coarser",
+            }
+            if self.thorough:
+                row |= {"told_apart": not found.form.cannot_tell, "covered": low <= 0 <= high}
+            yield row
+
+    def _sitting(self, layers: Mapping[str, Floats]) -> Sitting:
+        return Sitting(self.bench, Representation(self.space.states, layers), self._join)
+
+    @cached_property
+    def _join(self) -> Join:
+        blank = Representation(self.space.states, {"": np.zeros(len(self.space.states))})
+        return Join(blank, self.space, self.settings)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from symprobe.settings.analysis import MAX_STATES, AnalysisSettings
+from symprobe.settings.analysis import MOST_TABULATED_STATES, AnalysisSettings
 from symprobe.settings.base import StudySettings, setting
 
 SOLVED_RETURN = 475.0
@@ -13,7 +13,7 @@ class Settings(StudySettings):
     steps: int = setting(100_000, "Training ends here if the task is not solved.", at_least=1)
     check_every: int = setting(2_048, "Steps between evaluations.", at_least=1)
     states: int = setting(
-        500, "States, each with its mirror.", at_least=10, at_most=MAX_STATES // 2
+        500, "States, each with its mirror.", at_least=10, at_most=MOST_TABULATED_STATES // 2
     )
     analysis: AnalysisSettings = AnalysisSettings(measures=("cosine", "equivariance"))
 

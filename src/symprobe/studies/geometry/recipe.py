@@ -8,8 +8,9 @@ import pandas as pd
 
 from symprobe.analysis.geometry import Geometry
 from symprobe.analysis.join import Join
-from symprobe.analysis.outputs import RelatedPairs, side_by_side, widened
+from symprobe.analysis.outputs import side_by_side, widened
 from symprobe.analysis.representation import Representation
+from symprobe.analysis.similarity import RelatedPairs
 from symprobe.probing import Probe
 from symprobe.runs.jobs import Job
 from symprobe.runs.outcome import Outcome

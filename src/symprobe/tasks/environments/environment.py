@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from symprobe.analysis.space import StateSpace
 from symprobe.mdp.verify import Counterexample
-from symprobe.settings.analysis import MAX_STATES
+from symprobe.settings.analysis import MOST_TABULATED_STATES
 from symprobe.support.errors import SymprobeError
 from symprobe.support.types import Array
 from symprobe.symmetry.evidence import Discovery
@@ -183,8 +183,10 @@ class Environment(Domain):
     def _orbits(self) -> Orbits:
         states = self.given_states
         count = int(np.asarray(self._states or self.count)) if states is None else len(states)
-        if not MIN_STATES <= count <= MAX_STATES:
-            raise SymprobeError(f"Give {MIN_STATES} to {MAX_STATES} states, not {count}.")
+        if not MIN_STATES <= count <= MOST_TABULATED_STATES:
+            raise SymprobeError(
+                f"Give {MIN_STATES} to {MOST_TABULATED_STATES} states, not {count}."
+            )
         states = sample_of_play(self.verifier, count) if states is None else states
         return observation_orbits(self.symmetries, states)
 

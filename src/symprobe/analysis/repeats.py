@@ -1,0 +1,162 @@
+"""States that were measured several times. Only rows of different trials are multiplied together.
+
+Noise and drift that a trial's rows share then cannot make states look alike.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from symprobe.analysis.classes import Classes
+from symprobe.analysis.geometry import (
+    Geometry,
+    double_centred,
+    group_means,
+    quadratic_forms,
+    squared_rows,
+)
+from symprobe.analysis.relation import encode_labels
+from symprobe.support.types import Array, Bools, Floats, Ints
+
+MOST_TABULATED = 1_024  # states whose every inner product is worked out
+
+
+class Repeats:
+    """Which rows are visits to which state, in which trial. One serves every layer.
+
+    Attributes:
+        visit: (rows,). The rows of one state in one trial are averaged into one visit.
+        state, trial: (visits,).
+        visits: (states,). How many each has.
+    """
+
+    def __init__(self, state: Ints, trials: Sequence[str] | None) -> None:
+        trial = np.arange(len(state)) if trials is None else encode_labels(trials)
+        count = int(state.max()) + 1
+        visits, self.visit = np.unique(trial * count + state, return_inverse=True)
+        self.trial, self.state = np.divmod(visits, count)
+        self.visits = np.bincount(self.state).astype(float)
+
+    @cached_property
+    def trials(self) -> list[tuple[Ints, Any]]:
+        """For each trial with several visits: those, and their block of a Gram matrix."""
+        _, starts, sizes = np.unique(self.trial, return_index=True, return_counts=True)
+        several = sizes > 1
+        by_trial = map(np.arange, starts[several], (starts + sizes)[several])
+        return [(own, np.ix_(self.state[own], self.state[own])) for own in by_trial]
+
+    @cached_property
+    def apart(self) -> Bools:
+        """(states, states). Whether two states were ever seen in different trials."""
+        return np.outer(self.visits, self.visits) > self._together
+
+    @cached_property
+    def counts(self) -> Floats:
+        """(states, states). The products of visits that each inner product is the mean of.
+
+        Two states seen only in one and the same trial keep their plain product.
+        """
+        return np.asarray(np.outer(self.visits, self.visits) - self._together * self.apart)
+
+    @cached_property
+    def _together(self) -> Floats:
+        together = np.zeros((len(self.visits), len(self.visits)))
+        for _, block in self.trials:
+            together[block] += 1
+        np.fill_diagonal(together, self.visits)
+        return together
+
+
+class RepeatedGeometry(Geometry):
+    """Its `norms` and `vectors` are those of each state's mean over the visits."""
+
+    def __init__(self, activations: Array, repeats: Repeats, scale: float | None = None) -> None:
+        rows = group_means(activations.reshape(len(activations), -1), repeats.visit)
+        super().__init__(group_means(rows, repeats.state), scale)
+        self._repeats = repeats
+        self._rows = (rows - self.activations.mean(axis=0))[:, self.varies] / np.sqrt(self.scale)
+        self._own_products = np.bincount(repeats.state, squared_rows(self._rows))
+
+    @cached_property
+    def gram(self) -> Floats:
+        repeats, shared = self._repeats, np.zeros((len(self), len(self)))
+        for visits, block in repeats.trials:
+            vectors = self._rows[visits]
+            shared[block] += vectors @ vectors.T
+        np.fill_diagonal(shared, self._own_products)
+        totals = self.vectors * repeats.visits[:, None]
+        # Centred again, since noise common to all states of a trial lowers every product.
+        return double_centred((totals @ totals.T - shared * repeats.apart) / repeats.counts)
+
+    @cached_property
+    def squares(self) -> Floats:
+        return np.diagonal(self.gram)
+
+    @cached_property
+    def self_cosines(self) -> Floats:
+        return (self.squares * self.inverse_norms**2)[self._repeats.visits > 1]
+
+    def products(self, rows: Ints, columns: Ints | slice = slice(None)) -> Floats:
+        return np.asarray(self.gram[rows][:, columns])
+
+    def pair_sum(self, classes: Classes, weights: Floats) -> float:
+        with_class = classes.sums(self.gram, weights)[classes.of, np.arange(len(self))]
+        return float(weights @ with_class - weights**2 @ self.squares)
+
+    def unit_contributions(self, weights: Floats) -> Floats:
+        repeats = self._repeats
+        weights = weights / repeats.counts
+        total = quadratic_forms(self.vectors * repeats.visits[:, None], weights)
+        weights = weights * repeats.apart
+        for visits, block in repeats.trials:
+            total = total - quadratic_forms(self._rows[visits], weights[block])
+        return total
+
+
+class LargeRepeatedGeometry(RepeatedGeometry):
+    """For too many states to tabulate: sums over visits stand in for those over `gram`.
+
+    They weigh a pair by the share of its visits that lie in different trials, so the two agree
+    where every trial holds every state, or just one.
+    """
+
+    @cached_property
+    def squares(self) -> Floats:
+        return self._uncentred_squares - self._offset
+
+    def products(self, rows: Ints, columns: Ints | slice = slice(None)) -> Floats:
+        """Those of the states' means, which keep a part of the noise that trials share."""
+        return Geometry.products(self, rows, columns)
+
+    def pair_sum(self, classes: Classes, weights: Floats) -> float:
+        return self._uncentred_sum(classes, weights) - self._offset * classes.pair_sum(weights)
+
+    @cached_property
+    def _uncentred_squares(self) -> Floats:
+        visits, plain = self._repeats.visits, self.norms**2
+        across = (visits**2 * plain - self._own_products) / (visits * (visits - 1)).clip(1)
+        return np.where(visits > 1, across, plain)
+
+    @cached_property
+    def _offset(self) -> float:
+        everyone = Classes(np.zeros(len(self), np.int64))
+        total = self._uncentred_sum(everyone, np.ones(len(self))) + self._uncentred_squares.sum()
+        return float(total / len(self) ** 2)
+
+    def _uncentred_sum(self, classes: Classes, weights: Floats) -> float:
+        repeats, plain = self._repeats, Geometry.pair_sum(self, classes, weights)
+        together = Classes(repeats.trial).crossed_with(classes.of[repeats.state])
+        shares = 1 / repeats.visits[repeats.state]
+        apart = 1 - together.pair_sum(shares) / max(classes.ordered_pairs, 1)
+        if not together.ordered_pairs or np.isclose(apart, 0):
+            return plain
+        shares = shares * weights[repeats.state]
+        with_own = squared_rows(together.sums(self._rows, shares)).sum()
+        return float((plain - with_own + shares**2 @ squared_rows(self._rows)) / apart)
+
+
+def repeated_geometry(activations: Array, repeats: Repeats, scale: float | None) -> Geometry:
+    large = len(repeats.visits) > MOST_TABULATED
+    return (LargeRepeatedGeometry if large else RepeatedGeometry)(activations, repeats, scale)
