@@ -1,7 +1,6 @@
 """A language model on the prompts of a states table, as a `Source`."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -81,7 +80,7 @@ def _prompted_states(
             f"The prompts cover {len(rows):,} states. A sample of {most:,} (seed {settings.seed}) "
             "was analysed."
         )
-        rows = sample_states(space, rows, replace(settings, max_states=most))
+        rows = sample_states(space, rows, most, settings.seed)
     return space.take(rows), notes
 
 
