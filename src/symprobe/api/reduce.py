@@ -10,11 +10,12 @@ import pandas as pd
 from symprobe.analysis.overlap import count_pairs
 from symprobe.api.domains import configured, finite_task
 from symprobe.api.keywords import takes
-from symprobe.mdp.quotient import Reduction
+from symprobe.mdp.quotient import Reduction, first_members
 from symprobe.mdp.reduction import reduce_mdp
 from symprobe.runs.outcome import Outcome
 from symprobe.settings.base import flatten
 from symprobe.settings.task import ReduceSettings
+from symprobe.support.arrays import row_labels
 from symprobe.support.errors import SymprobeError
 from symprobe.symmetry.files import Generators, finite_generators
 from symprobe.symmetry.finite import orbits
@@ -67,7 +68,7 @@ def reduce(task: TaskLike, **options: Unpack["ReduceOptions"]) -> Reduced:
         "classes": reduction.n_classes,
         "settings": flatten(settings),
         "pairs": count_pairs(reduction.classes[loaded.live]),
-        "terminal": np.array(mdp.states)[mdp.terminal][:MAX_TERMINAL].tolist(),
+        "terminal": mdp.terminal_states()[:MAX_TERMINAL],
         "tolerance": reduction.tolerance[:2],
         "value_loss_bound": 0.0 if exact else reduction.value_loss_bound,
     }
@@ -97,8 +98,9 @@ def _reduction(
 
 def _classes(task: Task, reduction: Reduction) -> pd.DataFrame:
     acting = np.flatnonzero(~task.mdp.terminal)
-    sets, which = np.unique(task.solution.optimal[acting], axis=0, return_inverse=True)
-    names = np.array(["|".join(np.array(task.mdp.actions)[chosen]) for chosen in sets], object)
+    optimal, actions = task.solution.optimal[acting], np.array(task.mdp.actions)
+    which = row_labels(optimal)
+    names = np.array(["|".join(actions[optimal[row]]) for row in first_members(which)], object)
     return pd.DataFrame(
         {
             "state": np.array(task.mdp.states, object)[acting],

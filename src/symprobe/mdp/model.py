@@ -26,9 +26,10 @@ class MDP:
     State `s` owns the choices `choice_start[s]:choice_start[s + 1]`, in the order of their
     actions, and is terminal if it has none. Choice `c` owns the outcomes
     `outcome_start[c]:outcome_start[c + 1]`. A successor may occur in several outcomes of a choice.
+    The `state_ids` are spelled out as `states` only on request, as that takes 60 bytes each.
     """
 
-    states: Sequence[str]
+    state_ids: Sequence[object]
     actions: Sequence[str]
     choice_start: Ints
     choice_action: Ints
@@ -47,7 +48,7 @@ class MDP:
     @classmethod
     def from_outcomes(
         cls,
-        states: Sequence[str],
+        states: Sequence[object],
         actions: Sequence[str],
         *,
         state: Ints,
@@ -58,7 +59,7 @@ class MDP:
         discount: float = 0.99,
     ) -> "MDP":
         """Build and check an MDP from one entry per outcome, in any order."""
-        _check_size(len(states), len(actions), len(state))
+        check_size(len(states), len(actions), len(state))
         for indices, names in (state, states), (action, actions), (successor, states):
             if (bad := first((indices < 0) | (indices >= len(names)))) is not None:
                 raise SymprobeError(
@@ -70,7 +71,8 @@ class MDP:
 
         def fault(index: int, problem: str) -> SymprobeError:
             owner, move = divmod(choices[index], len(actions))
-            return SymprobeError(f"State {states[owner]!r}, action {actions[move]!r}: {problem}.")
+            name = str(states[owner])
+            return SymprobeError(f"State {name!r}, action {actions[move]!r}: {problem}.")
 
         valid = (probability >= 0) & (np.abs(reward) <= MAX_REWARD)
         if (bad := first(~valid)) is not None:
@@ -82,14 +84,15 @@ class MDP:
 
         order = np.argsort(choice, kind="stable")
         order = order[probability[order] > 0]
+        chances = probability[order] / total[choice[order]]
         return cls(
             states,
             actions,
-            choice_start=np.searchsorted(choices // len(actions), np.arange(len(states) + 1)),
+            choice_start=starts(np.bincount(choices // len(actions), minlength=len(states))),
             choice_action=(choices % len(actions)).astype(np.int32),
-            outcome_start=np.searchsorted(choice[order], np.arange(len(choices) + 1)),
+            outcome_start=starts(np.bincount(choice[order], minlength=len(choices))),
             successor=successor[order].astype(np.int32),
-            probability=probability[order] / total[choice[order]],
+            probability=certain(len(order)) if len(order) == len(choices) else chances,
             reward=reward[order].astype(np.float64),
             discount=discount,
         )
@@ -97,17 +100,26 @@ class MDP:
     def __repr__(self) -> str:
         return f"MDP({self.n_states} states, {len(self.actions)} actions, γ={self.discount})"
 
+    @cached_property
+    def states(self) -> Sequence[str]:
+        return list(map(str, self.state_ids))
+
     @property
     def n_states(self) -> int:
-        return len(self.states)
+        return len(self.state_ids)
 
     @property
     def n_choices(self) -> int:
         return len(self.choice_action)
 
     @property
+    def is_certain(self) -> bool:
+        """Whether each choice has one outcome."""
+        return len(self.successor) == self.n_choices
+
+    @property
     def deterministic(self) -> bool:
-        return bool(self.transitions.nnz == self.n_choices)
+        return self.is_certain or bool(self.transitions.nnz == self.n_choices)
 
     @cached_property
     def terminal(self) -> Bools:
@@ -124,17 +136,24 @@ class MDP:
     @cached_property
     def expected_reward(self) -> Floats:
         """r(s, a), per choice."""
-        weighted = self.probability * self.reward
-        total = np.bincount(self.outcome_choice, weighted, self.n_choices)
-        size = np.bincount(self.outcome_choice, np.abs(weighted), self.n_choices)
+        if self.is_certain:
+            return self.reward
+        paying = np.flatnonzero(self.reward != 0).astype(np.int32)
+        choice = np.searchsorted(self.outcome_start, paying, side="right") - 1
+        weighted = self.probability[paying] * self.reward[paying]
+        total = np.bincount(choice, weighted, self.n_choices).astype(float, copy=False)
+        size = np.bincount(choice, np.abs(weighted), self.n_choices)
         # Gains and losses that cancel leave rounding noise, which must not count as a reward.
-        return np.where(np.abs(total) > CANCELLATION * size, total, 0.0)
+        total[choice[np.abs(total[choice]) <= CANCELLATION * size[choice]]] = 0
+        return total
 
     @cached_property
     def transitions(self) -> sparse.csr_array:
         """P(s, a, s'), as choices × states."""
-        entries = self.probability, (self.outcome_choice, self.successor)
-        return sparse.csr_array(entries, shape=(self.n_choices, self.n_states))
+        entries = self.probability, self.successor, self.outcome_start
+        moves = sparse.csr_array(entries, shape=(self.n_choices, self.n_states), copy=True)
+        moves.sum_duplicates()
+        return moves
 
     @cached_property
     def choice_table(self) -> Ints:
@@ -161,12 +180,31 @@ class MDP:
     def choices(self, state: int) -> Ints:
         return np.arange(self.choice_start[state], self.choice_start[state + 1])
 
+    def terminal_states(self) -> list[str]:
+        return [str(self.state_ids[state]) for state in np.flatnonzero(self.terminal).tolist()]
+
     def names(self, choice: int) -> tuple[str, str]:
         """The state and the action of a choice."""
         return self.states[self.choice_state[choice]], self.actions[self.choice_action[choice]]
 
 
-def _check_size(states: int, actions: int, outcomes: int) -> None:
+def certain(outcomes: int) -> Floats:
+    """This many probabilities of 1, which take no memory."""
+    return np.broadcast_to(1.0, outcomes)
+
+
+def starts(sizes: Ints) -> Ints:
+    """Where each row of a compressed table starts, and where the last one stops.
+
+    >>> starts(np.array([2, 0, 1])).tolist()
+    [0, 2, 2, 3]
+    """
+    bounds = np.zeros(len(sizes) + 1, np.int32)
+    np.cumsum(sizes, dtype=np.int32, out=bounds[1:])
+    return bounds
+
+
+def check_size(states: int, actions: int, outcomes: int) -> None:
     for what, count, limit in (
         ("states", states, MAX_STATES),
         ("pairs of a state and an action name", states * actions, MAX_ENTRIES),

@@ -6,17 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
 
-from symprobe.mdp.model import MDP
+from symprobe.mdp.model import MDP, certain, starts
 from symprobe.mdp.solve import solve
 from symprobe.support.arrays import first
 from symprobe.support.errors import SymprobeError
+from symprobe.support.kernels import kernel
 from symprobe.support.types import Array, Floats, Ints
 
 UNMATCHED = -1
 # What a verified map may still be off by: a share of a reward, or a total variation distance.
 ROUNDING = 1e-9
+TINY = float(np.finfo(float).tiny)
 
 
 class Tolerance(NamedTuple):
@@ -150,35 +151,72 @@ def collapse(mdp: MDP, labels: Ints, groups: Ints, tolerance: Tolerance = EXACT)
 
     A choice whose group the first state of its class does not offer is left UNMATCHED.
     """
-    firsts = first_members(labels)
-    leads = np.zeros(mdp.n_states, bool)
-    leads[firsts[firsts < mdp.n_states]] = True
-    classes = (np.cumsum(leads) - 1)[firsts[labels]]
+    classes, choice_map = np.empty(mdp.n_states, np.int32), np.empty(mdp.n_choices, np.int32)
+    choice_start, kept = np.zeros(mdp.n_states + 1, np.int32), np.empty(mdp.n_choices, np.int32)
+    class_of_label = np.full(labels.max() + 1, UNMATCHED, np.int32)
+    image_of_group = np.full(groups.max(initial=0) + 1, UNMATCHED, np.int32)
+    given = mdp.choice_start, np.asarray(labels, np.int32), np.asarray(groups, np.int32)
+    n_classes = kernel(_collapse, mdp.n_choices)(
+        *given, class_of_label, image_of_group, classes, choice_map, choice_start, kept
+    )
+    choice_start = choice_start[: n_classes + 1].copy()
+    kept = kept[: choice_start[-1]]
 
-    pairs = classes[mdp.choice_state] * mdp.n_choices + groups
-    candidates = np.flatnonzero(leads[mdp.choice_state])
-    offered, first = np.unique(pairs[candidates], return_index=True)
-    kept = np.zeros(mdp.n_choices, bool)
-    kept[candidates[first]] = True
-    number = np.argsort(np.argsort(first)).astype(np.int32)
-    found = np.searchsorted(offered, pairs)
-    matched = np.append(offered, -1)[found] == pairs
-    choice_map = np.where(matched, np.append(number, np.int32(UNMATCHED))[found], UNMATCHED)
-
-    n_classes = int(leads.sum())
-    outcomes = kept[mdp.outcome_choice]
+    if mdp.is_certain:
+        outcome_start, outcomes = np.arange(len(kept) + 1, dtype=np.int32), kept
+    else:
+        first = mdp.outcome_start.take(kept)
+        sizes = mdp.outcome_start[1:].take(kept) - first
+        outcome_start = starts(sizes)
+        outcomes = np.arange(outcome_start[-1]) + np.repeat(first - outcome_start[:-1], sizes)
     quotient = MDP(
-        [str(label) for label in range(n_classes)],
+        range(n_classes),
         mdp.actions,
-        choice_start=np.searchsorted(classes[mdp.choice_state[kept]], np.arange(n_classes + 1)),
-        choice_action=mdp.choice_action[kept],
-        outcome_start=np.append(0, np.cumsum(np.diff(mdp.outcome_start)[kept])),
-        successor=classes[mdp.successor[outcomes]].astype(np.int32),
-        probability=mdp.probability[outcomes],
-        reward=mdp.reward[outcomes],
+        choice_start=choice_start,
+        choice_action=mdp.choice_action.take(kept),
+        outcome_start=outcome_start,
+        successor=classes.take(mdp.successor.take(outcomes)),
+        probability=certain(len(kept)) if mdp.is_certain else mdp.probability.take(outcomes),
+        reward=mdp.reward.take(outcomes),
         discount=mdp.discount,
     )
     return Reduction(mdp, quotient, classes, choice_map, tolerance)
+
+
+def _collapse(
+    choice_start: Ints,
+    labels: Ints,
+    groups: Ints,
+    class_of_label: Ints,
+    image_of_group: Ints,
+    classes: Ints,
+    choice_map: Ints,
+    image_start: Ints,
+    kept: Ints,
+) -> int:
+    """Fill in the last four, and count the classes. `kept` are the choices that become images."""
+    n_classes = n_kept = 0
+    for state in range(len(labels)):
+        is_first = class_of_label[labels[state]] == UNMATCHED
+        if is_first:
+            class_of_label[labels[state]] = n_classes
+            n_classes += 1
+            image_start[n_classes] = n_kept
+        own = classes[state] = class_of_label[labels[state]]
+        # Other classes may offer the same groups, and have left their own images there.
+        for image in range(image_start[own], image_start[own + 1]):
+            image_of_group[groups[kept[image]]] = image
+        for choice in range(choice_start[state], choice_start[state + 1]):
+            image = image_of_group[groups[choice]]
+            if not image_start[own] <= image < image_start[own + 1]:
+                image = UNMATCHED
+                if is_first:
+                    image = image_of_group[groups[choice]] = n_kept
+                    kept[n_kept] = choice
+                    n_kept += 1
+                    image_start[n_classes] = n_kept
+            choice_map[choice] = image
+    return n_classes
 
 
 def first_members(labels: Ints) -> Ints:
@@ -196,18 +234,52 @@ def mismatch(
     A homomorphism (f, g) has r'(f(s), g(a)) = r(s, a), and P'(f(s), g(a), t) = Σ P(s, a, s')
     over all s' with f(s') = t. Distributions are compared by total variation distance.
     """
-    moves = mdp.transitions
-    mapped = sparse.csr_array(
-        (moves.data, state_map.astype(np.int32)[moves.indices], moves.indptr),
-        shape=(mdp.n_choices, image.n_states),
-    )
-    difference = mapped - image.transitions[choice_map]
-    np.abs(difference.data, out=difference.data)
-    distance = difference @ np.full(image.n_states, 0.5)
-    ours, theirs = mdp.expected_reward, image.expected_reward[choice_map]
-    allowed = tolerance.reward + ROUNDING * np.abs(theirs) + np.finfo(float).tiny
+    excess, run = np.zeros(mdp.n_choices), kernel(_mismatch, len(mdp.successor))
+    maps = np.asarray(state_map, np.int32), np.asarray(choice_map, np.int32)
+    allowed = tolerance.chance + ROUNDING, tolerance.reward + TINY
     with np.errstate(over="ignore"):
-        excess: Floats = np.maximum(
-            distance / (tolerance.chance + ROUNDING), np.abs(ours - theirs) / allowed
-        )
+        run(_choices(mdp), _choices(image), *maps, *allowed, np.zeros(image.n_states), excess)
     return excess
+
+
+class Choices(NamedTuple):
+    start: Ints
+    successor: Ints
+    probability: Floats
+    reward: Floats
+
+
+def _choices(mdp: MDP) -> Choices:
+    return Choices(mdp.outcome_start, mdp.successor, mdp.probability, mdp.expected_reward)
+
+
+def _mismatch(
+    ours: Choices,
+    theirs: Choices,
+    state_map: Ints,
+    choice_map: Ints,
+    allowed_distance: float,
+    allowed_gap: float,
+    difference: Floats,
+    excess: Floats,
+) -> None:
+    """`difference` has a zero for each of their states, before and after every choice."""
+    for choice in range(len(choice_map)):
+        image = choice_map[choice]
+        own = range(ours.start[choice], ours.start[choice + 1])
+        other = range(theirs.start[image], theirs.start[image + 1])
+        for outcome in own:
+            difference[state_map[ours.successor[outcome]]] += ours.probability[outcome]
+        for outcome in other:
+            difference[theirs.successor[outcome]] -= theirs.probability[outcome]
+        distance = 0.0
+        for outcome in own:
+            distance += abs(difference[state_map[ours.successor[outcome]]]) / 2
+            difference[state_map[ours.successor[outcome]]] = 0
+        for outcome in other:
+            distance += abs(difference[theirs.successor[outcome]]) / 2
+            difference[theirs.successor[outcome]] = 0
+        gap = abs(ours.reward[choice] - theirs.reward[image])
+        if distance or gap:
+            allowed = allowed_gap + ROUNDING * abs(theirs.reward[image])
+            excess[choice] = max(distance / allowed_distance, gap / allowed)

@@ -1,211 +1,295 @@
-"""Partition refinement, compiled.
+"""Partition refinement.
 
-Two partitions split each other until neither changes. A class of states splits the choices by
-their probability of entering it, and a group of choices splits the states by whether they offer
-it. Of the two sides of a split only the smaller is used again, so each outcome is visited at
-most log₂(states) times.
+Classes of states and groups of choices split each other until neither changes. A class splits
+the groups by their probability of entering it, and each new group splits the classes by whether
+their states offer it. Of the two sides of a split class only the smaller is used again, so each
+outcome is visited at most log₂(states) times.
 """
 
-from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+from scipy import sparse
 
-from symprobe.mdp.model import MDP
-from symprobe.support.compiling import CAN_CACHE
-from symprobe.support.types import Array, Floats, Ints
+from symprobe.mdp.model import MDP, certain
+from symprobe.support.kernels import helper, kernel
+from symprobe.support.types import Floats, Ints
 
 # Numbers that differ by less than this share of their size differ only by rounding.
 RESOLUTION = 1e-10
-BLOCKS, TOUCHED = 0, 1
+STEPS_PER_OUTCOME = 5
+CLASSES, GROUPS = 0, 1
 
 
-# Records keep what is used together in one cache line.
-ITEM = np.dtype([("block", "i4"), ("position", "i4"), ("weight", "f8")], align=True)
-BLOCK = np.dtype([("first", "i4"), ("stop", "i4"), ("marked", "i4")], align=True)
+class Classes(NamedTuple):
+    """Class k holds the states `order[first[k]:stop[k]]`, the `marked[k]` ones at the front."""
 
-F = TypeVar("F", bound=Callable[..., Any])
-
-
-def inlined(function: F) -> F:
-    """Reference counting would take three quarters of the time in these small functions."""
-    return cast(F, cast(Any, njit)(cache=CAN_CACHE, forceinline=True, _nrt=False)(function))
-
-
-def allocating(function: F) -> F:
-    """For a function that needs reference counting, though its caller does without."""
-    return cast(F, cast(Any, njit)(cache=CAN_CACHE, _nrt=True)(function))
-
-
-class Partition(NamedTuple):
-    """A block holds the items `order[first:stop]`, with the marked ones at the front."""
-
+    label: Ints
+    position: Ints
     order: Ints
-    items: Array
-    blocks: Array
+    first: Ints
+    stop: Ints
+    marked: Ints
     touched: Ints
-    totals: Ints
+
+
+class Groups(NamedTuple):
+    """The `label` of each choice, and the `size` of each group. The rest is the MDP's."""
+
+    label: Ints
+    size: Ints
+    owner: Ints
+    choice_start: Ints
+
+
+class Incoming(NamedTuple):
+    """The outcomes that lead to state s are `start[s]:start[s + 1]`."""
+
+    start: Ints
+    choice: Ints
+    probability: Floats
+
+
+class Entering(NamedTuple):
+    """The choices that can enter one class, in a linked list for each of the `groups` touched.
+
+    Entries count from 1, so 0 ends a list.
+    """
+
+    choice: Ints
+    chance: Floats
+    next: Ints
+    head: Ints
+    groups: Ints
 
 
 def refine(mdp: MDP, groups: Ints, tolerance: float = 0.0) -> tuple[Ints, Ints]:
     """The coarsest stable classes of states, and groups of choices within the given `groups`."""
-    states, choices = _partition(mdp.terminal.astype(int)), _partition(groups)
-    _refine(states, choices, mdp.choice_state, *_incoming(mdp), float(tolerance), True)
-    return states.items["block"].copy(), choices.items["block"].copy()
+    return _refined(mdp, mdp.terminal.view(np.int8), groups, tolerance, split_states=True)
 
 
 def split_choices(mdp: MDP, groups: Ints, classes: Ints, tolerance: float = 0.0) -> Ints:
     """Split `groups` until the choices in each have one distribution over the fixed `classes`."""
-    choices = _partition(groups)
-    _refine(
-        _partition(classes), choices, mdp.choice_state, *_incoming(mdp), float(tolerance), False
-    )
-    return choices.items["block"].copy()
+    return _refined(mdp, classes, groups, tolerance, split_states=False)[1]
 
 
 def reward_groups(mdp: MDP, tolerance: float = 0.0) -> Ints:
     """Number the choices by expected reward, with a new number after every real gap."""
-    levels = np.unique(mdp.expected_reward)
+    # Most choices pay nothing as a rule, so one of them stands for all.
+    paying = np.flatnonzero(mdp.expected_reward != 0)
+    rewards = mdp.expected_reward[paying]
+    if len(paying) < mdp.n_choices:
+        rewards = np.append(rewards, 0.0)
+    levels, level = np.unique(rewards, return_inverse=True)
     gaps = np.diff(levels) > tolerance + RESOLUTION * np.abs(levels[1:])
-    return np.searchsorted(levels[1:][gaps], mdp.expected_reward, side="right")
+    numbers = np.append(0, np.cumsum(gaps))[level]
+    groups = np.full(mdp.n_choices, numbers[-1:], np.int32)
+    groups[paying] = numbers[: len(paying)]
+    return groups
 
 
-def _incoming(mdp: MDP) -> tuple[Ints, Ints, Floats]:
-    into = mdp.transitions.tocsc()
-    return into.indptr.astype(np.int32), into.indices.astype(np.int32, copy=False), into.data
+def _refined(
+    mdp: MDP, labels: Ints, groups: Ints, tolerance: float, *, split_states: bool
+) -> tuple[Ints, Ints]:
+    classes, count = _classes(labels)
+    totals, size = np.array([count, 1]), mdp.n_choices
+
+    def room() -> Ints:
+        """Memory is only taken up where it is written to, which is little of these."""
+        return np.zeros(size + 1, np.int32)
+
+    own = Groups(room()[:size], room(), mdp.choice_state, mdp.choice_start)
+    own.size[0] = size
+    # All choices start in one group, from which the kernel first moves those of the other groups.
+    moved = np.flatnonzero(groups != _commonest(groups))
+    moved = moved[np.argsort(groups[moved])]
+    choices, weights = room(), np.zeros(size + 1)
+    choices[: len(moved)], weights[: len(moved)] = moved[::-1], groups[moved[::-1]] + 1
+    entering = Entering(room(), np.zeros(size + 1), room(), room(), room())
+    run = kernel(_refine, STEPS_PER_OUTCOME * len(mdp.successor))
+    batch = choices, weights, len(moved)
+    run(classes, own, totals, _incoming(mdp), entering, *batch, float(tolerance), split_states)
+    return classes.label, own.label
 
 
-def _partition(labels: Ints) -> Partition:
-    """One block per label. The largest comes first, because block 0 never splits anything."""
-    size = len(labels)
+def _commonest(labels: Ints) -> int:
+    """Going by a sample, as any label would do and only the speed depends on it."""
+    return int(np.bincount(labels[:: len(labels) // 1000 | 1], minlength=1).argmax())
+
+
+def _classes(labels: Ints) -> tuple[Classes, int]:
+    """One class per label. The largest comes first, because class 0 never splits anything."""
     sizes = np.bincount(labels)
     ranking = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
-    rank = np.zeros(len(sizes), np.int32)
+    rank = np.zeros(len(sizes), np.min_scalar_type(len(ranking)))  # small types sort fastest
     rank[ranking] = np.arange(len(ranking))
-    order = np.argsort(rank[labels], kind="stable").astype(np.int32)
-    items, blocks = np.zeros(size, ITEM), np.zeros(size, BLOCK)
-    items["block"] = rank[labels]
-    items["position"][order] = np.arange(size, dtype=np.int32)
-    used = blocks[: len(ranking)]
-    used["stop"] = np.cumsum(sizes[ranking])
-    used["first"] = used["stop"] - sizes[ranking]
-    return Partition(order, items, blocks, np.zeros(size, np.int32), np.array([len(used), 0]))
+    classes = Classes(*np.zeros((len(Classes._fields), len(labels)), np.int32))
+    classes.label[:] = ranks = rank.take(labels)
+    classes.order[:] = order = np.argsort(ranks, kind="stable")
+    classes.position[order] = np.arange(len(labels), dtype=np.int32)
+    stops = np.cumsum(sizes[ranking])
+    classes.first[: len(stops)], classes.stop[: len(stops)] = stops - sizes[ranking], stops
+    return classes, len(stops)
 
 
-@njit(cache=CAN_CACHE)
+def _incoming(mdp: MDP) -> Incoming:
+    count = len(mdp.successor)
+    chances = np.ones(count, bool) if mdp.is_certain else mdp.probability
+    moves = chances, mdp.successor, mdp.outcome_start
+    into = sparse.csr_array(moves, shape=(mdp.n_choices, mdp.n_states)).tocsc()
+    return Incoming(into.indptr, into.indices, certain(count) if mdp.is_certain else into.data)
+
+
 def _refine(
-    states: Partition,
-    choices: Partition,
-    owner: Ints,
-    into_start: Ints,
-    into_choice: Ints,
-    into_probability: Floats,
+    classes: Classes,
+    groups: Groups,
+    totals: Ints,
+    incoming: Incoming,
+    entering: Entering,
+    choices: Ints,
+    weights: Floats,
+    count: int,
     tolerance: float,
     split_states: bool,
 ) -> None:
-    # The choices that one state has in one group share a tally of how many they are.
-    tally_of = owner.copy()
-    tally = np.zeros(len(states.order) + len(owner), np.int32)
-    for state in owner:
-        tally[state] += 1
-    tallies = len(states.order)
-    moved_to = np.full(len(states.order), -1, np.int32)
-
-    # New blocks take the next number, so two counters are the whole work list.
-    next_class = next_group = 1
+    """`choices[:count]` are those of one group that have `weights`, the heaviest first."""
+    group, margin = 0, 0.0
+    # New classes take the next number, so one counter is the whole work list.
+    next_class, pending = 1, 0
     while True:
-        if split_states and next_group < choices.totals[BLOCKS]:
-            group = range(choices.blocks[next_group].first, choices.blocks[next_group].stop)
-            next_group += 1
-            for at in group:
-                _mark(states, owner[choices.order[at]], 1.0)
-            # Weight 1: all of the state's choices left their old group. Weight 2: some stayed.
-            for at in group:
-                choice = choices.order[at]
-                state, old = owner[choice], tally_of[choice]
-                if moved_to[state] < 0:
-                    moved = int(states.items[state].weight)
-                    moved_to[state], states.items[state].weight = old, 1.0
-                    if moved < tally[old]:
-                        moved_to[state], states.items[state].weight = tallies, 2.0
-                        tally[old] -= moved
-                        tally[tallies] = moved
-                        tallies += 1
-                tally_of[choice] = moved_to[state]
-            for at in group:
-                moved_to[owner[choices.order[at]]] = -1
-            _split(states, 0.0)
-        elif next_class < states.totals[BLOCKS]:
-            for at in range(states.blocks[next_class].first, states.blocks[next_class].stop):
-                state = states.order[at]
-                for entry in range(into_start[state], into_start[state + 1]):
-                    _mark(choices, into_choice[entry], into_probability[entry])
+        first = 0
+        for cut in range(1, count + 1):
+            above, below = weights[cut - 1], weights[cut] if cut < count else 0.0
+            if above - below > margin + RESOLUTION * above and cut - first < groups.size[group]:
+                _new_group(groups, totals, choices, first, cut, group)
+                if split_states:
+                    _split_classes(classes, groups, totals, choices, first, cut, group)
+                first = cut
+        while not pending:
+            if next_class == totals[CLASSES]:
+                return
+            pending = _enter(classes, groups, incoming, entering, next_class)
             next_class += 1
-            _split(choices, tolerance)
-        else:
-            return
+        pending -= 1
+        group, margin = entering.groups[pending], tolerance
+        count = _collect(groups, entering, group, choices, weights)
 
 
-@inlined
-def _mark(partition: Partition, index: int, weight: float) -> None:
-    """Add to the weight of an item, which is 0 until it is marked."""
-    item = partition.items[index]
-    block = partition.blocks[item.block]
-    front = block.first + block.marked
-    if item.position >= front:
-        if block.marked == 0:
-            partition.touched[partition.totals[TOUCHED]] = item.block
-            partition.totals[TOUCHED] += 1
-        block.marked += 1
-        other = partition.order[front]
-        partition.order[item.position], partition.items[other].position = other, item.position
-        partition.order[front], item.position = index, front
-        item.weight = 0.0
-    item.weight += weight
+@helper
+def _enter(
+    classes: Classes, groups: Groups, incoming: Incoming, entering: Entering, number: int
+) -> int:
+    """Sum each choice's chance of entering the class. Return how many groups have such choices.
+
+    Until it is collected, such a choice has minus its entry for a label.
+    """
+    entries = touched = 0
+    for at in range(classes.first[number], classes.stop[number]):
+        state = classes.order[at]
+        for outcome in range(incoming.start[state], incoming.start[state + 1]):
+            choice = incoming.choice[outcome]
+            group = groups.label[choice]
+            if group < 0:
+                entering.chance[-group] += incoming.probability[outcome]
+            elif groups.size[group] > 1:
+                entries += 1
+                if not entering.head[group]:
+                    entering.groups[touched] = group
+                    touched += 1
+                entering.choice[entries] = choice
+                entering.chance[entries] = incoming.probability[outcome]
+                entering.next[entries] = entering.head[group]
+                entering.head[group] = entries
+                groups.label[choice] = -entries
+    return touched
 
 
-@inlined
-def _split(partition: Partition, tolerance: float) -> None:
-    """Cut every block with marks wherever its sorted weights have a gap, and clear the marks."""
-    order, items = partition.order, partition.items
-    for index in range(partition.totals[TOUCHED]):
-        number = partition.touched[index]
-        block = partition.blocks[number]
-        start, end = block.first, block.first + block.marked
-        block.marked = 0
-        for at in range(start + 1, end):
-            if items[order[at]].weight > items[order[at - 1]].weight:
-                _sort_heaviest_first(order, items, start, end)
-                break
-        for cut in range(start + 1, min(end + 1, block.stop)):
-            above = items[order[cut - 1]].weight
-            below = items[order[cut]].weight if cut < end else 0.0
-            if above - below > tolerance + RESOLUTION * above:
-                number = _cut(partition, number, cut)
-    partition.totals[TOUCHED] = 0
+@helper
+def _collect(groups: Groups, entering: Entering, group: int, choices: Ints, weights: Floats) -> int:
+    """Empty the group's list into `choices` and `weights`, heaviest first. Return its length."""
+    count, is_sorted, entry = 0, True, entering.head[group]
+    entering.head[group] = 0
+    while entry:
+        choices[count], weights[count] = entering.choice[entry], entering.chance[entry]
+        groups.label[choices[count]] = group
+        if count and weights[count] > weights[count - 1]:
+            is_sorted = False
+        count += 1
+        entry = entering.next[entry]
+    # Shell's sort: Numba's own allocates, and takes longer to compile than all the rest.
+    gap = 1 if is_sorted else count
+    while gap > 1:
+        gap = gap // 3 | 1
+        for start in range(gap, count):
+            choice, weight, at = choices[start], weights[start], start
+            while at >= gap and weights[at - gap] < weight:
+                choices[at], weights[at] = choices[at - gap], weights[at - gap]
+                at -= gap
+            choices[at], weights[at] = choice, weight
+    return count
 
 
-@allocating
-def _sort_heaviest_first(order: Ints, items: Array, start: int, end: int) -> None:
-    members = order[start:end].copy()
-    keys = np.empty(len(members))
-    for offset, member in enumerate(members):
-        keys[offset] = -items[member].weight
-    for at, source in enumerate(np.argsort(keys, kind="mergesort"), start):
-        order[at], items[members[source]].position = members[source], at
+@helper
+def _new_group(
+    groups: Groups, totals: Ints, choices: Ints, first: int, stop: int, old: int
+) -> None:
+    new = totals[GROUPS]
+    totals[GROUPS] += 1
+    groups.size[new] = stop - first
+    groups.size[old] -= stop - first
+    for at in range(first, stop):
+        groups.label[choices[at]] = new
 
 
-@inlined
-def _cut(partition: Partition, number: int, cut: int) -> int:
+@helper
+def _split_classes(
+    classes: Classes, groups: Groups, totals: Ints, choices: Ints, first: int, stop: int, old: int
+) -> None:
+    """These choices left the `old` group. A state now offers that, the new one, or both."""
+    touched = 0
+    for at in range(first, stop):
+        state = groups.owner[choices[at]]
+        number = classes.label[state]
+        front = classes.first[number] + classes.marked[number]
+        if classes.position[state] >= front and classes.stop[number] > classes.first[number] + 1:
+            if not classes.marked[number]:
+                classes.touched[touched] = number
+                touched += 1
+            classes.marked[number] += 1
+            _move(classes, state, front)
+    for index in range(touched):
+        number = classes.touched[index]
+        both = classes.first[number]
+        end = both + classes.marked[number]
+        classes.marked[number] = 0
+        for at in range(both, end):
+            state, offers_old = classes.order[at], False
+            for choice in range(groups.choice_start[state], groups.choice_start[state + 1]):
+                offers_old |= groups.label[choice] == old
+            if offers_old:
+                _move(classes, state, both)
+                both += 1
+        _cut(classes, totals, _cut(classes, totals, number, both), end)
+
+
+@helper
+def _move(classes: Classes, state: int, to: int) -> None:
+    other, here = classes.order[to], classes.position[state]
+    classes.order[here], classes.position[other] = other, here
+    classes.order[to], classes.position[state] = state, to
+
+
+@helper
+def _cut(classes: Classes, totals: Ints, number: int, cut: int) -> int:
     """Give the smaller side of the cut a new number. Return the number of the side after it."""
-    fresh = partition.totals[BLOCKS]
-    partition.totals[BLOCKS] += 1
-    old, new = partition.blocks[number], partition.blocks[fresh]
-    if cut - old.first <= old.stop - cut:
-        new.first, new.stop, old.first, after = old.first, cut, cut, number
-    else:
-        new.first, new.stop, old.stop, after = cut, old.stop, cut, fresh
-    for at in range(new.first, new.stop):
-        partition.items[partition.order[at]].block = fresh
-    return after
+    first, stop = classes.first[number], classes.stop[number]
+    if not first < cut < stop:
+        return number
+    new = totals[CLASSES]
+    totals[CLASSES] += 1
+    before, after = (new, number) if cut - first <= stop - cut else (number, new)
+    classes.first[before], classes.stop[before] = first, cut
+    classes.first[after], classes.stop[after] = cut, stop
+    for at in range(classes.first[new], classes.stop[new]):
+        classes.label[classes.order[at]] = new
+    return int(after)

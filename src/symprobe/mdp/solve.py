@@ -1,26 +1,20 @@
 """Optimal values and actions, by policy iteration with exact evaluation."""
 
 import heapq
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from scipy import sparse
-from scipy.sparse.linalg import bicgstab, splu
 
+from symprobe.mdp.evaluate import FLOOR, LAST_DIGITS, evaluate, krylov_steps
 from symprobe.mdp.model import MDP
-from symprobe.support.compiling import CAN_CACHE
+from symprobe.support.kernels import kernel
 from symprobe.support.types import Bools, Floats, Ints
 
 TIE_TOLERANCE = 1e-12
-LAST_DIGITS = 4 * float(np.finfo(float).eps)
-# Values near FAINT are about to underflow, and differences below FLOOR are lost already.
-FAINT, FLOOR = 1e-200, 1e-300
-SMALL_SYSTEM = 1_000
-KRYLOV_STEPS = 100
-VISITS = 8
+FAINT = 1e-200  # values near it are about to underflow
+SWEEPS, VISITS = 40, 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +41,7 @@ def solve(mdp: MDP) -> Solution:
     live = np.flatnonzero(~mdp.terminal)
     values, optimal = np.zeros(mdp.n_states), np.zeros(mdp.n_choices, bool)
     if len(live):
-        owner = np.searchsorted(live, mdp.choice_state)
+        owner = np.repeat(np.arange(len(live), dtype=np.int32), np.diff(mdp.choice_start)[live])
         problem = Problem(owner, mdp.expected_reward, mdp.discount * mdp.transitions[:, live])
         values[live], optimal, size = _iterate(problem, mdp.discount)
         _break_faint_ties(problem, mdp.discount, values[live], optimal, size)
@@ -58,16 +52,26 @@ def _iterate(problem: Problem, discount: float) -> tuple[Floats, Bools, Floats]:
     """Optimal values, which choices are optimal, and each choice's value were all rewards |r|."""
     owner, reward, onward = problem
     into = onward.tocsc()
-    incoming = into.indptr.astype(np.int64), into.indices.astype(np.int64), into.data
+    incoming = into.indptr, into.indices, into.data
     starts = np.flatnonzero(np.diff(owner, prepend=-1))
-    policy = np.lexsort((-reward, owner))[starts]
+    steps = krylov_steps(owner, onward)
+    # Where all is well mixed, a few plain sweeps nearly settle the policy.
+    sweeps, visits = (SWEEPS, 1) if steps else (0, VISITS)
+    q = reward
+    for _ in range(sweeps):
+        q = reward + onward @ np.maximum.reduceat(q, starts)
+    greedy = np.flatnonzero(q == np.maximum.reduceat(q, starts)[owner])
+    policy = greedy[np.searchsorted(greedy, starts)]
     # With a discount near 1, a hundredth of a step's delay is still no tie.
     precision = np.clip((1 - discount) / 100, LAST_DIGITS, TIE_TOLERANCE)
     record = np.full(len(policy), -np.inf)
+    # The rewards, and their sizes if those differ.
+    rewards = np.array([reward, np.abs(reward)]) if reward.min() < 0 else reward[None]
+    found = np.zeros((len(rewards), len(policy)))
     while True:
-        evaluate = _evaluator(onward[policy])
-        values, sizes = evaluate(reward[policy]), evaluate(np.abs(reward[policy]))
-        q, size = reward + onward @ values, np.abs(reward) + onward @ sizes
+        found = evaluate(onward[policy], rewards[:, policy], found, steps)
+        values, sizes = found[0], found[-1]
+        q, size = reward + onward @ values, rewards[-1] + onward @ sizes
         slack = precision * (size + sizes[owner]) + FLOOR
         better = q > q[policy][owner] + slack
         # Every round must set a new record somewhere, so rounding cannot make this cycle.
@@ -75,7 +79,8 @@ def _iterate(problem: Problem, discount: float) -> tuple[Floats, Bools, Floats]:
             best = np.maximum.reduceat(q, starts)
             return values, q >= best[owner] - slack, size
         record = np.maximum(record, values)
-        _improve(policy, q[policy], q, slack, owner, *incoming)
+        improve = kernel(_improve, 2 * onward.nnz, allocates=True)
+        improve(policy, q[policy], q, slack, owner, *incoming, visits)
 
 
 def _break_faint_ties(
@@ -92,55 +97,14 @@ def _break_faint_ties(
             return
         reward = (reward + onward @ np.where(faint, 0, values))[kept] / FAINT
         problem = Problem(
-            (np.cumsum(faint) - 1)[owner[kept]], reward, onward[kept][:, np.flatnonzero(faint)]
+            (np.cumsum(faint, dtype=np.int32) - 1)[owner[kept]],
+            reward,
+            onward[kept][:, np.flatnonzero(faint)],
         )
         choices = choices[kept]
         values, optimal[choices], size = _iterate(problem, discount)
 
 
-def _evaluator(onward: sparse.csr_array) -> Callable[[Floats], Floats]:
-    """A function from r to V = (I − γP)⁻¹ r, accurate in every entry, however small.
-
-    Factorising suits mazes and corridors, but fills in on large, well-mixed chains. Those are
-    the ones on which a Krylov method converges at once, so it gets a short try first.
-    """
-    size = onward.shape[0]
-    system = sparse.eye_array(size, format="csr") - onward
-    factors = None
-    worth_trying = size > SMALL_SYSTEM and onward.nnz > size
-
-    def evaluate(reward: Floats) -> Floats:
-        nonlocal factors
-        if worth_trying and factors is None:
-            values = _krylov(system, reward)
-            if values is not None:
-                return np.asarray(values)
-        if factors is None:
-            # Pivots on the diagonal avoid cancellation, which would swamp the tiny values.
-            factors = splu(system.tocsc(), diag_pivot_thresh=0, panel_size=1, relax=1)
-        return np.asarray(factors.solve(reward))
-
-    return evaluate
-
-
-def _krylov(system: sparse.csr_array, reward: Floats) -> Floats | None:
-    values: Floats = np.zeros(len(reward))
-    residual = reward
-    for _ in range(4):
-        scale = np.abs(residual).max(initial=FLOOR)
-        # A dense first guess, since the method breaks down on a reward in a single state.
-        guess = np.sin(np.arange(len(reward))) * 1e-3
-        step, failed = bicgstab(system, residual / scale, guess, rtol=1e-8, maxiter=KRYLOV_STEPS)
-        if failed:
-            return None
-        values = values + scale * step
-        residual = reward - system @ values
-        if (np.abs(residual) <= LAST_DIGITS * (abs(system) @ np.abs(values))).all():
-            return np.asarray(values)
-    return None
-
-
-@njit(cache=CAN_CACHE)
 def _improve(
     policy: Ints,
     values: Floats,
@@ -150,6 +114,7 @@ def _improve(
     into_start: Ints,
     into_choice: Ints,
     into_weight: Floats,
+    max_visits: int,
 ) -> None:
     """Switch to better choices, and pass each gain on to predecessors, best state first.
 
@@ -165,13 +130,13 @@ def _improve(
     while pending:
         _, state = heapq.heappop(pending)
         gain = values[state] - passed_on[state]
-        if gain == 0 or visits[state] == VISITS:
+        if gain == 0 or visits[state] == max_visits:
             continue
         passed_on[state] = values[state]
         visits[state] += 1
         for entry in range(into_start[state], into_start[state + 1]):
             choice = into_choice[entry]
-            source = owner[choice]
+            source = np.int64(owner[choice])
             q[choice] += into_weight[entry] * gain
             if q[choice] > values[source] + slack[choice] + LAST_DIGITS * abs(q[choice]):
                 values[source], policy[source] = q[choice], choice

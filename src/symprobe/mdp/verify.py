@@ -3,15 +3,16 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
 from symprobe.mdp.model import MDP
-from symprobe.mdp.quotient import EXACT, UNMATCHED, Reduction, Tolerance, collapse
+from symprobe.mdp.quotient import EXACT, Reduction, Tolerance, collapse
 from symprobe.mdp.refine import reward_groups, split_choices
 from symprobe.support.arrays import first
+from symprobe.support.kernels import kernel
 from symprobe.support.types import Ints
 
 SUCCESSORS_SHOWN = 4
+NONE = -1
 
 
 @dataclass(frozen=True)
@@ -63,26 +64,45 @@ def check_reduction(reduction: Reduction, *, keep_actions: bool = False) -> Coun
         )
         return Counterexample(state, action, mdp.states[other], reason)
 
-    wrong = image == UNMATCHED
-    if not wrong.any():
-        wrong = (quotient.choice_state[image] != classes[mdp.choice_state]) | (reduction.excess > 1)
+    seen = np.full(quotient.n_choices, NONE, np.int32)
+    stray, incomplete = kernel(_check_images, mdp.n_choices)(
+        mdp.choice_start, quotient.choice_start, classes, image, seen
+    )
+    choice = None if stray == NONE else stray
+    if choice is None:
+        wrong = reduction.excess > 1
         if keep_actions:
             wrong |= quotient.choice_action[image] != mdp.choice_action
-    if (choice := first(wrong)) is not None:
+        choice = first(wrong)
+    if choice is not None:
         return unmatched(choice, reduction.representatives[classes[mdp.choice_state[choice]]])
 
     # The action map must be onto: every state offers everything that its class does.
-    offers = sparse.csr_array(
-        (np.ones(mdp.n_choices, bool), image, mdp.choice_start),
-        shape=(mdp.n_states, quotient.n_choices),
-        copy=True,
-    )
-    offers.sum_duplicates()
-    incomplete = np.diff(offers.indptr) != np.diff(quotient.choice_start)[classes]
-    if (state := first(incomplete)) is not None:
-        lacking = np.setdiff1d(quotient.choices(classes[state]), image[mdp.choices(state)])[0]
-        return unmatched(int(np.argmax(image == lacking)), state)
+    if incomplete != NONE:
+        offered = image[mdp.choices(incomplete)]
+        lacking = np.setdiff1d(quotient.choices(classes[incomplete]), offered)[0]
+        return unmatched(int(np.argmax(image == lacking)), incomplete)
     return None
+
+
+def _check_images(
+    choice_start: Ints, image_start: Ints, classes: Ints, choice_map: Ints, last_seen_in: Ints
+) -> tuple[int, int]:
+    """The first choice whose image is not its class's, and the first state that lacks an image."""
+    incomplete = NONE
+    for state in range(len(classes)):
+        lowest, stop = image_start[classes[state]], image_start[classes[state] + 1]
+        lacking = stop - lowest
+        for choice in range(choice_start[state], choice_start[state + 1]):
+            image = choice_map[choice]
+            if not lowest <= image < stop:
+                return choice, incomplete
+            if last_seen_in[image] != state:
+                last_seen_in[image] = state
+                lacking -= 1
+        if lacking and incomplete == NONE:
+            incomplete = state
+    return NONE, incomplete
 
 
 def describe(mdp: MDP, choice: int) -> str:

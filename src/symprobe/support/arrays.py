@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from symprobe.support.types import Array, Bools
+from symprobe.support.types import Array, Bools, Ints
 
 
 def as_array(values: Any) -> Array:
@@ -17,6 +17,18 @@ def as_array(values: Any) -> Array:
         kind = float if values.dtype.kind in "biuf" else object
         return np.where(values.mask, np.nan, values.data.astype(kind))
     return np.asarray(values.detach().cpu().double() if hasattr(values, "detach") else values)
+
+
+def row_labels(rows: Bools) -> Ints:
+    """A number for each distinct row. `np.unique(axis=0)` takes twenty times as long.
+
+    >>> row_labels(np.array([[True, False], [False, True], [True, False]])).tolist()
+    [1, 0, 1]
+    """
+    labels = np.zeros(len(rows), np.int64)
+    for eight in np.packbits(rows, axis=1).T:
+        labels = np.unique(labels * 256 + eight, return_inverse=True)[1]
+    return labels
 
 
 def first(marked: Bools) -> int | None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import stats
+from scipy.special import ndtri
 
 from symprobe.mdp.quotient import Tolerance
 from symprobe.support.errors import SymprobeError, listing
@@ -122,4 +122,4 @@ def _reward_error(choice: Ints, rewards: Floats) -> float:
     errors = np.sqrt(2 * variance / np.maximum(tries - 1, 1) / tries)
     if not errors.any():
         return 0.0
-    return float(errors.max() * stats.norm.isf((1 - CONFIDENCE) / 2 / np.count_nonzero(errors)))
+    return float(errors.max() * -ndtri((1 - CONFIDENCE) / 2 / np.count_nonzero(errors)))

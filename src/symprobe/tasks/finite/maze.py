@@ -1,17 +1,38 @@
 """Grid worlds: text maps, and the MDP of walking in one."""
 
 import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from symprobe.mdp.model import MAX_STATES, MDP
+from symprobe.mdp.model import MAX_STATES
 from symprobe.support.errors import SymprobeError
 from symprobe.support.types import Array, Bools, Ints
 from symprobe.tasks.finite.task import Task
+from symprobe.tasks.finite.walking import walking_mdp
 
 MOVES = {"up": (0, -1), "down": (0, 1), "left": (-1, 0), "right": (1, 0)}
 LEGEND = "A map is drawn with # (wall), . (floor), S (start) and G (goal)."
+CELL_NAME = "x{}y{}"
 FOREIGN = re.compile(r"[^#.SGsg]")
+
+
+@dataclass(frozen=True, eq=False)
+class CellNames(Sequence[str]):
+    """The names of the cells at `place`, which is (cells, 2)."""
+
+    place: Ints
+
+    def __len__(self) -> int:
+        return len(self.place)
+
+    def __getitem__(self, cell: Any) -> Any:
+        return CELL_NAME.format(*self.place[cell])
+
+    def __iter__(self) -> Iterator[str]:
+        return map(CELL_NAME.format, *self.place.T.tolist())
 
 
 def maze_task(
@@ -28,25 +49,24 @@ def maze_task(
     floor = grid != "#"
     pitch = 2 if thin_walls else 1
     cells = grid[pitch - 1 :: pitch, pitch - 1 :: pitch]
-    y, x = np.nonzero(cells != "#")
-    goal = cells[y, x] == "G"
+    marks = cells[cells != "#"]
+    goal = marks == "G"
     if not goal.any():
         raise SymprobeError(f"{name} has no goal. Mark at least one cell with G.")
     if goal.all():
         raise SymprobeError(f"{name} has no floor beside its goal. {LEGEND}")
 
-    place = np.column_stack([x, y])
+    place = np.argwhere(cells != "#")[:, ::-1].astype(np.int32)
     pixel = pitch * place + pitch - 1
     neighbour = _neighbours(floor, pixel, pitch)
-    names = [f"x{column}y{row}" for column, row in zip(x.tolist(), y.tolist(), strict=True)]
-    entrance = next(iter(np.flatnonzero(cells[y, x] == "S").tolist()), None)
+    entrance = next(iter(np.flatnonzero(marks == "S").tolist()), None)
     return Task(
         name,
-        _walk(names, neighbour, goal, slip, discount),
+        walking_mdp(CellNames(place), list(MOVES), neighbour, goal, discount, slip),
         entrance=entrance,
         place=place.astype(float),
         depth=None if entrance is None else tree_depth(neighbour, entrance),
-        pixel=pixel,
+        pixel=pixel.astype(np.int64),
         floor=floor.astype(np.uint8),
         slip=slip,
     )
@@ -108,21 +128,3 @@ def _neighbours(floor: Bools, pixel: Ints, pitch: int) -> Ints:
     ahead = np.column_stack([index[y + pitch * dy, x + pitch * dx] for dx, dy in MOVES.values()])
     clear = np.column_stack([passable[y + dy, x + dx] for dx, dy in MOVES.values()])
     return np.where(clear & (ahead >= 0), ahead, here[:, None])
-
-
-def _walk(names: list[str], neighbour: Ints, goal: Bools, slip: float, discount: float) -> MDP:
-    # For each move: itself, and then the two at right angles to it.
-    veers = np.array([[0, 2, 3], [1, 2, 3], [2, 0, 1], [3, 0, 1]])[:, : 3 if slip else 1]
-    chances = np.array([1 - slip, slip / 2, slip / 2])[: veers.shape[1]]
-    live = np.flatnonzero(~goal).astype(np.int32)
-    successor = neighbour[live][:, veers].ravel()
-    return MDP.from_outcomes(
-        names,
-        list(MOVES),
-        state=np.repeat(live, veers.size),
-        action=np.tile(np.repeat(np.arange(len(MOVES), dtype=np.int32), len(chances)), len(live)),
-        successor=successor,
-        probability=np.tile(chances, len(live) * len(MOVES)),
-        reward=goal[successor].astype(float),
-        discount=discount,
-    )

@@ -1,35 +1,48 @@
 """Misspelt states, which would silently become terminal or unreachable ones."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from unicodedata import normalize
 
+import numpy as np
+
 from symprobe.support.tables import Table
 from symprobe.support.tables.cells import spelling
-from symprobe.support.types import Bools
+from symprobe.support.types import Bools, Ints
 
 MIN_LETTERS = 4  # in a name in which one letter more or less looks like a slip
 
 
-def check_spelling(table: Table, state: Sequence[str], successor: Sequence[str]) -> None:
-    """Refuse a name that differs from another only in case or form."""
-    acting, entered = set(state), set(successor)
-    for names, others, plain, problem in (
-        (successor, acting, spelling, "has no rows, so it would be terminal"),
-        (state, entered, _plain, "is never entered"),
+def check_spelling(table: Table, names: Sequence[str], state: Ints, successor: Ints) -> None:
+    """Refuse a name that differs from another only in case or form. The rows index `names`."""
+    for own, others, plain, problem in (
+        (successor, state, spelling, "has no rows, so it would be terminal"),
+        (state, successor, _plain, "is never entered"),
     ):
+        counts, known = np.bincount(own, minlength=len(names)), _occurs(others, names)
+        lone = np.flatnonzero((counts > 0) & ~known)
+        if not len(lone):
+            continue
         # Of two spellings that are both only starts, or only ends, the rarer is named.
-        usual = [name for name, _ in Counter(names).most_common()]
-        spellings = {plain(name): name for name in [*reversed(usual), *others]}
-        odd = {name: spellings[plain(name)] for name in usual if name not in others}
-        for row, name in enumerate(names):
-            if (twin := odd.get(name, name)) != name:
-                raise table.error(
-                    row,
-                    f"the state {name!r} {problem}, but it looks like {twin!r}. Spell them alike "
-                    "if they are one state, or else rename one.",
-                )
+        lone = lone[np.argsort(-counts[lone], kind="stable")]
+        forms = {
+            code: plain(names[code])
+            for code in [*lone[::-1].tolist(), *np.flatnonzero(known).tolist()]
+        }
+        usual = {form: code for code, form in forms.items()}
+        if odd := [code for code in lone.tolist() if usual[forms[code]] != code]:
+            row = int(np.isin(own, odd).argmax())
+            name, twin = names[own[row]], names[usual[forms[own[row]]]]
+            raise table.error(
+                row,
+                f"the state {name!r} {problem}, but it looks like {twin!r}. Spell them alike "
+                "if they are one state, or else rename one.",
+            )
+
+
+def _occurs(codes: Ints, names: Sequence[str]) -> Bools:
+    return np.bincount(codes, minlength=len(names)) > 0
 
 
 def _plain(name: str) -> str:
@@ -41,32 +54,35 @@ def _plain(name: str) -> str:
 
 
 def check_typos(
-    table: Table, state: Sequence[str], successor: Sequence[str], goes_on: Bools
+    table: Table, names: Sequence[str], state: Ints, successor: Ints, goes_on: Bools
 ) -> None:
     """Refuse a state without rows that is one letter away from a state with rows.
 
     It takes a second sign too: nothing enters the other state, or the row says that the episode
     `goes_on`.
     """
-    acting, entered = set(state), set(successor)
-    if not (ends := {name for name in entered - acting if _is_word(name)}):
+    acting, entered = _occurs(state, names), _occurs(successor, names)
+    if not (ends := [end for end in np.flatnonzero(entered & ~acting) if _is_word(names[end])]):
         return
-    by_stump = defaultdict(list)
-    for name in filter(_is_word, sorted(acting)):
-        for stump in _stumps(name):
-            by_stump[stump].append(name)
-    twins = {
-        name: [twin for stump in _stumps(name) for twin in by_stump[stump] if _slip(name, twin)]
-        for name in ends
-    }
-    for row, name in enumerate(successor):
-        for twin in twins.get(name, ()):
-            if goes_on[row] or twin not in entered:
-                raise table.error(
-                    row,
-                    f"the state {name!r} has no rows, so it would be terminal, but it looks like "
-                    f"{twin!r}. Spell them alike if they are one state, or else rename one.",
-                )
+    ends_by_stump = defaultdict(list)
+    for end in ends:
+        for stump in _stumps(names[end]):
+            ends_by_stump[stump].append(end)
+    continued = _occurs(successor[goes_on], names)
+    twins: dict[int, int] = {}
+    for twin in np.flatnonzero(acting if continued[ends].any() else acting & ~entered).tolist():
+        for stump in _stumps(names[twin]):
+            for end in ends_by_stump.get(stump, ()):
+                is_suspect = continued[end] or not entered[twin]
+                if is_suspect and _is_word(names[twin]) and _slip(names[end], names[twin]):
+                    twins.setdefault(end, twin)
+    if twins:
+        end, twin = next(iter(twins.items()))
+        raise table.error(
+            int(((successor == end) & (goes_on | ~entered[twin])).argmax()),
+            f"the state {names[end]!r} has no rows, so it would be terminal, but it looks like "
+            f"{names[twin]!r}. Spell them alike if they are one state, or else rename one.",
+        )
 
 
 def _is_word(name: str) -> bool:

@@ -20,6 +20,7 @@ MDP_ARRAYS = (
     "probability",
     "reward",
 )
+STORED_WIDER = ("choice_start", "outcome_start")  # the digest depends on their type
 TASK_ARRAYS = ("starts", "place", "depth", "pixel", "floor", "observations")
 
 
@@ -38,6 +39,7 @@ def task_digest(task: Task) -> str:
 def _parts(task: Task) -> tuple[dict[str, Array], dict[str, Any]]:
     mdp = task.mdp
     arrays = {name: getattr(mdp, name) for name in MDP_ARRAYS}
+    arrays |= {name: arrays[name].astype(np.int64) for name in STORED_WIDER}
     arrays |= {name: a for name in TASK_ARRAYS if isinstance(a := getattr(task, name), np.ndarray)}
     facts = {"states": list(mdp.states), "actions": list(mdp.actions), "discount": mdp.discount}
     own: dict[str, Any] = {"name": task.name, "entrance": task.entrance, "slip": task.slip}
@@ -49,6 +51,8 @@ def _parts(task: Task) -> tuple[dict[str, Array], dict[str, Any]]:
 def read_task(path: Path) -> Task:
     stored: tuple[dict[str, Any], Any] = read_arrays(path)
     arrays, facts = stored
-    mdp = MDP(**{name: arrays.pop(name) for name in MDP_ARRAYS}, **facts.pop("mdp"))
+    arrays |= {name: arrays[name].astype(np.int32) for name in STORED_WIDER}
+    own = facts.pop("mdp") | {name: arrays.pop(name) for name in MDP_ARRAYS}
+    mdp = MDP(own.pop("states"), **own)
     tolerance = Tolerance(*facts.pop("tolerance", ()))
     return Task(mdp=mdp, tolerance=tolerance, **facts, **arrays)

@@ -1,7 +1,7 @@
 """Transition tables, read and written, and logs of transitions."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -24,6 +24,7 @@ TRUE = ("1", "1.0", "1,0", "true", "t", "yes", "y")
 FALSE = ("0", "0.0", "0,0", "false", "f", "no", "n", "")
 LIKE_DONE = re.compile(r"(is_?)?(dones?|terminals?|terminated|end|ends|finished)\??")
 LIKE_PROBABILITY = re.compile(r"p|pr|p\W.*|.*prob.*|chance|weight|n|counts?|freq.*")
+FRACTION, DIGITS = re.compile(r"[.,]\d*[1-9]"), re.compile(r"\d+")
 FRAME_NAME = "The DataFrame"
 TERMINAL_LISTED = 20
 
@@ -46,8 +47,7 @@ def holds_vectors(table: Table) -> bool:
         return any(f"next_{column}" in table.columns for column in table.columns)
     if "probability" in table.columns or not table.holds_numbers("state"):
         return False
-    distinct = table.coded("state")[1]
-    fractions = sum(bool(re.search(r"[.,]\d*[1-9]", name)) for name in distinct)
+    fractions = sum(map(bool, map(FRACTION.search, table.coded("state")[1])))
     return fractions > max(len(table) / 2, 100)
 
 
@@ -67,7 +67,8 @@ def table_task(table: Table, *, discount: float = 0.99) -> Task:
             f"{table.name} has a column {column!r} but no 'probability'. Give each outcome its "
             "'probability', or remove that column if each row is one logged step."
         )
-    state, action, successor = (table.text(column) for column in COLUMNS[:3])
+    states, (state, successor) = _numbered(table, ["state", "next_state"])
+    actions, (action,) = _numbered(table, ["action"])
     numbers = table.numbers(COLUMNS[4:] if is_log else COLUMNS[3:])
     probability = np.ones(len(table)) if is_log else numbers[:, 0]
     if (row := first(probability < 0)) is not None:
@@ -75,22 +76,14 @@ def table_task(table: Table, *, discount: float = 0.99) -> Task:
     done, marked = read_done(table), "done" in table.columns
     if is_log:
         table.labels("action", allow_empty=True)  # a second spelling would split its counts
-    check_spelling(table, state, successor)
-    check_typos(table, state, successor, ~done & marked)
-    states, actions = _natural_order([*state, *successor]), _natural_order(action)
-    outcomes = Transitions(
-        _positions(state, states),
-        _positions(action, actions),
-        _positions(successor, states),
-        probability,
-        numbers[:, -1],
-        done,
-    )
+    check_spelling(table, states, state, successor)
+    check_typos(table, states, state, successor, ~done & marked)
+    outcomes = Transitions(state, action, successor, probability, numbers[:, -1], done)
     if is_log:
         task = estimated_task(table.name, states, actions, outcomes, discount, ends_marked=marked)
     else:
         task = Task(table.name, episodic_mdp(table.name, states, actions, outcomes, discount))
-    ends = listing(np.array(task.mdp.states)[task.mdp.terminal], TERMINAL_LISTED) or "none"
+    ends = listing(task.mdp.terminal_states(), TERMINAL_LISTED) or "none"
     return replace(task, name=task_name(table), notes=(f"Terminal states: {ends}.", *task.notes))
 
 
@@ -115,25 +108,30 @@ def read_done(table: Table) -> Bools:
                 "transitions that end an episode, or else remove it."
             )
         return np.zeros(len(table), bool)
-    cells = [cell.lower() for cell in table.text("done", allow_empty=True)]
-    for row, cell in enumerate(cells):
-        if cell not in TRUE and cell not in FALSE:
-            raise table.error(row, f"'done' is {cell!r}. Write true or false, or 1 or 0.")
-    return np.array([cell in TRUE for cell in cells])
+    codes, texts = table.coded("done", allow_empty=True)
+    cells = np.array([text.lower() for text in texts])
+    if (row := first(~np.isin(cells, TRUE + FALSE)[codes])) is not None:
+        cell = str(cells[codes[row]])
+        raise table.error(row, f"'done' is {cell!r}. Write true or false, or 1 or 0.")
+    return np.isin(cells, TRUE)[codes]
 
 
-def _natural_order(names: Iterable[str]) -> list[str]:
+def _numbered(table: Table, columns: Sequence[str]) -> tuple[list[str], list[Ints]]:
+    """The names in these columns in their natural order, and each column as places among them."""
+    coded = [table.coded(column) for column in columns]
+    names = list(dict.fromkeys(sorted(name for _, own in coded for name in own)))
+    names.sort(key=_natural)  # names such as 07 and 7 keep the order of their text
+    place = {name: number for number, name in enumerate(names)}
+    return names, [np.array([place[name] for name in own], np.int32)[codes] for codes, own in coded]
+
+
+def _natural(name: str) -> str:
     """
-    >>> _natural_order(["s10", "s2", "s2", "10", "9"])
+    >>> sorted(["s10", "s2", "10", "9"], key=_natural)
     ['9', '10', 's2', 's10']
     """
-    return sorted(set(names), key=lambda name: (re.sub(r"\d+", _padded, name), name))
+    return name.zfill(20) if name.isdecimal() else DIGITS.sub(_padded, name)
 
 
 def _padded(digits: re.Match[str]) -> str:
     return digits[0].zfill(20)
-
-
-def _positions(cells: Sequence[str], names: Sequence[str]) -> Ints:
-    index = {name: number for number, name in enumerate(names)}
-    return np.array([index[cell] for cell in cells])

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from symprobe.mdp.model import MDP
 from symprobe.support.errors import SymprobeError
 from symprobe.tasks.finite.task import Task
+from symprobe.tasks.finite.walking import NOT_OFFERED, walking_mdp
 
 DIRECTIONS = ("North", "South", "East", "West")
 STEPS = np.array([(0, -1), (0, 1), (1, 0), (-1, 0)])
@@ -30,26 +30,13 @@ def tree_task(levels: int = 7, goal: int | None = None, *, discount: float = 0.9
         raise SymprobeError(f"The goal must be a node from 0 to {size - 1}, not {goal}.")
 
     depth = np.repeat(np.arange(levels), 2 ** np.arange(levels))
-    child = np.arange(1, size)
-    parent = (child - 1) // 2
-    outward = 2 * (depth[parent] % 2) + (child - 1) % 2
-    place = np.zeros((size, 2))
+    neighbour, place = np.full((size, len(STEPS)), NOT_OFFERED, np.int32), np.zeros((size, 2))
     for level in range(1, levels):
-        here = depth[child] == level
-        length = 2 ** ((levels - 1 - level) // 2)
-        place[child[here]] = place[parent[here]] + length * STEPS[outward[here]]
-
-    state, successor = np.concatenate([parent, child]), np.concatenate([child, parent])
-    action = np.concatenate([outward, outward ^ 1])  # opposite directions are listed in pairs
-    live = state != goal
-    mdp = MDP.from_outcomes(
-        [str(node) for node in range(size)],
-        DIRECTIONS,
-        state=state[live],
-        action=action[live],
-        successor=successor[live],
-        probability=np.ones(live.sum()),
-        reward=(successor[live] == goal).astype(float),
-        discount=discount,
-    )
+        child = np.arange(2**level - 1, 2 ** (level + 1) - 1)
+        parent, side = np.divmod(child - 1, 2)
+        outward = 2 * ((level - 1) % 2) + side
+        neighbour[parent, outward] = child
+        neighbour[child, outward ^ 1] = parent  # opposite directions are listed in pairs
+        place[child] = place[parent] + 2 ** ((levels - 1 - level) // 2) * STEPS[outward]
+    mdp = walking_mdp(range(size), DIRECTIONS, neighbour, np.arange(size) == goal, discount)
     return Task("tree", mdp, entrance=0, place=place - place.min(axis=0), depth=depth)
