@@ -106,10 +106,35 @@ def test_a_header_alone_can_be_a_table(tmp_path):
     assert table.text("state") == table.labels("a") == [] and table.numbers(["a"]).shape == (0, 1)
 
 
-def test_fifteen_million_spikes_are_read(tmp_path):
-    with (path := tmp_path / "spikes.csv").open("w") as file:
-        file.write("unit,time\n")
-        file.writelines(f"{unit},1234.567891\n" * 60_000 for unit in range(250))
-    table = read_table(path, ["unit", "time"])
-    path.unlink()
-    assert len(table) == 15_000_000 and len(table.coded("unit")[1]) == 250
+@pytest.mark.parametrize(
+    ("late_row", "expected"),
+    [
+        ("07,NA,1", [np.nan, 1]),
+        ("07, 2.5 ,1e3", [2.5, 1000]),
+        ("07,−2,nULL", [-2, np.nan]),
+        ("07,3", [3, np.nan]),
+        ('07,"4",5,,', [4, 5]),
+        (",,\n\n07,6,7\n", [6, 7]),
+        ("07,1,x", "line 102: 'b' is 'x', not a number"),
+        ("07,inf,1", "line 102: 'a' is inf"),
+        ("07,1,2,3", "line 102: 4 cells"),
+        ('07,"1,2\n08,3,4', "quotes"),
+    ],
+)
+def test_measures_that_turn_odd_in_a_later_block_are_read_as_text_would_be(
+    late_row, expected, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("symprobe.support.tables.delimited.BLOCK_CHARACTERS", 64)
+    (path := tmp_path / "t.csv").write_text("state,a,b\n" + "é,0.5,1\n" * 100 + late_row, "utf-8")
+
+    def read():
+        table = read_table(path, ["state"], measures=lambda columns: columns[1:])
+        return table.text("state"), table.numbers(["a", "b"], allow_missing=True)
+
+    if isinstance(expected, str):
+        with pytest.raises(SymprobeError, match=expected):
+            read()
+    else:
+        states, values = read()
+        assert states == ["é"] * 100 + ["07"]
+        np.testing.assert_array_equal(values, [[0.5, 1]] * 100 + [expected])

@@ -10,13 +10,14 @@ import pandas as pd
 from symprobe.analysis.overlap import count_pairs
 from symprobe.api.domains import configured, finite_task
 from symprobe.api.keywords import takes
-from symprobe.mdp.quotient import Reduction, first_members
+from symprobe.mdp.quotient import Reduction
 from symprobe.mdp.reduction import reduce_mdp
 from symprobe.runs.outcome import Outcome
 from symprobe.settings.base import flatten
 from symprobe.settings.task import ReduceSettings
-from symprobe.support.arrays import row_labels
+from symprobe.support.arrays import first_members
 from symprobe.support.errors import SymprobeError
+from symprobe.support.groups import combined
 from symprobe.symmetry.files import Generators, finite_generators
 from symprobe.symmetry.finite import orbits
 from symprobe.symmetry.generator import Symmetry
@@ -99,7 +100,7 @@ def _reduction(
 def _classes(task: Task, reduction: Reduction) -> pd.DataFrame:
     acting = np.flatnonzero(~task.mdp.terminal)
     optimal, actions = task.solution.optimal[acting], np.array(task.mdp.actions)
-    which = row_labels(optimal)
+    which = combined(*np.packbits(optimal, axis=1).T)
     names = np.array(["|".join(actions[optimal[row]]) for row in first_members(which)], object)
     return pd.DataFrame(
         {

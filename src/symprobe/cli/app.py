@@ -1,5 +1,6 @@
 """The `symprobe` command. Each subcommand is imported only when it is called."""
 
+import gc
 import io
 import os
 import re
@@ -13,6 +14,7 @@ from symprobe.studies.registry import STUDIES
 from symprobe.support.errors import SymprobeError
 
 USER_ERROR, INTERRUPTED = 2, 130
+OBJECTS_PER_COLLECTION = 100_000
 TORCH_OUT_OF_MEMORY = re.compile("can't allocate memory|not enough memory|out of memory")
 OUT_OF_MEMORY = (
     "there is not enough memory. Use a machine with more, or a smaller job: for probe, a lower "
@@ -37,10 +39,22 @@ def build() -> App:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command in `arguments`, or else be the process that the command line asks for."""
+    if arguments is not None:
+        return _status(arguments)
+    # Imports leave many objects and no garbage. Searching them for some, as they pile up and
+    # again at exit, takes a fifth of a short command's time.
+    gc.set_threshold(OBJECTS_PER_COLLECTION)
+    status = _status(sys.argv[1:])
+    gc.freeze()
+    return status
+
+
+def _status(arguments: Sequence[str]) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every terminal has → and γ
     try:
-        _run(sys.argv[1:] if arguments is None else arguments)
+        _run(arguments)
         sys.stdout.flush()
     except BrokenPipeError:
         # The reader has seen enough. Python would raise again when it flushes on its way out.

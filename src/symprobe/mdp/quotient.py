@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from symprobe.mdp.model import MDP, certain, starts
 from symprobe.mdp.solve import solve
-from symprobe.support.arrays import first
+from symprobe.support.arrays import first, first_members
 from symprobe.support.errors import SymprobeError
 from symprobe.support.kernels import kernel
 from symprobe.support.types import Array, Floats, Ints
@@ -217,13 +217,6 @@ def _collapse(
                     image_start[n_classes] = n_kept
             choice_map[choice] = image
     return n_classes
-
-
-def first_members(labels: Ints) -> Ints:
-    """The first index with each label, or the length of `labels` for an unused label."""
-    first = np.full(labels.max() + 1, len(labels))
-    np.minimum.at(first, labels, np.arange(len(labels)))
-    return first
 
 
 def mismatch(

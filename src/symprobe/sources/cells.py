@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.stats import false_discovery_control
 
 from symprobe.analysis.cells import CellTest
 from symprobe.analysis.join import Join
@@ -109,8 +108,19 @@ def _tables(
             scores.append(pd.DataFrame({**columns, "score": score, "p": p}))
         if scores:
             cells = pd.concat(scores)
-            adjusted = false_discovery_control(cells.p)
+            adjusted = adjusted_for_discoveries(cells.p.to_numpy())
             yield "cells", cells.assign(p_adjusted=adjusted, symmetric=adjusted < ALPHA)
+
+
+def adjusted_for_discoveries(p: Floats) -> Floats:
+    """By Benjamini and Hochberg (1995). SciPy's takes half a second to import.
+
+    >>> adjusted_for_discoveries(np.array([0.04, 0.01, 0.5, 0.045])).round(3).tolist()
+    [0.06, 0.04, 0.5, 0.06]
+    """
+    falling, adjusted = np.argsort(-p), np.empty(len(p))
+    adjusted[falling] = np.minimum.accumulate(p[falling] * (len(p) / np.arange(len(p), 0, -1)))
+    return adjusted
 
 
 def _check_size(name: str, units: int, states: int) -> None:

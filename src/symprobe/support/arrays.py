@@ -19,18 +19,6 @@ def as_array(values: Any) -> Array:
     return np.asarray(values.detach().cpu().double() if hasattr(values, "detach") else values)
 
 
-def row_labels(rows: Bools) -> Ints:
-    """A number for each distinct row. `np.unique(axis=0)` takes twenty times as long.
-
-    >>> row_labels(np.array([[True, False], [False, True], [True, False]])).tolist()
-    [1, 0, 1]
-    """
-    labels = np.zeros(len(rows), np.int64)
-    for eight in np.packbits(rows, axis=1).T:
-        labels = np.unique(labels * 256 + eight, return_inverse=True)[1]
-    return labels
-
-
 def first(marked: Bools) -> int | None:
     """The flat index of the first marked entry, if there is one.
 
@@ -38,3 +26,10 @@ def first(marked: Bools) -> int | None:
     (1, None)
     """
     return int(marked.argmax()) if marked.any() else None
+
+
+def first_members(labels: Ints) -> Ints:
+    """The first index with each label, or the length of `labels` for an unused label."""
+    first = np.full(labels.max() + 1, len(labels))
+    np.minimum.at(first, labels, np.arange(len(labels)))
+    return first

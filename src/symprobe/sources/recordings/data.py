@@ -102,16 +102,18 @@ class Recording:
 
     @cached_property
     def clock(self) -> Floats:
-        """The time of every spike or bin, in order."""
-        spikes = np.concatenate(list(self.spikes.values())) if self.spikes else None
-        return np.sort(np.asarray(self.activity_times) if spikes is None else spikes)
+        """In order, the time of every bin, or of the first and last spike of every second."""
+        if self.spikes is None:
+            return np.sort(np.asarray(self.activity_times))
+        return _thinned(np.concatenate([_thinned(train) for train in self.spikes.values()]))
 
     @cached_property
     def pause(self) -> float:
         """A longer time without a spike or a bin is a pause in the recording."""
         if self.spikes is None:
             return 2.5 * float(np.median(np.diff(self.clock)))
-        return max(SILENCE_SECONDS, 100 * float(np.ptp(self.clock)) / len(self.clock))
+        spikes = sum(map(len, self.spikes.values()))
+        return max(SILENCE_SECONDS, 100 * float(np.ptp(self.clock)) / spikes)
 
     def covers(self, times: Floats) -> Bools:
         """Whether activity was being recorded: not before, after or in a pause."""
@@ -135,6 +137,17 @@ class Recording:
             observed={unit: ranges / rate for unit, ranges in self.observed.items()},
             invalid=self.invalid / rate,
         )
+
+
+def _thinned(times: Floats) -> Floats:
+    """Enough of them to show every silence of over a second.
+
+    >>> _thinned(np.array([0.5, 3.0, 0.1, 0.2])).tolist()
+    [0.1, 0.5, 3.0]
+    """
+    times = np.sort(times)
+    changes = np.diff(np.floor(times), prepend=-np.inf, append=np.inf) != 0
+    return np.asarray(times[changes[:-1] | changes[1:]])
 
 
 def recording(

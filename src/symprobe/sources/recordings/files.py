@@ -1,6 +1,9 @@
 """Recordings as folders of tables."""
 
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -8,13 +11,15 @@ import numpy as np
 from symprobe.settings.data import DataOptions, TableSettings
 from symprobe.sources.recordings.data import START, STOP, TIME, UNIT, Recording
 from symprobe.sources.recordings.ranges import ranges_of
-from symprobe.sources.tables.columns import unit_columns
+from symprobe.sources.tables.columns import possible_measures, unit_columns
 from symprobe.sources.tables.roles import assign_roles
 from symprobe.support.errors import SymprobeError, listing
+from symprobe.support.groups import members
 from symprobe.support.tables import Table, column_name, read_table
 from symprobe.support.types import Array, Floats
 
 ENDINGS = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx")
+BLOCK_ROWS = 1_000_000
 
 
 def sessions_in(folder: Path) -> list[Path]:
@@ -37,7 +42,10 @@ def read_folder(folder: Path, settings: DataOptions | None = None) -> Recording:
 
     def table(name: str, *required: str) -> Table | None:
         path = _table_file(folder, name)
-        return None if path is None else read_table(path, required, allow_empty=name == "invalid")
+        if path is None:
+            return None
+        measures = partial(_measures, name, str(path), settings.table)
+        return read_table(path, required, allow_empty=name == "invalid", measures=measures)
 
     event = column_name(settings.recording.event or "") or START
     samples = table("position", TIME, "x") or table("labels", TIME)
@@ -55,7 +63,7 @@ def read_folder(folder: Path, settings: DataOptions | None = None) -> Recording:
     return Recording(
         times=_times(samples),
         position=samples.numbers(axes, allow_missing=True) if samples and axes else None,
-        spikes=_by_unit(spikes, spikes.numbers(["time"])[:, 0]) if spikes else None,
+        spikes=_by_unit(spikes, lambda own: own.numbers(["time"])[:, 0]) if spikes else None,
         activity=traces.numbers(units, allow_missing=True) if traces else None,
         activity_times=_times(traces),
         activity_units=units,
@@ -63,13 +71,23 @@ def read_folder(folder: Path, settings: DataOptions | None = None) -> Recording:
         intervals=intervals,
         trials=trials,
         unit_table=table("units", UNIT),
-        observed=_by_unit(observed, ranges_of(observed)) if observed else {},
+        observed=_by_unit(observed, ranges_of) if observed else {},
         invalid=ranges_of(invalid) if invalid else np.empty((0, 2)),
     )
 
 
+def _measures(kind: str, name: str, settings: TableSettings, columns: Sequence[str]) -> list[str]:
+    if kind == "activity":
+        return ["time", *possible_measures(name, _for_traces(settings), columns)]
+    return ["time", "x", "y"] if kind in ("spikes", "position") else []
+
+
+def _for_traces(settings: TableSettings) -> TableSettings:
+    return replace(settings, state="time", trial=())
+
+
 def _trace_columns(table: Table, settings: TableSettings) -> list[str]:
-    settings = replace(settings, state="time", trial=())
+    settings = _for_traces(settings)
     roles = assign_roles(table.name, table.columns, settings)
     if roles.unit:
         raise SymprobeError(
@@ -82,10 +100,14 @@ def _times(table: Table | None) -> Floats | None:
     return None if table is None else table.numbers(["time"], allow_missing=True)[:, 0]
 
 
-def _by_unit(table: Table, values: Array) -> dict[str, Array]:
-    unit, names = table.coded("unit")
-    ends = np.cumsum(np.bincount(unit))[:-1]
-    return dict(zip(names, np.split(values[np.argsort(unit, kind="stable")], ends), strict=True))
+def _by_unit(table: Table, values_of: Callable[[Table], Array]) -> dict[str, Array]:
+    parts = defaultdict(list)
+    for block in table.blocks(BLOCK_ROWS):
+        unit, names = block.coded("unit")
+        values = values_of(block)
+        for name, rows in zip(names, members(unit), strict=True):
+            parts[name].append(values[rows])
+    return {name: np.concatenate(parts.pop(name)) for name in sorted(parts)}
 
 
 def _table_file(folder: Path, name: str) -> Path | None:

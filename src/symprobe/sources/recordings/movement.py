@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
-from scipy.stats import rankdata
 
 from symprobe.analysis.space import StateSpace
 from symprobe.support.types import Floats, Ints
@@ -25,7 +25,7 @@ def with_movement(space: StateSpace, state: Ints, velocity: Floats, seconds: Flo
     speed = np.linalg.norm(velocity, axis=1)
     across = velocity[:, 1] if velocity.shape[1] > 1 else np.zeros(len(speed))
     heading = np.arctan2(across, velocity[:, 0])
-    rank = rankdata(speed) / len(speed)
+    rank = pd.Series(speed).rank(pct=True).to_numpy()
     bumps = np.exp(-0.5 * ((rank[:, None] - np.linspace(0, 1, SPEED_BUMPS)) * SPEED_BUMPS) ** 2)
     profiles = {
         "speed": [by_state(speed), by_state(rank), by_state(bumps)],

@@ -1,5 +1,7 @@
 """Activity per visit, where a visit is all the time that one pass spends in one state."""
 
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 
@@ -11,6 +13,8 @@ from symprobe.sources.recordings.ranges import within
 from symprobe.sources.recordings.stability import absences
 from symprobe.sources.recordings.track import MIN_PASSES, Track
 from symprobe.support.types import Array, Bools, Floats, Ints
+
+MAX_DENSE = 50_000_000  # counts, which are then summed several times as fast
 
 
 class Rates:
@@ -37,23 +41,29 @@ class Rates:
         for column, unit in enumerate(recording.units):
             if unit in recording.observed:
                 observed[:, column] = within(spans, recording.observed[unit])
+        events = None
         if recording.spikes is not None:
-            self._amounts = events = _spike_counts(recording, track)
+            self._amounts = _spike_counts(recording, track)
         else:
             traces = _traces(recording, track.times[used], spans)
             observed &= ~np.isnan(traces)
-            events = (np.diff(traces, axis=0, prepend=np.nan) != 0).astype(np.float32)
-            self._amounts = np.nan_to_num(traces) * self._seconds[:, None]
+            events = (np.diff(traces, axis=0, prepend=np.nan) != 0) & observed
+            self._amounts = np.nan_to_num(traces, copy=False)
+            self._amounts *= self._seconds[:, None]
         self._observe(observed)
 
         self.unstable: Bools = np.zeros(len(recording.units), bool)
         if settings.stability:
-            totals, seconds = self._by_visit(_only(events, observed), self._visit)
+            totals, seconds = self._by_visit(
+                self._amounts if events is None else events, self._visit
+            )
             absent = absences(totals, seconds, self.state_of_visit, self.passes)
             self.unstable = np.asarray(absent.any(axis=0))
             if absent.any():
                 self._observe(observed & ~absent[self._visit])
-        self.spike_counts = None if recording.spikes is None else self._amounts.sum(axis=0)
+        self.spike_counts = None
+        if recording.spikes is not None:
+            self.spike_counts = self._by_visit(self._amounts, self._visit)[0].sum(axis=0)
 
     @property
     def occupancy(self) -> Floats:
@@ -90,8 +100,9 @@ class Rates:
 
     def _observe(self, observed: Bools) -> None:
         """Units are mostly observed at the same times, so each pattern is kept only once."""
-        self._amounts = _only(self._amounts, observed)
         self._is_partial: Bools = np.asarray(~observed.all(axis=0))
+        for unit in np.flatnonzero(self._is_partial):
+            _keep_only(self._amounts, unit, observed[:, unit])
         numbers: dict[bytes, int] = {}
         self._pattern_of_unit = np.array(
             [numbers.setdefault(np.packbits(own).tobytes(), len(numbers)) for own in observed.T]
@@ -102,32 +113,42 @@ class Rates:
     def _by_visit(self, amounts: Array, visit: Ints) -> tuple[Floats, Floats]:
         """(visits, units): the sum of the amounts, and the time for which each was observed."""
         shape, samples = (len(self.passes), len(visit)), np.arange(len(visit))
-        totals = sparse.csr_array((np.ones(len(visit)), (visit, samples)), shape) @ amounts
+        # With other types than the amounts have, SciPy would first convert all of those.
+        members = (
+            np.ones(len(visit), np.float32),
+            visit.astype(np.int32),
+            np.arange(len(visit) + 1, dtype=np.int32),
+        )
+        totals = sparse.csc_array(members, shape) @ amounts
         seconds = sparse.csr_array((self._seconds, (visit, samples)), shape) @ self._patterns
         totals = totals.toarray() if sparse.issparse(totals) else totals
-        return totals, seconds[:, self._pattern_of_unit]
+        return np.ascontiguousarray(totals, float), seconds[:, self._pattern_of_unit]
 
 
-def _only(amounts: Array, observed: Bools) -> Array:
-    if observed.all():
-        return amounts
-    masked = amounts * observed
-    return masked.tocsr() if sparse.issparse(masked) else masked  # type: ignore[attr-defined]
+def _keep_only(amounts: Any, unit: int, observed: Bools) -> None:
+    if sparse.issparse(amounts):
+        own = slice(amounts.indptr[unit], amounts.indptr[unit + 1])
+        amounts.data[own] *= observed[amounts.indices[own]]
+    else:
+        amounts[:, unit] *= observed
 
 
-def _spike_counts(recording: Recording, track: Track) -> Array:
-    """(used samples, units), sparse."""
+def _spike_counts(recording: Recording, track: Track) -> Any:
+    """(used samples, units), as compressed columns if they are many."""
+    trains, samples = list((recording.spikes or {}).values()), int(track.used.sum())
     row_of_sample = np.concatenate([[-1], np.where(track.used, track.used.cumsum() - 1, -1), [-1]])
-    rows, counts = [], []
-    for train in (recording.spikes or {}).values():
-        row = row_of_sample[np.searchsorted(track.edges, train, side="right")]
-        own, count = np.unique(row[row >= 0], return_counts=True)
-        rows.append(own.astype(np.int32))
-        counts.append(count.astype(float))
-    ends = np.cumsum([0, *map(len, rows)])
-    shape = int(track.used.sum()), len(rows)
-    by_unit = sparse.csc_array((np.concatenate(counts), np.concatenate(rows), ends), shape)
-    return by_unit.tocsr()  # type: ignore[no-any-return]
+    most = sum(min(len(train), samples) for train in trains)
+    rows, counts = np.empty(most, np.int32), np.empty(most, np.float32)
+    ends = np.zeros(len(trains) + 1, np.int32)
+    for unit, train in enumerate(trains):
+        row = row_of_sample[np.searchsorted(track.edges, np.sort(train), side="right")]
+        row = row[row >= 0]
+        firsts = np.flatnonzero(np.diff(row, prepend=-1))
+        ends[unit + 1] = ends[unit] + len(firsts)
+        own = slice(ends[unit], ends[unit + 1])
+        rows[own], counts[own] = row[firsts], np.diff(firsts, append=len(row))
+    found = sparse.csc_array((counts[: ends[-1]], rows[: ends[-1]], ends), (samples, len(trains)))
+    return found.toarray(order="C") if samples * len(trains) <= MAX_DENSE else found
 
 
 def _traces(recording: Recording, times: Floats, spans: Floats) -> Floats:

@@ -2,8 +2,9 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +30,7 @@ from symprobe.sources.recordings.twins import with_conjunctions
 from symprobe.sources.recordings.units import ONE_LAYER, chosen_units
 from symprobe.sources.source import Source
 from symprobe.support.errors import SymprobeError, listing
+from symprobe.support.tables import release_tables
 from symprobe.support.types import Array, Bools, Floats, Ints
 from symprobe.tasks.domain import Domain
 
@@ -87,7 +89,9 @@ def read_recording(
 
 def _opened(path: Path, space: StateSpace, options: ProbeSettings) -> Recording:
     if path.is_dir():
-        return read_folder(path, options)
+        recording = read_folder(path, options)
+        release_tables()
+        return recording
     settings = options.recording
     places = None if settings.window else Places.of(space, settings.corners)
     return read_nwb(path, settings, 0 if places is None else places.centres.shape[1])
@@ -145,8 +149,10 @@ def _by_visit(
         note += f" Left out as silent, constant or under {settings.min_spikes} spikes: {quiet}."
     notes = [note, *_notes(name, units[rates.unstable], track.unknown)]
     rng, shares = np.random.default_rng(options.seed), np.linspace(0.1, 0.9, settings.shifts)
-    versions = [rows, *(rates.shifted(share, rng) for share in shares)]
-    scaled = [own / np.where(kept, spread, 1) for own in versions]
+    scale = np.where(kept, spread, 1)
+    # The nulls are most of the memory, so they are made one by one and kept in single precision.
+    nulls = ((rates.shifted(share, rng) / scale).astype(np.float32) for share in shares)
+    scaled = chain([rows / scale], nulls)
     state = rates.states[rates.state_of_visit]
     population = _population(recording, name, space, state, scaled, layers, kept)
 
@@ -195,13 +201,15 @@ def _population(
     name: str,
     space: StateSpace,
     state: Ints,
-    versions: Sequence[Floats],
+    versions: Iterable[Floats],
     layers: Array,
     kept: Bools,
 ) -> Population:
     """`versions` are each (rows, units): the real one, and then its nulls."""
     columns = {layer: kept & (layers == layer) for layer in sorted(set(layers[kept]))}
-    real, *nulls = ({layer: own[:, c] for layer, c in columns.items()} for own in versions)
+    real, *nulls = (
+        {layer: own.compress(c, axis=1) for layer, c in columns.items()} for own in versions
+    )
     return Population(
         name,
         np.array(space.states, object)[state],

@@ -104,7 +104,8 @@ def by_trial(
     if settings.stability:
         rates, unstable = _without_absences(measured, state[rows])
     grouping = assign_roles(table.name, table.columns, TableSettings(trial=columns.trial)).trial
-    groups = trial_labels(table.take(rows), grouping, labels[rows])
+    grouped = trial_labels(table.take(rows), grouping, labels[rows])
+    groups = None if grouped is None else grouped.spelled()
     seconds, counts = measured.seconds.max(axis=1), {"used": len(rows), **counts}
     return Trials(state[rows], seconds, rates, groups, unstable, counts, unknown)
 

@@ -15,7 +15,6 @@ from symprobe.settings.probe import ProbeSettings
 from symprobe.sources.cells import population_source
 from symprobe.sources.population import Population
 from symprobe.sources.source import Source, stem
-from symprobe.sources.tables.array_files import read_array_file
 from symprobe.sources.tables.frames import table_populations
 from symprobe.sources.tables.roles import assign_roles, is_metadata, matching_columns
 from symprobe.sources.tables.rows import sittings, trial_labels
@@ -51,6 +50,8 @@ def read_mapping(
 
 def read_file(path: Path, name: str, domain: Domain, settings: ProbeSettings) -> list[Source]:
     """A file may hold other variables too, its layers transposed, or the columns of a table."""
+    from symprobe.sources.tables.array_files import read_array_file  # slow to import
+
     stored = read_array_file(path)
     if (state := _state_key(stored, settings.table)) is None:
         raise SymprobeError(
@@ -117,11 +118,12 @@ def _populations(
         own = table.take(sitting.rows)
         rows = slice(None) if len(own) == len(table) else sitting.rows
         states = np.array(own.text(roles.state), object)
+        trials = trial_labels(own, roles.trial, states)
         yield Population(
             sitting.name,
             states,
             {key: values[rows] for key, values in layers.items()},
-            trials=trial_labels(own, roles.trial, states),
+            trials=None if trials is None else trials.spelled(),
             subject=sitting.subject,
             session=sitting.session,
             notes=notes,

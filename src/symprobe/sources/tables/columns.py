@@ -3,29 +3,39 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.typing import SeriesGroupBy
 
 from symprobe.settings.data import TableSettings
 from symprobe.sources.tables.roles import (
     NEVER_UNITS,
     SPLITTING,
     Roles,
+    assign_roles,
     is_metadata,
     is_named,
     matching_columns,
 )
+from symprobe.support.arrays import first_members
 from symprobe.support.errors import SymprobeError, listing
-from symprobe.support.tables import Table
-from symprobe.support.types import Ints
+from symprobe.support.groups import combined
+from symprobe.support.tables import Table, column_name
+from symprobe.support.types import Array, Ints
 
 STATISTIC = re.compile(r"[tz](_(score|value|stat)s?)?")  # or else a time and a place
 MIN_FAMILY = 3
 MIN_COUNTED_ROWS = 10
 MAX_LONG_COLUMNS = 6
+
+
+def possible_measures(name: str, settings: TableSettings, columns: Sequence[str]) -> list[str]:
+    """Going by the header alone: the columns that are no ids or labels."""
+    roles = assign_roles(name, columns, settings)
+    chosen = matching_columns(name, columns, settings.units, "units")
+    labels = {roles.state, *roles.trial, *roles.subject, *roles.session, *roles.layer, *roles.unit}
+    possible = [*roles.rest, *chosen, column_name(settings.value or "")]
+    return [column for column in possible if column not in labels]
 
 
 def value_column(table: Table, roles: Roles, settings: TableSettings) -> tuple[str, list[str]]:
@@ -57,24 +67,25 @@ def _measurements(table: Table, roles: Roles, columns: Sequence[str]) -> list[st
     sitting = (*roles.subject, *roles.session)
     trial = _groups(table, (*sitting, roles.state, *roles.trial))
     unit = _groups(table, (*sitting, *roles.layer, *roles.unit))
-    found = []
+    cell = combined(trial, unit)
+    trial_of_cell, sizes, found = trial[first_members(cell)], np.bincount(cell), []
     for column in columns:
-        codes = pd.Series(pd.factorize(table.cells[column])[0])
+        codes = pd.factorize(table.cells[column])[0]
         # A unit may have several rows where trials are not numbered, and those in any order.
-        by_trial = codes.groupby([trial, unit], sort=False).mean().groupby(level=0)
-        if not (_is_fixed(by_trial) or _is_fixed(codes.groupby(unit))):
+        by_cell = np.bincount(cell, codes) / sizes
+        if not (_is_fixed(by_cell, trial_of_cell) or _is_fixed(codes, unit)):
             found.append(column)
     return [column for column in found if len(found) == 1 or not _says_nothing(table, column)]
 
 
 def _groups(table: Table, columns: Sequence[str]) -> Ints:
-    codes = pd.DataFrame({c: table.coded(c, allow_empty=True)[0] for c in columns})
-    return np.asarray(codes.groupby(list(codes.columns), sort=False).ngroup())
+    return combined(*(table.coded(column, allow_empty=True)[0] for column in columns))
 
 
-def _is_fixed(groups: "SeriesGroupBy[Any, Any]") -> bool:
+def _is_fixed(values: Array, groups: Ints) -> bool:
     """Whether each group has one value. Groups of one member are no evidence of that."""
-    return bool(groups.size().max() > 1 and (groups.min() == groups.max()).all())
+    firsts = first_members(groups)
+    return len(firsts) < len(groups) and bool((values == values[firsts][groups]).all())
 
 
 def unit_columns(
@@ -131,7 +142,11 @@ def _says_nothing(table: Table, column: str) -> bool:
     if not table.holds_numbers(column):
         return len(table.coded(column, allow_empty=True)[1]) == 1
     ordered = np.sort(table.numbers([column], allow_missing=True)[:, 0])
-    return len(table) >= MIN_COUNTED_ROWS and ordered[0] in (0, 1) and all(np.diff(ordered) == 1)
+    return (
+        len(table) >= MIN_COUNTED_ROWS
+        and ordered[0] in (0, 1)
+        and bool((np.diff(ordered) == 1).all())
+    )
 
 
 def _is_suspect(table: Table, column: str) -> bool:

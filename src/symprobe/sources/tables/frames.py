@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,22 +13,27 @@ from symprobe.settings.probe import ProbeSettings
 from symprobe.sources.cells import population_source
 from symprobe.sources.population import Population
 from symprobe.sources.source import Source, stem
-from symprobe.sources.tables.columns import unit_columns, value_column
+from symprobe.sources.tables.columns import possible_measures, unit_columns, value_column
 from symprobe.sources.tables.roles import REGION, Roles, assign_roles, is_named
 from symprobe.sources.tables.rows import joined, sittings, trial_labels
-from symprobe.support.arrays import first
+from symprobe.support.arrays import first, first_members
 from symprobe.support.errors import SymprobeError, listing
-from symprobe.support.tables import Table, column_name, read_table
-from symprobe.support.types import Array, Floats
+from symprobe.support.groups import combined, members, repeat_numbers
+from symprobe.support.tables import Table, column_name, read_table, release_tables
+from symprobe.support.types import Array, Floats, Ints
 from symprobe.tasks.domain import Domain
 
 
 def read_frame(
     source: Path | pd.DataFrame, name: str, domain: Domain, settings: ProbeSettings
 ) -> list[Source]:
-    table = read_table(source, [column_name(settings.table.state)], sheet=settings.table.sheet)
+    own = settings.table
+    measures = partial(possible_measures, str(source) if isinstance(source, Path) else name, own)
+    table = read_table(source, [column_name(own.state)], sheet=own.sheet, measures=measures)
     layer = stem(source) if isinstance(source, Path) else name
-    populations = list(table_populations(table, name, layer, settings.table))
+    populations = list(table_populations(table, name, layer, own))
+    del table
+    release_tables()
     return [population_source(populations, name, domain.space, settings)]
 
 
@@ -49,22 +55,26 @@ def table_populations(
     values = table.numbers(measures, allow_missing=True)
     labels = replace(table, cells={c: table.cells[c] for c in table.cells.keys() - set(measures)})
     for sitting in sittings(labels, roles, name):
-        own = labels.take(sitting.rows)
-        states = np.array(own.text(roles.state), object)
+        rows = sitting.rows if len(sitting.rows) < len(table) else slice(None)
+        own = labels.take(rows)
+        state, ids = own.coded(roles.state)
+        trials = trial_labels(own, roles.trial, state)
+        layers, units = {layer: values[rows]}, {layer: np.array(measures)}
+        firsts: Ints | slice = slice(None)
+        if roles.unit or roles.layer:
+            names = layer, units[layer]
+            firsts, layers, units = _unstacked(layers[layer], state, own, roles, settings, names)
         population = Population(
             sitting.name,
-            states,
-            {layer: values if len(own) == len(table) else values[sitting.rows]},
-            {layer: np.array(measures)},
-            trial_labels(own, roles.trial, states),
+            np.array(ids, object)[state[firsts]],
+            layers,
+            units,
+            None if trials is None else trials.distinct[trials.codes[firsts]],
             subject=sitting.subject,
             session=sitting.session,
             regions=any(is_named(column, REGION) for column in roles.layer),
-            notes=notes,
         )
-        if roles.unit or roles.layer:
-            population = _unstacked(population, own, roles, settings)
-        yield replace(population, notes=[*population.notes, *population.dominance_notes()])
+        yield replace(population, notes=[*notes, *population.dominance_notes()])
 
 
 def _check_repeats(table: Table, roles: Roles, unknown: Sequence[str]) -> None:
@@ -87,35 +97,41 @@ def _check_repeats(table: Table, roles: Roles, unknown: Sequence[str]) -> None:
 
 
 def _unstacked(
-    stacked: Population, table: Table, roles: Roles, settings: TableSettings
-) -> Population:
-    """From rows that each hold one unit or one layer, to rows that hold them all."""
-    ((default_layer, values),) = stacked.layers.items()
-    layer = (
-        joined(table, roles.layer) if roles.layer else np.full(len(table), default_layer, object)
-    )
-    unit = joined(table, roles.unit)
-    keys = pd.DataFrame({"state": stacked.states, "trial": joined(table, roles.trial)})
-    keys["repeat"] = keys.groupby(["state", "trial", layer, unit]).cumcount()
-    row = keys.groupby(["state", "trial", "repeat"], sort=False).ngroup().to_numpy()
-    firsts = np.unique(row, return_index=True)[1]
+    values: Floats,
+    state: Ints,
+    table: Table,
+    roles: Roles,
+    settings: TableSettings,
+    names: tuple[str, Array],
+) -> tuple[Ints, dict[str, Floats], dict[str, Array]]:
+    """From rows that each hold one unit or one layer, to rows that hold them all.
+
+    Args:
+        names: Of the layer and of the units, where no column gives them.
+
+    Returns:
+        The first of the table's rows behind each new row; the layers; and their units' names.
+    """
+    layer, unit = joined(table, roles.layer), joined(table, roles.unit)
+    visit = combined(state, joined(table, roles.trial).codes)
+    repeat = repeat_numbers(combined(visit, layer.codes, unit.codes))
+    row = pd.factorize(combined(visit, repeat))[0]
+    firsts = first_members(row)
 
     layers, units = {}, {}
-    for name in pd.unique(layer):
-        own = layer == name
+    for own in sorted(members(layer.codes), key=lambda own: own[0]):
+        name = layer.distinct[layer.codes[own[0]]] or names[0]
         if roles.unit:
-            column, units[name] = pd.factorize(unit[own])
-            gap = _unlisted(table, values[own], len(firsts) * len(units[name]), settings)
-            layers[name] = np.full((len(firsts), len(units[name])), gap)
+            column, listed = pd.factorize(unit.codes[own])
+            units[name] = unit.distinct[listed]
+            gap = _unlisted(table, values[own], len(firsts) * len(listed), settings)
+            layers[name] = np.full((len(firsts), len(listed)), gap)
             layers[name][row[own], column] = values[own, 0]
         else:
-            units[name] = stacked.units[default_layer]
+            units[name] = names[1]
             layers[name] = np.full((len(firsts), values.shape[1]), np.nan)
             layers[name][row[own]] = values[own]
-    trials: Array | None = None if stacked.trials is None else stacked.trials[firsts]
-    return replace(
-        stacked, states=stacked.states[firsts], layers=layers, units=units, trials=trials
-    )
+    return firsts, layers, units
 
 
 def _unlisted(table: Table, values: Floats, cells: int, settings: TableSettings) -> float:

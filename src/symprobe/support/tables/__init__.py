@@ -3,7 +3,7 @@
 from symprobe.support.tables.cells import ROW_INDEX, column_name
 from symprobe.support.tables.delimited import read_text
 from symprobe.support.tables.own import read_own_table, write_table
-from symprobe.support.tables.read import read_table
+from symprobe.support.tables.read import read_table, release_tables
 from symprobe.support.tables.table import Table
 
 __all__ = [
@@ -13,5 +13,6 @@ __all__ = [
     "read_own_table",
     "read_table",
     "read_text",
+    "release_tables",
     "write_table",
 ]

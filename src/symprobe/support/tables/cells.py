@@ -12,6 +12,7 @@ MISSING_LABELS = ("", "na", "n/a", "#n/a", "<na>", "nan", "null")
 MISSING_NUMBERS = (*MISSING_LABELS, "none")
 # What a spreadsheet would run as a formula, unless it is a plain number.
 FORMULA = re.compile(r"'*(?:[=@\t\r]|[+-](?!\d+\.?\d*$))")
+PLAIN_NUMBER = re.compile(r' *"?[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"? *')
 # What pandas, R and spreadsheets call a saved row index.
 ROW_INDEX = re.compile(r"unnamed:_\d+.*|index|level_0|\.\.\.1|row|#")
 
@@ -60,8 +61,18 @@ def missing_columns(
     )
 
 
+def is_plain_number(cell: str) -> bool:
+    """Or a gap.
+
+    >>> [is_plain_number(cell) for cell in ("-1.5e3", " 2", "NA", "1,5", "left")]
+    [True, True, True, False, False]
+    """
+    return cell.lower() in MISSING_NUMBERS or PLAIN_NUMBER.fullmatch(cell) is not None
+
+
 def plain_text(cell: object) -> str:
-    return unescape(normalize("NFC", str(cell).strip()))
+    text = normalize("NFC", str(cell).strip())
+    return unescape(text) if "'" in text else text
 
 
 def spelling(label: str) -> str:

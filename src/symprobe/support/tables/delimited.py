@@ -1,28 +1,40 @@
-"""CSV and TSV files, gzipped or not. Arrow parses them, and keeps every cell as text."""
+"""CSV and TSV files, gzipped or not. Arrow parses them as they are read."""
 
 import csv
 import gzip
 import io
 import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pyarrow import compute
 from pyarrow import csv as arrow_csv
 
 from symprobe.support.errors import SymprobeError
-from symprobe.support.tables.cells import HEADER_SEARCH_LINES, is_header, missing_columns
-from symprobe.support.types import Ints
+from symprobe.support.tables.cells import (
+    HEADER_SEARCH_LINES,
+    MISSING_NUMBERS,
+    is_header,
+    is_plain_number,
+    missing_columns,
+)
 
 MAX_CHARACTERS = 200_000_000
-MAX_TABLE_BYTES = 2 * 10**9
-BLOCK_BYTES = 1 << 24  # no row may be longer
+MAX_TABLE_BYTES = 4 * 10**9
+BLOCK_CHARACTERS = 1 << 23  # no row may be longer
+SAMPLE_ROWS, SAMPLE_CELLS = 20, 20_000
 QUOTED_CHARACTERS = 200
 SEPARATORS = (",", ";", "\t")
+GAPS = sorted({"NaN", *(f(gap) for gap in MISSING_NUMBERS for f in (str, str.upper, str.title))})
+
+# From a header to the places of the columns whose spelling is of no interest if they are numbers.
+Measures: TypeAlias = Callable[[Sequence[str]], Collection[int]]
 
 
 class Grid(NamedTuple):
@@ -30,7 +42,7 @@ class Grid(NamedTuple):
 
     header: Sequence[object]
     columns: Sequence[pd.Series]
-    lines: Ints
+    lines: pd.Index
     separator: str = ","
 
 
@@ -45,26 +57,51 @@ def read_text(path: Path) -> str:
     return text
 
 
-def read_delimited(path: Path, required: Sequence[str]) -> Grid:
-    """The header is the first line that names all `required`, which also settles the separator."""
+def read_delimited(path: Path, required: Sequence[str], measures: Measures | None = None) -> Grid:
+    """The header is the first line that names all `required`, which also settles the separator.
+
+    Cells stay text, except that `measures` become numbers at once, in a fraction of the time and
+    memory. If one of their cells is not a plain number, `Table` has to judge the text after all.
+    """
+    if measures and path.is_file() and (numeric := _numeric(path, required, measures)):
+        with suppress(_NotPlain):
+            return _read(path, required, numeric)
+    return _read(path, required, set())
+
+
+class _NotPlain(Exception):
+    """A column that began with plain numbers does not go on so."""
+
+
+def _numeric(path: Path, required: Sequence[str], measures: Measures) -> set[int]:
+    """The measures whose first few cells are plain numbers."""
+    with _opened(path) as file:
+        _, separator, header = _find_header(path, file, required)
+        numeric = set(measures(header))
+        for line in islice(file, min(SAMPLE_ROWS, SAMPLE_CELLS // len(header) + 1)):
+            cells = line.rstrip("\n").split(separator)
+            if len(cells) == len(header):
+                numeric = {place for place in numeric if is_plain_number(cells[place])}
+    return numeric
+
+
+def _read(path: Path, required: Sequence[str], numeric: set[int]) -> Grid:
     with _opened(path) as file:
         _check_size(path, path.stat().st_size)
         start, separator, header = _find_header(path, file, required)
-        content = _rest(path, file)
-        body, ragged = _parse(content, start, separator, len(header))
-        # Arrow lets a quote that is never closed swallow the rest of the file.
-        if len(body) and "\n" in body.columns[-1][-1].as_py():
-            text = io.StringIO(content.decode())
-            list(csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True))
-    del content
-    lines = np.arange(start + 1, start + 1 + len(body) + len(ragged))
+        kinds = [pa.float64() if at in numeric else pa.string() for at in range(len(header))]
+        schema = pa.schema([(str(place), kind) for place, kind in enumerate(kinds)])
+        body, ragged = _parse(_Rest(path, file), separator, schema)
+    # Arrow lets a quote that is never closed swallow the rest of the file.
+    if len(body) and "\n" in str(body.columns[-1][-1].as_py()):
+        with _opened(path) as file:
+            rest = islice(file, start, None)
+            for _ in csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True):
+                pass
     if ragged:
-        rows = [_fitted(path, line, text, separator, len(header)) for line, text in ragged.items()]
-        fitted = pa.table(list(zip(*rows, strict=True)), schema=body.schema)
-        order = np.argsort(np.concatenate([np.setdiff1d(lines, list(ragged)), list(ragged)]))
-        body = pa.concat_tables([body, fitted]).take(order)
-    columns = [_unquoted(pd.Series(column, dtype="str")) for column in body.columns]
-    return Grid(header, columns, lines, separator)
+        body = _with_ragged(path, body, ragged, start, separator)
+    columns = [pd.Series(pd.arrays.ArrowExtensionArray(_unquoted(own))) for own in body.columns]
+    return Grid(header, columns, pd.RangeIndex(start + 1, start + 1 + len(body)), separator)
 
 
 @contextmanager
@@ -92,7 +129,7 @@ def _check_size(path: Path, size: int) -> None:
 def _find_header(path: Path, text: IO[str], required: Sequence[str]) -> tuple[int, str, list[str]]:
     candidates = []
     for number in range(1, HEADER_SEARCH_LINES + 1):
-        line = text.readline(BLOCK_BYTES)
+        line = text.readline(BLOCK_CHARACTERS)
         for separator in SEPARATORS:
             # Without this separator, a wide header is one cell, and too long for `csv`.
             row = [line.strip()[:QUOTED_CHARACTERS]]
@@ -104,29 +141,37 @@ def _find_header(path: Path, text: IO[str], required: Sequence[str]) -> tuple[in
     raise missing_columns(str(path), filter(any, candidates), required)
 
 
-def _rest(path: Path, text: IO[str]) -> bytearray:
-    content = bytearray()
-    while block := text.read(BLOCK_BYTES):
-        content += block.encode()
-        _check_size(path, len(content))
-    if not content.endswith(b"\n"):
-        content += b"\n"
-    return content
+class _Rest(io.RawIOBase):
+    """What is left of an open text, as the UTF-8 that Arrow reads, ending in a line break."""
+
+    def __init__(self, path: Path, text: IO[str]) -> None:
+        self._path, self._text, self._size, self._ended = path, text, 0, False
+
+    def readable(self) -> bool:
+        return True
+
+    def read(self, size: int = -1) -> bytes:
+        block = self._text.read(BLOCK_CHARACTERS).encode()
+        if not block and not self._ended:
+            block = b"\n"
+        self._size += len(block)
+        self._ended = not block or block.endswith(b"\n")
+        _check_size(self._path, self._size)
+        return block
 
 
 def _parse(
-    content: bytearray, start: int, separator: str, width: int
+    content: io.IOBase, separator: str, schema: pa.Schema
 ) -> tuple[pa.Table, dict[int, str]]:
-    """The rows that have as many cells as the header, and by line the text of the others."""
+    """The rows that have as many cells as the header, and the others' text by row, from 1."""
     ragged: dict[int, str] = {}
 
     def set_aside(row: Any) -> str:
-        ragged[start + row.number] = row.text
+        ragged[row.number] = row.text
         return "skip"
 
-    schema = pa.schema([(str(column), pa.large_string()) for column in range(width)])
     reading = arrow_csv.ReadOptions(
-        use_threads=False, block_size=BLOCK_BYTES, column_names=schema.names
+        use_threads=False, block_size=4 * BLOCK_CHARACTERS, column_names=schema.names
     )
     parsing = arrow_csv.ParseOptions(
         delimiter=separator,
@@ -134,8 +179,26 @@ def _parse(
         ignore_empty_lines=False,
         invalid_row_handler=set_aside,
     )
-    converting = arrow_csv.ConvertOptions(column_types=schema)
-    return arrow_csv.read_csv(pa.BufferReader(content), reading, parsing, converting), ragged
+    converting = arrow_csv.ConvertOptions(column_types=schema, null_values=GAPS)
+    try:
+        return arrow_csv.read_csv(content, reading, parsing, converting), ragged
+    except pa.ArrowInvalid as error:
+        raise _NotPlain if pa.float64() in schema.types else error from None
+
+
+def _with_ragged(
+    path: Path, body: pa.Table, ragged: dict[int, str], start: int, separator: str
+) -> pa.Table:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(
+        _fitted(path, start + row, own, separator, body.num_columns) for row, own in ragged.items()
+    )
+    fitted = _parse(io.BytesIO(text.getvalue().encode()), ",", body.schema)[0]
+    is_ragged = np.zeros(len(body) + len(fitted), bool)
+    is_ragged[np.array(list(ragged)) - 1] = True
+    order = np.empty(len(is_ragged), np.int64)
+    order[~is_ragged], order[is_ragged] = np.arange(len(body)), np.arange(len(body), len(order))
+    return pa.concat_tables([body, fitted]).take(order)
 
 
 def _fitted(path: Path, line: int, text: str, separator: str, width: int) -> list[str]:
@@ -149,8 +212,8 @@ def _fitted(path: Path, line: int, text: str, separator: str, width: int) -> lis
     return row[:width] + [""] * (width - len(row))
 
 
-def _unquoted(cells: pd.Series) -> pd.Series:
+def _unquoted(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     """Arrow takes a quote that follows a space for text."""
-    if not cells.str.startswith(" ").any():
+    if cells.type != pa.string() or not compute.any(compute.starts_with(cells, " ")).as_py():
         return cells
-    return cells.str.replace(r'^ +"(.*)" *$', r"\1", regex=True)
+    return compute.replace_substring_regex(cells, r'^ +"(.*)" *$', r"\1")

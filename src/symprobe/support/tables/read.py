@@ -1,7 +1,8 @@
 """Any kind of table, as a `Table`."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -18,8 +19,8 @@ from symprobe.support.tables.cells import (
     missing_columns,
     present,
 )
-from symprobe.support.tables.delimited import Grid, read_delimited
-from symprobe.support.tables.table import Table
+from symprobe.support.tables.delimited import Grid, Measures, read_delimited
+from symprobe.support.tables.table import TEXT, Table
 from symprobe.support.types import Bools
 
 PARQUET = (".parquet", ".pq")
@@ -34,6 +35,7 @@ def read_table(
     sheet: str | None = None,
     name: str = "The DataFrame",
     allow_empty: bool = False,
+    measures: Callable[[Sequence[str]], Collection[str]] | None = None,
 ) -> Table:
     """Read a CSV, TSV, Parquet or Excel file, or a DataFrame, that has the `required` columns.
 
@@ -42,30 +44,56 @@ def read_table(
         sheet: Which sheet of a workbook. By default, the one that has those columns.
         name: What messages call a DataFrame.
         allow_empty: Whether a header alone is a table.
+        measures: From the names of the columns, those that are wanted as numbers and never as
+            text. A large file is read much faster with it.
     """
     if isinstance(table, pd.DataFrame):
         grid = _frame_grid(table)
     else:
-        name, grid = str(table), _file_grid(Path(table), required, sheet)
+        places = None if measures is None else partial(_places, measures, required)
+        name, grid = str(table), _file_grid(Path(table), required, sheet, places)
     found = _checked(name, grid, required)
     if not len(found) and not allow_empty:
         raise SymprobeError(f"{name} has a header but no rows.")
     return found
 
 
-def _file_grid(path: Path, required: Sequence[str], sheet: str | None) -> Grid:
+def release_tables() -> None:
+    """Arrow keeps the memory of tables that are gone, where NumPy cannot use it."""
+    pa.default_memory_pool().release_unused()
+
+
+def _places(
+    chosen: Callable[[Sequence[str]], Collection[str]],
+    required: Sequence[str],
+    header: Sequence[str],
+) -> list[int]:
+    names = [_name(cell, place) for place, cell in enumerate(header)]
+    usual = present(names, required)
+    names = [usual.get(name, name) for name in names]
+    wanted = set(chosen(names))
+    return [place for place, name in enumerate(names) if name in wanted]
+
+
+def _name(header: object, place: int) -> str:
+    return column_name(header) or f"unnamed:_{place}"
+
+
+def _file_grid(
+    path: Path, required: Sequence[str], sheet: str | None, measures: Measures | None
+) -> Grid:
     if path.suffix.lower() in PARQUET:
         return _frame_grid(_read_parquet(path))
     if path.suffix.lower() in WORKBOOKS:
         return _read_sheet(path, required, sheet)
-    return read_delimited(path, required)
+    return read_delimited(path, required, measures)
 
 
 def _frame_grid(frame: pd.DataFrame) -> Grid:
     if new_levels := [name for name in frame.index.names if name and name not in frame.columns]:
         frame = frame.reset_index(new_levels)
     columns = [column for _, column in frame.items()]
-    return Grid(list(frame.columns), columns, np.arange(len(frame)) + FIRST_ROW)
+    return Grid(list(frame.columns), columns, pd.RangeIndex(len(frame)) + FIRST_ROW)
 
 
 def _read_parquet(path: Path) -> pd.DataFrame:
@@ -101,13 +129,13 @@ def _read_sheet(path: Path, required: Sequence[str], wanted: str | None) -> Grid
     ((name, start),) = starts.items()
     body = sheets[name].iloc[start + 1 :]
     columns = [column for _, column in body.items()]
-    return Grid(tops[name][start], columns, np.arange(len(body)) + start + FIRST_ROW)
+    return Grid(tops[name][start], columns, pd.RangeIndex(len(body)) + start + FIRST_ROW)
 
 
 def _checked(name: str, grid: Grid, required: Sequence[str]) -> Table:
     """Without its empty rows, and without the columns that have neither a header nor cells."""
     named = [
-        (column_name(header) or f"unnamed:_{place}", cells)
+        (_name(header, place), cells)
         for place, (header, cells) in enumerate(zip(grid.header, grid.columns, strict=True))
         if column_name(header) or not _is_empty(cells).all()
     ]
@@ -119,14 +147,16 @@ def _checked(name: str, grid: Grid, required: Sequence[str]) -> Table:
         raise missing_columns(name, [list(counts)], required)
     table = Table(name, {usual.get(c, c): cells for c, cells in named}, grid.lines, grid.separator)
 
-    empty = np.flatnonzero(_is_empty(named[0][1])) if named else np.arange(len(table))
-    for _, cells in named[1:]:
-        if len(empty):
-            empty = empty[_is_empty(cells.iloc[empty])]
-    return table.take(np.delete(np.arange(len(table)), empty)) if len(empty) else table
+    empty = np.ones(len(table), bool)
+    # Numbers are the quickest to show that no row is empty.
+    for cells in sorted(table.cells.values(), key=lambda cells: not is_numeric_dtype(cells)):
+        empty[empty.copy()] = _is_empty(cells if empty.all() else cells[empty])
+        if not empty.any():
+            return table
+    return table.take(~empty)
 
 
 def _is_empty(cells: pd.Series) -> Bools:
     if is_numeric_dtype(cells):
         return np.asarray(cells.isna())
-    return np.asarray(cells.isna() | (cells.astype("str").str.strip() == ""))
+    return np.asarray(cells.astype(TEXT).str.strip().fillna("") == "", bool)

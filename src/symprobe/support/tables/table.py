@@ -1,6 +1,6 @@
 """A user's table, whose columns become text or numbers on request."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,8 +11,9 @@ from pandas.api.types import is_numeric_dtype
 from symprobe.support.arrays import first
 from symprobe.support.errors import SymprobeError
 from symprobe.support.tables.cells import MISSING_LABELS, MISSING_NUMBERS, plain_text, spelling
-from symprobe.support.types import Floats, Ints
+from symprobe.support.types import Array, Floats, Ints
 
+TEXT = pd.StringDtype("pyarrow")
 THOUSANDS = r"[+-]?[1-9]\d{0,2},\d{3}"
 
 
@@ -20,13 +21,14 @@ THOUSANDS = r"[+-]?[1-9]\d{0,2},\d{3}"
 class Table:
     """
     Attributes:
-        cells: The columns under lower-case headers. Those of a text file are still text.
+        cells: The columns under lower-case headers. Those of a text file are still text, unless
+            they were read as measures.
         lines: The line of the file that each row came from.
     """
 
     name: str
     cells: Mapping[str, pd.Series]
-    lines: Ints
+    lines: pd.Index
     separator: str = ","
 
     def __len__(self) -> int:
@@ -36,9 +38,13 @@ class Table:
     def columns(self) -> tuple[str, ...]:
         return tuple(self.cells)
 
-    def take(self, rows: Ints) -> "Table":
+    def take(self, rows: Array | slice) -> "Table":
         cells = {column: own.iloc[rows] for column, own in self.cells.items()}
         return replace(self, cells=cells, lines=self.lines[rows])
+
+    def blocks(self, size: int) -> Iterator["Table"]:
+        """In parts of this many rows, so that what is made of them needs little memory."""
+        return (self.take(slice(first, first + size)) for first in range(0, len(self), size))
 
     def error(self, row: int, problem: str) -> SymprobeError:
         return SymprobeError(f"{self.name}, line {self.lines[row]}: {problem}")
@@ -46,12 +52,13 @@ class Table:
     def coded(self, column: str, *, allow_empty: bool = False) -> tuple[Ints, list[str]]:
         """For each row, its place among the column's distinct texts; and those, sorted."""
         codes, distinct = pd.factorize(self.cells[column], use_na_sentinel=False)
-        written = ["" if pd.isna(cell) else plain_text(cell) for cell in distinct]
-        merged, texts = pd.factorize(np.array(written, object), sort=True)
-        codes = merged.astype(np.int32)[codes]
+        written = list(map(plain_text, distinct.astype(object).where(~distinct.isna(), "")))
+        texts = sorted(set(written))
+        place = {text: number for number, text in enumerate(texts)}
+        codes = np.array([place[text] for text in written], np.int32)[codes]
         if not allow_empty and "" in texts[:1]:
             raise self.error(int(codes.argmin()), f"the column {column!r} is empty.")
-        return codes, texts.tolist()
+        return codes, texts
 
     def text(self, column: str, *, allow_empty: bool = False) -> list[str]:
         codes, texts = self.coded(column, allow_empty=allow_empty)
@@ -64,6 +71,10 @@ class Table:
         return cells
 
     def labels(self, column: str, *, allow_empty: bool = False) -> list[str]:
+        codes, texts = self.coded_labels(column, allow_empty=allow_empty)
+        return list(np.array(texts, object)[codes])
+
+    def coded_labels(self, column: str, *, allow_empty: bool = False) -> tuple[Ints, list[str]]:
         """Text that sorts rows into classes. `NA` is empty, and a second spelling is refused."""
         codes, texts = self.coded(column, allow_empty=True)
         texts = ["" if text.lower() in MISSING_LABELS else text for text in texts]
@@ -78,7 +89,7 @@ class Table:
                     f"the {column} {text!r} looks like {usual!r}. Spell them alike if they are "
                     "one, or else rename one.",
                 )
-        return list(np.array(texts, object)[codes])
+        return codes, texts
 
     def holds_numbers(self, column: str) -> bool:
         """Whether most of the cells that are filled in are numbers."""
@@ -149,13 +160,13 @@ class Table:
 
 def _plain_numbers(cells: pd.Series) -> Floats:
     """Raises Arrow's error unless every cell is a number as a program would write it."""
-    if is_numeric_dtype(cells):
+    if is_numeric_dtype(cells) and not isinstance(cells.dtype, pd.ArrowDtype):
         return np.asarray(cells.to_numpy(np.float64, na_value=np.nan))
     return np.asarray(pa.array(cells).cast(pa.float64()).to_numpy(zero_copy_only=False))
 
 
 def _written(cells: pd.Series) -> pd.Series:
-    return cells.astype("str").fillna("").str.strip()
+    return cells.astype(TEXT).fillna("").str.strip()
 
 
 def _parsed(written: pd.Series) -> Floats:
@@ -164,4 +175,6 @@ def _parsed(written: pd.Series) -> Floats:
     try:
         return _plain_numbers(dotted)
     except pa.ArrowInvalid:
-        return np.asarray(pd.to_numeric(dotted, errors="coerce"), np.float64)
+        return np.asarray(
+            pd.to_numeric(dotted, errors="coerce").to_numpy(np.float64, na_value=np.nan)
+        )

@@ -32,7 +32,7 @@ TERMINAL_LISTED = 20
 def read_transitions(source: str | Path | pd.DataFrame) -> Table:
     """A table or a log. Its states may be ids or vectors, so only `reward` is sure to be there."""
     try:
-        return read_table(source, ["reward"], name=FRAME_NAME)
+        return read_table(source, ["reward"], name=FRAME_NAME, measures=lambda _: COLUMNS[3:])
     except SymprobeError:
         return read_table(source, COLUMNS, name=FRAME_NAME)  # for the fuller message
 
@@ -75,7 +75,7 @@ def table_task(table: Table, *, discount: float = 0.99) -> Task:
         raise table.error(row, f"the probability {probability[row]:g} is negative.")
     done, marked = read_done(table), "done" in table.columns
     if is_log:
-        table.labels("action", allow_empty=True)  # a second spelling would split its counts
+        table.coded_labels("action", allow_empty=True)  # a second spelling would split its counts
     check_spelling(table, states, state, successor)
     check_typos(table, states, state, successor, ~done & marked)
     outcomes = Transitions(state, action, successor, probability, numbers[:, -1], done)
