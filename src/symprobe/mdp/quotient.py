@@ -163,7 +163,8 @@ def collapse(mdp: MDP, labels: Ints, groups: Ints, tolerance: Tolerance = EXACT)
     kept = kept[: choice_start[-1]]
 
     if mdp.is_certain:
-        outcome_start, outcomes = np.arange(len(kept) + 1, dtype=np.int32), kept
+        outcome_start: Ints = np.arange(len(kept) + 1, dtype=np.int32)
+        outcomes: Ints = kept
     else:
         first = mdp.outcome_start.take(kept)
         sizes = mdp.outcome_start[1:].take(kept) - first

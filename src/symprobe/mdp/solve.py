@@ -67,7 +67,7 @@ def _iterate(problem: Problem, discount: float) -> tuple[Floats, Bools, Floats]:
     record = np.full(len(policy), -np.inf)
     # The rewards, and their sizes if those differ.
     rewards = np.array([reward, np.abs(reward)]) if reward.min() < 0 else reward[None]
-    found = np.zeros((len(rewards), len(policy)))
+    found: Floats = np.zeros((len(rewards), len(policy)))
     while True:
         found = evaluate(onward[policy], rewards[:, policy], found, steps)
         values, sizes = found[0], found[-1]

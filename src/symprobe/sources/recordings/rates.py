@@ -101,7 +101,7 @@ class Rates:
     def _observe(self, observed: Bools) -> None:
         """Units are mostly observed at the same times, so each pattern is kept only once."""
         self._is_partial: Bools = np.asarray(~observed.all(axis=0))
-        for unit in np.flatnonzero(self._is_partial):
+        for unit in np.flatnonzero(self._is_partial).tolist():
             _keep_only(self._amounts, unit, observed[:, unit])
         numbers: dict[bytes, int] = {}
         self._pattern_of_unit = np.array(

@@ -152,7 +152,7 @@ def _by_visit(
     scale = np.where(kept, spread, 1)
     # The nulls are most of the memory, so they are made one by one and kept in single precision.
     nulls = ((rates.shifted(share, rng) / scale).astype(np.float32) for share in shares)
-    scaled = chain([rows / scale], nulls)
+    scaled: Iterable[Floats] = chain([rows / scale], nulls)
     state = rates.states[rates.state_of_visit]
     population = _population(recording, name, space, state, scaled, layers, kept)
 

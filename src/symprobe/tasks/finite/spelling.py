@@ -62,7 +62,8 @@ def check_typos(
     `goes_on`.
     """
     acting, entered = _occurs(state, names), _occurs(successor, names)
-    if not (ends := [end for end in np.flatnonzero(entered & ~acting) if _is_word(names[end])]):
+    ends = [end for end in np.flatnonzero(entered & ~acting).tolist() if _is_word(names[end])]
+    if not ends:
         return
     ends_by_stump = defaultdict(list)
     for end in ends:
