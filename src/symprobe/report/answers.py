@@ -21,7 +21,7 @@ from symprobe.report.wording import (
 
 MAX_PARAGRAPHS, MAX_NAME = 4, 48
 UNNAMED_LAYERS = ("neurons", "activations")
-# How a count of sources is worded, for each verdict. The order is also that of a paragraph.
+# How a count of sources is worded, for each verdict, from the firmest finding down.
 TALLIES = {
     "encoded": "grouped beyond what the controls explain",
     "uncontrolled": "alike, though place was not ruled out,",
@@ -79,10 +79,15 @@ def plain_answers(rows: pd.DataFrame) -> list[str]:
     return _name_controls(paragraphs, rows)
 
 
+def precedence(row: Any) -> tuple[bool, int]:
+    """Symmetries come before what imitates them, and then what was found before what was not."""
+    return row.relation in ("value", "depth"), list(TALLIES).index(row.verdict)
+
+
 def _paragraph(rows: list[Any]) -> str:
-    """Relations of which the same is true share a sentence, and what was found comes first."""
+    """Relations of which the same is true share a sentence."""
     alike: dict[tuple[str, str], list[Any]] = defaultdict(list)
-    for row in sorted(rows, key=lambda row: list(TALLIES).index(row.verdict)):
+    for row in sorted(rows, key=precedence):
         if row.verdict == "absent" and row.everywhere:
             alike[
                 f"no layer of {_name(row)}", "<it> shows a notable likeness between <states>."

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.cm import ScalarMappable
@@ -62,10 +63,19 @@ def count_ticks(axis: Axis) -> None:
 
 def colour_bar(axes: Axes, drawn: ScalarMappable, label: str) -> None:
     """Beside the Axes and as a part of it, so that no other Axes of a user's figure moves."""
+    low, high = drawn.get_clim()
+    if low is None or high is None or not low < high:
+        return
+    # Matplotlib's own colour bar is a mesh, for which the whole figure is rasterised.
     scale = axes.inset_axes((1.04, 0.15, 0.04, 0.7))
-    bar = axes.figure.colorbar(drawn, cax=scale, ticks=MaxNLocator(3))
-    bar.set_label(short(label), size="small")
+    shades = np.linspace(0, 1, 64)[:, None]
+    extent = 0, 1, low, high
+    scale.imshow(shades, drawn.get_cmap(), aspect="auto", origin="lower", extent=extent)
+    scale.set(xticks=[], frame_on=False)
+    scale.grid(False)
+    scale.yaxis.set(major_locator=MaxNLocator(3), ticks_position="right", label_position="right")
     scale.tick_params(labelsize="small")
+    scale.set_ylabel(short(label), size="small")
     make_literal(scale.yaxis.label)
 
 

@@ -6,25 +6,27 @@ from functools import partial
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
 
 from symprobe.analysis.components import LABELS, MAX_STATES
-from symprobe.report.answers import TALLIES
+from symprobe.analysis.geometry import group_means
+from symprobe.report.answers import precedence
 from symprobe.report.axes import as_label, colour_bar
 from symprobe.report.page import Chart, Plot, Section
 from symprobe.report.style import GREY, class_colours, colour
 from symprobe.report.wording import labelled
 from symprobe.runs.outcome import Outcome
+from symprobe.support.types import Floats
 
-MAX_PICTURES, MAX_COLOURINGS, FEW_CLASSES = 4, 3, 8
+MAX_PICTURES, MAX_COLOURINGS, FEW_CLASSES, MAX_COLOURS = 4, 3, 8, 16
 COLOURINGS = {"mdp": "class", "mirror": "mirror pair", "policy": "action"}
 NUMBERS = ("action", "value")
 SOURCE = ["source", "task", "condition"]
 TEXT = (
-    "Each dot is a state, placed by the layer's two leading principal components. The panels of a "
-    "layer show the same dots in different colours. Dots of one colour gather where the layer "
-    "groups them; of many small classes, thin lines join the members. The axes give the share of "
-    "the variance that each shows, and the rest is not seen, so this is a picture and no test."
+    "Each dot is a state, placed by the layer's two leading principal components. A layer's panels "
+    "show the same dots, with a colour for each class, action or value. Dots of one colour gather "
+    "where the layer groups them. Where classes are many, colours repeat and thin lines join the "
+    "members of each. Grey states have no partner. The axes give the share of the variance that is "
+    "seen, so this is a picture and not a test."
 )
 
 
@@ -33,7 +35,7 @@ def components_sections(outcome: Outcome, rows: pd.DataFrame) -> list[Section]:
     if "components" not in outcome.tables or rows.empty:
         return []
     table, plots, columns = outcome.tables["components"], [], 1
-    rows = rows.sort_values("verdict", key=lambda v: v.map(list(TALLIES).index), kind="stable")
+    rows = rows.iloc[sorted(range(len(rows)), key=lambda number: precedence(rows.iloc[number]))]
     pictures = []
     for _, own in labelled(table).groupby("label", sort=False):
         asked = rows.merge(own[[*SOURCE, "layer"]].drop_duplicates(), on=[*SOURCE, "layer"])
@@ -79,37 +81,31 @@ def _others_are_named(states: pd.DataFrame, colourings: Sequence[tuple[str, str]
 
 
 def _scatter(states: pd.DataFrame, column: str, has_legend: bool, axes: Axes) -> None:
-    size = float(np.clip(3_000 / len(states), 9, 36))
+    size = float(np.clip(55 / np.sqrt(len(states)), 3, 6))
     if column in NUMBERS:
-        dots = axes.scatter(states.pc1, states.pc2, size, states[column], lw=0)
-        colour_bar(axes, dots, "value" if column == "value" else "first coordinate of the action")
+        dots = axes.scatter(states.pc1, states.pc2, size**2, states[column], lw=0)
+        colour_bar(axes, dots, "value" if column == "value" else "action, first coordinate")
     else:
-        _by_class(axes, states, states[column], size, has_legend)
-    axes.set(
-        xlabel=f"component 1 ({states.pc1_share.iloc[0]:.0%})",
-        ylabel=f"component 2 ({states.pc2_share.iloc[0]:.0%})",
-        xticks=[],
-        yticks=[],
-    )
+        _by_class(axes, states[["pc1", "pc2"]].to_numpy(), states[column], size, has_legend)
+    axes.set_aspect("equal", adjustable="datalim")
+    axes.set(xticks=[], xlabel=f"component 1 ({states.pc1_share.iloc[0]:.0%})")
+    axes.set(yticks=[], ylabel=f"component 2 ({states.pc2_share.iloc[0]:.0%})")
 
 
-def _by_class(
-    axes: Axes, states: pd.DataFrame, labels: pd.Series, size: float, has_legend: bool
-) -> None:
-    points = states[["pc1", "pc2"]].to_numpy()
+def _by_class(axes: Axes, points: Floats, labels: pd.Series, size: float, has_legend: bool) -> None:
+    """Dots of one colour are one line's markers, which are drawn ten times as fast as a scatter."""
     is_alone = ((labels == "") | ~labels.duplicated(keep=False)).to_numpy()
-    axes.scatter(points[is_alone, 0], points[is_alone, 1], size, GREY, alpha=0.3, lw=0)
+    axes.plot(*points[is_alone].T, "o", color=GREY, alpha=0.3, ms=size, mew=0)
     points, labels = points[~is_alone], labels[~is_alone]
     classes, names = pd.factorize(labels, sort=True)
-    if len(names) > FEW_CLASSES:
-        shades = class_colours(len(names))[classes]
-        centres = pd.DataFrame(points).groupby(classes).transform("mean").to_numpy()
-        spokes = list(np.stack([points, centres], axis=1))
-        axes.add_collection(LineCollection(spokes, colors=shades, lw=0.4, alpha=0.4, zorder=0.9))
-        axes.scatter(points[:, 0], points[:, 1], size, shades, lw=0)
+    if len(names) <= FEW_CLASSES:
+        for number, name in enumerate(names):
+            label = as_label(name) if has_legend and _has_names(labels) else None
+            x, y = points[classes == number].T
+            axes.plot(x, y, "o", color=colour(number), alpha=0.8, ms=size, mew=0, label=label)
         return
-    shades = np.array([colour(number) for number in range(len(names))])
-    axes.scatter(points[:, 0], points[:, 1], size, shades[classes].tolist(), lw=0, alpha=0.8)
-    if has_legend and _has_names(labels):
-        for name, shade in zip(names, shades, strict=True):
-            axes.plot([], [], "o", color=shade, label=as_label(name))
+    centres = group_means(points, classes)[classes]
+    spokes = np.stack([points, centres, np.full_like(points, np.nan)], axis=1).reshape(-1, 2)
+    axes.plot(*spokes.T, color=GREY, lw=0.3, alpha=0.5)
+    for number, shade in enumerate(class_colours(min(len(names), MAX_COLOURS))):
+        axes.plot(*points[classes % MAX_COLOURS == number].T, "o", color=shade, ms=size, mew=0)

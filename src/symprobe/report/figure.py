@@ -24,7 +24,7 @@ from symprobe.report.page import Chart, Plot
 PAGE_WIDTH, PAGE_HEIGHT = 10.0, 11.0
 USUAL_MARGINS = 0.65, 0.7  # beside a panel, and above and below it
 GAP, TICK, COLOUR_BAR = 0.08, 0.11, 0.7
-LEGEND_WIDTH, LEGEND_HANDLE = 4.2, 0.45
+LEGEND_WIDTH, LEGEND_HANDLE = 4.4, 0.42
 
 
 class Box(NamedTuple):
@@ -114,7 +114,7 @@ def _margins(axes: Axes, size: tuple[float, float]) -> Margins:
     across, _ = _tick_extent(axes.yaxis)
     overhang, below = _tick_extent(axes.xaxis)
     left, bottom = TICK + across + GAP / 2, TICK + below + GAP / 2
-    if axes.get_aspect() == "auto":  # any other Axes shrinks within its place
+    if axes.get_aspect() == "auto" or axes.get_adjustable() == "datalim":  # it fills its place
         axes.yaxis.set_label_coords(-left / size[0], 0.5)
         axes.xaxis.set_label_coords(0.5, -bottom / size[1])
     left = max(left + _height(axes.yaxis.label), overhang - GAP)

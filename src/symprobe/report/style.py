@@ -36,7 +36,6 @@ STYLE: dict[Any, Any] = {
     "savefig.dpi": 150,
     "svg.fonttype": "none",
     "svg.hashsalt": "symprobe",
-    "pdf.fonttype": 42,
 }
 
 
