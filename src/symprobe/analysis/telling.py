@@ -12,7 +12,11 @@ FEW_UNITS = 8  # an output of two or three numbers says little
 
 def most_telling(layers: pd.DataFrame) -> Any:
     """Of one relation's rows: the last invariant one, the surest effect, or the most alike."""
-    rows = list(layers.itertuples())
+    return layers.loc[most_telling_of(list(layers.itertuples())).Index]
+
+
+def most_telling_of(rows: list[Any]) -> Any:
+    """The same among named tuples, which spares pandas' overhead where there are many sources."""
     preferences = (
         lambda row: row.layer != INPUT_LAYER,
         lambda row: row.verdict != NO_VERDICT,
@@ -23,7 +27,7 @@ def most_telling(layers: pd.DataFrame) -> Any:
     )
     for is_preferred in preferences:
         rows = list(filter(is_preferred, rows)) or rows
-    return layers.loc[max(reversed(rows), key=_strength).Index]
+    return max(reversed(rows), key=_strength)
 
 
 def _strength(row: Any) -> tuple[bool, float]:

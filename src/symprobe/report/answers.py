@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from symprobe.analysis.representation import INPUT_LAYER
-from symprobe.analysis.telling import most_telling
+from symprobe.analysis.telling import most_telling_of
 from symprobe.report.claims import CONTROLS, IT, RELATED, claim, fine_print, related_states
 from symprobe.report.lettering import short
 from symprobe.report.wording import (
@@ -20,17 +20,18 @@ from symprobe.report.wording import (
 )
 
 MAX_PARAGRAPHS, MAX_NAME = 4, 48
+NOWHERE = f"{IT} shows a notable likeness between {RELATED}."
 UNNAMED_LAYERS = ("neurons", "activations")
-# How a count of sources is worded, for each verdict, from the firmest finding down.
+# What is said of some of many sources, for each verdict, from the firmest finding down.
 TALLIES = {
-    "encoded": "grouped beyond what the controls explain",
-    "uncontrolled": "alike, though place was not ruled out,",
-    "confounded": "alike for reasons that the controls cover",
+    "encoded": "they are grouped beyond what the controls explain",
+    "uncontrolled": "they are alike, but place was not ruled out",
+    "confounded": "they are alike, but the controls account for it",
     "inconclusive": "the data cannot tell",
-    "absent": "not notably alike",
-    "unreliable": "too noisy to judge",
-    "unidentifiable": "not testable",
-    "": "not judged",
+    "absent": "they are not notably alike",
+    "unreliable": "the data are too noisy to judge",
+    "unidentifiable": "they cannot be tested",
+    "": "they are not judged",
 }
 
 
@@ -48,26 +49,36 @@ def lead_rows(
         regional: The sources whose layers are brain regions, each a question of its own.
 
     Returns:
-        Those rows with `label`, `is_region`, `everywhere` (whether the source has other layers,
-        and all share the verdict) and `elsewhere` (those that are encoded, if this is not).
+        Those rows with `label`, `is_region`, `for_all` (whether what it says can be said of all
+        the source's layers) and `elsewhere` (the layers that are encoded, if this is not).
     """
     rows = labelled(main_rows(summary)).reset_index(drop=True)
     if rows.relation.isin(relations).any():
         rows = rows[rows.relation.isin(relations)]
     rows = rows.assign(is_region=rows.source.isin(regional))
-    chosen, everywhere, elsewhere = [], [], []
-    questions = [rows.label, rows.layer.where(rows.is_region, ""), rows.relation]
-    for _, own in rows.groupby(questions, sort=False):
-        verdicts = dict(zip(own.layer, own.verdict, strict=True))
-        if layer is not None and layer not in verdicts:
+    questions = defaultdict(list)
+    for row in rows.itertuples():
+        questions[row.label, row.layer if row.is_region else "", row.relation].append(row)
+    chosen, for_all, elsewhere = [], [], []
+    for own in questions.values():
+        if not (asked := [row for row in own if layer in (None, row.layer)]):
             continue
-        row = most_telling(own) if layer is None else own[own.layer == layer].iloc[0]
-        others = {name: v for name, v in verdicts.items() if name not in (INPUT_LAYER, row.layer)}
+        row = most_telling_of(asked)
+        others = {o.layer: o.verdict for o in own if o.layer not in (INPUT_LAYER, row.layer)}
         encoded = [name for name, verdict in others.items() if verdict == "encoded"]
-        chosen.append(row.name)
-        everywhere.append(set(others.values()) == {row.verdict})
+        chosen.append(row.Index)
+        for_all.append(layer is None and _holds_for_all(row, set(others.values())))
         elsewhere.append([] if row.verdict == "encoded" else encoded)
-    return rows.loc[chosen].assign(everywhere=everywhere, elsewhere=elsewhere)
+    return rows.loc[chosen].assign(for_all=for_all, elsewhere=elsewhere)
+
+
+def _holds_for_all(row: Any, other_verdicts: set[str]) -> bool:
+    """One layer's "absent" says nothing of the rest, and its "inconclusive" could hide a find."""
+    if not other_verdicts or row.form not in ("none", ""):
+        return False
+    if row.verdict == "inconclusive":
+        return other_verdicts.isdisjoint({"encoded", "uncontrolled"})
+    return other_verdicts == {row.verdict} == {"absent"}
 
 
 def plain_answers(rows: pd.DataFrame) -> list[str]:
@@ -88,12 +99,8 @@ def _paragraph(rows: list[Any]) -> str:
     """Relations of which the same is true share a sentence."""
     alike: dict[tuple[str, str], list[Any]] = defaultdict(list)
     for row in sorted(rows, key=precedence):
-        if row.verdict == "absent" and row.everywhere:
-            alike[
-                f"no layer of {_name(row)}", "<it> shows a notable likeness between <states>."
-            ].append(row)
-        else:
-            alike[_subject(row), claim(row)].append(row)
+        is_nowhere = row.for_all and row.verdict == "absent"
+        alike[_subject(row), NOWHERE if is_nowhere else claim(row)].append(row)
     sentences, spoken_of = [], ""
     for (subject, template), own in alike.items():
         is_negative = own[0].verdict not in ("encoded", "uncontrolled", "confounded")
@@ -104,7 +111,7 @@ def _paragraph(rows: list[Any]) -> str:
             IT, "it" if subject == spoken_of else subject
         )
         sentences.append(text[0].upper() + text[1:])
-        spoken_of = subject
+        spoken_of = "" if own[0].for_all else subject
     return " ".join(sentences)
 
 
@@ -113,6 +120,8 @@ def _name(row: Any) -> str:
 
 
 def _subject(row: Any) -> str:
+    if row.for_all:
+        return f"{'no' if row.verdict == 'absent' else 'any'} layer of {_name(row)}"
     if row.layer in (row.source, *UNNAMED_LAYERS):
         return f"the activity in {_name(row)}"
     return f"{'region' if row.is_region else 'layer'} {short(row.layer, MAX_NAME)} of {_name(row)}"
@@ -129,16 +138,18 @@ def _name_controls(paragraphs: list[str], rows: pd.DataFrame) -> list[str]:
 
 def _tally(rows: pd.DataFrame) -> str:
     names = rows.label.where(~rows.is_region, rows.label + " " + rows.layer).map(short)
-    counts = []
+    states = related_states(rows.relation.iloc[0])
+    where = ", in the most telling layer of each source"
+    if rows.is_region.any() or (rows.layer == rows.source).all():
+        where = ""
+    elif rows.layer.nunique() == 1:
+        where = f", in {short(rows.layer.iloc[0])} of each source"
+    sentences = [f"{states[0].upper()}{states[1:]}{where}."]
     for verdict, words in TALLIES.items():
         if len(own := names[rows.verdict == verdict]):
-            which = f" ({joined(list(own))})" if verdict == "encoded" else ""
-            counts.append(f"{words} in {len(own)}{which}")
-    where = "each at its most telling layer"
-    if rows.is_region.any() or rows.layer.nunique() == 1:
-        where = f"in {joined([short(layer) for layer in rows.layer.unique()])}"
-    states = related_states(rows.relation.iloc[0])
-    return f"{states[0].upper()}{states[1:]}, of {len(rows)} cases, {where}: {'; '.join(counts)}."
+            which = f" ({joined(list(own), most=3)})" if verdict == "encoded" else ""
+            sentences.append(f"In {len(own)} of {len(rows)}{which}, {words}.")
+    return " ".join(sentences)
 
 
 def key_numbers(rows: pd.DataFrame) -> pd.DataFrame:
@@ -174,7 +185,7 @@ def further_details(rows: pd.DataFrame) -> list[str]:
     for row in rows.itertuples():
         clauses = fine_print(row)
         if row.elsewhere:
-            clauses.append(f"it is encoded in {joined(row.elsewhere)} instead")
+            clauses.append(f"the relation is encoded in {joined(row.elsewhere)}")
         if clauses:
             sentences.append(f"{row.label}, {row.relation} in {row.layer}: {'; '.join(clauses)}.")
     return sentences if rows.label.nunique() <= MAX_PARAGRAPHS else []

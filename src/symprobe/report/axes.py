@@ -16,7 +16,7 @@ from symprobe.report.page import Plot
 
 LINE_SPACING = 1.25  # the least distance between names on an axis, in font sizes
 SLANT = 40  # degrees
-TITLE_OVERHANG = 0.3  # inches by which a title may be wider than its Axes
+TITLE_OVERHANG = 0.2  # inches by which a title may be wider than its Axes
 LEGEND_NAME = 32
 
 

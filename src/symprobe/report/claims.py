@@ -53,8 +53,8 @@ def _main_claim(row: Any) -> str:
             return f"The data cannot tell whether <it> groups <states>{beyond}."
         case "uncontrolled":
             return (
-                "<it> makes <states> alike, but a code for place might too: it is not known how "
-                "the states are laid out."
+                "<it> makes <states> more alike than others, but a code for place might too: it is "
+                "not known how the states are laid out."
             )
         case "unreliable":
             return f"<it> is too noisy to judge for <states>: {MEANINGS['unreliable']}."
@@ -69,7 +69,9 @@ def _confounded(row: Any) -> str:
     if row.form == "coarser" and row.follows:
         return f"{SAME}, but only as part of a coarser code that follows {row.follows}."
     likeness = (
-        f"{SAME}, and many others too" if row.form == "coarser" else "<it> makes <states> alike"
+        f"{SAME}, and many others too"
+        if row.form == "coarser"
+        else "<it> makes <states> more alike than others"
     )
     if row.confound:
         return f"{likeness}, but the controls account for that, above all {row.confound}."

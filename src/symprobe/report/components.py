@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 
 from symprobe.analysis.components import LABELS, MAX_STATES
@@ -12,12 +14,11 @@ from symprobe.analysis.geometry import group_means
 from symprobe.report.answers import precedence
 from symprobe.report.axes import as_label, colour_bar
 from symprobe.report.page import Chart, Plot, Section
-from symprobe.report.style import GREY, class_colours, colour
-from symprobe.report.wording import labelled
+from symprobe.report.style import GREY, colour
 from symprobe.runs.outcome import Outcome
 from symprobe.support.types import Floats
 
-MAX_PICTURES, MAX_COLOURINGS, FEW_CLASSES, MAX_COLOURS = 4, 3, 8, 16
+MAX_PICTURES, MAX_COLOURINGS, FEW_CLASSES, MAX_COLOURS = 4, 3, 8, 14
 COLOURINGS = {"mdp": "class", "mirror": "mirror pair", "policy": "action"}
 NUMBERS = ("action", "value")
 SOURCE = ["source", "task", "condition"]
@@ -35,12 +36,15 @@ def components_sections(outcome: Outcome, rows: pd.DataFrame) -> list[Section]:
     if "components" not in outcome.tables or rows.empty:
         return []
     table, plots, columns = outcome.tables["components"], [], 1
-    rows = rows.iloc[sorted(range(len(rows)), key=lambda number: precedence(rows.iloc[number]))]
-    pictures = []
-    for _, own in labelled(table).groupby("label", sort=False):
-        asked = rows.merge(own[[*SOURCE, "layer"]].drop_duplicates(), on=[*SOURCE, "layer"])
-        asked = asked.drop_duplicates("layer") if asked.is_region.any() else asked[:1]
-        pictures += [(row.label, own[own.layer == row.layer]) for row in asked.itertuples()]
+    layers = dict(list(table.groupby([*SOURCE, "layer"], sort=False)))
+    chosen: dict[tuple[str, str], Any] = {}
+    for row in sorted(rows.itertuples(), key=precedence):
+        if (row.source, row.task, row.condition, row.layer) in layers:
+            chosen.setdefault((row.label, row.layer if row.is_region else ""), row)
+    pictures = [
+        (row.label, layers[row.source, row.task, row.condition, row.layer])
+        for row in sorted(chosen.values(), key=lambda row: row.Index)
+    ]
     for label, states in pictures[:MAX_PICTURES]:
         colourings = _colourings(states)
         columns = max(columns, len(colourings))
@@ -52,6 +56,8 @@ def components_sections(outcome: Outcome, rows: pd.DataFrame) -> list[Section]:
     text = TEXT
     if (rows.replicates > 1).any():
         text += " Only the first replicate is drawn."
+    if rows.label.nunique() > len(pictures) or len(pictures) > MAX_PICTURES:
+        text += " Not every source is drawn."
     if rows.states.max() > MAX_STATES:
         text += f" The dots are a sample of {MAX_STATES} states."
     chart = Chart("components", plots, (2.1, 1.9), columns if columns > 1 else None)
@@ -107,5 +113,5 @@ def _by_class(axes: Axes, points: Floats, labels: pd.Series, size: float, has_le
     centres = group_means(points, classes)[classes]
     spokes = np.stack([points, centres, np.full_like(points, np.nan)], axis=1).reshape(-1, 2)
     axes.plot(*spokes.T, color=GREY, lw=0.3, alpha=0.5)
-    for number, shade in enumerate(class_colours(min(len(names), MAX_COLOURS))):
+    for number, shade in enumerate(colormaps["tab20"](range(min(len(names), MAX_COLOURS)))):
         axes.plot(*points[classes % MAX_COLOURS == number].T, "o", color=shade, ms=size, mew=0)

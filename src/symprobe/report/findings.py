@@ -6,6 +6,7 @@ import pandas as pd
 
 from symprobe.analysis.estimate import SMALLEST_EFFECT
 from symprobe.report.layers import (
+    MARKERS,
     View,
     by_source,
     effects_chart,
@@ -65,6 +66,13 @@ def _which_layer(summary: pd.DataFrame, panels: Sequence[View]) -> str:
     return " Each source is shown at its most telling layer for that relation."
 
 
+def _what_is_drawn(summary: pd.DataFrame, panels: Sequence[View]) -> str:
+    text = _which_layer(summary, panels)
+    if max(view.rows.relation.nunique() for view in panels) > len(MARKERS):
+        text += f" The first {len(MARKERS)} relations are drawn."
+    return text
+
+
 def similarity_section(outcome: Outcome, relations: Sequence[str] = ()) -> Section:
     summary = outcome.tables["summary"]
     panels = views(summary, relations)
@@ -77,7 +85,7 @@ def similarity_section(outcome: Outcome, relations: Sequence[str] = ()) -> Secti
     if summary.untrained_similarity.notna().any():
         text += " Crosses are the untrained network."
     chart = similarity_chart(panels, outcome.tables["findings"])
-    text += _which_layer(summary, panels)
+    text += _what_is_drawn(summary, panels)
     return Section("Similarity by layer", text, chart, terms=["similarity", "baseline"])
 
 
@@ -87,7 +95,7 @@ def effects_section(outcome: Outcome, relations: Sequence[str] = ()) -> Section:
     text = (
         "How much more alike each relation's states are than the controls predict, with 95% "
         f"intervals. Filled markers are encoded. The dotted line is the threshold of "
-        f"{SMALLEST_EFFECT}.{_which_layer(summary, panels)}"
+        f"{SMALLEST_EFFECT}.{_what_is_drawn(summary, panels)}"
     )
     terms = ["effect", "controls", "encoded"]
     return Section("What survives the controls", text, effects_chart(panels), terms=terms)
@@ -99,7 +107,7 @@ def verdicts_section(outcome: Outcome) -> Section:
     table = table.assign(
         similarity=rows.similarity.round(2),
         baseline=rows.baseline.round(2),
-        effect=[interval(row.effect, row.low, row.high) for row in rows.itertuples()],
+        effect=list(map(interval, rows.effect, rows.low, rows.high)),
         p_adjusted=rows.p_adjusted,
         verdict=rows.verdict,
         confound=rows.confound,
@@ -157,7 +165,7 @@ def contrasts_section(outcome: Outcome, layer: str | None = None) -> Section:
             "layer": rows.layer,
             "relation": rows.relation,
             "in similarity": rows.similarity_difference.round(2),
-            "in effect": [interval(row.difference, row.low, row.high) for row in rows.itertuples()],
+            "in effect": list(map(interval, rows.difference, rows.low, rows.high)),
             "p_adjusted": rows.p_adjusted,
         }
     )

@@ -21,7 +21,7 @@ from symprobe.report.wording import MEASURE_NAMES, interval, labelled, main_rows
 MAX_PANELS, SOURCES_PER_PANEL, MANY_LAYERS = 6, 17, 14
 CELL = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) * 0.47
 CELL_WIDTH, CELL_HEIGHT, LEAST_CELL = 0.55, 0.21, (0.3, 0.13)  # inches
-MARKERS = "so^Dv<>p"
+MARKERS = "so^Dv<>p"  # one for each relation that is drawn
 
 
 class View(NamedTuple):
@@ -35,7 +35,11 @@ class View(NamedTuple):
 
 def views(summary: pd.DataFrame, relations: Sequence[str] = ()) -> list[View]:
     """The layers of each source. Sources that are many, or have one layer, are set side by side."""
-    rows = labelled(main_rows(summary))
+    rows = labelled(summary[summary.measure == summary.measure.iloc[0]])
+    # The input never changes, so it is measured once, with the untrained network.
+    is_input = (rows.stage == "untrained") & (rows.layer == INPUT_LAYER)
+    rows = rows[(rows.stage == "trained") | is_input]
+    rows = rows.drop_duplicates(["label", "layer", "relation"], keep="last")
     if rows.relation.isin(relations).any():
         rows = rows[rows.relation.isin(relations)]
     sources = rows.groupby("label", sort=False)
@@ -83,11 +87,12 @@ def effects_chart(panels: Sequence[View]) -> Chart:
 
 
 def _relations(panels: Sequence[View]) -> list[str]:
-    return list(dict.fromkeys(name for view in panels for name in view.rows.sort_index().relation))
+    return list(dict.fromkeys(name for view in panels for name in view.rows.relation.sort_index()))
 
 
 def _chart(name: str, panels: Sequence[View], draw: Callable[..., None]) -> Chart:
-    plots = [Plot(view.title, partial(draw, view, _relations(panels))) for view in panels]
+    relations = _relations(panels)[: len(MARKERS)]
+    plots = [Plot(view.title, partial(draw, view, relations)) for view in panels]
     width = 2.6 if len(panels) > 2 else 3.3
     return Chart(name, plots, (width, 1.9), share_y=True)
 
@@ -130,14 +135,14 @@ def _similarities(findings: pd.DataFrame, view: View, relations: list[str], axes
     line = "-" if view.along == "layer" else "none"
     baseline = view.rows.groupby("place").baseline.mean()
     axes.hlines(baseline, baseline.index - 0.4, baseline.index + 0.4, GREY, label="all pairs")
-    keys, single = ["label", "layer", "relation"], labelled(main_rows(findings))
+    keys = ["label", "layer", "relation"]
     for rows, look in _series(view, relations):
         shade = look["color"]
         if rows.untrained_similarity.notna().any():
             dotted = ":" if view.along == "layer" else "none"
             axes.plot(rows.x, rows.untrained_similarity, "x", ls=dotted, color=shade, alpha=0.6)
         if (rows.replicates > 1).any():
-            own = single.merge(rows[[*keys, "x"]], on=keys)
+            own = labelled(main_rows(findings)).merge(rows[[*keys, "x"]], on=keys)
             axes.plot(own.x, own.similarity, ".", color=shade, alpha=0.4)
         axes.plot(rows.x, rows.similarity, ls=line, **look)
     if view.rows.untrained_similarity.notna().any():
@@ -149,6 +154,8 @@ def _effects(view: View, relations: list[str], axes: Axes) -> None:
     axes.axhline(SMALLEST_EFFECT, color=GREY, lw=0.8, ls=":")
     for rows, look in _series(view, relations):
         shade, encoded = look["color"], rows[rows.verdict == "encoded"]
+        if rows.untrained_effect.notna().any():
+            axes.plot(rows.x, rows.untrained_effect, "x", color=shade, alpha=0.4)
         if view.along == "layer" and len(view.names) > MANY_LAYERS:
             axes.fill_between(rows.x, rows.low, rows.high, color=shade, alpha=0.15, lw=0)
             axes.plot(rows.x, rows.effect, color=shade, label=look["label"])
@@ -156,6 +163,8 @@ def _effects(view: View, relations: list[str], axes: Axes) -> None:
             axes.vlines(rows.x, rows.low, rows.high, color=shade, lw=1)
             axes.plot(rows.x, rows.effect, ls="none", mfc=axes.get_facecolor(), **look)
         axes.plot(encoded.x, encoded.effect, look["marker"], color=shade)
+    if view.rows.untrained_effect.notna().any():
+        axes.plot([], [], "x", color=GREY, label="untrained")
     if view.rows.effect.isna().all():
         axes.text(0.5, 0.7, "no effect can be estimated", ha="center", transform=axes.transAxes)
     _label(axes, view, "effect")

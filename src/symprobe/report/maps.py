@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection
@@ -11,7 +12,7 @@ from matplotlib.colors import Normalize, to_rgba, to_rgba_array
 
 from symprobe.report.axes import as_label, colour_bar
 from symprobe.report.page import Chart, Plot, Section
-from symprobe.report.style import GREY, PALETTE, class_colours, colour, ink
+from symprobe.report.style import GREY, PALETTE, colour, ink
 from symprobe.support.types import Array, Floats, Ints
 
 WALL, FLOOR, ALONE = "#3A3A3A", "#FFFFFF", "#E4E4E4"
@@ -51,10 +52,13 @@ class Map:
         axes.set_axis_off()
 
     def by_class(self, axes: Axes) -> None:
+        """Hues step by the golden angle, and lightness in threes, so that neighbours differ."""
         classes = self.arrays["classes"]
         shared = np.bincount(classes) > 1
-        colours = np.tile(to_rgba(ALONE), (len(shared), 1))
-        colours[shared] = class_colours(shared.sum())
+        rank = np.cumsum(shared)
+        colours = colormaps["turbo"](0.1 + rank * 0.618 % 1 * 0.8)
+        colours[:, :3] += (1 - colours[:, :3]) * (rank % 3 * 0.25)[:, None]
+        colours[~shared] = to_rgba(ALONE)
         self.paint(axes, colours[classes])
         if len(classes) <= MAX_NUMBERED:
             size = "medium" if len(classes) < 30 else 4

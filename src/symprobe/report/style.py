@@ -3,11 +3,8 @@
 from typing import Any
 
 import matplotlib
-import numpy as np
 from matplotlib.colors import to_hex
 from matplotlib.rcsetup import cycler
-
-from symprobe.support.types import Floats
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#F0E442")
@@ -63,11 +60,3 @@ def relation_colours(relations: list[str]) -> dict[str, str]:
         name: colour(RELATION_COLOURS[name] if name in RELATION_COLOURS else next(free))
         for name in relations
     }
-
-
-def class_colours(count: int) -> Floats:
-    """(count, 4). Hues step by the golden angle, and lightness in threes, so neighbours differ."""
-    rank = np.arange(1, count + 1)
-    colours = matplotlib.colormaps["turbo"](0.1 + rank * 0.618 % 1 * 0.8)
-    colours[:, :3] += (1 - colours[:, :3]) * (rank % 3 * 0.25)[:, None]
-    return np.asarray(colours)

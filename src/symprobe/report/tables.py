@@ -7,7 +7,7 @@ import pandas as pd
 from symprobe.report.lettering import columns_of, short
 
 MAX_LEAD_ROWS = 12
-MAX_CELL = 36
+MAX_CELL = 40
 
 
 def cell_text(value: Any) -> str:

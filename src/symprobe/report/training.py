@@ -85,8 +85,8 @@ def competence_section(outcome: Outcome) -> Section:
         f"is a seed. An agent has solved the task at {SOLVED:.0%}, the dotted line."
     )
     table = competence_table(training)
-    if "from_start" in table:
-        text += " from_start counts the seeds whose greedy policy reaches the goal from the start."
+    if "from start" in table:
+        text += " “From start” counts the seeds that reach the goal from the start."
     conditions = list(training.condition.unique())
     plots = [
         Plot(f"{source} in {task}", partial(_curves, runs, conditions))
@@ -108,7 +108,7 @@ def competence_table(training: pd.DataFrame) -> pd.DataFrame:
     )
     if "start_success" in training:
         table.insert(3, "from_start", agents.start_success.agg(_passes))
-    return table.reset_index(names="agent")
+    return table.reset_index(names="agent").rename(columns=lambda name: name.replace("_", " "))
 
 
 def _passes(scores: pd.Series) -> float:

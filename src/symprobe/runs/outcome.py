@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 DETAILS = "details.safetensors"
+MAX_ROWS_AS_TEXT = 5_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -128,5 +129,11 @@ class Outcome:
 
     def _digest(self) -> str:
         """Identifies the tables, up to rounding."""
-        text = "".join(table.round(8).to_csv() for table in self.tables.values())
-        return hashlib.sha256(text.encode()).hexdigest()
+        digest = hashlib.sha256()
+        for table in self.tables.values():
+            if len(table) <= MAX_ROWS_AS_TEXT:  # text is the same in every version of pandas
+                digest.update(table.round(8).to_csv().encode())
+            else:
+                rows = pd.util.hash_pandas_object(table.round(8), index=False, categorize=False)
+                digest.update(rows.to_numpy().tobytes())
+        return digest.hexdigest()

@@ -44,14 +44,17 @@ def page(outcome: Outcome) -> Page:
 
 def _answer(rows: pd.DataFrame) -> str:
     high, encoded = (
-        joined(list(rows.label[chosen]), most=len(rows)) or "no learner"
+        joined(list(rows.label[chosen]), most=len(rows))
         for chosen in (rows.similarity > HIGH_SIMILARITY, rows.verdict == "encoded")
     )
     sentence = (
-        f"In the last hidden layer, {related_states(rows.relation.iloc[0])} are much alike "
-        f"(similarity above {HIGH_SIMILARITY}) in {high}. They were shown to be grouped beyond "
-        f"what the controls explain in {encoded}."
+        f"The last hidden layer makes {related_states(rows.relation.iloc[0])} much alike (a "
+        f"similarity above {HIGH_SIMILARITY}) in {high or 'no learner'}. "
     )
+    if encoded:
+        sentence += f"It groups them beyond what the controls explain in {encoded}."
+    else:
+        sentence += "In none was it shown to group them beyond what the controls explain."
     if open_cases := (rows.verdict == "inconclusive").sum():
         sentence += f" For {open_cases} of {len(rows)} networks, the data cannot tell."
     return sentence
