@@ -1,0 +1,81 @@
+site_name: symprobe
+use_directory_urls: false  # so that site/index.html opens without a server
+hooks: [scripts/manual_pages.py]
+watch: [README.md, CHANGELOG.md, src]
+
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.footer, navigation.sections]
+  palette:
+    - {media: "(prefers-color-scheme: light)", scheme: default, primary: white}
+    - {media: "(prefers-color-scheme: dark)", scheme: slate, primary: black}
+
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc: {permalink: true, toc_depth: 2}
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            extensions: [unpack_typeddict]
+            docstring_options: {warn_missing_types: false}
+            docstring_section_style: list
+            filters: ["!^_"]
+            merge_init_into_class: true
+            separate_signature: true
+            show_bases: false
+            show_root_heading: true
+            show_source: false
+
+nav:
+  - Start:
+      - symprobe: README.md
+      - install.md
+      - concepts.md
+      - glossary.md
+  - Gallery:
+      - tutorials/README.md
+      - tutorials/own-agent.md
+      - tutorials/recurrent-agent.md
+      - tutorials/during-training.md
+      - tutorials/own-environment.md
+      - tutorials/own-task.md
+      - tutorials/trials.md
+      - tutorials/own-recording.md
+      - tutorials/language-model.md
+  - Your data:
+      - agents.md
+      - tasks.md
+      - symmetries.md
+      - recordings.md
+      - language-models.md
+      - formats.md
+  - The answer:
+      - reports.md
+      - method.md
+  - Experiments:
+      - studies.md
+      - learners.md
+      - atari.md
+      - clusters.md
+      - claims.md
+      - benchmarks.md
+  - Python:
+      - api.md
+      - reference.md
+  - The project:
+      - architecture.md
+      - contributing.md
+      - CHANGELOG.md
