@@ -69,7 +69,7 @@ def relations():
     }
     figure, panels = plt.subplots(1, 3, figsize=(6.4, 2.4))
     for axes, (name, title) in zip(panels, titles.items(), strict=True):
-        labels = space.relations[name].labels
+        labels = space.relations[name]
         for place, related in zip(space.place, labels == labels[chosen], strict=True):
             colour = relation_colour(name) if related else "#ECECEC"
             axes.add_patch(Rectangle(place - 0.5, 1, 1, fc=colour, ec="white", lw=0.6))
