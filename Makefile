@@ -7,16 +7,17 @@ INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint c
 run: .venv/core
 	$(BIN)/symprobe study labyrinth
 
-test: .venv/all
+test: .venv/all docs
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest --numprocesses 2 --quiet
 
-# The manual, as site/index.html. A broken link fails the build.
+# The manual, as site/index.html. A broken link fails the build, and so fails `make test`.
 docs: .venv/docs
-	$(BIN)/mkdocs build --strict
+	$(BIN)/python scripts/gather_manual.py
+	$(BIN)/zensical build --clean --strict
 
 figures: .venv/core
 	$(BIN)/python scripts/draw_concepts.py
@@ -58,6 +59,6 @@ benchmarks: .venv/all
 	$(INSTALL) uv
 	touch $@
 
-.venv/all: .venv/core
+.venv/all: .venv/docs
 	$(INSTALL) --editable ".[sb3,atari,llm,nwb,slurm,mujoco,box2d,minigrid,docs,dev]"
 	touch $@

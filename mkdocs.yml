@@ -1,21 +1,16 @@
+# Zensical builds the manual from this: `make docs`.
 site_name: symprobe
 use_directory_urls: false  # so that site/index.html opens without a server
-hooks: [scripts/manual_pages.py]
-watch: [README.md, CHANGELOG.md, src]
+docs_dir: build/manual  # which scripts/gather_manual.py fills
 
-validation:
-  omitted_files: warn
-  absolute_links: warn
-  unrecognized_links: warn
-  anchors: warn
+validation: {invalid_links: true, invalid_link_anchors: true}
 
 theme:
-  name: material
   font: false
   features: [content.code.copy, navigation.footer, navigation.sections]
   palette:
-    - {media: "(prefers-color-scheme: light)", scheme: default, primary: white}
-    - {media: "(prefers-color-scheme: dark)", scheme: slate, primary: black}
+    - {media: "(prefers-color-scheme: light)", scheme: default}
+    - {media: "(prefers-color-scheme: dark)", scheme: slate}
 
 markdown_extensions:
   - pymdownx.highlight

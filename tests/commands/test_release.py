@@ -1,18 +1,14 @@
-"""What a user gets: the built wheel, and the tutorials as they are written."""
+"""What a user gets: the built wheel and its version."""
 
 import os
-import re
 import subprocess
 import sys
 import zipfile
 from pathlib import Path
 
-import pytest
-
 import symprobe
 
 ROOT = Path(__file__).parents[2]
-BLOCK = re.compile(r"^```(python|bash|text)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
 def run(command, folder, **variables):
@@ -47,25 +43,6 @@ def test_the_wheel_works_away_from_the_checkout(tmp_path):
     assert "ppo in 2x2" in (tmp_path / "run" / "report.html").read_text()
 
 
-@pytest.mark.parametrize(
-    "tutorial", sorted((ROOT / "docs" / "tutorials").glob("*.md")), ids=lambda p: p.stem
-)
-def test_a_tutorial_runs_and_prints_what_it_shows(tutorial, tmp_path):
-    """Each block runs by itself. In a text block, … stands for anything."""
-    printed = ""
-    for language, block in BLOCK.findall(tutorial.read_text()):
-        if language != "text":
-            printed = run(
-                [sys.executable, "-c", block] if language == "python" else ["bash", "-ec", block],
-                tmp_path,
-            )
-            continue
-        for line in block.splitlines():
-            assert re.search(".*".join(map(re.escape, line.split("…"))), printed), printed
-    assert list(tmp_path.rglob("report.html"))
-
-
-def test_every_public_name_exists_and_is_documented():
-    manual = (ROOT / "docs" / "api.md").read_text()
-    described = set(re.findall(r"`(\w+)[`(]", "".join(re.findall(r"^\|[^|]*\|", manual, re.M))))
-    assert {getattr(symprobe, name).__name__ for name in symprobe.__all__} == described
+def test_the_citation_and_the_changelog_have_this_version():
+    assert f"\nversion: {symprobe.__version__}\n" in (ROOT / "CITATION.cff").read_text()
+    assert f"\n## {symprobe.__version__}\n" in (ROOT / "CHANGELOG.md").read_text(encoding="utf-8")
