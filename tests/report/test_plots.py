@@ -97,10 +97,10 @@ def test_names_stay_text_on_the_users_axes(awkward):
         figure = Figure()
         awkward.plot(name, ax=figure.add_subplot())
         figure.savefig(io.BytesIO(), format="png", dpi=30)  # mathtext would refuse $x_$
-    legend = awkward.plot(
-        next(p for p in awkward.plots if "hand" in p), ax=Figure().add_subplot()
-    ).get_legend()
-    assert {text.get_text().strip() for text in legend.get_texts()} == {"_left", "$r_$", "both"}
+    axes = awkward.plot(next(p for p in awkward.plots if "hand" in p), ax=Figure().add_subplot())
+    assert {text.get_text() for text in axes.texts} == {"_left", "$r_$", "both"}
+    legend = awkward.plot("effects/x_", ax=Figure().add_subplot()).get_legend()
+    assert [text.get_text().strip() for text in legend.get_texts()] == ["_$hand$"]
 
 
 def test_names_break_neither_the_files_nor_the_page(awkward, tmp_path):

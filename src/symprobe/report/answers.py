@@ -21,6 +21,7 @@ from symprobe.report.wording import (
 
 MAX_PARAGRAPHS, MAX_NAME = 4, 48
 NOWHERE = f"{IT} shows a notable likeness between {RELATED}."
+MIMICS = ("value", "depth")  # relations that are tested because they imitate a symmetry
 UNNAMED_LAYERS = ("neurons", "activations")
 # What is said of some of many sources, for each verdict, from the firmest finding down.
 TALLIES = {
@@ -83,6 +84,9 @@ def _holds_for_all(row: Any, other_verdicts: set[str]) -> bool:
 
 def plain_answers(rows: pd.DataFrame) -> list[str]:
     """A paragraph for each source of `lead_rows` or, of many, a count for each relation."""
+    if (rows.relation == "mdp").any():  # these are left to the table, unless one was found
+        found = rows.relation[rows.verdict == "encoded"]
+        rows = rows[~rows.relation.isin(MIMICS) | rows.relation.isin(found)]
     subjects = rows.groupby([rows.label, rows.layer.where(rows.is_region, "")], sort=False)
     if len(subjects) > MAX_PARAGRAPHS:
         return [_tally(own) for _, own in rows.groupby("relation", sort=False)]
@@ -92,7 +96,7 @@ def plain_answers(rows: pd.DataFrame) -> list[str]:
 
 def precedence(row: Any) -> tuple[bool, int]:
     """Symmetries come before what imitates them, and then what was found before what was not."""
-    return row.relation in ("value", "depth"), list(TALLIES).index(row.verdict)
+    return row.relation in MIMICS, list(TALLIES).index(row.verdict)
 
 
 def _paragraph(rows: list[Any]) -> str:

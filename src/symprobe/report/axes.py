@@ -11,13 +11,14 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.legend import Legend
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from symprobe.report.lettering import fitted, inches_of, make_literal, short, short_names
+from symprobe.report.lettering import MAX_NAME, fitted, inches_of, make_literal, short, short_names
 from symprobe.report.page import Plot
 
 LINE_SPACING = 1.25  # the least distance between names on an axis, in font sizes
 SLANT = 40  # degrees
 TITLE_OVERHANG = 0.2  # inches by which a title may be wider than its Axes
-LEGEND_NAME = 32
+BAR_REACH = 0.08  # how far a colour bar reaches beyond its Axes, as a share of the width
+LONG_NAME = 36  # letters, for names that are set level
 
 
 def draw_plot(plot: Plot, axes: Axes) -> None:
@@ -38,8 +39,8 @@ def inches(axes: Axes) -> tuple[float, float]:
 
 def name_ticks(axis: Axis, names: Iterable[object], **style: Any) -> None:
     """Names at 0, 1, 2 and so on: shortened, slanted and thinned out as far as they must be."""
-    labels = short_names(list(names))
     is_x = axis is axis.axes.xaxis
+    labels = short_names(list(names), MAX_NAME if is_x else LONG_NAME)
     label = axis.get_major_ticks(1)[0].label1
     label.update(style)
     points = float(label.get_fontsize())
@@ -67,7 +68,7 @@ def colour_bar(axes: Axes, drawn: ScalarMappable, label: str) -> None:
     if low is None or high is None or not low < high:
         return
     # Matplotlib's own colour bar is a mesh, for which the whole figure is rasterised.
-    scale = axes.inset_axes((1.04, 0.15, 0.04, 0.7))
+    scale = axes.inset_axes((1 + BAR_REACH / 2, 0.15, BAR_REACH / 2, 0.7))
     shades = np.linspace(0, 1, 64)[:, None]
     extent = 0, 1, low, high
     scale.imshow(shades, drawn.get_cmap(), aspect="auto", origin="lower", extent=extent)
@@ -85,7 +86,7 @@ def legend_entries(panels: Iterable[Axes]) -> tuple[list[Any], list[str]]:
     for axes in panels:
         for handle, label in zip(*axes.get_legend_handles_labels(), strict=True):
             entries.setdefault(label, handle)
-    return list(entries.values()), short_names(list(entries), LEGEND_NAME)
+    return list(entries.values()), short_names(list(entries), LONG_NAME)
 
 
 def as_label(name: object) -> str:

@@ -113,5 +113,7 @@ def fine_print(row: Any) -> list[str]:
     if row.verdict == "encoded" and row.form == "invariant" and not row.p_adjusted < ALPHA:
         clauses.append("the layer is invariant, which decides this although the effect does not")
     if row.replicates > 1 and (row.encoded_in > 0 or (row.verdict == "encoded" and row.form)):
-        clauses.append(f"encoded in {row.encoded_in:.0f} of {row.replicates} replicates alone")
+        clauses.append(
+            f"encoded in {row.encoded_in:.0f} of {row.replicates} replicates, each alone"
+        )
     return clauses

@@ -1,6 +1,6 @@
 """A picture of the representation itself: its states on its two leading principal components."""
 
-from collections.abc import Sequence
+import re
 from functools import partial
 from typing import Any
 
@@ -12,7 +12,8 @@ from matplotlib.axes import Axes
 from symprobe.analysis.components import LABELS, MAX_STATES
 from symprobe.analysis.geometry import group_means
 from symprobe.report.answers import precedence
-from symprobe.report.axes import as_label, colour_bar
+from symprobe.report.axes import colour_bar
+from symprobe.report.lettering import short
 from symprobe.report.page import Chart, Plot, Section
 from symprobe.report.style import GREY, colour
 from symprobe.runs.outcome import Outcome
@@ -26,7 +27,7 @@ TEXT = (
     "Each dot is a state, placed by the layer's two leading principal components. A layer's panels "
     "show the same dots, with a colour for each class, action or value. Dots of one colour gather "
     "where the layer groups them. Where classes are many, colours repeat and thin lines join the "
-    "members of each. Grey states have no partner. The axes give the share of the variance that is "
+    "members of each. Pale grey states have no partner. The axes give the share of the variance that is "
     "seen, so this is a picture and not a test."
 )
 
@@ -48,11 +49,12 @@ def components_sections(outcome: Outcome, rows: pd.DataFrame) -> list[Section]:
     for label, states in pictures[:MAX_PICTURES]:
         colourings = _colourings(states)
         columns = max(columns, len(colourings))
-        for number, (name, column) in enumerate(colourings):
-            layer = states.layer.iloc[0]
-            title = f"{label if layer == label else f'{label} {layer}'}, by {name}"
-            has_legend = len(colourings) == 1 or not _others_are_named(states, colourings[:number])
-            plots.append(Plot(title, partial(_scatter, states, column, has_legend)))
+        layer = states.layer.iloc[0]
+        where = label if layer == label else f"{label} {layer}"
+        plots += [
+            Plot(f"{where}, by {name}", partial(_scatter, states, column))
+            for name, column in colourings
+        ]
     text = TEXT
     if (rows.replicates > 1).any():
         text += " Only the first replicate is drawn."
@@ -76,42 +78,38 @@ def _colourings(states: pd.DataFrame) -> list[tuple[str, str]]:
     return [*named[: MAX_COLOURINGS - len(numbers)], *((name, name) for name in numbers)]
 
 
-def _has_names(labels: pd.Series) -> bool:
-    """Classes without words of the user's are numbered, as #3."""
-    return labels.nunique() <= FEW_CLASSES and not labels.str.fullmatch(r"#\d+|").all()
-
-
-def _others_are_named(states: pd.DataFrame, colourings: Sequence[tuple[str, str]]) -> bool:
-    """A figure has one legend, in which each colour must have one meaning."""
-    return any(c.startswith(LABELS) and _has_names(states[c]) for _, c in colourings)
-
-
-def _scatter(states: pd.DataFrame, column: str, has_legend: bool, axes: Axes) -> None:
+def _scatter(states: pd.DataFrame, column: str, axes: Axes) -> None:
     size = float(np.clip(55 / np.sqrt(len(states)), 3, 6))
     if column in NUMBERS:
         dots = axes.scatter(states.pc1, states.pc2, size**2, states[column], lw=0)
         colour_bar(axes, dots, "value" if column == "value" else "action, first coordinate")
     else:
-        _by_class(axes, states[["pc1", "pc2"]].to_numpy(), states[column], size, has_legend)
+        _by_class(axes, states[["pc1", "pc2"]].to_numpy(), states[column], size)
     axes.set_aspect("equal", adjustable="datalim")
     axes.set(xticks=[], xlabel=f"component 1 ({states.pc1_share.iloc[0]:.0%})")
     axes.set(yticks=[], ylabel=f"component 2 ({states.pc2_share.iloc[0]:.0%})")
 
 
-def _by_class(axes: Axes, points: Floats, labels: pd.Series, size: float, has_legend: bool) -> None:
+def _by_class(axes: Axes, points: Floats, labels: pd.Series, size: float) -> None:
     """Dots of one colour are one line's markers, which are drawn ten times as fast as a scatter."""
     is_alone = ((labels == "") | ~labels.duplicated(keep=False)).to_numpy()
     axes.plot(*points[is_alone].T, "o", color=GREY, alpha=0.3, ms=size, mew=0)
     points, labels = points[~is_alone], labels[~is_alone]
     classes, names = pd.factorize(labels, sort=True)
-    if len(names) <= FEW_CLASSES:
-        for number, name in enumerate(names):
-            label = as_label(name) if has_legend and _has_names(labels) else None
-            x, y = points[classes == number].T
-            axes.plot(x, y, "o", color=colour(number), alpha=0.8, ms=size, mew=0, label=label)
+    if not len(names):
         return
-    centres = group_means(points, classes)[classes]
-    spokes = np.stack([points, centres, np.full_like(points, np.nan)], axis=1).reshape(-1, 2)
+    centres = group_means(points, classes)
+    if len(names) <= FEW_CLASSES:
+        for number, (name, (x, y)) in enumerate(zip(names, centres, strict=True)):
+            own = points[classes == number]
+            axes.plot(*own.T, "o", color=colour(number), alpha=0.8, ms=size, mew=0)
+            if not re.fullmatch(r"#\d+", name):  # a class without a word of the user's
+                plate = {"fc": axes.get_facecolor(), "ec": colour(number), "alpha": 0.8, "pad": 1.5}
+                axes.text(x, y, short(name, 12), ha="center", va="center", size="small", bbox=plate)
+        return
+    spokes = np.stack([points, centres[classes], np.full_like(points, np.nan)], axis=1).reshape(
+        -1, 2
+    )
     axes.plot(*spokes.T, color=GREY, lw=0.3, alpha=0.5)
     for number, shade in enumerate(colormaps["tab20"](range(min(len(names), MAX_COLOURS)))):
         axes.plot(*points[classes % MAX_COLOURS == number].T, "o", color=shade, ms=size, mew=0)

@@ -16,14 +16,14 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
-from symprobe.report.axes import draw_plot, legend_entries, make_legend_literal
+from symprobe.report.axes import BAR_REACH, draw_plot, legend_entries, make_legend_literal
 from symprobe.report.lettering import inches_of
 from symprobe.report.page import Chart, Plot
 
 # All lengths are in inches.
-PAGE_WIDTH, PAGE_HEIGHT = 10.0, 11.0
-USUAL_MARGINS = 0.65, 0.7  # beside a panel, and above and below it
-GAP, TICK, COLOUR_BAR = 0.08, 0.11, 0.7
+PAGE_WIDTH, PAGE_HEIGHT = 11.0, 11.0
+LEAST_MARGINS = 0.3, 0.4  # beside a panel, and above and below it
+GAP, TICK = 0.08, 0.11
 LEGEND_WIDTH, LEGEND_HANDLE = 4.4, 0.42
 
 
@@ -54,14 +54,13 @@ class Drawn:
     legend: Box | None
 
 
-def grid_of(chart: Chart) -> tuple[Sequence[Plot], int]:
-    """The plots that fit a page, and the number of columns."""
-    width, height = np.add(chart.size, USUAL_MARGINS)
-    columns = chart.columns or max(int(PAGE_WIDTH / width), 1)
-    plots = chart.plots[: columns * max(int(PAGE_HEIGHT / height), 1)]
+def _grid(chart: Chart, width: float, height: float) -> tuple[int, int]:
+    """How many cells of this size fit a page, and in how many columns."""
+    columns = min(chart.columns or len(chart.plots), max(int(PAGE_WIDTH / width), 1))
+    count = min(len(chart.plots), columns * max(int(PAGE_HEIGHT / height), 1))
     if chart.columns is None:  # four panels make two rows of two
-        columns = math.ceil(len(plots) / math.ceil(len(plots) / columns))
-    return plots, min(columns, len(plots))
+        columns = math.ceil(count / math.ceil(count / columns))
+    return count, min(columns, count)
 
 
 def drawn(chart: Chart, figure: Figure | None = None) -> Drawn:
@@ -69,7 +68,7 @@ def drawn(chart: Chart, figure: Figure | None = None) -> Drawn:
     figure = figure or Figure()
     figure.set_layout_engine("none")
     figure.set_size_inches(chart.size)
-    plots, columns = grid_of(chart)
+    plots = chart.plots[: _grid(chart, *np.add(chart.size, LEAST_MARGINS))[0]]
     panels = [figure.add_axes((0, 0, 1, 1)) for _ in plots]
     for plot, axes in zip(plots, panels, strict=True):
         draw_plot(plot, axes)
@@ -79,6 +78,10 @@ def drawn(chart: Chart, figure: Figure | None = None) -> Drawn:
     margins = Margins(*np.max([_margins(axes, chart.size) for axes in panels], axis=0))
     cell_width = margins.left + chart.size[0] + margins.right
     cell_height = margins.top + chart.size[1] + margins.bottom
+    count, columns = _grid(chart, cell_width, cell_height)
+    for axes in panels[count:]:
+        axes.remove()
+    plots, panels = plots[:count], panels[:count]
     legend = _legend(figure, panels)
     top = legend.height if legend else 0.0
     width = max(columns * cell_width, legend.width if legend else 0.0)
@@ -108,7 +111,10 @@ def share_limits(panels: Sequence[Axes]) -> None:
 def _margins(axes: Axes, size: tuple[float, float]) -> Margins:
     """Also puts the axis labels in place, which spares matplotlib from measuring the ticks."""
     top = _height(axes.title) + 2 * GAP
-    right = COLOUR_BAR if axes.child_axes else 2 * GAP
+    right = 2 * GAP
+    for bar in axes.child_axes:
+        labels = TICK + _tick_extent(bar.yaxis)[0] + _height(bar.yaxis.label)
+        right = BAR_REACH * size[0] + labels + GAP
     if not axes.axison:
         return Margins(2 * GAP, right, top, GAP)
     across, _ = _tick_extent(axes.yaxis)
@@ -118,6 +124,8 @@ def _margins(axes: Axes, size: tuple[float, float]) -> Margins:
         axes.yaxis.set_label_coords(-left / size[0], 0.5)
         axes.xaxis.set_label_coords(0.5, -bottom / size[1])
     left = max(left + _height(axes.yaxis.label), overhang - GAP)
+    if not axes.xaxis.get_major_ticks(1)[0].label1.get_rotation():
+        right = max(right, overhang - GAP)
     return Margins(left + GAP, right, top, bottom + _height(axes.xaxis.label) + GAP)
 
 

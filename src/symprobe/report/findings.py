@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from symprobe.analysis.estimate import SMALLEST_EFFECT
+from symprobe.analysis.verdicts import NO_VERDICT
 from symprobe.report.layers import (
     MARKERS,
     View,
@@ -45,12 +46,16 @@ def overview_section(summary: pd.DataFrame) -> Section:
     panels = views(summary)
     subject = "layer" if panels[0].along == "layer" else "source"
     text = f"Every {subject} against every relation. {GRID}{_which_layer(summary, panels)}"
+    if (main_rows(summary).verdict == NO_VERDICT).any():
+        text += " A layer has no verdict on the actions that are read from it."
     return Section("Overview", text, overview_chart(panels), terms=_terms(panels))
 
 
 def grid_section(rows: pd.DataFrame, title: str) -> Section:
     """Rows of `summary`, one per source and relation, as a grid of verdicts."""
-    panels = by_source(labelled(rows))
+    panels = [
+        view for _, own in rows.groupby("task", sort=False) for view in by_source(labelled(own))
+    ]
     return Section(title, GRID, overview_chart(panels, "verdicts"), terms=_terms(panels))
 
 

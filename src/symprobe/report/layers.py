@@ -55,12 +55,12 @@ def by_source(rows: pd.DataFrame) -> list[View]:
     """Of rows with one layer for each source and relation."""
     labels = rows.label.unique().tolist()
     size = math.ceil(len(labels) / math.ceil(len(labels) / SOURCES_PER_PANEL))
+    task = rows.task.iloc[0] if rows.task.nunique() == 1 else ""
     found = []
     for start in range(0, len(labels), size):
         names = labels[start : start + size]
-        title = (
-            f"sources {start + 1} to {start + len(names)}" if size < len(labels) else "all sources"
-        )
+        which = f"sources {start + 1} to {start + len(names)}" if size < len(labels) else ""
+        title = ", ".join(filter(None, [task, which])) or "all sources"
         found.append(_view(title, rows[rows.label.isin(names)], "label", names))
     return found
 

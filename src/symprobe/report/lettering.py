@@ -1,7 +1,9 @@
 """Users' names in figures and tables: of any length, in any script, and never read as markup."""
 
+import os
 import textwrap
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 
@@ -42,13 +44,18 @@ def _ems(letter: str) -> float:
     return 0.72 if letter.isupper() else 0.63
 
 
+def printable(text: str) -> str:
+    """Control characters would make an SVG file invalid."""
+    return "".join(" " if unicodedata.category(x) in ("Cc", "Cs", "Cn") else x for x in text)
+
+
 def short(name: object, most: int = MAX_NAME) -> str:
     """On one line, with its middle left out if need be, since names differ at either end.
 
     >>> short("features_extractor.cnn.0", 12)
     'featu….cnn.0'
     """
-    text = "".join(letter if letter.isprintable() else " " for letter in str(name))
+    text = printable(str(name))
     if columns_of(text) <= most:
         return text
     kept = (most - 1) * len(text) // columns_of(text)
@@ -56,14 +63,19 @@ def short(name: object, most: int = MAX_NAME) -> str:
 
 
 def short_names(names: Sequence[object], most: int = MAX_NAME) -> list[str]:
-    """Names that shortening would make the same are numbered.
+    """Names that shortening would make the same lose what they all begin with, or are numbered.
 
+    >>> short_names(["the-long-seed-1-of-a-run", "the-long-seed-2-of-a-run"], 12)
+    ['…1-of-a-run', '…2-of-a-run']
     >>> short_names(["seed-1-of-the-run", "seed-2-of-the-run", "x"], 9)
     ['seed…-run #1', 'seed…-run #2', 'x']
     """
-    cut = [short(name, most) for name in names]
-    clash = {own for own in cut if cut.count(own) > 1} - {str(name) for name in names}
-    return [f"{own} #{n}" if own in clash else own for n, own in enumerate(cut, 1)]
+    texts = [str(name) for name in names]
+    cut = [short(text, most) for text in texts]
+    if len(set(cut)) < len(set(texts)) and (shared := os.path.commonprefix(texts)):  # noqa: RUF071
+        cut = [short(f"…{text.removeprefix(shared)}", most) for text in texts]
+    clashes = {own for own, count in Counter(cut).items() if count > 1} - set(texts)
+    return [f"{own} #{n}" if own in clashes else own for n, own in enumerate(cut, 1)]
 
 
 def fitted(text: str, inches: float, points: float) -> str:
@@ -72,11 +84,10 @@ def fitted(text: str, inches: float, points: float) -> str:
     for line in text.split("\n"):
         width = inches_of(line, points)
         if width <= inches:
-            lines.append(short(line, columns_of(line) + len(line)))
+            lines.append(printable(line))
             continue
         letters = max(int(len(line) * inches / width), 6)
-        wrapped = textwrap.wrap(short(line, 2 * columns_of(line) * letters // len(line)), letters)
-        lines += wrapped
+        lines += textwrap.wrap(short(line, 2 * columns_of(line) * letters // len(line)), letters)
     return "\n".join(lines)
 
 

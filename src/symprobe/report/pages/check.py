@@ -75,26 +75,26 @@ def _answer(power: pd.DataFrame, sample: str) -> list[str]:
     is_paired = power.pairs > 0
     is_testable = is_paired & power.identifiable.astype(bool)
     is_found = is_testable & power.detectable.notna()
-    claims = [
-        (
-            is_found,
-            f"With {sample}, a code for {RELATED} can be found here, if it is strong enough.",
-        ),
-        (
-            is_testable & ~is_found,
-            f"With {sample}, no planted code for {RELATED} was found reliably.",
-        ),
-        (
-            is_paired & ~is_testable,
-            f"No effect can be measured for {RELATED}: the controls leave none.",
-        ),
+    reaches = [
+        f"for {related_states(row.relation)} from an effect of {row.detectable:g}"
+        for row in power[is_found].itertuples()
+    ]
+    sentences = []
+    if reaches:
+        sentences.append(
+            f"With {sample}, a code can be found here {joined(reaches)}. A pure code has an "
+            "effect of about 1."
+        )
+    limits = [
+        (is_testable & ~is_found, f"With {sample}, no code for {RELATED} was found reliably."),
+        (is_paired & ~is_testable, f"No effect can be measured for {RELATED}, given the controls."),
         (~is_paired, f"There are no {RELATED} to test."),
     ]
-    return [
-        claim.replace(RELATED, joined([*power.relation[holds].map(related_states)], "or"))
-        for holds, claim in claims
-        if holds.any()
-    ]
+    for holds, words in limits:
+        if holds.any():
+            states = joined([*power.relation[holds].map(related_states)], "or")
+            sentences.append(words.replace(RELATED, states))
+    return sentences
 
 
 def _warnings(power: pd.DataFrame, decoys: pd.DataFrame) -> list[str]:

@@ -59,5 +59,5 @@ def _agreement(rows: pd.DataFrame, column: str, axes: Axes) -> None:
     axes.axhline(0, color=GREY, lw=0.8)
     if column == "agreement":
         axes.axhline(rows.ceiling.mean(), color=GREY, ls="--")
-    axes.set_ylabel("correlation")
+    axes.set(xlim=(-0.5, len(layers) - 0.5), ylabel="correlation")
     name_ticks(axes.xaxis, layers)

@@ -104,14 +104,16 @@ def _examples_section(outcome: Outcome, cells: pd.DataFrame, number: int) -> Sec
     varying = [column for column in ("source", "layer") if cells[column].nunique() > 1]
     plots = []
     for cell in best.itertuples():
-        name = " ".join([*(getattr(cell, column) for column in varying), f"unit {cell.unit}"])
+        where = dict.fromkeys(getattr(cell, column) for column in varying)
+        name = " ".join([*where, f"unit {cell.unit}"])
         plots.append(Plot(name, partial(_example, outcome, cell, name)))
     plots.append(Plot("all units", partial(_scores, cells)))
     return Section(
         f"Single cells: {cells.relation.iloc[0]}",
         f"The activity of the {len(best)} best of {len(cells):,} units in each state, and the "
-        "scores of all. The score is the share of a unit's variance that related states have in "
-        f"common. A unit is symmetric if its corrected p is below {ALPHA}. All are in cells.csv.",
+        "scores of all. The score estimates the share of a unit's variance that related states "
+        f"have in common. A unit is symmetric if its corrected p is below {ALPHA}. All are in "
+        "cells.csv.",
         Chart(f"cells-{number}", plots, (2.0, 1.5), columns=3),
     )
 

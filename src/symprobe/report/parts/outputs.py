@@ -52,5 +52,5 @@ def _draw(rows: pd.DataFrame, names: list[str], axes: Axes) -> None:
         x, shade = own.layer.map(layers.index), colour(names.index(name))
         axes.plot(x, own.cka, "s-", color=shade, label=as_label(name))
         axes.plot(x, own.untrained_cka, "x:", color=shade, alpha=0.6)
-    axes.set(ylim=(-0.03, 1.03), ylabel="CKA with the outputs")
+    axes.set(xlim=(-0.5, len(layers) - 0.5), ylim=(-0.03, 1.03), ylabel="CKA with the outputs")
     name_ticks(axes.xaxis, layers)

@@ -33,8 +33,8 @@ def part(outcome: Outcome) -> Part:
             Section(
                 f"{name}: rate maps",
                 f"The mean activity of single units in each state: up to {MAX_MAPS}, those with "
-                "the highest peaks. Each has its own scale, up to the peak in its title. All are "
-                "in rate_maps.csv.",
+                "the highest peaks. Each title has the unit and its peak, which sets the scale. "
+                "All are in rate_maps.csv.",
                 _rate_maps(RateMaps(outcome, name), f"rate-maps-{number}"),
             )
         )

@@ -127,7 +127,7 @@ def _curve_section(training: pd.DataFrame) -> Section:
     conditions = [name for name in training.condition.unique() if name != "scratch"]
     plots = [
         Plot(f"{source}: {task}", partial(_curves, runs, conditions))
-        for (source, task), runs in training.groupby(["source", "task"], sort=False)
+        for (source, task), runs in training.groupby(["source", "task"])
     ]
     chart = Chart("targets", plots, (1.8, 1.6), columns=4, share_y=True)
     return Section("Learning on the targets", text, chart)
