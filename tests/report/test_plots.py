@@ -24,6 +24,8 @@ from symprobe.analysis.relation import Relation
 from symprobe.analysis.space import StateSpace
 from symprobe.probing import Probe
 from symprobe.report.figure import drawn
+from symprobe.report.images import images
+from symprobe.report.page import Chart, Plot
 from symprobe.report.plots import charts_of
 from symprobe.report.render import page_of, render
 from symprobe.report.style import STYLE
@@ -142,6 +144,13 @@ def test_the_figures_of_many_sources_fit_a_page_and_show_them_all(awkward):
         axes = [own.yaxis if chart.name == "overview" else own.xaxis for own in figure.axes]
         assert [label.get_text() for axis in axes for label in axis.get_ticklabels()] == names
     assert len(repr(many).splitlines()) < 20
+
+
+def test_panels_beyond_a_page_go_on_in_a_second_figure(tmp_path):
+    plots = [Plot(f"panel {number}", lambda axes: axes.set_axis_off()) for number in range(7)]
+    pages = images(Chart("tall", plots, (4, 3), columns=1), tmp_path)
+    assert [plot for page in pages for plot, _ in page["cells"]] == plots[:6]
+    assert pages[-1]["omitted"] == 1 and (tmp_path / "tall-page-2.pdf").exists()
 
 
 def test_the_report_looks_the_same_in_any_style():

@@ -11,7 +11,8 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.legend import Legend
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from symprobe.report.lettering import MAX_NAME, fitted, inches_of, make_literal, short, short_names
+from symprobe.report.fonts import make_literal
+from symprobe.report.lettering import MAX_NAME, fitted, inches_of, short, short_names
 from symprobe.report.page import Plot
 
 LINE_SPACING = 1.25  # the least distance between names on an axis, in font sizes

@@ -27,8 +27,8 @@ TEXT = (
     "Each dot is a state, placed by the layer's two leading principal components. A layer's panels "
     "show the same dots, with a colour for each class, action or value. Dots of one colour gather "
     "where the layer groups them. Where classes are many, colours repeat and thin lines join the "
-    "members of each. Pale grey states have no partner. The axes give the share of the variance that is "
-    "seen, so this is a picture and not a test."
+    "members of each. Pale grey states have no partner. The axes give the share of the variance "
+    "that is seen, so this is a picture and not a test."
 )
 
 

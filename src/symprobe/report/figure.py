@@ -54,21 +54,25 @@ class Drawn:
     legend: Box | None
 
 
-def _grid(chart: Chart, width: float, height: float) -> tuple[int, int]:
+def _grid(chart: Chart, width: float, height: float, page_height: float) -> tuple[int, int]:
     """How many cells of this size fit a page, and in how many columns."""
     columns = min(chart.columns or len(chart.plots), max(int(PAGE_WIDTH / width), 1))
-    count = min(len(chart.plots), columns * max(int(PAGE_HEIGHT / height), 1))
+    count = min(len(chart.plots), columns * int(np.clip(page_height / height, 1, len(chart.plots))))
     if chart.columns is None:  # four panels make two rows of two
         columns = math.ceil(count / math.ceil(count / columns))
     return count, min(columns, count)
 
 
-def drawn(chart: Chart, figure: Figure | None = None) -> Drawn:
-    """In the style that is in force, on a new figure or on an empty one that is given."""
+def drawn(chart: Chart, figure: Figure | None = None, page_height: float = PAGE_HEIGHT) -> Drawn:
+    """In the style that is in force, on a new figure or on an empty one that is given.
+
+    Plots for which the page has no room are left out.
+    """
     figure = figure or Figure()
     figure.set_layout_engine("none")
     figure.set_size_inches(chart.size)
-    plots = chart.plots[: _grid(chart, *np.add(chart.size, LEAST_MARGINS))[0]]
+    least_width, least_height = np.add(chart.size, LEAST_MARGINS)
+    plots = chart.plots[: _grid(chart, least_width, least_height, page_height)[0]]
     panels = [figure.add_axes((0, 0, 1, 1)) for _ in plots]
     for plot, axes in zip(plots, panels, strict=True):
         draw_plot(plot, axes)
@@ -78,7 +82,7 @@ def drawn(chart: Chart, figure: Figure | None = None) -> Drawn:
     margins = Margins(*np.max([_margins(axes, chart.size) for axes in panels], axis=0))
     cell_width = margins.left + chart.size[0] + margins.right
     cell_height = margins.top + chart.size[1] + margins.bottom
-    count, columns = _grid(chart, cell_width, cell_height)
+    count, columns = _grid(chart, cell_width, cell_height, page_height)
     for axes in panels[count:]:
         axes.remove()
     plots, panels = plots[:count], panels[:count]

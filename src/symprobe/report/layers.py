@@ -15,7 +15,8 @@ from symprobe.analysis.representation import INPUT_LAYER
 from symprobe.report.answers import lead_rows
 from symprobe.report.axes import as_label, inches, name_ticks
 from symprobe.report.page import Chart, Plot
-from symprobe.report.style import GREY, VERDICT_COLOURS, relation_colours
+from symprobe.report.style import GREY, relation_colours
+from symprobe.report.tables import VERDICT_COLOURS
 from symprobe.report.wording import MEASURE_NAMES, interval, labelled, main_rows
 
 MAX_PANELS, SOURCES_PER_PANEL, MANY_LAYERS = 6, 17, 14

@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import pandas as pd
-from matplotlib.axes import Axes
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,7 +20,7 @@ class Plot:
     """
 
     name: str
-    draw: Callable[[Axes], object]
+    draw: Callable[["Axes"], object]
 
 
 @dataclass(frozen=True, eq=False)

@@ -53,7 +53,7 @@ def _on_new_figure(chart: Chart) -> list[Axes]:
     from matplotlib import pyplot as plt  # only here, since importing it chooses a backend
 
     if len(chart.plots) > 1:
-        return drawn(chart, plt.figure()).figure.axes
+        return drawn(chart, plt.figure(), page_height=np.inf).figure.axes
     return _on_given_axes(chart, [plt.figure(layout="constrained").add_subplot()], [])
 
 

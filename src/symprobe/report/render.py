@@ -1,9 +1,6 @@
 """An outcome as text for the terminal, and as figure files and one self-contained HTML page."""
 
-import base64
-import io
-import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,20 +8,15 @@ from types import ModuleType
 from typing import Any
 
 import jinja2
-import matplotlib.style
 import pandas as pd
-from matplotlib.axes import Axes
 
-from symprobe.report import plots
-from symprobe.report.figure import drawn
 from symprobe.report.notes import Note, merged
-from symprobe.report.page import Chart, Page, Section
-from symprobe.report.style import STYLE, VERDICT_COLOURS
-from symprobe.report.tables import MAX_LEAD_ROWS, terminal_table, text_rows
+from symprobe.report.page import Page, Section
+from symprobe.report.tables import MAX_LEAD_ROWS, VERDICT_COLOURS, terminal_table, text_rows
 from symprobe.report.terms import TERMS
 from symprobe.runs.outcome import Outcome
 from symprobe.support.errors import SymprobeError
-from symprobe.support.files import atomic, write_text
+from symprobe.support.files import write_text
 
 MAX_TABLE_ROWS = 300
 COLUMNS_OF_TERMS = ("relation", "verdict", "form")
@@ -51,14 +43,6 @@ def _identifier(name: str) -> str:
     return name
 
 
-def plot_names(outcome: Outcome) -> list[str]:
-    return list(plots.plots_of(page_of(outcome)))
-
-
-def plot(outcome: Outcome, name: str, ax: Axes | Sequence[Axes] | None) -> Axes | list[Axes]:
-    return plots.plot(page_of(outcome), name, ax)
-
-
 def as_text(outcome: Outcome) -> str:
     """The answer, its numbers, further results and notes, each as a block of lines."""
     page = page_of(outcome)
@@ -79,11 +63,7 @@ def render(outcome: Outcome, figures: Path | None = None) -> str:
     )
     explained: set[str] = set()
     lead_terms = _terms(page.terms, page.table, explained)
-    # The report looks the same whatever style the user has set. A name in a script that no
-    # installed font has is still text in the SVG, which the browser sets in fonts of its own.
-    with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
-        sections = [_section(section, figures, explained) for section in page.sections]
+    sections = [_section(section, figures, explained) for section in page.sections]
     return environment.get_template("report.html").render(
         page=page,
         table=_table(page.table, MAX_LEAD_ROWS),
@@ -105,15 +85,22 @@ def _notes(outcome: Outcome) -> list[Note]:
 
 
 def _section(section: Section, figures: Path | None, explained: set[str]) -> dict[str, Any]:
-    chart = section.chart
     return {
         "title": section.title,
         "text": section.text,
         "folded": section.folded,
-        "image": _image(chart, figures) if chart and chart.plots else None,
+        "images": _images(section, figures),
         "table": _table(section.table, MAX_TABLE_ROWS),
         "terms": _terms(section.terms, section.table, explained),
     }
+
+
+def _images(section: Section, figures: Path | None) -> list[dict[str, Any]]:
+    if not (section.chart and section.chart.plots):
+        return []
+    from symprobe.report.images import images  # a page without figures needs no matplotlib
+
+    return images(section.chart, figures)
 
 
 def _terms(
@@ -135,25 +122,6 @@ def _terms(
     }
     explained.update(used)
     return terms
-
-
-def _image(chart: Chart, figures: Path | None) -> dict[str, Any]:
-    picture, svg = drawn(chart), io.BytesIO()
-    picture.figure.savefig(svg, format="svg", metadata={"Date": None})
-    if figures is not None:
-        with atomic(figures / f"{chart.name}.svg") as scratch:
-            scratch.write_bytes(svg.getvalue())
-        with atomic(figures / f"{chart.name}.pdf") as scratch:
-            picture.figure.savefig(scratch, format="pdf")
-    return {
-        "name": chart.name,
-        "svg": base64.b64encode(svg.getvalue()).decode(),
-        "size": picture.figure.get_size_inches(),
-        "legend": picture.legend,
-        "columns": picture.columns,
-        "cells": list(zip(picture.plots, picture.cells, strict=True)),
-        "omitted": len(chart.plots) - len(picture.plots),
-    }
 
 
 def _table(table: pd.DataFrame | None, most: int) -> dict[str, Any] | None:

@@ -10,18 +10,8 @@ from matplotlib.rcsetup import cycler
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#F0E442")
 GREY = "#8A8A8A"
 RELATION_COLOURS = {"policy": 0, "mdp": 1, "value": 2, "depth": 3, "mirror": 4, "orbit": 4}
-VERDICT_COLOURS = {
-    "encoded": "#7CCBB1",
-    "confounded": "#F5D08A",
-    "absent": "#EDEDED",
-    "inconclusive": "#C9E4F6",
-    "uncontrolled": "#E8C5D9",
-    "unreliable": "#C4C4C4",
-    "unidentifiable": "#FFFFFF",
-}
-FONT_SIZE = 9
 STYLE: dict[Any, Any] = {
-    "font.size": FONT_SIZE,
+    "font.size": 9,
     "axes.titlesize": "medium",
     "axes.titley": 1.0,  # or matplotlib measures every tick to place the title
     "axes.prop_cycle": cycler(color=PALETTE),

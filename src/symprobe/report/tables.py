@@ -8,6 +8,15 @@ from symprobe.report.lettering import columns_of, short
 
 MAX_LEAD_ROWS = 12
 MAX_CELL = 40
+VERDICT_COLOURS = {
+    "encoded": "#7CCBB1",
+    "confounded": "#F5D08A",
+    "absent": "#EDEDED",
+    "inconclusive": "#C9E4F6",
+    "uncontrolled": "#E8C5D9",
+    "unreliable": "#C4C4C4",
+    "unidentifiable": "#FFFFFF",
+}
 
 
 def cell_text(value: Any) -> str:

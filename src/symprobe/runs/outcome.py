@@ -55,9 +55,10 @@ class Outcome:
     @property
     def plots(self) -> list[str]:
         """The name of every panel of the report, for `plot`."""
-        from symprobe.report.render import plot_names
+        from symprobe.report.plots import plots_of
+        from symprobe.report.render import page_of
 
-        return plot_names(self)
+        return list(plots_of(page_of(self)))
 
     def plot(self, name: str, ax: "Axes | Sequence[Axes] | None" = None) -> Any:
         """Draw a plot of the report, in the matplotlib style that is in force.
@@ -70,9 +71,10 @@ class Outcome:
         Returns:
             The Axes that was drawn on, or for a whole figure a list of them.
         """
-        from symprobe.report.render import plot
+        from symprobe.report.plots import plot
+        from symprobe.report.render import page_of
 
-        return plot(self, name, ax)
+        return plot(page_of(self), name, ax)
 
     def save(self, folder: str | Path) -> Path:
         """Write the tables, figures and report, unless the folder holds something else.

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-from symprobe.report.maps import task_sections
 from symprobe.report.page import Page, Section
 from symprobe.runs.outcome import Outcome
 from symprobe.support.errors import listing
@@ -36,7 +35,7 @@ def page(outcome: Outcome) -> Page:
         f"The symmetries of {facts['task']}",
         [_answer(facts, is_exact=not (chance or reward))],
         [
-            *task_sections(outcome.arrays, facts["actions"]),
+            *_picture(outcome),
             Section(
                 "Classes",
                 f"Each non-terminal state's class, optimal value and optimal actions.{terminal}",
@@ -55,6 +54,14 @@ def page(outcome: Outcome) -> Page:
         details=details,
         terms=["equivalent states", "class"],
     )
+
+
+def _picture(outcome: Outcome) -> list[Section]:
+    if not outcome.arrays:  # a task too large to draw is spared the loading of matplotlib
+        return []
+    from symprobe.report.maps import task_sections
+
+    return task_sections(outcome.arrays, outcome.facts["actions"])
 
 
 def _answer(facts: Mapping[str, Any], is_exact: bool) -> str:

@@ -56,7 +56,7 @@ def _course(rows: pd.DataFrame) -> Chart:
         for column, name in COMPETENCE.items():
             if column in own and own[column].notna().any():
                 plots.append(Plot(f"{label}: {name}", partial(_competence, own, column)))
-    return Chart("course", plots, (1.9, 1.5), columns=4, share_y=True)
+    return Chart("course", plots, (1.7, 1.3), columns=4, share_y=True)
 
 
 def _shade(layer: str, layers: list[str]) -> str:

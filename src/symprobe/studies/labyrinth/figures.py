@@ -48,7 +48,7 @@ def _effects(rows: pd.DataFrame, axes: Axes) -> None:
     axes.vlines(range(len(rows)), rows.low, rows.high, color=ink())
     for x, row in enumerate(rows.itertuples()):
         axes.text(x, np.nanmax([row.high, 0]), f"{_caption(row)}\n", ha="center", size="small")
-    axes.margins(y=0.2)
+    axes.margins(y=0.25)
 
 
 def _bars(axes: Axes, rows: pd.DataFrame, column: str) -> None:
