@@ -10,7 +10,7 @@ from symprobe.analysis.neighbours import ROUNDING
 from symprobe.support.types import Bools, Floats, Ints
 
 ALL_PAIRS_UP_TO = 512  # states
-SAMPLED_PAIRS = 300
+SAMPLED_PAIRS = 200
 DISTANCES_AT_ONCE = 10_000_000
 
 

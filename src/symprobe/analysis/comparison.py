@@ -19,7 +19,7 @@ from symprobe.analysis.uncertainty import Tally
 from symprobe.settings.analysis import AnalysisSettings
 from symprobe.support.types import Array, Floats, Ints
 
-KEPT_BYTES = 300e6  # of designs. Further ones are made anew for each representation.
+KEPT_BYTES = 250e6  # of designs. Further ones are made anew for each representation.
 LEADING_PANELS = 5  # those that stand for all in what is a word, such as the form
 LAYERS_AT_ONCE = 8
 

@@ -92,7 +92,15 @@ class Design:
         if terrain.strata.any():
             self._by_value = self._stratified(terrain.strata[rows])
         self._shared_fit = cache(Fit)
-        self.tests = {relation.name: self._test(relation) for relation in tested}
+        fits = [self._controlled(relation) for relation in tested]
+        contrasts = [
+            fit.contrast(self._target(r.name)) for r, fit in zip(tested, fits, strict=True)
+        ]
+        left = self._regressors.combine(np.array(contrasts))
+        self.tests = {
+            relation.name: self._test(relation, fit, own)
+            for relation, fit, own in zip(tested, fits, left, strict=True)
+        }
 
     @property
     def nbytes(self) -> int:
@@ -197,26 +205,36 @@ class Design:
             groups[rival.name] = groups.get(rival.name, []) + columns
         return groups
 
-    def _test(self, relation: Relation) -> Test:
-        groups = self._controls(relation)
-        model = self._plain if relation.is_value else self._by_value
-        (target,) = self._labellings[relation.name]["indicator"]
+    def _target(self, relation: str) -> int:
+        (indicator,) = self._labellings[relation]["indicator"]
+        return indicator
 
-        columns = [column for group in groups.values() for column in group]
-        fit = Fit(model, columns)
-        if levels := self._regressors.level_columns:
-            finer = Fit(model, columns + levels)
-            affordable = 2 * finer.rank < len(self.pairs)
-            kept = finer.unexplained(target) >= LEAST_KEPT_BY_DISPLACEMENT * fit.unexplained(target)
-            if affordable and kept:
-                fit, columns = finer, columns + levels
-        unexplained = model.fixed.remove(self._regressors.combine(fit.contrast(target)[None])[0])
+    def _controlled(self, relation: Relation) -> Fit:
+        """The regression on all of a relation's controls."""
+        model, target = (
+            self._plain if relation.is_value else self._by_value,
+            self._target(relation.name),
+        )
+        fit = Fit(
+            model, [column for group in self._controls(relation).values() for column in group]
+        )
+        if not (levels := self._regressors.level_columns):
+            return fit
+        finer = fit.extended(levels)
+        affordable = 2 * finer.rank < len(self.pairs)
+        kept = finer.unexplained(target) >= LEAST_KEPT_BY_DISPLACEMENT * fit.unexplained(target)
+        return finer if affordable and kept else fit
+
+    def _test(self, relation: Relation, fit: Fit, left: Floats) -> Test:
+        """`left` is (pairs,): the indicator less its fit on the controls."""
+        groups, model, target = self._controls(relation), fit.model, self._target(relation.name)
+        unexplained = model.fixed.remove(left)
         information = float(unexplained @ unexplained)
         spread = float(self.related[relation.name].var()) * len(self.pairs)
 
-        whole = Fit(model, columns + self._own_columns(relation.name))
+        whole = fit.extended(self._own_columns(relation.name))
         if len(self.pairs) - whole.rank < MIN_RESIDUAL_DEGREES:
-            whole = Fit(model, [*columns, target])
+            whole = fit.extended([target])
         spare = len(self.pairs) - whole.rank
         if not spread or information < MIN_LEFTOVER * spread or spare < MIN_RESIDUAL_DEGREES:
             return Test(tuple(groups), spread, information, whole)

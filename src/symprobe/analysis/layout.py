@@ -12,6 +12,7 @@ from symprobe.support.types import Bools, Floats, Ints
 MAX_PIXELS = 4_200_000
 EXACT_LEVELS, THINNED_LEVELS = 300, 40
 WIDENING = np.unique(np.ceil(1.5 ** np.arange(40)))  # exact up to three steps, then half more each
+THINNED_WIDENING = np.concatenate([[1, 2, 3], 4 * 2.5 ** np.arange(20)])
 SLICES = 8
 RAYS, RAY_PIXELS = 16, 128
 RAY_BATCH = 256
@@ -113,16 +114,16 @@ def displacement_levels(
 
     counts = [np.bincount(which[pairs], minlength=len(exact)) for pairs in related]
     shares = np.max([count / count.sum() for count in counts], axis=0)
-    candidates, most = np.arange(len(exact)), EXACT_LEVELS
+    candidates, most, edges = np.arange(len(exact)), EXACT_LEVELS, WIDENING
     if thinned:
-        finest, most = min(counts, key=np.sum), THINNED_LEVELS
+        finest, most, edges = min(counts, key=np.sum), THINNED_LEVELS, THINNED_WIDENING
         candidates = np.flatnonzero((finest > 0) & (np.bincount(which) > 2 * finest))
     own = candidates[np.argsort(-shares[candidates], kind="stable")[:most]]
     y, x = np.divmod(exact, 2 * reach + 1)
-    bins = (_widening(x - reach) * len(WIDENING) + _widening(y)) * (EXACT_LEVELS + 1)
+    bins = (_bins(x - reach, edges) * len(edges) + _bins(y, edges)) * (most + 1)
     bins[own] += 1 + np.arange(len(own))
     return np.asarray(np.unique(bins, return_inverse=True)[1][which])
 
 
-def _widening(steps: Ints) -> Ints:
-    return np.asarray(np.sign(steps) * np.searchsorted(WIDENING, np.abs(steps), side="right"))
+def _bins(steps: Ints, edges: Floats) -> Ints:
+    return np.asarray(np.sign(steps) * np.searchsorted(edges, np.abs(steps), side="right"))

@@ -1,5 +1,6 @@
 """Least squares over all pairs of states, done on the regressors' Gram matrix."""
 
+import copy
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from symprobe.analysis.pairs import FixedEffects, Pairs, indicators
 from symprobe.support.types import Array, Floats, Ints
 
 COLLINEAR = 1e-9  # controls overlap freely
-TRANSPOSED_AT_ONCE = 2_048  # pairs; they then stay in the processor's cache
+TRANSPOSED_AT_ONCE = 1_000  # pairs. They stay in the processor's cache, unless it is a power of 2.
 
 
 class Regressors:
@@ -85,20 +86,39 @@ class Stratified:
 
 
 class Fit:
-    """The regression on some of a model's columns."""
+    """The regression on some of a model's columns, less those that the others already span."""
 
     def __init__(self, model: Stratified, columns: Sequence[int]) -> None:
         self.model = model
-        chosen = np.array(columns, dtype=np.int64)
-        self._kept, self._factor = chosen, np.empty((0, 0))
-        if len(chosen):
-            sizes = model.sizes[chosen]
-            scaled = model.gram[chosen][:, chosen] / np.outer(sizes, sizes)
-            factor, pivots, rank, _ = lapack.dpstrf(scaled, tol=COLLINEAR)
-            rank = rank if scaled.diagonal().max() > COLLINEAR else 0  # LAPACK skips the first test
-            self._kept = chosen[pivots[:rank] - 1]
-            self._factor = np.asfortranarray(factor[:rank, :rank])
-        self.rank = len(self._kept) + model.fixed.rank
+        self._kept, self._factor = np.empty(0, np.int64), np.empty((0, 0), order="F")
+        self._add(np.array(columns, dtype=np.int64))
+
+    @property
+    def rank(self) -> int:
+        return len(self._kept) + self.model.fixed.rank
+
+    def extended(self, columns: Sequence[int]) -> "Fit":
+        """With these too. Only their part of the Cholesky factor is computed."""
+        fit = copy.copy(self)
+        fit._add(np.array(columns, dtype=np.int64))
+        return fit
+
+    def _add(self, columns: Ints) -> None:
+        if not len(columns):
+            return
+        sizes, old = self.model.sizes, len(self._kept)
+        rows = self.model.gram[columns] / sizes[columns, None]
+        shared = (rows[:, self._kept] / sizes[self._kept]).T
+        if old:
+            shared, _ = lapack.dtrtrs(self._factor, shared, trans=1)
+        rest = rows[:, columns] / sizes[columns] - shared.T @ shared
+        if rest.diagonal().max() <= COLLINEAR:  # LAPACK skips this first test
+            return
+        corner, pivots, rank, _ = lapack.dpstrf(rest, tol=COLLINEAR)
+        chosen, factor = pivots[:rank] - 1, np.zeros((old + rank, old + rank), order="F")
+        factor[:old, :old], factor[:old, old:] = self._factor, shared[:, chosen]
+        factor[old:, old:] = corner[:rank, :rank]
+        self._kept, self._factor = np.concatenate([self._kept, columns[chosen]]), factor
 
     def coefficients(self, products: Floats) -> Floats:
         """(regressors, k), from `Moments.products`."""
