@@ -63,11 +63,11 @@ class Sitting:
         described: list[Measurement] = []
         for name, activations in self._found.layers.items():
             geometry = self._join.geometry(activations)
-            layer = Layer(self._joins, activations, geometry)
-            quiet, quiet_layer, loud_rows, loud_share = self._without_loud(name, geometry, layer)
+            quiet, rest, loud_rows, loud_share = self._without_loud(activations, geometry)
+            quiet_layer = Layer(self._joins, rest, quiet)
             self._nulls[name] = self._surrogates(name)
             if geometry.n_units:
-                layers[name, False] = layer
+                layers[name, False] = Layer(self._joins, activations, geometry)
             if loud_share > DOMINATED and not len(loud_rows):
                 layers[name, True] = quiet_layer
             forms = {r: self._bench.forms[r](quiet, quiet_layer, loud_rows) for r in relations}
@@ -90,8 +90,22 @@ class Sitting:
 
     def glance(self, activations: Array, measures: Sequence[Measure] = ()) -> dict[str, Scores]:
         """By relation, a layer's measures and its effect, without intervals, forms or verdicts."""
-        scores: dict[str, Scores] = {name: {} for name in self._comparison.relations}
         geometry = self._join.geometry(activations)
+        return self._glance(activations, geometry, measures)
+
+    def screen(self, name: str) -> tuple[dict[str, Scores], list[str]]:
+        """A glance at a layer, and the relations whose states coincide in it."""
+        activations = self._found.layers[name]
+        geometry = self._join.geometry(activations)
+        quiet, _, loud_rows, _ = self._without_loud(activations, geometry)
+        forms = self._bench.forms
+        coinciding = [relation for relation in forms if forms[relation].coincide(quiet, loud_rows)]
+        return self._glance(activations, geometry), coinciding
+
+    def _glance(
+        self, activations: Array, geometry: Geometry, measures: Sequence[Measure] = ()
+    ) -> dict[str, Scores]:
+        scores: dict[str, Scores] = {name: {} for name in self._comparison.relations}
         if geometry.n_units == 0:
             return scores
         layer = Layer(self._joins, activations, geometry)
@@ -110,14 +124,6 @@ class Sitting:
                 own["rigidity"] = self._bench.forms[name].rigidity(layer)
         return scores
 
-    def coinciding(self, name: str) -> list[str]:
-        """The relations whose states coincide in a layer, as they must for most forms."""
-        activations = self._found.layers[name]
-        geometry = self._join.geometry(activations)
-        layer = Layer(self._joins, activations, geometry)
-        quiet, _, loud_rows, _ = self._without_loud(name, geometry, layer)
-        return [r for r, forms in self._bench.forms.items() if forms.coincide(quiet, loud_rows)]
-
     def _describe(
         self, name: str, geometry: Geometry, forms: Mapping[str, Form], loud_share: float
     ) -> Iterator[Measurement]:
@@ -134,7 +140,7 @@ class Sitting:
             "ceiling": float(cosines.mean()) if len(cosines) else np.nan,
         }
         untrained = self._untrained() if varies else {}
-        trained = self.glance(activations) if untrained else {}
+        trained = self._glance(activations, geometry) if untrained else {}
         for relation in map(bench.analysed.relation, forms):
             form = forms[relation.name] if has_shape else Form()
             is_learned = None
@@ -173,17 +179,15 @@ class Sitting:
         return found
 
     def _without_loud(
-        self, name: str, geometry: Geometry, layer: Layer
-    ) -> tuple[Geometry, Layer, Ints, float]:
+        self, activations: Array, geometry: Geometry
+    ) -> tuple[Geometry, Array, Ints, float]:
         """The layer less its loud units, its loud states, and the most variance either holds."""
         columns, unit_share = loud_units(geometry)
         if len(columns):
-            activations = self._found.layers[name]
-            rest = np.delete(activations.reshape(len(activations), -1), columns, axis=1)
-            geometry = self._join.geometry(rest)
-            layer = Layer(self._joins, rest, geometry)
+            activations = np.delete(activations.reshape(len(activations), -1), columns, axis=1)
+            geometry = self._join.geometry(activations)
         rows, state_share = loud_states(geometry)
-        return geometry, layer, rows, max(unit_share, state_share)
+        return geometry, activations, rows, max(unit_share, state_share)
 
     def _surrogates(self, name: str) -> tuple[list[Scores], list[float]]:
         """The unscaled effects and the ceiling of each null version of a layer."""

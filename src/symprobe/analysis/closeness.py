@@ -5,11 +5,10 @@ from functools import cached_property
 import numpy as np
 
 from symprobe.analysis.classes import Classes
-from symprobe.analysis.geometry import Geometry
+from symprobe.analysis.geometry import FEW_STATES, Geometry
 from symprobe.analysis.neighbours import ROUNDING
 from symprobe.support.types import Bools, Floats, Ints
 
-ALL_PAIRS_UP_TO = 512  # states
 SAMPLED_PAIRS = 200
 DISTANCES_AT_ONCE = 10_000_000
 
@@ -57,7 +56,7 @@ class Closeness:
     def _pairs(self) -> tuple[Ints, Ints, Ints]:
         """The distinct first states of the pairs; for each pair, which of them, and its second."""
         count = self._classes.ordered_pairs
-        if len(self._classes.of) <= ALL_PAIRS_UP_TO or count <= SAMPLED_PAIRS:
+        if len(self._classes.of) <= FEW_STATES or count <= SAMPLED_PAIRS:
             numbers = np.arange(count)
         else:
             numbers = np.random.default_rng(0).integers(count, size=SAMPLED_PAIRS)

@@ -21,7 +21,7 @@ from symprobe.support.types import Array, Floats, Ints
 
 KEPT_BYTES = 250e6  # of designs. Further ones are made anew for each representation.
 LEADING_PANELS = 5  # those that stand for all in what is a word, such as the form
-LAYERS_AT_ONCE = 8
+LAYERS_AT_ONCE = 12
 
 Name = TypeVar("Name", bound=Hashable)
 

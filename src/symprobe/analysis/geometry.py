@@ -1,5 +1,6 @@
 """A layer's activations, as the inner products between states."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +13,8 @@ from symprobe.support.types import Array, Bools, Floats, Ints
 # A unit that varies by less than this share of its size shows float32 rounding, not a signal.
 CONSTANT_TOLERANCE = 5e-7
 SPARSE_DENSITY = 0.05
+NUMBERS_AT_ONCE = 1_000_000
+FEW_STATES = 512  # all their inner products cost little
 NO_DIRECTION = 1e-6  # the length below which a state sits at the mean
 
 
@@ -45,7 +48,7 @@ class Geometry:
     @cached_property
     def gram(self) -> Floats:
         """(states, states). The inner products."""
-        return double_centred(_dense(self._shifted @ self._shifted.T)) / self.scale
+        return self._centred(self._shifted @ self._shifted.T, slice(None), slice(None))
 
     @cached_property
     def squares(self) -> Floats:
@@ -78,13 +81,9 @@ class Geometry:
 
     def products(self, rows: Ints, columns: Ints | slice = slice(None)) -> Floats:
         """A block of `gram`."""
-        if "gram" in vars(self):
+        if len(self) <= FEW_STATES:
             return np.asarray(self.gram[rows][:, columns])
-        block = _dense(self._shifted[rows] @ self._shifted[columns].T)
-        block -= self._along_mean[columns]
-        block -= self._along_mean[rows, None] - self._mean @ self._mean
-        block /= self.scale
-        return block
+        return self._centred(self._shifted[rows] @ self._shifted[columns].T, rows, columns)
 
     def pair_sum(self, classes: Classes, weights: Floats) -> float:
         """Σ w_i·w_j·gram_ij over the ordered pairs of different states in one class."""
@@ -97,6 +96,13 @@ class Geometry:
         """Each unit's part of Σ_{i<j} w_ij·gram_ij, for symmetric weights whose rows sum to 0."""
         return quadratic_forms(self._shifted / np.sqrt(self.scale), weights)
 
+    def _centred(self, products: Any, rows: Ints | slice, columns: Ints | slice) -> Floats:
+        block = _dense(products)
+        block -= self._along_mean[columns]
+        block -= self._along_mean[rows, None] - self._mean @ self._mean
+        block /= self.scale
+        return block
+
 
 def double_centred(gram: Floats) -> Floats:
     """The inner products of the same vectors after subtracting their mean."""
@@ -106,7 +112,17 @@ def double_centred(gram: Floats) -> Floats:
 
 def group_means(rows: Array, group: Ints) -> Floats:
     members = sparse.csr_array((np.ones(len(group)), (group, np.arange(len(group)))))
-    return np.asarray(members @ rows.astype(np.float64) / np.bincount(group)[:, None])
+    sums = np.empty((members.shape[0], rows.shape[1]))
+    for units in unit_blocks(rows):
+        sums[:, units] = members @ np.ascontiguousarray(rows[:, units], np.float64)
+    sums /= np.bincount(group)[:, None]
+    return sums
+
+
+def unit_blocks(rows: Array) -> Iterator[slice]:
+    """Columns of (rows, units), so few at a time that a copy of them is small."""
+    width = max(NUMBERS_AT_ONCE // len(rows), 16)
+    return (slice(start, start + width) for start in range(0, rows.shape[1], width))
 
 
 def squared_rows(matrix: Any) -> Floats:

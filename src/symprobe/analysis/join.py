@@ -57,7 +57,7 @@ class Join:
 
     def geometry(self, layer: Array, scale: float | None = None) -> Geometry:
         all_in_order = self._in_order and len(layer) == len(self._rows)
-        rows = layer if all_in_order else layer[self._rows]
+        rows = layer if all_in_order else layer[self._taken]
         if self._repeats is None:
             return Geometry(rows, scale)
         return repeated_geometry(rows, self._repeats, scale)
@@ -83,11 +83,14 @@ class Join:
         """`rows` holds those of each state in turn, and `counts` how many each has."""
         self.states, self._rows, self._counts = states, rows, counts
         self._starts = counts.cumsum() - counts
-        self._in_order = np.array_equal(rows, np.arange(len(rows)))
-        self._repeats = None
+        self._taken, self._repeats = rows, None
         if len(rows) > len(states):
-            trials = None if self._trials is None else [self._trials[row] for row in rows]
-            self._repeats = Repeats(np.repeat(np.arange(len(states)), counts), trials)
+            # Repeats take rows in any order. That of the layer spares a copy of it.
+            order = np.argsort(rows)
+            self._taken, state = rows[order], np.repeat(np.arange(len(states)), counts)[order]
+            trials = None if self._trials is None else [self._trials[row] for row in self._taken]
+            self._repeats = Repeats(state, trials)
+        self._in_order = np.array_equal(self._taken, np.arange(len(rows)))
 
 
 def sample_states(space: StateSpace, states: Ints, count: int, seed: int) -> Ints:

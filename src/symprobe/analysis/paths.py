@@ -7,10 +7,11 @@ from scipy import sparse
 from scipy.linalg import eigh
 from scipy.sparse.csgraph import dijkstra, laplacian
 
+from symprobe.analysis.geometry import FEW_STATES
 from symprobe.analysis.space import StateSpace
 from symprobe.support.types import Floats, Ints
 
-MOST_LANDMARKS, SAMPLED_LANDMARKS = 512, 256
+SAMPLED_LANDMARKS = 256
 SMALL_SEARCH = 2_000_000  # states × nodes, up to which compiling a search would not pay
 NODE_VISITS = 200_000_000  # that the searches from all states may make together
 LEAST_SEARCHED = 512
@@ -20,7 +21,7 @@ SMOOTHING_STEPS = 20
 
 def landmarks_of(count: int) -> Ints:
     """The states that fields are centred on: all of them, or a fixed sample."""
-    if count <= MOST_LANDMARKS:
+    if count <= FEW_STATES:
         return np.arange(count)
     return np.sort(np.random.default_rng(0).choice(count, SAMPLED_LANDMARKS, replace=False))
 

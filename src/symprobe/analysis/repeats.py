@@ -16,6 +16,7 @@ from symprobe.analysis.geometry import (
     group_means,
     quadratic_forms,
     squared_rows,
+    unit_blocks,
 )
 from symprobe.analysis.relation import encode_labels
 from symprobe.support.types import Array, Bools, Floats, Ints
@@ -27,7 +28,8 @@ class Repeats:
     """Which rows are visits to which state, in which trial. One serves every layer.
 
     Attributes:
-        visit: (rows,). The rows of one state in one trial are averaged into one visit.
+        visit: (rows,). The rows of one state in one trial are averaged into one visit. None if
+            the rows are the visits already.
         state, trial: (visits,).
         visits: (states,). How many each has.
     """
@@ -35,7 +37,8 @@ class Repeats:
     def __init__(self, state: Ints, trials: Sequence[str] | None) -> None:
         trial = np.arange(len(state)) if trials is None else encode_labels(trials)
         count = int(state.max()) + 1
-        visits, self.visit = np.unique(trial * count + state, return_inverse=True)
+        visits, visit = np.unique(trial * count + state, return_inverse=True)
+        self.visit = None if np.array_equal(visit, np.arange(len(state))) else visit
         self.trial, self.state = np.divmod(visits, count)
         self.visits = np.bincount(self.state).astype(float)
 
@@ -73,11 +76,23 @@ class RepeatedGeometry(Geometry):
     """Its `norms` and `vectors` are those of each state's mean over the visits."""
 
     def __init__(self, activations: Array, repeats: Repeats, scale: float | None = None) -> None:
-        rows = group_means(activations.reshape(len(activations), -1), repeats.visit)
-        super().__init__(group_means(rows, repeats.state), scale)
-        self._repeats = repeats
-        self._rows = (rows - self.activations.mean(axis=0))[:, self.varies] / np.sqrt(self.scale)
-        self._own_products = np.bincount(repeats.state, squared_rows(self._rows))
+        visits = activations.reshape(len(activations), -1)
+        if repeats.visit is not None:
+            visits = group_means(visits, repeats.visit)
+        super().__init__(group_means(visits, repeats.state), scale)
+        self._repeats, self._visits, self._centre = repeats, visits, self.activations.mean(axis=0)
+        squares = sum(
+            squared_rows((visits[:, units] - self._centre[units]) * self.varies[units])
+            for units in unit_blocks(visits)
+        )
+        self._own_products = np.bincount(repeats.state, squares) / self.scale
+
+    @cached_property
+    def _rows(self) -> Floats:
+        """(visits, units that vary), centred and scaled. Only trials of several states need it."""
+        rows = self._visits.compress(self.varies, axis=1) - self._centre[self.varies]
+        rows /= np.sqrt(self.scale)
+        return np.asarray(rows)
 
     @cached_property
     def gram(self) -> Floats:

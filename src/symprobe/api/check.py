@@ -2,7 +2,6 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Mapping
-from functools import cache, partial
 from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
@@ -31,7 +30,9 @@ if TYPE_CHECKING:
 MAX_STATES = 1_000
 EFFECTS = (0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.8)
 ENOUGH_POWER = 0.8
-MAX_CANDIDATES, FINALISTS, SUGGESTIONS = 400, 8, 3
+SUGGESTIONS = 3
+# Goals are tried until their tasks come to this many states: at a glance, and with all controls.
+CANDIDATE_STATES, FINALIST_STATES = 80_000, 3_000
 
 
 @takes(CheckSettings())
@@ -83,9 +84,15 @@ def check(
 
 def _power(simulation: Simulation, relation: str) -> dict[str, object]:
     outline = simulation.bench.comparison.outlines[relation]
-    power = cache(partial(simulation.power, relation))
+    reference = simulation.power(relation, REFERENCE_EFFECT)
+
+    def is_detected(effect: float) -> bool:
+        if effect == REFERENCE_EFFECT:
+            return reference >= ENOUGH_POWER
+        return simulation.power(relation, effect, ENOUGH_POWER) >= ENOUGH_POWER
+
     # Power grows with the effect, so a bisection finds the first that has enough.
-    enough = bisect_left(EFFECTS, True, key=lambda effect: power(effect) >= ENOUGH_POWER)
+    enough = bisect_left(EFFECTS, True, key=is_detected)
     return {
         "relation": relation,
         "pairs": simulation.bench.related.count(relation),
@@ -93,7 +100,7 @@ def _power(simulation: Simulation, relation: str) -> dict[str, object]:
         "identifiable": outline.identifiable,
         "detectable": EFFECTS[enough] if enough < len(EFFECTS) else np.nan,
         "controls": "|".join(outline.controls),
-        "power": power(REFERENCE_EFFECT),
+        "power": reference,
         "cannot_tell": "|".join(simulation.bench.forms[relation].mimics),
     }
 
@@ -102,12 +109,14 @@ def _better_goals(
     variants: Mapping[str, Callable[[], StateSpace]], current: float, seed: int
 ) -> pd.DataFrame:
     """Rank goals by what value alone leaves of `mdp`, then give the best the full controls."""
-    candidates = np.random.default_rng(seed).permutation(list(variants))[:MAX_CANDIDATES]
+    candidates = np.random.default_rng(seed).permutation(list(variants))[
+        : CANDIDATE_STATES // len(variants)
+    ]
 
     spaces = {goal: variants[goal]() for goal in candidates.tolist()}
     finalists = sorted(spaces, key=lambda goal: _beyond_value(spaces[goal]), reverse=True)
     settings, rows = AnalysisSettings(relations=("mdp",), seed=seed), []
-    for goal in finalists[:FINALISTS]:
+    for goal in finalists[: min(FINALIST_STATES // len(variants), 3 * SUGGESTIONS)]:
         leftover = Comparison(spaces[goal], settings).outlines["mdp"].leftover
         rows.append((goal, count_pairs(spaces[goal].relations["mdp"]), leftover))
     goals = pd.DataFrame(rows, columns=["goal", "pairs", "leftover"]).astype({"leftover": float})

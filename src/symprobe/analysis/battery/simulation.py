@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ from scipy.special import ndtri
 
 from symprobe.analysis.battery.codes import Code, backgrounds, decoys, planted_code
 from symprobe.analysis.bench import Bench, Sitting
+from symprobe.analysis.comparison import LAYERS_AT_ONCE
 from symprobe.analysis.estimate import MISFIT, SMALLEST_EFFECT
 from symprobe.analysis.join import Join
 from symprobe.analysis.measurement import Key, Measurement
@@ -21,8 +22,10 @@ from symprobe.analysis.verdicts import ALPHA, judge
 from symprobe.settings.analysis import AnalysisSettings
 from symprobe.support.types import Floats
 
-LAYERS_AT_ONCE = 16
 RATES = ["similarity", "effect", "found", "invariant", "coarser", "told_apart", "covered"]
+
+Replicates: TypeAlias = Mapping[str, Floats]
+"""One draw: a (states, units) layer for each replicate, under a name of its own."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,62 +65,80 @@ class Simulation:
                 rows.append((code.name, name, mark, code.reason, *means))
         return pd.DataFrame(rows, columns=["decoy", "relation", "mark", "reason", *RATES])
 
-    def power(self, relation: str, effect: float) -> float:
-        """How often a planted effect is found, in the background that hides it best."""
-        tested = self.space.relation(relation)
+    def power(self, relation: str, effect: float, enough: float = 0.0) -> float:
+        """How often a planted effect is found, in the background that hides it best.
+
+        Once that is known to be less than `enough`, no further background is tried.
+        """
+        tested, least = self.space.relation(relation), 1.0
         if not self.bench.comparison.outlines[relation].identifiable or tested.points is not None:
             return np.nan
-        codes = [planted_code(tested, effect, code) for code in backgrounds(self.decoys, tested)]
-        return min(
-            float(
-                np.mean([row["found"] for row in self._draws(code) if row["relation"] == relation])
+        for background in reversed(backgrounds(self.decoys, tested)):
+            least = min(
+                least, self._found_share(planted_code(tested, effect, background), relation)
             )
-            for code in codes
-        )
+            if least < enough:
+                break
+        return least
+
+    def _found_share(self, code: Code, relation: str) -> float:
+        """The other relations count for the correction as if none of them passed."""
+        rows = [
+            row
+            for draws in self._batches(code)
+            for row in self._judged(draws, [[relation]] * len(draws))
+        ]
+        return float(np.mean([row["found"] for row in rows]))
 
     def _draws(self, code: Code) -> Iterator[dict[str, Any]]:
+        for draws in self._batches(code):
+            in_doubt = []
+            for draw in draws:
+                settled = {} if self.thorough else dict(self._settled(draw))
+                yield from settled.values()
+                in_doubt.append([r for r in self.bench.comparison.relations if r not in settled])
+            yield from self._judged(draws, in_doubt)
+
+    def _batches(self, code: Code) -> Iterator[list[Replicates]]:
         """Several draws are measured together, as the layers of one representation."""
         rng = np.random.default_rng(self.settings.seed)
-        batch = max(LAYERS_AT_ONCE // self.replicates, 1)
-        for start in range(0, self.draws, batch):
-            draws = [
+        size = max(LAYERS_AT_ONCE // self.replicates, 1)
+        for start in range(0, self.draws, size):
+            yield [
                 {f"{draw}/{one}": code.draw(rng, self.units) for one in range(self.replicates)}
-                for draw in range(start, min(start + batch, self.draws))
+                for draw in range(start, min(start + size, self.draws))
             ]
-            yield from self._judged(draws)
 
-    def _judged(self, draws: Sequence[Mapping[str, Floats]]) -> Iterator[dict[str, Any]]:
-        relations = self.bench.comparison.relations
-        in_doubt = {}
-        for index, draw in enumerate(draws):
-            settled = [] if self.thorough else list(self._settled(draw))
-            yield from settled
-            in_doubt[index] = [r for r in relations if all(r != row["relation"] for row in settled)]
-        layers = {k: v for index, own in in_doubt.items() if own for k, v in draws[index].items()}
-        if not layers:
+    def _judged(
+        self, draws: Sequence[Replicates], relations: Sequence[Sequence[str]]
+    ) -> Iterator[dict[str, Any]]:
+        """Each draw, for its own list of relations."""
+        asked = [(draw, own) for draw, own in zip(draws, relations, strict=True) if own]
+        if not asked:
             return
-        wanted = [r for r in relations if any(r in own for own in in_doubt.values())]
-        measured = self._sitting(layers).measure(wanted)
-        for index, own in in_doubt.items():
-            replicates = [{("", r): measured[name, r] for r in own} for name in draws[index]]
-            yield from self._verdicts(replicates, [r for r in relations if r not in own])
+        sitting = self._sitting({name: draw[name] for draw, _ in asked for name in draw})
+        measured = sitting.measure(list(dict.fromkeys(r for _, own in asked for r in own)))
+        for draw, own in asked:
+            others = [r for r in self.bench.comparison.relations if r not in own]
+            replicates = [{("", r): measured[name, r] for r in own} for name in draw]
+            yield from self._verdicts(replicates, others)
 
-    def _settled(self, draw: Mapping[str, Floats]) -> Iterator[dict[str, Any]]:
+    def _settled(self, draw: Replicates) -> Iterator[tuple[str, dict[str, Any]]]:
         """The relations whose effect is too small for any interval, and whose states lie apart."""
         sitting = self._sitting(draw)
-        glances = [sitting.glance(layer) for layer in draw.values()]
-        coinciding = {relation for name in draw for relation in sitting.coinciding(name)}
+        glances, coinciding = zip(*map(sitting.screen, draw), strict=True)
         misfit = 0.0 if self.settings.conditions else MISFIT
         least = SMALLEST_EFFECT + ndtri(1 - ALPHA / 2) * misfit
         for relation in self.bench.comparison.relations:
             scores = [glance[relation] for glance in glances]
-            if relation in coinciding or any("similarity" not in own for own in scores):
+            may_have_form = any(relation in own for own in coinciding)
+            if may_have_form or any("similarity" not in own for own in scores):
                 continue
             effect = float(np.mean([own.get("effect", np.nan) for own in scores]))
             if not effect > least:
                 similarity = float(np.mean([own["similarity"] for own in scores]))
-                negative = dict.fromkeys(("found", "invariant", "coarser"), False)
-                yield {"relation": relation, "similarity": similarity, "effect": effect, **negative}
+                row = {"relation": relation, "similarity": similarity, "effect": effect}
+                yield relation, row | dict.fromkeys(("found", "invariant", "coarser"), False)
 
     def _verdicts(
         self, replicates: Sequence[dict[Key, Measurement]], settled: Sequence[str]
