@@ -1,0 +1,148 @@
+"""Many states: sums over classes are exact, and panels agree with the test of all pairs."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.sparse.csgraph import laplacian, shortest_path
+from scipy.spatial.distance import pdist, squareform
+
+import symprobe
+from symprobe.analysis import paths
+from symprobe.analysis.battery import draws
+from symprobe.analysis.battery.codes import NOISE, decoys, planted_code
+from symprobe.analysis.battery.simulation import Simulation
+from symprobe.analysis.classes import Classes
+from symprobe.analysis.geometry import Geometry
+from symprobe.analysis.panels import deal
+from symprobe.analysis.repeats import LargeRepeatedGeometry, RepeatedGeometry, Repeats
+from symprobe.analysis.terrain import strata
+from symprobe.settings.analysis import AnalysisSettings
+from symprobe.tasks.finite.builtin import room_map
+from symprobe.tasks.finite.tree import tree_task
+
+RNG = np.random.default_rng
+
+
+@pytest.fixture(scope="module")
+def room():
+    return symprobe.load_task(room_map(23))
+
+
+def mirrored_grid(side):
+    y, x = np.indices((side, side)).reshape(2, -1)
+    mirror = np.minimum(x, side - 1 - x) * side + y
+    return pd.DataFrame({"state": range(side**2), "x": x, "y": y, "mirror": mirror})
+
+
+def test_every_state_is_in_one_panel_with_its_class_and_some_neighbours():
+    space = symprobe.load_task(room_map(61)).space
+    panels = deal(space, strata(space), 200, seed=0)
+    assert np.array_equal(np.sort(np.concatenate(panels)), np.arange(len(space.states)))
+    assert 100 < min(map(len, panels)) <= max(map(len, panels)) < 300
+    panel = pd.Series(np.repeat(range(len(panels)), list(map(len, panels))), np.concatenate(panels))
+    assert panel.sort_index().groupby(space.relations["mdp"]).nunique().max() == 1
+    with_neighbour = [(squareform(pdist(space.place[rows])) == 1).any(axis=1) for rows in panels]
+    assert np.concatenate(with_neighbour).mean() > 0.8  # by chance, a fifth
+
+
+def test_what_describes_a_layer_is_that_of_all_pairs(room):
+    labels = room.space.relations["policy"]
+    code = draws.label_code(labels, RNG(0), 12) + RNG(1).normal(size=(len(labels), 12)) + 5
+    found = symprobe.probe(code, task=room, relations=["policy"]).summary.iloc[0]
+    same = pdist(labels[:, None]) == 0
+    cosines, squared = 1 - pdist(code - code.mean(axis=0), "cosine"), pdist(code, "sqeuclidean")
+    means = pd.DataFrame(code).groupby(room.space.relations["value"]).transform("mean")
+    assert found.states == 528
+    assert found.similarity == pytest.approx(cosines[same].mean())
+    assert found.baseline == pytest.approx(cosines.mean())
+    assert found.coincidence == pytest.approx(1 - squared[same].mean() / squared[~same].mean())
+    assert found.between_values == pytest.approx(means.var(ddof=0).sum() / code.var(axis=0).sum())
+
+
+def test_a_sparse_layer_sums_as_a_dense_one_does():
+    layer = np.where(RNG(0).random((60, 400)) < 0.02, RNG(1).normal(size=(60, 400)), 0.0) + 3
+    labels, weights = RNG(2).integers(7, size=60), RNG(3).random(60)
+    centred = layer - layer.mean(axis=0)
+    gram = centred @ centred.T / (centred**2).sum(axis=1).mean()
+    related = squareform(pdist(labels[:, None]) == 0)
+    assert Geometry(layer).pair_sum(Classes(labels), weights) == pytest.approx(
+        weights @ (gram * related) @ weights
+    )
+    assert np.allclose(Geometry(layer).products(np.array([4, 9])), gram[[4, 9]])
+
+
+def test_panels_give_the_effects_and_verdicts_of_all_pairs(room):
+    blind, mdp = decoys(room.space), room.space.relation("mdp")
+    codes = [blind["place fields, width 3"], blind["value, broad tuning"], blind["grid cells"]]
+    codes.append(planted_code(mdp, 0.3, blind["value + place fields"]))
+    layers = {code.name: code.draw(RNG(0), 100) for code in codes}
+    layers["classes"] = draws.label_code(mdp.labels, RNG(0), 100)
+    dealt, whole = (
+        symprobe.probe(layers, task=room, relations=["mdp"], panel_size=size).summary
+        for size in (100, 1_000)
+    )
+    assert not np.allclose(dealt.effect, whole.effect)
+    assert np.allclose(dealt.effect, whole.effect, atol=0.03)
+    assert dealt.form.tolist() == whole.form.tolist()
+    assert whole.form.tolist() == ["none", "coarser", "none", "partial", "invariant"]
+    assert dealt.verdict.tolist() == whole.verdict.tolist()
+
+
+def test_classes_that_are_merged_across_panels_are_not_invariant():
+    states = mirrored_grid(36)
+    classes = np.unique(states.mirror, return_inverse=True)[1]
+    two_by_two = RNG(0).permutation(classes.max() + 1)[classes] // 2
+    layers = {
+        "merged": draws.label_code(two_by_two, RNG(1), 20),
+        "apart": draws.label_code(classes, RNG(1), 20),
+    }
+    found = symprobe.probe(layers, states=states, panel_size=100).summary
+    assert found.form.tolist() == ["coarser", "invariant"]
+    assert found.separation.tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("trials", ["one each", "one per pass"])
+def test_sums_over_many_repeated_states_are_those_of_their_gram_matrix(trials):
+    state, passes = np.tile(np.arange(40), 3), np.repeat(np.arange(3), 40)
+    rows = RNG(0).normal(size=(40, 30))[state] + RNG(1).normal(size=(120, 30))
+    rows += 2 * RNG(2).normal(size=(3, 30))[passes]
+    repeats = Repeats(state, None if trials == "one each" else list(map(str, passes)))
+    large, exact = LargeRepeatedGeometry(rows, repeats), RepeatedGeometry(rows, repeats)
+    classes, ones = Classes(np.arange(40) % 8), np.ones(40)
+    assert large.pair_sum(classes, ones) == pytest.approx(exact.pair_sum(classes, ones))
+    assert large.squares.mean() == pytest.approx(exact.squares.mean())
+
+
+@pytest.mark.parametrize("task", [lambda: symprobe.load_task(room_map(41)), lambda: tree_task(11)])
+def test_paths_and_modes_of_a_large_graph_are_near_the_exact_ones(task, monkeypatch):
+    space = task().space
+    rows = np.sort(RNG(0).permutation(len(space.states))[:200])
+    nodes, landmarks = space.graph_nodes, paths.landmarks_of(len(space.states))
+    exact = shortest_path(space.links, "D", False, unweighted=True, indices=nodes[rows])[:, nodes]
+    assert np.array_equal(paths.Paths(space, landmarks).between(rows), exact[:, rows])
+
+    monkeypatch.setattr(paths, "NODE_VISITS", 0)
+    monkeypatch.setattr(paths, "LEAST_SEARCHED", 100)
+    estimated, near = paths.Paths(space, landmarks).between(rows), exact[:, rows] <= 5
+    assert np.array_equal(estimated[near], exact[:, rows][near])
+    assert np.corrcoef(estimated.ravel(), exact[:, rows].ravel())[0, 1] > 0.9
+
+    graph = paths.undirected(space)[nodes][:, nodes]
+    slowest = np.linalg.eigh(laplacian(graph).toarray())[1][:, 1:6]
+    assert np.linalg.norm(np.linalg.qr(paths.slowest_modes(space, 10))[0].T @ slowest) ** 2 > 4.9
+
+
+def test_screening_the_draws_changes_no_rate(small):
+    blind = decoys(small.space)
+    codes = [blind[name] for name in (NOISE, "value, narrow tuning", "policy labels")]
+    codes.append(planted_code(small.space.relation("policy"), 0.15, blind[NOISE]))
+    screened, thorough = (
+        Simulation(small.space, AnalysisSettings(), 40, draws=6, thorough=flag)
+        .rates(codes)
+        .set_index(["decoy", "relation"])
+        .sort_index()[["found", "invariant", "coarser", "similarity", "effect"]]
+        .astype(float)
+        for flag in (False, True)
+    )
+    assert thorough.found.between(0, 1, inclusive="neither").any()
+    pd.testing.assert_frame_equal(screened, thorough, atol=1e-5)
