@@ -14,7 +14,7 @@ from symprobe.studies.registry import STUDIES
 from symprobe.support.errors import SymprobeError
 
 USER_ERROR, INTERRUPTED = 2, 130
-OBJECTS_PER_COLLECTION = 100_000
+OBJECTS_PER_COLLECTION = 1_000_000
 TORCH_OUT_OF_MEMORY = re.compile("can't allocate memory|not enough memory|out of memory")
 OUT_OF_MEMORY = (
     "there is not enough memory. Use a machine with more, or a smaller job: for probe, a lower "
