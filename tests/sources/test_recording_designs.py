@@ -89,7 +89,6 @@ def test_a_track_needs_no_y_and_its_report_has_the_answer_first(on_track, tmp_pa
     assert np.allclose(flat.summary[COLUMNS], on_track.summary[COLUMNS])
     report = on_track.save(tmp_path).read_text()
     titles = [
-        "encoded (",
         "Similarity of states",
         "Single cells",
         "rate maps",

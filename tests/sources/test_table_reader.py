@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from symprobe import SymprobeError
-from symprobe.support.tables import read_table
+from symprobe.support.tables import read_table, write_table
 
 
 @pytest.fixture
@@ -138,3 +138,19 @@ def test_measures_that_turn_odd_in_a_later_block_are_read_as_text_would_be(
         states, values = read()
         assert states == ["é"] * 100 + ["07"]
         np.testing.assert_array_equal(values, [[0.5, 1]] * 100 + [expected])
+
+
+def test_our_own_tables_are_written_as_pandas_would_with_formulas_disarmed(tmp_path):
+    frame = pd.DataFrame(
+        {
+            "real": [1.0, np.nan, 1e-7, 0.1 + 0.2],
+            "step": pd.array([1, None, 3, 3], "Int64"),
+            "text": ['a,"b"', None, "=1+1", "-2"],
+            "mixed": [1, True, "x", 1.0],
+        },
+        index=[3, 3, 1, 0],
+    )
+    for own in frame, frame[:0], pd.DataFrame():
+        write_table(tmp_path / "t.csv", own)
+        expected = own.to_csv(index=False, lineterminator="\n").replace("=", "'=")
+        assert (tmp_path / "t.csv").read_text() == expected

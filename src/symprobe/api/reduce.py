@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Unpack
 import numpy as np
 import pandas as pd
 
-from symprobe.analysis.overlap import count_pairs
 from symprobe.api.domains import configured, finite_task
 from symprobe.api.keywords import takes
 from symprobe.mdp.quotient import Reduction
@@ -60,7 +59,7 @@ def reduce(task: TaskLike, **options: Unpack["ReduceOptions"]) -> Reduced:
         settings = settings if "notion" in options else replace(settings, notion="orbits")
     mdp = loaded.mdp
     reduction = _reduction(loaded, settings, generators)
-    exact = loaded.tolerance.exact
+    exact, sizes = loaded.tolerance.exact, np.bincount(reduction.classes[loaded.live])
     facts = {
         "task": loaded.name,
         "actions": mdp.actions,
@@ -68,7 +67,7 @@ def reduce(task: TaskLike, **options: Unpack["ReduceOptions"]) -> Reduced:
         "states": mdp.n_states,
         "classes": reduction.n_classes,
         "settings": flatten(settings),
-        "pairs": count_pairs(reduction.classes[loaded.live]),
+        "pairs": int((sizes * (sizes - 1) // 2).sum()),
         "terminal": mdp.terminal_states()[:MAX_TERMINAL],
         "tolerance": reduction.tolerance[:2],
         "value_loss_bound": 0.0 if exact else reduction.value_loss_bound,

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -17,6 +18,15 @@ CANCELLATION = 1e-13
 MAX_STATES = 5_000_000
 MAX_ENTRIES = 50_000_000
 MAX_REWARD = 1e100
+
+
+class Rows(NamedTuple):
+    """The outcomes of choices, in a form that a kernel can take."""
+
+    start: Ints
+    successor: Ints
+    probability: Floats
+    reward: Floats
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -7,14 +7,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from symprobe.mdp.model import MDP, certain, starts
+from symprobe.mdp.collapse import merged
+from symprobe.mdp.model import MDP, Rows
 from symprobe.mdp.solve import solve
 from symprobe.support.arrays import first, first_members
 from symprobe.support.errors import SymprobeError
 from symprobe.support.kernels import kernel
 from symprobe.support.types import Array, Floats, Ints
 
-UNMATCHED = -1
 # What a verified map may still be off by: a share of a reward, or a total variation distance.
 ROUNDING = 1e-9
 TINY = float(np.finfo(float).tiny)
@@ -151,73 +151,7 @@ def collapse(mdp: MDP, labels: Ints, groups: Ints, tolerance: Tolerance = EXACT)
 
     A choice whose group the first state of its class does not offer is left UNMATCHED.
     """
-    classes, choice_map = np.empty(mdp.n_states, np.int32), np.empty(mdp.n_choices, np.int32)
-    choice_start, kept = np.zeros(mdp.n_states + 1, np.int32), np.empty(mdp.n_choices, np.int32)
-    class_of_label = np.full(labels.max() + 1, UNMATCHED, np.int32)
-    image_of_group = np.full(groups.max(initial=0) + 1, UNMATCHED, np.int32)
-    given = mdp.choice_start, np.asarray(labels, np.int32), np.asarray(groups, np.int32)
-    n_classes = kernel(_collapse, mdp.n_choices)(
-        *given, class_of_label, image_of_group, classes, choice_map, choice_start, kept
-    )
-    choice_start = choice_start[: n_classes + 1].copy()
-    kept = kept[: choice_start[-1]]
-
-    if mdp.is_certain:
-        outcome_start: Ints = np.arange(len(kept) + 1, dtype=np.int32)
-        outcomes: Ints = kept
-    else:
-        first = mdp.outcome_start.take(kept)
-        sizes = mdp.outcome_start[1:].take(kept) - first
-        outcome_start = starts(sizes)
-        outcomes = np.arange(outcome_start[-1]) + np.repeat(first - outcome_start[:-1], sizes)
-    quotient = MDP(
-        range(n_classes),
-        mdp.actions,
-        choice_start=choice_start,
-        choice_action=mdp.choice_action.take(kept),
-        outcome_start=outcome_start,
-        successor=classes.take(mdp.successor.take(outcomes)),
-        probability=certain(len(kept)) if mdp.is_certain else mdp.probability.take(outcomes),
-        reward=mdp.reward.take(outcomes),
-        discount=mdp.discount,
-    )
-    return Reduction(mdp, quotient, classes, choice_map, tolerance)
-
-
-def _collapse(
-    choice_start: Ints,
-    labels: Ints,
-    groups: Ints,
-    class_of_label: Ints,
-    image_of_group: Ints,
-    classes: Ints,
-    choice_map: Ints,
-    image_start: Ints,
-    kept: Ints,
-) -> int:
-    """Fill in the last four, and count the classes. `kept` are the choices that become images."""
-    n_classes = n_kept = 0
-    for state in range(len(labels)):
-        is_first = class_of_label[labels[state]] == UNMATCHED
-        if is_first:
-            class_of_label[labels[state]] = n_classes
-            n_classes += 1
-            image_start[n_classes] = n_kept
-        own = classes[state] = class_of_label[labels[state]]
-        # Other classes may offer the same groups, and have left their own images there.
-        for image in range(image_start[own], image_start[own + 1]):
-            image_of_group[groups[kept[image]]] = image
-        for choice in range(choice_start[state], choice_start[state + 1]):
-            image = image_of_group[groups[choice]]
-            if not image_start[own] <= image < image_start[own + 1]:
-                image = UNMATCHED
-                if is_first:
-                    image = image_of_group[groups[choice]] = n_kept
-                    kept[n_kept] = choice
-                    n_kept += 1
-                    image_start[n_classes] = n_kept
-            choice_map[choice] = image
-    return n_classes
+    return Reduction(mdp, *merged(mdp, labels, groups), tolerance)
 
 
 def mismatch(
@@ -232,24 +166,18 @@ def mismatch(
     maps = np.asarray(state_map, np.int32), np.asarray(choice_map, np.int32)
     allowed = tolerance.chance + ROUNDING, tolerance.reward + TINY
     with np.errstate(over="ignore"):
-        run(_choices(mdp), _choices(image), *maps, *allowed, np.zeros(image.n_states), excess)
+        run(_rows(mdp), _rows(image), *maps, *allowed, np.zeros(image.n_states), excess)
     return excess
 
 
-class Choices(NamedTuple):
-    start: Ints
-    successor: Ints
-    probability: Floats
-    reward: Floats
-
-
-def _choices(mdp: MDP) -> Choices:
-    return Choices(mdp.outcome_start, mdp.successor, mdp.probability, mdp.expected_reward)
+def _rows(mdp: MDP) -> Rows:
+    """With a reward for each choice."""
+    return Rows(mdp.outcome_start, mdp.successor, mdp.probability, mdp.expected_reward)
 
 
 def _mismatch(
-    ours: Choices,
-    theirs: Choices,
+    ours: Rows,
+    theirs: Rows,
     state_map: Ints,
     choice_map: Ints,
     allowed_distance: float,

@@ -11,7 +11,8 @@ import numpy as np
 
 from symprobe.mdp.model import MDP
 from symprobe.mdp.quotient import Tolerance, mismatch
-from symprobe.mdp.refine import RESOLUTION, refine, reward_groups
+from symprobe.mdp.refine import refine, reward_groups
+from symprobe.mdp.splitting import RESOLUTION
 from symprobe.support.errors import SymprobeError
 from symprobe.support.types import Array, Floats, Ints
 from symprobe.symmetry.evidence import GAVE_UP, Discovery

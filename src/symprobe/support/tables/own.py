@@ -2,11 +2,13 @@
 
 import csv
 import io
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
-from pandas.api.types import is_numeric_dtype
+from pandas.api.types import is_numeric_dtype, is_string_dtype
 
 from symprobe.support.errors import SymprobeError
 from symprobe.support.files import write_text
@@ -16,8 +18,23 @@ from symprobe.support.tables.delimited import read_text
 
 def write_table(path: Path, frame: pd.DataFrame) -> None:
     """Write a CSV file in which no text can run as a spreadsheet formula."""
-    safe = frame.apply(lambda column: column if is_numeric_dtype(column) else column.map(escape))
-    write_text(path, safe.rename(columns=escape).to_csv(index=False, lineterminator="\n"))
+    header = [str(escape(column)) for column in frame.columns]
+    cells = pd.DataFrame(dict(enumerate(_written(column) for _, column in frame.items())))
+    write_text(path, cells.to_csv(index=False, header=header, lineterminator="\n"))
+
+
+def _written(column: pd.Series) -> pd.Series:
+    """Each distinct cell is spelled only once, which spares most of the time on a long table."""
+    spell: Callable[[Any], object] = escape
+    if column.dtype == np.float64:
+        spell = repr
+    elif is_numeric_dtype(column):
+        return column.reset_index(drop=True)
+    elif not is_string_dtype(column):
+        return column.map(escape).reset_index(drop=True)
+    codes, distinct = pd.factorize(column)
+    spelled = [*map(spell, distinct.tolist()), ""]  # a gap has the code −1
+    return pd.Series(np.array(spelled, object)[codes], dtype=object)
 
 
 def read_own_table(path: Path, text_columns: Sequence[str]) -> pd.DataFrame:

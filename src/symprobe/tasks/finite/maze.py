@@ -120,11 +120,14 @@ def _is_title(line: str, last_row: str) -> bool:
 
 def _neighbours(floor: Bools, pixel: Ints, pitch: int) -> Ints:
     """States × moves: where each move leads. Against a wall or the edge, that is nowhere."""
-    x, y = pixel.T + pitch
+    x, y = pixel.T
     here = np.arange(len(x), dtype=np.int32)
-    passable = np.pad(floor, pitch)
-    index = np.full(passable.shape, -1, np.int32)
+    index = np.full(floor.shape, -1, np.int32)
     index[y, x] = here
-    ahead = np.column_stack([index[y + pitch * dy, x + pitch * dx] for dx, dy in MOVES.values()])
-    clear = np.column_stack([passable[y + dy, x + dx] for dx, dy in MOVES.values()])
-    return np.where(clear & (ahead >= 0), ahead, here[:, None])
+    passable, index = np.pad(floor, pitch), np.pad(index, pitch, constant_values=-1)
+    neighbour = np.empty((len(here), len(MOVES)), np.int32)
+    for move, (dx, dy) in enumerate(MOVES.values()):
+        ahead = index[y + pitch + pitch * dy, x + pitch + pitch * dx]
+        clear = passable[y + pitch + dy, x + pitch + dx]
+        neighbour[:, move] = np.where(clear & (ahead >= 0), ahead, here)
+    return neighbour

@@ -32,7 +32,7 @@ def walking_mdp(
     choice_start = starts(offered.sum(axis=1, dtype=np.int8))
     choices, width = int(choice_start[-1]), len(chances)
     check_size(len(states), len(moves), choices * width)
-    successor = neighbour[:, veers].reshape(-1, width)[offered.ravel()].ravel()
+    successor = neighbour[~goal].take(veers, axis=1).ravel() if slip else neighbour[offered]
     reward = np.zeros(len(successor))
     reward[goal[successor]] = 1
     return MDP(
