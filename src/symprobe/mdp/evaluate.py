@@ -16,7 +16,8 @@ SMALL_SYSTEM = 1_000
 # Factorising costs about as many Krylov steps as the cube of the graph's width, over this many
 # times its links.
 STEP_COST = 20
-MIN_STEPS, MAX_STEPS = 100, 20_000
+MAX_STEPS = 20_000
+CROSSINGS = 5  # of the graph, one link a step, which the method needs at the least
 GAIN_PER_PASS = 1e-9
 
 
@@ -32,7 +33,7 @@ def krylov_steps(owner: Ints, onward: sparse.csr_array) -> int:
     reached = distance[np.isfinite(distance)].astype(int)
     width = float(np.bincount(reached).max() * size / len(reached))
     steps = width**3 / (STEP_COST * onward.nnz * size / choices)
-    return 0 if steps < MIN_STEPS else int(min(steps, MAX_STEPS))
+    return 0 if steps < CROSSINGS * reached.max() else int(min(steps, MAX_STEPS))
 
 
 def evaluate(onward: sparse.csr_array, rewards: Floats, guesses: Floats, steps: int) -> Floats:

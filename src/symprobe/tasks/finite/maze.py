@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import dijkstra
 
 from symprobe.mdp.model import MAX_STATES
 from symprobe.support.errors import SymprobeError
@@ -98,17 +100,17 @@ def read_map(name: str, text: str) -> Array:
 
 def tree_depth(neighbour: Ints, root: int) -> Ints | None:
     """How many forks lie between the root and each state; None if the maze is not a tree."""
-    depth = np.full(len(neighbour), -1)
-    depth[root] = 0
-    pending = [(root, root)]
-    while pending:
-        state, parent = pending.pop()
-        children = list(set(neighbour[state].tolist()) - {state, parent})
-        if (depth[children] >= 0).any():
-            return None
-        depth[children] = depth[state] + (len(children) > 1)
-        pending += [(child, state) for child in children]
-    return depth if depth.min() == 0 < depth.max() else None
+    degree = (neighbour != np.arange(len(neighbour))[:, None]).sum(axis=1)
+    if degree.sum() != 2 * (len(neighbour) - 1):
+        return None
+    # One step out of a fork counts. Steps of no length would not be links, so all get a little.
+    onward = degree - (np.arange(len(neighbour)) != root)
+    lengths = (onward > 1) + 0.1 / len(neighbour)
+    ends = np.arange(len(neighbour)).repeat(len(MOVES)), neighbour.ravel()
+    distance = dijkstra(
+        sparse.csr_array((lengths[ends[0]], ends), (len(neighbour),) * 2), indices=root
+    )
+    return distance.astype(np.int64) if 1 <= distance.max() < np.inf else None
 
 
 def _is_title(line: str, last_row: str) -> bool:

@@ -63,7 +63,7 @@ class Task:
 
     @property
     def caveats(self) -> list[str]:
-        unreached = np.setdiff1d(np.flatnonzero(~self.mdp.terminal), self.live)
+        unreached = np.setdiff1d(np.flatnonzero(~self.mdp.terminal), self.live, assume_unique=True)
         if not len(unreached):
             return list(self.notes)
         names = listing(self.mdp.states[state] for state in unreached.tolist())
