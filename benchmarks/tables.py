@@ -1,63 +1,90 @@
-"""CPU time and peak memory of probing a large table of activations, and many spikes.
+"""Whole `probe` commands on large files, against pandas merely loading the same file.
 
-python benchmarks/tables.py
+python benchmarks/tables.py [CASE ...]
 """
 
-import os
-import subprocess
 import sys
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
-import pyarrow as pa
-from pyarrow import csv
+from startup import cost
 
-ROWS, UNITS, STATES = 50_000, 512, 400
-SPIKES, CELLS, SECONDS = 15_000_000, 250, 3600
+STATES, PLACES, LENGTH = 400, 40, 400
+BLOCK = 1_000_000
 
 
-def write(folder):
-    rng, ids = np.random.default_rng(0), np.arange(STATES)
-    states = pd.DataFrame({"state": ids, "x": ids, "mirror": np.minimum(ids, STATES - 1 - ids)})
-    states.to_csv(folder / "states.csv", index=False)
-    states[ids % 10 == 5].assign(mirror=states.mirror // 10).to_csv(
-        folder / "places.csv", index=False
-    )
-    units = {f"u{unit}": rng.normal(size=ROWS).round(4) for unit in range(UNITS)}
-    csv.write_csv(pa.table({"state": np.arange(ROWS) % STATES, **units}), folder / "layer.csv")
+def write_states(folder, count, spacing):
+    import pandas as pd
 
+    rows = [(at, (at + 0.5) * spacing, min(at, count - 1 - at)) for at in range(count)]
+    pd.DataFrame(rows, columns=["state", "x", "mirror"]).to_csv(folder / "states.csv", index=False)
+
+
+def write_layer(folder, *, is_long):
+    """512 units in 40,000 rows, or 100 units in 5 million."""
+    import numpy as np
+    import pyarrow as pa
+    from pyarrow import csv
+
+    rng = np.random.default_rng(0)
+    if is_long:
+        trial, state, unit = np.indices((125, STATES, 100)).reshape(3, -1)
+        rate = rng.normal(size=len(unit)).round(4)
+        columns = {"state": state, "trial": trial, "unit": unit, "rate": rate}
+    else:
+        units = {f"u{unit}": rng.normal(size=40_000).round(6) for unit in range(512)}
+        columns = {"state": np.arange(40_000) % STATES, **units}
+    csv.write_csv(pa.table(columns), folder / "layer.csv")
+    write_states(folder, STATES, 1)
+    return "layer.csv", "layer.csv"
+
+
+def write_recording(folder, spikes, units, seconds):
+    """An animal that runs up and down a track."""
+    import numpy as np
+    import pyarrow as pa
+    from pyarrow import csv
+
+    rng, blocks = np.random.default_rng(0), spikes // BLOCK
     (folder / "rat").mkdir()
-    times = np.sort(rng.uniform(0, SECONDS, SPIKES)).round(5)
-    spikes = pa.table({"unit": rng.integers(CELLS, size=SPIKES), "time": times})
-    csv.write_csv(spikes, folder / "rat" / "spikes.csv")
-    clock = np.arange(0, SECONDS, 1 / 30)
-    path = pa.table({"time": clock, "x": STATES * np.abs(clock / 20 % 2 - 1)})
+    schema = pa.schema({"unit": pa.int64(), "time": pa.float64()})
+    with csv.CSVWriter(folder / "rat" / "spikes.csv", schema) as writer:
+        for block in range(blocks):
+            times = (block + np.sort(rng.random(BLOCK))) * seconds / blocks
+            writer.write(pa.table([rng.integers(units, size=BLOCK), times.round(5)], schema=schema))
+    clock = np.arange(0, seconds, 1 / 30)
+    path = pa.table({"time": clock, "x": LENGTH * np.abs(clock / 20 % 2 - 1)})
     csv.write_csv(path, folder / "rat" / "position.csv")
+    write_states(folder, PLACES, LENGTH / PLACES)
+    return "rat", "rat/spikes.csv"
 
 
-def main():
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        subprocess.run([sys.executable, __file__, scratch], check=True)
-        for source, file, states in (
-            ("layer.csv", "layer.csv", "states.csv"),
-            ("rat", "rat/spikes.csv", "places.csv"),
-        ):
-            script = f"import symprobe; symprobe.probe({source!r}, states={states!r})"
-            process = subprocess.Popen([sys.executable, "-c", script], cwd=folder)
-            _, status, usage = os.wait4(process.pid, 0)
-            assert status == 0
-            print(
-                f"{file}, {(folder / file).stat().st_size / 1e6:.0f} MB: "
-                f"{usage.ru_utime + usage.ru_stime:.1f} s, {usage.ru_maxrss / 1e6:.1f} GB"
+CASES = {
+    "wide": partial(write_layer, is_long=False),
+    "long": partial(write_layer, is_long=True),
+    "10M-spikes": partial(write_recording, spikes=10**7, units=200, seconds=3600),
+    "100M-spikes": partial(write_recording, spikes=10**8, units=1000, seconds=7200),
+}
+
+
+def main(names):
+    print(f"{'':12}{'file':>10}{'symprobe probe':>20}{'pandas.read_csv':>20}")
+    for name in names or CASES:
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = Path(scratch)
+            # A child's peak memory counts its parent's, so another process imports and writes.
+            with ProcessPoolExecutor(1, get_context("spawn")) as writer:
+                source, file = writer.submit(CASES[name], folder).result()
+            costs = (
+                cost(["-m", "symprobe", "probe", source, "--states", "states.csv"], folder),
+                cost(["-c", f"import pandas; pandas.read_csv({file!r})"], folder),
             )
+            cells = "".join(f"{own.seconds:10.1f} s{own.gigabytes:5.2f} GB" for own in costs)
+            print(f"{name:12}{(folder / file).stat().st_size / 1e6:7,.0f} MB{cells}", flush=True)
 
 
 if __name__ == "__main__":
-    # The files are written in a process of their own, whose memory the others do not inherit.
-    if len(sys.argv) > 1:
-        write(Path(sys.argv[1]))
-    else:
-        main()
+    main(sys.argv[1:])

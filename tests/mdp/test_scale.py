@@ -5,6 +5,7 @@ import sys
 from collections import Counter
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy
 
@@ -12,6 +13,8 @@ from symprobe import load_task, solve
 from symprobe.mdp.model import MDP
 from symprobe.mdp.reduction import reduce_mdp
 from symprobe.mdp.verify import check_partition
+from symprobe.tasks.finite.builtin import labyrinth_map, room_map
+from symprobe.tasks.finite.table import transition_table
 
 
 def sparse_mdp(seed, states, actions, chances, paying=1, discount=0.99):
@@ -95,3 +98,15 @@ def test_a_small_task_is_reduced_and_probed_without_the_slow_imports():
         "print(*{'numba', 'torch', 'scipy.stats', 'scipy.optimize', 'h5py'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""
+
+
+def test_slippery_trees_and_rooms_with_a_reset_are_factorised(monkeypatch):
+    """Both look wide from one state, but a Krylov method would take many times as long."""
+    monkeypatch.setattr(scipy.sparse.linalg, "bicgstab", None)
+    tree = load_task(labyrinth_map(129, (32, 32, 16, 16, 8, 8, 4, 4, 2, 2), (64, 32)), slip=0.2)
+    assert solve(tree.mdp).values.max() > 0.99
+    room = transition_table(load_task(room_map(41), slip=0.2).mdp)
+    resets = room.drop_duplicates("state").assign(
+        action="reset", next_state="x0y0", probability=1.0, reward=0.0
+    )
+    assert load_task(pd.concat([room, resets])).solution.values.max() > 0.99

@@ -8,11 +8,11 @@ from symprobe import SymprobeError
 from symprobe.support.tables import read_table, write_table
 
 
-@pytest.fixture
-def read(tmp_path):
+@pytest.fixture(params=[None, lambda columns: set(columns) - {"state"}], ids=["text", "measures"])
+def read(tmp_path, request):
     def written(text, name="table.csv"):
         (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-        return read_table(tmp_path / name, ["state"])
+        return read_table(tmp_path / name, ["state"], measures=request.param)
 
     return written
 
@@ -27,6 +27,7 @@ def read(tmp_path):
         'state, a, b\n "01", 1.5, #N/A\n"NA", "-2", +3\n',
         "state,a,b,\n01,1.5,nan\nNA,-2e0,3\n",
         ",state,a,b\n,01,1.5,\n,NA,-2,3\n",
+        "state;a;b\n01;1,5\nNA;-2;3,0;\n",
         "state\ta\tb\n01\t1,5\t\nNA\t-2\t3\n",
     ],
 )
@@ -46,6 +47,8 @@ def test_a_table_reads_the_same_however_it_was_saved(read, text):
         ("state,a\nx,1\ny,2,3\n", "line 3: 3 cells under a header of 2"),
         ('state,a\nx,"1,234"\n', "decimals or thousands"),
         ("state;a\nx;1,5\ny;1.5\n", "decimals or thousands"),
+        ("state;a\n" + "x;1,5\n" * 30 + "y;1.500\n", "decimals or thousands"),
+        ("state\ta\nx\t1,234\n", "decimals or thousands"),
         ('state,a\nx,"1\ny,2\n', "quotes"),
         ('state,a\n"x,1\ny,2\n', "quotes"),
         ("state,a", "no rows"),
@@ -154,3 +157,8 @@ def test_our_own_tables_are_written_as_pandas_would_with_formulas_disarmed(tmp_p
         write_table(tmp_path / "t.csv", own)
         expected = own.to_csv(index=False, lineterminator="\n").replace("=", "'=")
         assert (tmp_path / "t.csv").read_text() == expected
+
+
+def test_points_in_one_column_and_commas_in_another_are_refused(read):
+    with pytest.raises(SymprobeError, match="decimals or thousands"):
+        read("state;a;b\nx;1.234;0,5\n").numbers(["a", "b"])

@@ -18,6 +18,7 @@ SMALL_SYSTEM = 1_000
 STEP_COST = 20
 MAX_STEPS = 20_000
 CROSSINGS = 5  # of the graph, one link a step, which the method needs at the least
+HUB = 20  # times the usual number of links
 GAIN_PER_PASS = 1e-9
 
 
@@ -27,13 +28,26 @@ def krylov_steps(owner: Ints, onward: sparse.csr_array) -> int:
     if size <= SMALL_SYSTEM or np.diff(onward.indptr).max() <= 1:
         return 0
     rows = onward.indptr[np.searchsorted(owner, np.arange(size + 1))]
-    links = sparse.csr_array((onward.data, onward.indices, rows), shape=(size, size))
-    busiest = np.bincount(onward.indices).argmax()
-    distance = scipy.sparse.csgraph.dijkstra(links.T, indices=busiest, unweighted=True)
-    reached = distance[np.isfinite(distance)].astype(int)
-    width = float(np.bincount(reached).max() * size / len(reached))
+    links = sparse.csr_array((np.ones(onward.nnz, bool), onward.indices, rows), shape=(size, size))
+    width, depth = _extent(sparse.triu(links + links.T, 1, "csr"))
     steps = width**3 / (STEP_COST * onward.nnz * size / choices)
-    return 0 if steps < CROSSINGS * reached.max() else int(min(steps, MAX_STEPS))
+    return 0 if steps < CROSSINGS * depth else int(min(steps, MAX_STEPS))
+
+
+def _extent(links: sparse.csr_array) -> tuple[float, int]:
+    """About how many states it takes to cut a graph in two, and how many links to cross it.
+
+    Hubs, such as the state that a reset leads to, make a graph seem wide but hardly fill in.
+    """
+    degree = np.diff(links.indptr) + np.bincount(links.indices, minlength=links.shape[0])
+    kept = degree <= HUB * max(float(np.median(degree)), 1)
+    links = links[kept][:, kept]
+    distance = scipy.sparse.csgraph.dijkstra(
+        links, directed=False, indices=degree[kept].argmax(), unweighted=True
+    )
+    levels = np.bincount(distance[np.isfinite(distance)].astype(int))
+    loops = links.nnz - links.shape[0] + 1  # a tree has wide levels too
+    return float(min(levels.max(), max(loops, 0))), len(levels)
 
 
 def evaluate(onward: sparse.csr_array, rewards: Floats, guesses: Floats, steps: int) -> Floats:

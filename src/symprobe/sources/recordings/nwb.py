@@ -193,7 +193,10 @@ def _width(series: Any) -> int:
 
 def _values(series: Any, columns: slice) -> Floats:
     data = series.data[:][:, None] if len(series.data.shape) == 1 else series.data[:, columns]
-    return np.asarray(np.asarray(data, float) * series.conversion + series.offset)
+    values = np.asarray(data, float)
+    values *= series.conversion
+    values += series.offset
+    return values
 
 
 def _timestamps(series: Any) -> Floats:

@@ -47,9 +47,11 @@ class Rates:
         else:
             traces = _traces(recording, track.times[used], spans)
             observed &= ~np.isnan(traces)
-            events = (np.diff(traces, axis=0, prepend=np.nan) != 0) & observed
-            self._amounts = np.nan_to_num(traces, copy=False)
-            self._amounts *= self._seconds[:, None]
+            events = observed.copy(order="C")
+            events[1:] &= traces[1:] != traces[:-1]
+            np.copyto(traces, 0, where=~observed)
+            traces *= self._seconds[:, None]
+            self._amounts = traces
         self._observe(observed)
 
         self.unstable: Bools = np.zeros(len(recording.units), bool)
@@ -169,4 +171,6 @@ def binned_means(recording: Recording, values: Array, first: Ints, last: Ints) -
     members = sparse.csr_array(
         (np.ones(len(bins)), bins, np.append(0, sizes.cumsum())), (len(sizes), len(values))
     )
-    return np.asarray(members @ values / np.where(sizes, sizes, np.nan)[:, None])
+    sums: Floats = members @ values
+    sums /= np.where(sizes, sizes, np.nan)[:, None]
+    return sums

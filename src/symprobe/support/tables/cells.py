@@ -12,6 +12,7 @@ MISSING_LABELS = ("", "na", "n/a", "#n/a", "<na>", "nan", "null")
 MISSING_NUMBERS = (*MISSING_LABELS, "none")
 # What a spreadsheet would run as a formula, unless it is a plain number.
 FORMULA = re.compile(r"'*(?:[=@\t\r]|[+-](?!\d+\.?\d*$))")
+THOUSANDS = r"[+-]?[1-9]\d{0,2},\d{3}"
 PLAIN_NUMBER = re.compile(r' *"?[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"? *')
 # What pandas, R and spreadsheets call a saved row index.
 ROW_INDEX = re.compile(r"unnamed:_\d+.*|index|level_0|\.\.\.1|row|#")
@@ -61,13 +62,28 @@ def missing_columns(
     )
 
 
-def is_plain_number(cell: str) -> bool:
+def decimal_mark(cells: Sequence[str], separator: str) -> str | None:
+    """None if the numbers have both marks, or only commas that could be for thousands.
+
+    >>> [decimal_mark(cells, "\\t") for cells in (["1,2"], ["1.2"], ["1,234"], ["1,2", "1.2"])]
+    [',', '.', None, None]
+    """
+    commas = [cell for cell in cells if "," in cell and is_plain_number(cell, ",")]
+    if not commas:
+        return "."
+    if any("." in cell and is_plain_number(cell) for cell in cells):
+        return None
+    could_be_thousands = all(re.fullmatch(THOUSANDS, cell.strip(' "')) for cell in commas)
+    return None if could_be_thousands and separator != ";" else ","
+
+
+def is_plain_number(cell: str, mark: str = ".") -> bool:
     """Or a gap.
 
     >>> [is_plain_number(cell) for cell in ("-1.5e3", " 2", "NA", "1,5", "left")]
     [True, True, True, False, False]
     """
-    return cell.lower() in MISSING_NUMBERS or PLAIN_NUMBER.fullmatch(cell) is not None
+    return cell.lower() in MISSING_NUMBERS or bool(PLAIN_NUMBER.fullmatch(cell.replace(mark, ".")))
 
 
 def plain_text(cell: object) -> str:

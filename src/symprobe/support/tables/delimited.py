@@ -20,6 +20,7 @@ from symprobe.support.errors import SymprobeError
 from symprobe.support.tables.cells import (
     HEADER_SEARCH_LINES,
     MISSING_NUMBERS,
+    decimal_mark,
     is_header,
     is_plain_number,
     missing_columns,
@@ -63,35 +64,46 @@ def read_delimited(path: Path, required: Sequence[str], measures: Measures | Non
     Cells stay text, except that `measures` become numbers at once, in a fraction of the time and
     memory. If one of their cells is not a plain number, `Table` has to judge the text after all.
     """
-    if measures and path.is_file() and (numeric := _numeric(path, required, measures)):
+    if measures and path.is_file() and (numeric := _numeric(path, required, measures)).places:
         with suppress(_NotPlain):
             return _read(path, required, numeric)
-    return _read(path, required, set())
+    return _read(path, required, Numeric(set()))
+
+
+class Numeric(NamedTuple):
+    """The columns to parse as numbers, and their decimal mark."""
+
+    places: set[int]
+    mark: str = "."
 
 
 class _NotPlain(Exception):
     """A column that began with plain numbers does not go on so."""
 
 
-def _numeric(path: Path, required: Sequence[str], measures: Measures) -> set[int]:
+def _numeric(path: Path, required: Sequence[str], measures: Measures) -> Numeric:
     """The measures whose first few cells are plain numbers."""
     with _opened(path) as file:
         _, separator, header = _find_header(path, file, required)
-        numeric = set(measures(header))
-        for line in islice(file, min(SAMPLE_ROWS, SAMPLE_CELLS // len(header) + 1)):
-            cells = line.rstrip("\n").split(separator)
-            if len(cells) == len(header):
-                numeric = {place for place in numeric if is_plain_number(cells[place])}
-    return numeric
+        lines = islice(file, min(SAMPLE_ROWS, SAMPLE_CELLS // len(header) + 1))
+        rows = [
+            row for line in lines if len(row := line.rstrip("\n").split(separator)) == len(header)
+        ]
+    samples = {place: [row[place] for row in rows] for place in measures(header)}
+    mark = decimal_mark([cell for own in samples.values() for cell in own], separator)
+    if mark is None:
+        return Numeric(set())
+    plain = (at for at, own in samples.items() if all(is_plain_number(cell, mark) for cell in own))
+    return Numeric(set(plain), mark)
 
 
-def _read(path: Path, required: Sequence[str], numeric: set[int]) -> Grid:
+def _read(path: Path, required: Sequence[str], numeric: Numeric) -> Grid:
     with _opened(path) as file:
         _check_size(path, path.stat().st_size)
         start, separator, header = _find_header(path, file, required)
-        kinds = [pa.float64() if at in numeric else pa.string() for at in range(len(header))]
+        kinds = [pa.float64() if at in numeric.places else pa.string() for at in range(len(header))]
         schema = pa.schema([(str(place), kind) for place, kind in enumerate(kinds)])
-        body, ragged = _parse(_Rest(path, file), separator, schema)
+        body, ragged = _parse(_Rest(path, file), separator, numeric.mark, schema)
     # Arrow lets a quote that is never closed swallow the rest of the file.
     if len(body) and "\n" in str(body.columns[-1][-1].as_py()):
         with _opened(path) as file:
@@ -99,7 +111,7 @@ def _read(path: Path, required: Sequence[str], numeric: set[int]) -> Grid:
             for _ in csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True):
                 pass
     if ragged:
-        body = _with_ragged(path, body, ragged, start, separator)
+        body = _with_ragged(path, body, ragged, start, separator, numeric.mark)
     columns = [pd.Series(pd.arrays.ArrowExtensionArray(_unquoted(own))) for own in body.columns]
     return Grid(header, columns, pd.RangeIndex(start + 1, start + 1 + len(body)), separator)
 
@@ -161,7 +173,7 @@ class _Rest(io.RawIOBase):
 
 
 def _parse(
-    content: io.IOBase, separator: str, schema: pa.Schema
+    content: io.IOBase, separator: str, mark: str, schema: pa.Schema
 ) -> tuple[pa.Table, dict[int, str]]:
     """The rows that have as many cells as the header, and the others' text by row, from 1."""
     ragged: dict[int, str] = {}
@@ -179,7 +191,7 @@ def _parse(
         ignore_empty_lines=False,
         invalid_row_handler=set_aside,
     )
-    converting = arrow_csv.ConvertOptions(column_types=schema, null_values=GAPS)
+    converting = arrow_csv.ConvertOptions(column_types=schema, null_values=GAPS, decimal_point=mark)
     try:
         return arrow_csv.read_csv(content, reading, parsing, converting), ragged
     except pa.ArrowInvalid as error:
@@ -187,13 +199,13 @@ def _parse(
 
 
 def _with_ragged(
-    path: Path, body: pa.Table, ragged: dict[int, str], start: int, separator: str
+    path: Path, body: pa.Table, ragged: dict[int, str], start: int, separator: str, mark: str
 ) -> pa.Table:
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(
+    csv.writer(text, delimiter=separator, lineterminator="\n").writerows(
         _fitted(path, start + row, own, separator, body.num_columns) for row, own in ragged.items()
     )
-    fitted = _parse(io.BytesIO(text.getvalue().encode()), ",", body.schema)[0]
+    fitted = _parse(io.BytesIO(text.getvalue().encode()), separator, mark, body.schema)[0]
     is_ragged = np.zeros(len(body) + len(fitted), bool)
     is_ragged[np.array(list(ragged)) - 1] = True
     order = np.empty(len(is_ragged), np.int64)

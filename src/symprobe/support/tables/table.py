@@ -10,11 +10,16 @@ from pandas.api.types import is_numeric_dtype
 
 from symprobe.support.arrays import first
 from symprobe.support.errors import SymprobeError
-from symprobe.support.tables.cells import MISSING_LABELS, MISSING_NUMBERS, plain_text, spelling
+from symprobe.support.tables.cells import (
+    MISSING_LABELS,
+    MISSING_NUMBERS,
+    THOUSANDS,
+    plain_text,
+    spelling,
+)
 from symprobe.support.types import Array, Floats, Ints
 
 TEXT = pd.StringDtype("pyarrow")
-THOUSANDS = r"[+-]?[1-9]\d{0,2},\d{3}"
 
 
 @dataclass(frozen=True, eq=False)
