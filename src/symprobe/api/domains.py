@@ -146,7 +146,7 @@ def _tolerance(settings: SymmetryOptions) -> float:
 
 def _game(task: str) -> Domain:
     require("atari")
-    from symprobe.atari.play import game_domain
+    from symprobe.atari.domain import game_domain
 
     return game_domain(task.removesuffix(ATARI_SUFFIX))
 

@@ -1,1 +1,1 @@
-"""Atari: the games and their mirrors, training, and play."""
+"""Games: Atari's, MinAtar's and the user's own, with their mirrors, training and play."""

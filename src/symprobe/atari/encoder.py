@@ -1,11 +1,48 @@
-"""Stable-Baselines3's `NatureCNN`, with the same weights and less arithmetic."""
+"""The encoders: Stable-Baselines3's `NatureCNN` with less arithmetic, and a small one."""
+
+from collections.abc import Mapping
 
 import torch
-from stable_baselines3.common.torch_layers import NatureCNN
+from gymnasium import spaces
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor, NatureCNN
 from torch import Tensor, nn
 from torch.nn import functional
 
 from symprobe.agents.fast.patches import TILE, distinct_tiles, distinct_windows
+from symprobe.sources.sb3.weights import load_arrays, under
+from symprobe.support.types import Array
+
+SMALL_FILTERS, SMALL_WIDTH = 32, 128
+
+
+def carry_encoder(source: Mapping[str, Array], policy: nn.Module) -> None:
+    """Copy the source policy's convolutions and hidden layer. The heads stay as they are.
+
+    A target network gets the source's online encoder too, so that it starts as a true copy.
+    """
+    online = min(name for name in source if "features_extractor." in name and "target" not in name)
+    owner, extractor, _ = online.partition("features_extractor.")
+    for module in policy.modules():
+        if isinstance(module, BaseFeaturesExtractor):
+            load_arrays(module, under(owner + extractor, source))
+
+
+class SmallEncoder(BaseFeaturesExtractor):
+    """A hidden layer, which for images follows one 4×4 convolution of stride 2."""
+
+    def __init__(self, observation_space: spaces.Box):
+        super().__init__(observation_space, SMALL_WIDTH)
+        channels, *sides = observation_space.shape
+        self.layers = nn.Sequential()
+        if sides and min(sides) >= 4:
+            self.layers.extend([nn.Conv2d(channels, SMALL_FILTERS, 4, stride=2), nn.ReLU()])
+        self.layers.append(nn.Flatten())
+        inputs = self.layers(torch.zeros(1, channels, *sides)).shape[1]
+        self.layers.extend([nn.Linear(inputs, SMALL_WIDTH), nn.ReLU()])
+
+    def forward(self, observations: Tensor) -> Tensor:
+        encoded: Tensor = self.layers(observations)
+        return encoded
 
 
 class FastNatureCNN(NatureCNN):

@@ -1,77 +1,76 @@
-"""ale-py's native vector environment, behind Stable-Baselines3's interface."""
+"""Copies of a game behind Stable-Baselines3's interface, with a log of their scores."""
 
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
-from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.vec_env import VecEnv, VecFrameStack
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from symprobe.atari.games import SIZE, Game, emulator
+from symprobe.atari.game import Game
 from symprobe.support.types import Array
 
 
-class NativeAtari(VecEnv):
-    """Single 84×84 frames and clipped rewards. An episode ends with each life.
+class TrainingGames(VecEnv):
+    """Single frames. An episode ends with each life.
 
     `games` and `lives` gain a row (step, return) for each one that ends: the score of a whole
-    game, and the clipped return of one life.
+    game, and the rewards of one life.
     """
 
     def __init__(self, game: Game, copies: int, *, rotated: bool = False, threads: int = 1):
-        self.native = emulator(game, copies, threads=threads)
-        self.quarter_turns = int(rotated)
+        self.copies, self.stack, self.rotated = game.copies(copies, threads), game.stack, rotated
         self.steps = 0
         self.games: list[tuple[int, float]] = []
         self.lives: list[tuple[int, float]] = []
-        frame = spaces.Box(0, 255, (1, SIZE, SIZE), np.uint8)
-        super().__init__(copies, frame, spaces.Discrete(game.n_actions))
+        super().__init__(copies, game.frame, game.action_space)
+
+    def stacked(self) -> VecEnv:
+        """With whole observations, as a learner takes them."""
+        return VecFrameStack(self, self.stack, "first") if self.stack > 1 else self
 
     def reset(self) -> Array:
         seeds = np.random.default_rng(self._seeds[0]).integers(2**31 - 1, size=self.num_envs)
-        frames, info = self.native.reset(seed=seeds)
         self._reset_seeds()
-        self.lives_left = info["lives"]
         self.score, self.life_return = np.zeros((2, self.num_envs))
-        return self._turned(frames)
+        return self._turned(self.copies.reset(seeds))
 
     def step_async(self, actions: Array) -> None:
-        self.native.send(actions)
+        self.actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        frames, points, game_over, timed_out, info = self.native.recv()
-        rewards = np.sign(points).astype(np.float32)
-        restarted = game_over | timed_out
-        ended = restarted | (info["lives"] < self.lives_left)
-        self.lives_left = info["lives"]
+        step = self.copies.step(self.actions)
+        restarted = step.game_over | step.timed_out
+        ended = restarted | step.life_lost
         self.steps += self.num_envs
-        self.score += points
-        self.life_return += rewards
+        self.score += step.points
+        self.life_return += step.rewards
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         for copy in np.flatnonzero(ended):
-            last = info["final_obs"] if restarted[copy] else frames
+            last = step.last_frames if restarted[copy] else step.frames
+            truncated = bool(step.timed_out[copy] and not step.game_over[copy])
             infos[copy]["terminal_observation"] = self._turned(last[copy])
-            infos[copy]["TimeLimit.truncated"] = bool(timed_out[copy] and not game_over[copy])
+            infos[copy]["TimeLimit.truncated"] = truncated
             self.lives.append((self.steps, self.life_return[copy]))
             if restarted[copy]:
                 self.games.append((self.steps, self.score[copy]))
         self.score[restarted] = self.life_return[ended] = 0
-        return self._turned(frames), rewards, ended, infos
+        return self._turned(step.frames), step.rewards.astype(np.float32), ended, infos
 
     def _turned(self, frames: Array) -> Array:
-        return np.rot90(frames, self.quarter_turns, axes=(-2, -1))
+        return np.rot90(frames, axes=(-2, -1)).copy() if self.rotated else frames
 
     def close(self) -> None:
-        self.native.close()
+        self.copies.close()
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        return [getattr(self.native, attr_name) for _ in self._get_indices(indices)]
+        """Stable-Baselines3 asks only for `render_mode`."""
+        return [None for _ in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        raise NotImplementedError("The native games are not Python objects.")
+        raise NotImplementedError("The single games are out of reach.")
 
     def env_method(self, method_name: str, *args: Any, **kwargs: Any) -> list[Any]:
-        raise NotImplementedError("The native games are not Python objects.")
+        raise NotImplementedError("The single games are out of reach.")
 
     def env_is_wrapped(self, wrapper_class: Any, indices: VecEnvIndices = None) -> list[bool]:
         return [False for _ in self._get_indices(indices)]

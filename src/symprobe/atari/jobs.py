@@ -8,28 +8,32 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from symprobe.atari.settings import AtariTraining, Play
+from symprobe.atari.game import Game
+from symprobe.atari.settings import GameTraining, Play
 from symprobe.runs.jobs import Job, Workspace
-from symprobe.support.files import atomic, read_arrays
+from symprobe.support.files import atomic, read_arrays, write_json
 from symprobe.support.types import Array
 
 FETCHED = "checkpoint.zip"
+RANDOM_SCORES = "scores.json"
+RANDOM_GAMES, RANDOM_STEPS = 2_000, 200_000  # whichever comes first
 CURVE_POINTS = 100
 # On one core of a 2.6 GHz Xeon at the libraries' default settings; see benchmarks/atari.py.
 STEPS_PER_SECOND = {"dqn": 163, "ppo": 202, "qrdqn": 82}
+SMALL_STEPS_PER_SECOND = 7_000  # MinAtar, with the transfer study's `small` preset
 
 
-def training_job(name: str, training: AtariTraining, encoder: tuple[str, str] | None = None) -> Job:
+def training_job(name: str, training: GameTraining, encoder: tuple[str, str] | None = None) -> Job:
     """`encoder` names a job, and the file in its folder that the encoder is taken from."""
-    minutes = min(
-        training.steps / STEPS_PER_SECOND[training.algorithm] / 60, training.cpu_minutes or np.inf
-    )
+    atari = training.game.stack > 1
+    speed = STEPS_PER_SECOND[training.algorithm] if atari else SMALL_STEPS_PER_SECOND
+    minutes = min(training.steps / speed / 60, training.cpu_minutes or np.inf)
     after = encoder[:1] if encoder else ()
     return Job(name, partial(_train, training, encoder), after, training.steps, minutes)
 
 
-def _train(training: AtariTraining, encoder: tuple[str, str] | None, workspace: Workspace) -> None:
-    from symprobe.atari.training import train_atari
+def _train(training: GameTraining, encoder: tuple[str, str] | None, workspace: Workspace) -> None:
+    from symprobe.atari.training import train_agent
     from symprobe.sources.sb3.checkpoint import Checkpoint
     from symprobe.sources.sb3.weights import to_arrays
 
@@ -39,26 +43,34 @@ def _train(training: AtariTraining, encoder: tuple[str, str] | None, workspace: 
         weights = (
             to_arrays(Checkpoint(path).policy) if path.name == FETCHED else read_arrays(path)[0]
         )
-    train_atari(training, workspace.folder, workspace.progress, weights, workspace.device)
+    train_agent(training, workspace.folder, workspace.progress, weights, workspace.device)
 
 
-def fetch(origin: Path | str, game: str, workspace: Workspace) -> None:
+def fetch(origin: Path | str, game: Game, workspace: Workspace) -> None:
     """Copy a checkpoint, or the zoo's agent for an algorithm, into the run folder."""
-    from symprobe.atari.games import GAMES
-    from symprobe.atari.play import load_agent, zoo_checkpoint
+    from symprobe.atari.play import load_agent
+    from symprobe.atari.zoo import zoo_checkpoint
 
-    path = origin if isinstance(origin, Path) else zoo_checkpoint(origin, game)
-    load_agent(path, GAMES[game])
+    path = origin if isinstance(origin, Path) else zoo_checkpoint(origin, game.name)
+    load_agent(path, game)
     with atomic(workspace.folder / FETCHED) as scratch:
         shutil.copyfile(path, scratch)
 
 
-def record_play(job: str, file: str, game: str, settings: Play, workspace: Workspace) -> None:
-    from symprobe.atari.games import GAMES
+def record_play(job: str, file: str, game: Game, settings: Play, workspace: Workspace) -> None:
     from symprobe.atari.play import load_agent, play
 
-    agent = load_agent(workspace.folder.parent / job / file, GAMES[game])
-    play(agent.player(), GAMES[game], settings, workspace.progress).write(workspace.folder)
+    agent = load_agent(workspace.folder.parent / job / file, game)
+    play(agent.player(), game, settings, workspace.progress).write(workspace.folder)
+
+
+def record_random_play(game: Game, workspace: Workspace) -> None:
+    rng, scores = np.random.default_rng(0), list[float]()
+    screens = game.screens(lambda _: rng.integers(game.n_actions), RANDOM_GAMES, scores)
+    for step, _ in enumerate(screens):
+        if step >= RANDOM_STEPS and scores:
+            break
+    write_json(workspace.folder / RANDOM_SCORES, scores)
 
 
 def curve(returns: dict[str, Array], steps: int) -> pd.DataFrame:

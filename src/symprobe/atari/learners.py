@@ -9,9 +9,9 @@ from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import VecEnv
 from torch.optim import Adam
 
-from symprobe.atari.encoder import FastNatureCNN
+from symprobe.atari.encoder import FastNatureCNN, SmallEncoder
 from symprobe.atari.replay import FrameReplayBuffer
-from symprobe.atari.settings import AtariTraining, PolicyGradient, QLearning
+from symprobe.atari.settings import GameTraining, PolicyGradient, QLearning, QuantileLearning
 
 Learner: TypeAlias = DQN | QRDQN | PPO
 LEARNERS: dict[str, type[Learner]] = {"dqn": DQN, "qrdqn": QRDQN, "ppo": PPO}
@@ -21,6 +21,8 @@ def hyperparameters(learner: QLearning | PolicyGradient) -> dict[str, Any]:
     """The settings as Stable-Baselines3's arguments, which count steps per environment."""
     arguments = asdict(learner)
     copies = arguments.pop("environments")
+    if isinstance(learner, QuantileLearning):
+        arguments["policy_kwargs"] = {"n_quantiles": arguments.pop("quantiles")}
     if isinstance(learner, PolicyGradient):
         arguments["n_steps"] = arguments.pop("rollout") // copies
         if arguments.pop("anneal"):
@@ -33,18 +35,23 @@ def hyperparameters(learner: QLearning | PolicyGradient) -> dict[str, Any]:
 
 
 def build_learner(
-    training: AtariTraining, environment: VecEnv, seed: int, device: str = "cpu"
+    training: GameTraining, environment: VecEnv, seed: int, device: str = "cpu"
 ) -> Learner:
     arguments = hyperparameters(training.learner)
     if isinstance(training.learner, QLearning):
         arguments["replay_buffer_class"] = FrameReplayBuffer
-        arguments["replay_buffer_kwargs"] = {"n_steps": arguments.pop("n_steps")}
+        arguments["replay_buffer_kwargs"] = {
+            "n_steps": arguments.pop("n_steps"),
+            "gamma": arguments["gamma"],
+            "stack": training.game.stack,
+        }
     # Naming any option of Adam drops the ε that each library would choose.
     epsilon = {"dqn": 1e-8, "ppo": 1e-5, "qrdqn": 0.01 / training.learner.batch_size}
-    policy = {
-        "features_extractor_class": FastNatureCNN,
+    atari = training.game.stack > 1
+    policy = arguments.pop("policy_kwargs", {}) | {
+        "features_extractor_class": FastNatureCNN if atari else SmallEncoder,
         "net_arch": [],  # SB3 adds two hidden layers after any encoder class but its own
-        "normalize_images": False,
+        "normalize_images": not atari,
         "optimizer_class": Adam,
         "optimizer_kwargs": {"fused": True, "eps": epsilon[training.algorithm]},
     }

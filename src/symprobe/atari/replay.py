@@ -25,13 +25,17 @@ class FrameReplayBuffer(ReplayBuffer):
         *,
         n_steps: int = 1,
         gamma: float = 0.99,
+        stack: int = 4,
         **options: Any,
     ):
-        self.depth, *size = observation_space.shape
+        channels, *size = observation_space.shape
+        self.depth, self.channels = stack, channels // stack
         self.n_steps, self.gamma = n_steps, gamma
         # The parent holds actions, rewards and endings, beside one-byte stand-ins for the frames.
         super().__init__(buffer_size, spaces.Box(0, 0, (1,), np.uint8), action_space, **options)
-        self.frames = np.zeros((self.buffer_size, self.n_envs, *size), np.uint8)
+        self.frames = np.zeros(
+            (self.buffer_size, self.n_envs, self.channels, *size), observation_space.dtype
+        )
 
     def add(
         self,
@@ -42,7 +46,7 @@ class FrameReplayBuffer(ReplayBuffer):
         done: Array,
         infos: list[dict[str, Any]],
     ) -> None:
-        self.frames[self.pos] = obs[:, -1]
+        self.frames[self.pos] = obs[:, -self.channels :]
         nothing = np.zeros((self.n_envs, 1), np.uint8)
         super().add(nothing, nothing, action, reward, done, infos)
 
@@ -79,7 +83,7 @@ class FrameReplayBuffer(ReplayBuffer):
         stacks = self.frames[behind]
         ends = self.dones[behind][:, :-1]
         stacks[:, :-1][np.cumsum(ends[:, ::-1], axis=1)[:, ::-1] > 0] = 0
-        return self.to_torch(stacks, copy=False)
+        return self.to_torch(stacks, copy=False).flatten(1, 2)
 
     def _column(self, values: Array) -> torch.Tensor:
         return self.to_torch(values.astype(np.float32)[:, None])

@@ -1,14 +1,18 @@
-"""How an Atari agent is trained. Defaults are those of Stable-Baselines3 and sb3-contrib."""
+"""How an agent learns a game. Defaults are those of Stable-Baselines3 and sb3-contrib."""
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from symprobe.settings.analysis import MOST_TABULATED_STATES
 from symprobe.settings.base import BaseSettings, setting
 from symprobe.support.errors import SymprobeError
 
+if TYPE_CHECKING:
+    from symprobe.atari.game import Game
+
 Algorithm: TypeAlias = Literal["dqn", "ppo", "qrdqn"]
-GameName: TypeAlias = Literal["Pong", "Breakout", "SpaceInvaders"]
+ATARI_GAMES = ("Breakout", "SpaceInvaders", "Pong")
+MINATAR = "MinAtar/"  # how the ids of its games begin
 # What training leaves beside the initial and the final weights.
 SNAPSHOT, RETURNS = "snapshot.safetensors", "returns.safetensors"
 
@@ -18,7 +22,9 @@ class QLearning(BaseSettings):
     """DQN and QR-DQN. Steps are counted over all environments."""
 
     learning_rate: float = setting(1e-4, "Adam's step size.", at_least=0)
-    buffer_size: int = setting(1_000_000, "Transitions kept for replay, 7 kB each.", at_least=1)
+    buffer_size: int = setting(
+        1_000_000, "Transitions kept for replay; 7 kB each in Atari.", at_least=1
+    )
     learning_starts: int = setting(100, "Random steps before the first update.", at_least=1)
     batch_size: int = setting(32, "Transitions per update.", at_least=1)
     steps_per_update: int = setting(4, "Steps between updates.", at_least=1)
@@ -28,6 +34,7 @@ class QLearning(BaseSettings):
         0.1, "Share of the budget over which ε falls from 1.", at_least=1e-6, at_most=1
     )
     exploration_final_eps: float = setting(0.05, "ε after that.", at_least=0, at_most=1)
+    gamma: float = setting(0.99, "The discount.", at_least=0, at_most=1)
     environments: int = setting(8, "Games played side by side.", at_least=1)
 
     def __post_init__(self) -> None:
@@ -43,6 +50,13 @@ class QLearning(BaseSettings):
 
 
 @dataclass(frozen=True)
+class QuantileLearning(QLearning):
+    """QR-DQN."""
+
+    quantiles: int = setting(200, "Quantiles of each action's return.", at_least=1)
+
+
+@dataclass(frozen=True)
 class PolicyGradient(BaseSettings):
     """PPO. Steps are counted over all environments."""
 
@@ -54,6 +68,7 @@ class PolicyGradient(BaseSettings):
     gae_lambda: float = setting(0.95, "λ of the advantage estimate.", at_least=0, at_most=1)
     clip_range: float = setting(0.2, "How far the probability ratio may move.", at_least=0)
     ent_coef: float = setting(0.0, "Weight of the entropy bonus.", at_least=0)
+    gamma: float = setting(0.99, "The discount.", at_least=0, at_most=1)
     environments: int = setting(8, "Games played side by side.", at_least=1)
 
     def __post_init__(self) -> None:
@@ -62,7 +77,7 @@ class PolicyGradient(BaseSettings):
             raise SymprobeError("PPO's rollout must be a multiple of its environments.")
 
 
-QRDQN_DEFAULTS = QLearning(
+QRDQN_DEFAULTS = QuantileLearning(
     learning_rate=5e-5, exploration_fraction=0.005, exploration_final_eps=0.01
 )
 
@@ -81,11 +96,11 @@ class Play(BaseSettings):
 
 
 @dataclass(frozen=True)
-class AtariTraining:
+class GameTraining:
     """One agent's training, which ends when either budget is spent."""
 
     algorithm: Algorithm
-    game: GameName
+    game: "Game"
     learner: QLearning | PolicyGradient
     steps: int
     cpu_minutes: float | None = None

@@ -1,4 +1,4 @@
-"""Train one Atari agent into a folder, carrying on from its checkpoint if it has one."""
+"""Train one agent into a folder, carrying on from its checkpoint if it has one."""
 
 import time
 from collections.abc import Callable, Mapping
@@ -11,12 +11,11 @@ import torch
 from stable_baselines3 import PPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
-from stable_baselines3.common.vec_env import VecFrameStack
 
-from symprobe.atari.environment import NativeAtari
-from symprobe.atari.games import GAMES, STACK
+from symprobe.atari.encoder import carry_encoder
+from symprobe.atari.environment import TrainingGames
 from symprobe.atari.learners import Learner, build_learner
-from symprobe.atari.settings import RETURNS, SNAPSHOT, AtariTraining
+from symprobe.atari.settings import RETURNS, SNAPSHOT, GameTraining
 from symprobe.sources.sb3 import weights
 from symprobe.sources.sb3.files import FINAL, INITIAL
 from symprobe.support.files import read_arrays, write_arrays
@@ -26,8 +25,8 @@ CHECKPOINT = "checkpoint.safetensors"
 REFILL = 50_000  # steps of replay gathered after an interruption, before updates go on
 
 
-def train_atari(
-    training: AtariTraining,
+def train_agent(
+    training: GameTraining,
     folder: Path,
     progress: Callable[[int, int], None],
     encoder_from: Mapping[str, Array] | None = None,
@@ -37,22 +36,22 @@ def train_atari(
     if (folder / FINAL).exists():
         return
     saved, facts = read_arrays(folder / CHECKPOINT) if (folder / CHECKPOINT).exists() else ({}, {})
-    games = NativeAtari(
-        GAMES[training.game],
+    games = TrainingGames(
+        training.game,
         training.learner.environments,
         rotated=training.rotated,
         threads=torch.get_num_threads(),
     )
     # A resumed run must not replay the games that it began with.
     seed = training.seed + facts.get("steps", 0)
-    learner = build_learner(training, VecFrameStack(games, STACK, "first"), seed, device)
+    learner = build_learner(training, games.stacked(), seed, device)
     learner.set_logger(Logger(None, []))
     supervisor = Supervisor(training, folder, learner, games, progress)
     if saved:
         supervisor.restore(saved, facts)
     else:
         if encoder_from is not None:
-            weights.carry_encoder(encoder_from, learner.policy)
+            carry_encoder(encoder_from, learner.policy)
         supervisor.save_policy(INITIAL)
     learner.learn(training.steps - learner.num_timesteps, supervisor, reset_num_timesteps=False)
     supervisor.finish()
@@ -64,10 +63,10 @@ class Supervisor(BaseCallback):
 
     def __init__(
         self,
-        training: AtariTraining,
+        training: GameTraining,
         folder: Path,
         learner: Learner,
-        games: NativeAtari,
+        games: TrainingGames,
         progress: Callable[[int, int], None],
     ):
         super().__init__()
@@ -149,8 +148,9 @@ class Supervisor(BaseCallback):
         return {name: np.array(rows, float).reshape(-1, 2) for name, rows in logs.items()}
 
     def _facts(self) -> dict[str, Any]:
+        named = {"game": self.training.game.name, "learner": asdict(self.training.learner)}
         return {
-            "training": asdict(self.training),
+            "training": vars(self.training) | named,
             "steps": self.learner.num_timesteps,
             "cpu_minutes": self.cpu_minutes(),
             "resumed_at": self.resumed_at,

@@ -16,7 +16,7 @@ STUDIES = {
     "causal": "Induce the symmetry with a loss, and see whether transfer improves.",
     "llm": "A language model reads a maze in six prompt formats.",
     "pong": "Pong's mirror symmetry in DQN and PPO.",
-    "transfer": "Transfer between three Atari games.",
+    "transfer": "Transfer between games: Atari's, MinAtar's or your own.",
 }
 
 
@@ -25,4 +25,4 @@ def study_settings(name: str, changes: Mapping[str, Any]) -> StudySettings:
     if name not in STUDIES:
         raise SymprobeError(f"There is no study {name!r}. Choose from {listing(STUDIES, 20)}.")
     presets: dict[str, StudySettings] = import_module(f"symprobe.studies.{name}.settings").PRESETS
-    return override(presets["paper" if changes.get("preset") == "paper" else "quick"], changes)
+    return override(presets.get(str(changes.get("preset")), presets["quick"]), changes)

@@ -7,6 +7,7 @@ from symprobe.support.errors import SymprobeError
 MODULES = {
     "sb3": ("stable_baselines3", "sb3_contrib"),
     "atari": ("stable_baselines3", "sb3_contrib", "ale_py", "cv2", "huggingface_hub"),
+    "minatar": ("stable_baselines3", "sb3_contrib", "minatar"),
     "llm": ("transformers", "accelerate"),
     "mujoco": ("mujoco",),
     "box2d": ("Box2D",),

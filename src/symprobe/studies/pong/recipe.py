@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from symprobe.atari import jobs as atari_jobs
-from symprobe.atari.settings import RETURNS, AtariTraining, GameName
+from symprobe.atari.catalogue import load_games
+from symprobe.atari.game import Game
+from symprobe.atari.settings import RETURNS, GameTraining
 from symprobe.probing import Probe
 from symprobe.runs.jobs import Job, finished, job_folder
 from symprobe.runs.outcome import Outcome
@@ -17,10 +19,9 @@ from symprobe.sources.source import Source
 from symprobe.studies.curves import training_table
 from symprobe.studies.pong.settings import Settings
 from symprobe.support.errors import SymprobeError
-from symprobe.support.extras import require
 from symprobe.support.files import read_arrays
 
-GAME: GameName = "Pong"
+GAME = "Pong"
 
 
 class Player(NamedTuple):
@@ -36,12 +37,12 @@ class Player(NamedTuple):
         return f"play-{self.job.name.partition('-')[2]}"
 
 
-def players(settings: Settings) -> Iterator[Player]:
+def players(settings: Settings, game: Game) -> Iterator[Player]:
     if settings.checkpoints:
         paths = [Path(name) for name in settings.checkpoints]
         distinct = len({path.stem for path in paths}) == len(paths)
         for number, path in enumerate(paths, 1):
-            job = Job(f"fetch-{number}", partial(atari_jobs.fetch, path.resolve(), GAME))
+            job = Job(f"fetch-{number}", partial(atari_jobs.fetch, path.resolve(), game))
             yield Player(
                 path.stem if distinct else f"{path.stem}-{number}", "0", job, atari_jobs.FETCHED
             )
@@ -51,15 +52,15 @@ def players(settings: Settings) -> Iterator[Player]:
             yield Player(
                 name,
                 "0",
-                Job(f"fetch-{name}", partial(atari_jobs.fetch, name, GAME)),
+                Job(f"fetch-{name}", partial(atari_jobs.fetch, name, game)),
                 atari_jobs.FETCHED,
             )
             continue
         budget = settings.steps, settings.cpu_minutes
         for seed in range(settings.seeds):
-            training = AtariTraining(
+            training = GameTraining(
                 name,
-                GAME,
+                game,
                 getattr(settings, name),
                 *budget,
                 seed,
@@ -71,10 +72,10 @@ def players(settings: Settings) -> Iterator[Player]:
 
 
 def jobs(settings: Settings, run: Path) -> list[Job]:
-    require("atari")
+    game = load_games([GAME])[GAME]
     listed = []
-    for player in players(settings):
-        work = partial(atari_jobs.record_play, player.job.name, player.file, GAME, settings.play)
+    for player in players(settings, game):
+        work = partial(atari_jobs.record_play, player.job.name, player.file, game, settings.play)
         listed += [player.job, Job(player.play, work, (player.job.name,))]
     return listed
 
@@ -82,7 +83,8 @@ def jobs(settings: Settings, run: Path) -> list[Job]:
 def outcome(settings: Settings, run: Path) -> Outcome:
     from symprobe.atari.play import Played
 
-    done = [player for player in players(settings) if finished(run, player.play)]
+    game = load_games([GAME])[GAME]
+    done = [player for player in players(settings, game) if finished(run, player.play)]
     if not done:
         raise SymprobeError("No agent has played yet. Run the study's command again to go on.")
     curves, budgets = [], {}
@@ -98,16 +100,15 @@ def outcome(settings: Settings, run: Path) -> Outcome:
         budgets[f"{player.source}, seed {player.replicate}"] = facts["steps"], facts["cpu_minutes"]
     probe = Probe(settings.analysis)
     for player in done:
-        probe.add(_read(player, run))
+        probe.add(_read(player, game, run))
     arrays = {f"example/{GAME}": Played.read(job_folder(run, done[0].play)).example}
     return probe.outcome("pong", {"training": training_table(curves)}, arrays, {"budgets": budgets})
 
 
-def _read(player: Player, run: Path) -> Source:
-    from symprobe.atari.games import GAMES
+def _read(player: Player, game: Game, run: Path) -> Source:
     from symprobe.atari.play import Played, load_agent
 
-    folder, game = job_folder(run, player.job.name), GAMES[GAME]
+    folder = job_folder(run, player.job.name)
     agent = load_agent(folder / player.file, game)
     examination = Played.read(job_folder(run, player.play)).examination(game, player.play, agent)
     if player.file != FINAL:

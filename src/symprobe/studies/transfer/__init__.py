@@ -1,1 +1,1 @@
-"""Transfer between Atari games."""
+"""Transfer between games."""

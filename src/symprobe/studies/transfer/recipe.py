@@ -1,9 +1,6 @@
-"""Transfer between Atari games (Section 4, Appendices F and G.5)."""
+"""Transfer between games (Section 4, Appendices F and G.5)."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from functools import partial
-from itertools import permutations, product
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +9,9 @@ import pandas as pd
 
 from symprobe.analysis.bootstrap import bootstrap, interquartile_mean
 from symprobe.atari import jobs as atari_jobs
-from symprobe.atari.settings import RETURNS, SNAPSHOT, Algorithm, AtariTraining, GameName
+from symprobe.atari.catalogue import load_games
+from symprobe.atari.game import Game
+from symprobe.atari.settings import RETURNS, SNAPSHOT, GameTraining
 from symprobe.probing import Probe
 from symprobe.runs.jobs import Job, finished, job_folder
 from symprobe.runs.outcome import Outcome
@@ -20,82 +19,32 @@ from symprobe.sources.examined import examined_source
 from symprobe.sources.sb3.files import FINAL, INITIAL
 from symprobe.sources.source import Source
 from symprobe.studies.curves import training_table
+from symprobe.studies.transfer.design import Run, folder_name, runs
 from symprobe.studies.transfer.settings import Settings
-from symprobe.support.extras import require
+from symprobe.support.errors import SymprobeError
 from symprobe.support.files import read_arrays
 
 MEANINGFUL_STEPS = 1_000_000
 
 
-@dataclass(frozen=True)
-class Run:
-    """Training on `game`, from scratch or from the encoder of the run `origin`."""
-
-    algorithm: Algorithm
-    game: GameName
-    seed: int
-    rotated: bool = False
-    origin: "Run | None" = None
-    full: bool = False
-
-    @property
-    def variant(self) -> str:
-        turned = self.rotated or (self.origin is not None and self.origin.rotated)
-        return "full" if self.full else "rotated" if turned else "grid"
-
-    @property
-    def task(self) -> str:
-        return f"{self.game}-rotated" if self.rotated else self.game
-
-    @property
-    def condition(self) -> str:
-        if self.origin is None:
-            return "scratch"
-        return f"from fully trained {self.origin.task}" if self.full else f"from {self.origin.task}"
-
-    @property
-    def name(self) -> str:
-        route = f"{self.origin.task}-to-{self.task}" if self.origin else self.task
-        return f"{self.variant}-{self.algorithm}-{route}-{self.seed}"
-
-    @property
-    def baseline(self) -> "Run":
-        return replace(self, origin=None, full=False)
-
-    @property
-    def probe(self) -> str:
-        return f"probe-{self.algorithm}-{self.game}-{self.seed}"
-
-
-def runs(settings: Settings) -> Iterator[Run]:
-    games = list(dict.fromkeys(settings.games))
-    for algorithm, seed in product(dict.fromkeys(settings.algorithms), range(settings.seeds)):
-        baselines = {game: Run(algorithm, game, seed) for game in games}
-        yield from baselines.values()
-        for source, target in permutations(baselines.values(), 2):
-            yield replace(target, origin=source)
-            if seed < settings.full_seeds:
-                yield replace(target, origin=source, full=True)
-        if seed < settings.rotated_seeds and {"SpaceInvaders", "Pong"} <= baselines.keys():
-            source, target = baselines["SpaceInvaders"], baselines["Pong"]
-            turned_source, turned_target = (replace(run, rotated=True) for run in (source, target))
-            yield from (turned_source, replace(target, origin=turned_source))
-            yield from (turned_target, replace(turned_target, origin=source))
-
-
 def jobs(settings: Settings, run: Path) -> list[Job]:
-    require("atari")
-    listed: dict[str, Job] = {}
+    games = load_games(settings.games)
+    _check(settings, games)
+    listed = {
+        _random_job(name): Job(_random_job(name), partial(atari_jobs.record_random_play, game))
+        for name, game in games.items()
+        if game.reference_scores is None
+    }
     for one in runs(settings):
         encoder = (one.origin.name, FINAL if one.full else SNAPSHOT) if one.origin else None
         if one.origin and one.full and settings.full_sources == "zoo":
             zoo = f"fetch-{one.algorithm}-{one.origin.game}"
             encoder = zoo, atari_jobs.FETCHED
-            listed[zoo] = Job(zoo, partial(atari_jobs.fetch, one.algorithm, one.origin.game))
-        only_a_source = one.rotated and one.game != "Pong"
-        training = AtariTraining(
+            listed[zoo] = Job(zoo, partial(atari_jobs.fetch, one.algorithm, games[one.origin.game]))
+        only_a_source = one.rotated and one.game == settings.rotated_pair[0]
+        training = GameTraining(
             one.algorithm,
-            one.game,
+            games[one.game],
             getattr(settings, one.algorithm),
             settings.source_steps if only_a_source else settings.steps,
             seed=one.seed,
@@ -105,9 +54,24 @@ def jobs(settings: Settings, run: Path) -> list[Job]:
         )
         listed[one.name] = atari_jobs.training_job(one.name, training, encoder)
         if not one.origin and not one.rotated:
-            work = partial(atari_jobs.record_play, one.name, SNAPSHOT, one.game, settings.play)
+            work = partial(
+                atari_jobs.record_play, one.name, SNAPSHOT, games[one.game], settings.play
+            )
             listed[one.probe] = Job(one.probe, work, (one.name,))
     return list(listed.values())
+
+
+def _random_job(game: str) -> str:
+    return folder_name(f"random-{game}")
+
+
+def _check(settings: Settings, games: dict[str, Game]) -> None:
+    shape = games[settings.games[0]].frame.shape
+    if settings.rotates and (len(shape) != 3 or shape[1] != shape[2]):
+        raise SymprobeError(
+            f"Only square images can be rotated, and the games show {shape}. Leave the rotated "
+            "runs out with --rotated-seeds 0."
+        )
 
 
 def outcome(settings: Settings, run: Path) -> Outcome:

@@ -1,0 +1,117 @@
+"""Any Gymnasium environment with numbered actions, as a game."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium import spaces
+from stable_baselines3.common.preprocessing import is_image_space_channels_first
+
+from symprobe.atari.game import Act, Copies, Game, Step
+from symprobe.support.errors import SymprobeError
+from symprobe.support.types import Array
+
+TIME_LIMIT = 10_000  # steps, where a game has no limit of its own: a good agent may never lose
+
+
+class GymGame(Game):
+    """Its observations are vectors or images, and its rewards are not clipped."""
+
+    stack, reference_scores = 1, None
+    mirrored_actions: tuple[int, ...] | None = None
+
+    def __init__(self, name: str, env: gym.Env[Any, Any]):
+        seen, actions = env.observation_space, env.action_space
+        if not isinstance(actions, spaces.Discrete):
+            raise SymprobeError(f"A game needs Discrete actions, but {name} has {actions}.")
+        if not isinstance(seen, spaces.Box) or len(seen.shape) not in (1, 2, 3):
+            raise SymprobeError(
+                f"A game's observations must be a Box of vectors or images, but {name} has "
+                f"{seen}. Register it with a wrapper such as FlattenObservation."
+            )
+        assert env.spec is not None
+        # The spec travels to the workers, where the id may not be registered.
+        limit = env.spec.max_episode_steps or TIME_LIMIT
+        self.spec = replace(env.spec, max_episode_steps=limit, disable_env_checker=True)
+        self.name, self.n_actions, self.first_action = name, int(actions.n), int(actions.start)
+        self.channels_last = len(seen.shape) == 3 and self._has_channels_last(seen)
+        # A grid of flags is kept as bytes too, but only pixels are divided by 255.
+        small = seen.dtype in (np.bool_, np.uint8)
+        high = (255 if seen.high.max() == 255 else 1) if small else np.inf
+        shape = self._channels_first(seen.low).shape
+        self.frame = spaces.Box(
+            0 if small else -np.inf, high, shape, np.uint8 if small else np.float32
+        )
+
+    def _has_channels_last(self, seen: spaces.Box) -> bool:
+        return not is_image_space_channels_first(seen)
+
+    def _channels_first(self, observation: Array) -> Array:
+        if self.channels_last:
+            return observation.transpose(2, 0, 1)
+        return observation[None] if observation.ndim == 2 else observation
+
+    def pad(self, channels: int) -> None:
+        """Give its images this many channels. The added ones stay empty."""
+        shape, frame = (channels, *self.frame.shape[1:]), self.frame
+        self.frame = spaces.Box(frame.low.min(), frame.high.max(), shape, frame.low.dtype.type)
+
+    def frames(self, observations: list[Array]) -> Array:
+        """(observations, *frame.shape)."""
+        own = np.array([self._channels_first(np.asarray(seen)) for seen in observations])
+        frames = np.zeros((len(own), *self.frame.shape), self.frame.dtype)
+        frames[:, : own.shape[1]] = own
+        return frames
+
+    def copies(self, count: int, threads: int) -> "Environments":
+        return Environments(self, count)
+
+    def screens(self, act: Act, games: int, scores: list[float]) -> Iterator[Array]:
+        single = Environments(self, 1)
+        frames, score = single.reset(np.zeros(1, int)), 0.0
+        while len(scores) < games:
+            yield frames[0]
+            step = single.step(np.array([act(frames[0])]))
+            frames, score = step.frames, score + step.points[0]
+            if step.game_over[0] or step.timed_out[0]:
+                scores.append(score)
+                score = 0.0
+        single.close()
+
+    def mirror(self, screens: Array) -> Array:
+        raise SymprobeError(f"The mirror of {self.name} is not known.")
+
+    def observe(self, screens: Array) -> Array:
+        return screens
+
+    def picture(self, screens: Array) -> Array:
+        """Each channel has a grey of its own, and the first is white."""
+        greys = np.linspace(255, 70, screens.shape[1])[:, None, None]
+        return np.asarray((greys * (screens > 0)).max(axis=1), np.uint8)
+
+
+class Environments(Copies):
+    """A plain loop: Gymnasium's vector environment takes longer than a step of a small game."""
+
+    def __init__(self, game: GymGame, count: int):
+        self.game, self.envs = game, [gym.make(game.spec) for _ in range(count)]
+
+    def reset(self, seeds: Array) -> Array:
+        pairs = zip(self.envs, seeds.tolist(), strict=True)
+        return self.game.frames([env.reset(seed=seed)[0] for env, seed in pairs])
+
+    def step(self, actions: Array) -> Step:
+        pairs = zip(self.envs, (actions + self.game.first_action).tolist(), strict=True)
+        seen, *results, _ = zip(*(env.step(action) for env, action in pairs), strict=True)
+        points, (game_over, timed_out) = np.array(results[0], float), np.array(results[1:], bool)
+        last_frames = self.game.frames(list(seen))
+        frames = last_frames.copy()
+        for copy in np.flatnonzero(game_over | timed_out):
+            frames[copy] = self.game.frames([self.envs[copy].reset()[0]])[0]
+        return Step(frames, points, points, game_over, timed_out, game_over, last_frames)
+
+    def close(self) -> None:
+        for env in self.envs:
+            env.close()
