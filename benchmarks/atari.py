@@ -15,26 +15,26 @@ import torch
 from stable_baselines3.common.env_util import make_atari_env
 from stable_baselines3.common.vec_env import VecFrameStack
 
-from symprobe.atari.environment import NativeAtari
+from symprobe.atari.environment import TrainingGames
 from symprobe.atari.games import GAMES, STACK
 from symprobe.atari.learners import LEARNERS, Learner, build_learner, hyperparameters
-from symprobe.atari.settings import QRDQN_DEFAULTS, AtariTraining, PolicyGradient, QLearning
+from symprobe.atari.settings import QRDQN_DEFAULTS, GameTraining, PolicyGradient, QLearning
 from symprobe.studies.pong.settings import HASTY_DQN, HASTY_PPO
 
 WARM_UP = 2_000  # random steps, so that replayed frames are as varied as in real training
 Q_STEPS = 256
 
 
-def stock(training: AtariTraining) -> Learner:
-    games = make_atari_env(f"{training.game}NoFrameskip-v4", training.learner.environments, seed=0)
+def stock(training: GameTraining) -> Learner:
+    games = make_atari_env(f"{training.game.name}NoFrameskip-v4", training.learner.environments, seed=0)
     arguments = hyperparameters(training.learner)
     learner = LEARNERS[training.algorithm]
     return learner("CnnPolicy", VecFrameStack(games, STACK), seed=0, device="cpu", **arguments)
 
 
-def tuned(training: AtariTraining) -> Learner:
-    games = NativeAtari(GAMES[training.game], training.learner.environments)
-    return build_learner(training, VecFrameStack(games, STACK, "first"), seed=0)
+def tuned(training: GameTraining) -> Learner:
+    games = TrainingGames(training.game, training.learner.environments)
+    return build_learner(training, games.stacked(), seed=0)
 
 
 def cpu_seconds(learner: Learner, steps: int) -> float:
@@ -43,7 +43,7 @@ def cpu_seconds(learner: Learner, steps: int) -> float:
     return time.process_time() - start
 
 
-def steps_per_second(training: AtariTraining, rounds: int) -> list[float]:
+def steps_per_second(training: GameTraining, rounds: int) -> list[float]:
     """Stock, then tuned. A round is a whole number of rollouts and their updates."""
     if isinstance(training.learner, QLearning):
         small = replace(training.learner, buffer_size=10_000, learning_starts=WARM_UP)
@@ -71,7 +71,7 @@ def main() -> None:
     learners = {"dqn": HASTY_DQN, "ppo": HASTY_PPO} if options.hasty else defaults
     print(f"{options.game:14}{'SB3':>8}{'symprobe':>10}{'ratio':>7}   (steps per CPU second)")
     for algorithm, learner in learners.items():
-        training = AtariTraining(algorithm, options.game, learner, steps=0)
+        training = GameTraining(algorithm, GAMES[options.game], learner, steps=0)
         slow, fast = steps_per_second(training, options.rounds * (1 if algorithm == "ppo" else 3))
         print(f"{algorithm:14}{slow:8.0f}{fast:10.0f}{fast / slow:7.2f}", flush=True)
 

@@ -38,11 +38,11 @@ class GymGame(Game):
         self.name, self.n_actions, self.first_action = name, int(actions.n), int(actions.start)
         self.channels_last = len(seen.shape) == 3 and self._has_channels_last(seen)
         # A grid of flags is kept as bytes too, but only pixels are divided by 255.
-        small = seen.dtype in (np.bool_, np.uint8)
-        high = (255 if seen.high.max() == 255 else 1) if small else np.inf
+        in_bytes = seen.dtype in (np.bool_, np.uint8)
+        high = seen.high.max() if in_bytes else np.inf
         shape = self._channels_first(seen.low).shape
         self.frame = spaces.Box(
-            0 if small else -np.inf, high, shape, np.uint8 if small else np.float32
+            0 if in_bytes else -np.inf, high, shape, np.uint8 if in_bytes else np.float32
         )
 
     def _has_channels_last(self, seen: spaces.Box) -> bool:
