@@ -1,14 +1,15 @@
 """The encoders: Stable-Baselines3's `NatureCNN` with less arithmetic, and a small one."""
 
 from collections.abc import Mapping
+from typing import cast
 
 import torch
 from gymnasium import spaces
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor, NatureCNN
 from torch import Tensor, nn
-from torch.nn import functional
 
 from symprobe.agents.fast.patches import TILE, distinct_tiles, distinct_windows
+from symprobe.atari.tables import table_layer
 from symprobe.sources.sb3.weights import load_arrays, under
 from symprobe.support.types import Array
 
@@ -48,6 +49,15 @@ class SmallEncoder(BaseFeaturesExtractor):
 class FastNatureCNN(NatureCNN):
     """Takes pixels from 0 to 255, so its policy needs `normalize_images=False`."""
 
+    def __init__(self, observation_space: spaces.Box, normalized_image: bool = False):
+        super().__init__(observation_space, normalized_image=normalized_image)
+        # The same matrix, stored by columns: then what meets one place of the map is a matrix too.
+        self.hidden.weight = nn.Parameter(self.hidden.weight.detach().T.contiguous().T)
+
+    @property
+    def hidden(self) -> nn.Linear:
+        return cast(nn.Linear, self.linear[0])
+
     def forward(self, observations: Tensor) -> Tensor:
         if observations.is_cuda:
             return self.forward_in_bfloat16(observations)
@@ -60,23 +70,17 @@ class FastNatureCNN(NatureCNN):
             return super().forward(images).float()
 
     def forward_by_patches(self, pixels: Tensor) -> Tensor:
-        """Convolve each distinct patch of the batch once. Outputs and gradients are exact.
-
-        A feature map is held as a table of distinct feature vectors and a grid of row numbers.
-        """
+        """Do the work of each distinct patch of the batch once. Outputs and gradients are exact."""
         first, *others = (layer for layer in self.cnn if isinstance(layer, nn.Conv2d))
         tiles, grid = distinct_tiles(pixels.to(torch.uint8).numpy())
         table = torch.from_numpy(tiles).flatten(1) / 255
         # An 8×8 kernel with stride 4 over pixels is a 2×2 kernel with stride 1 over tiles.
-        over_tiles = first.weight.unfold(2, TILE, TILE)
-        kernels = [(over_tiles.unfold(3, TILE, TILE).permute(0, 2, 3, 1, 4, 5), 1, first.bias)]
-        kernels += [(conv.weight.permute(0, 2, 3, 1), conv.stride[0], conv.bias) for conv in others]
-        for kernel, stride, bias in kernels:
+        over_tiles = first.weight.unfold(2, TILE, TILE).unfold(3, TILE, TILE)
+        kernels = [(over_tiles.permute(1, 4, 5, 2, 3, 0).flatten(0, 2), 1, first.bias)]
+        kernels += [(conv.weight.permute(1, 2, 3, 0), conv.stride[0], conv.bias) for conv in others]
+        for kernel, stride, bias in kernels:  # kernel: (inputs, y, x, outputs)
             windows, grid = distinct_windows(grid, kernel.shape[1], stride)
-            patches = table.index_select(0, torch.from_numpy(windows).flatten())
-            table = functional.linear(patches.view(len(windows), -1), kernel.flatten(1), bias)
-            table = table.relu_()
-        features = table.index_select(0, torch.from_numpy(grid).flatten())
-        channels_first = features.view(len(pixels), -1, table.shape[1]).transpose(1, 2)
-        encoded: Tensor = self.linear(channels_first.flatten(1))
-        return encoded
+            table = table_layer(table, windows, kernel.flatten(1, 2).contiguous(), bias)
+        # The hidden layer is a convolution with one window, which covers the whole map.
+        kernel = self.hidden.weight.T.view(table.shape[1], -1, self.features_dim)
+        return table_layer(table, grid.reshape(len(pixels), -1), kernel, self.hidden.bias)

@@ -79,6 +79,10 @@ class Game(ABC):
         """(states, height, width) grey levels from 0 to 255, for the report."""
 
     @property
+    def is_atari(self) -> bool:
+        return self.stack > 1
+
+    @property
     def observation_space(self) -> spaces.Box:
         bounds = self.frame.low, self.frame.high
         low, high = (bound.repeat(self.stack, axis=0) for bound in bounds)

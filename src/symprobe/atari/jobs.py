@@ -25,7 +25,7 @@ SMALL_STEPS_PER_SECOND = 7_000  # MinAtar, with the transfer study's `small` pre
 
 def training_job(name: str, training: GameTraining, encoder: tuple[str, str] | None = None) -> Job:
     """`encoder` names a job, and the file in its folder that the encoder is taken from."""
-    atari = training.game.stack > 1
+    atari = training.game.is_atari
     speed = STEPS_PER_SECOND[training.algorithm] if atari else SMALL_STEPS_PER_SECOND
     minutes = min(training.steps / speed / 60, training.cpu_minutes or np.inf)
     after = encoder[:1] if encoder else ()

@@ -1,15 +1,18 @@
 """Build Stable-Baselines3's DQN and PPO and sb3-contrib's QR-DQN on the fast parts."""
 
 from dataclasses import asdict
+from functools import partial
 from typing import Any, TypeAlias
 
 from sb3_contrib import QRDQN
 from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import VecEnv
-from torch.optim import Adam
+from torch import Tensor
 
 from symprobe.atari.encoder import FastNatureCNN, SmallEncoder
+from symprobe.atari.optimiser import MemoryOrderAdam
+from symprobe.atari.quantiles import SortingQRDQN
 from symprobe.atari.replay import FrameReplayBuffer
 from symprobe.atari.settings import GameTraining, PolicyGradient, QLearning, QuantileLearning
 
@@ -47,19 +50,32 @@ def build_learner(
         }
     # Naming any option of Adam drops the ε that each library would choose.
     epsilon = {"dqn": 1e-8, "ppo": 1e-5, "qrdqn": 0.01 / training.learner.batch_size}
-    atari = training.game.stack > 1
     policy = arguments.pop("policy_kwargs", {}) | {
-        "features_extractor_class": FastNatureCNN if atari else SmallEncoder,
+        "features_extractor_class": FastNatureCNN if training.game.is_atari else SmallEncoder,
         "net_arch": [],  # SB3 adds two hidden layers after any encoder class but its own
-        "normalize_images": not atari,
-        "optimizer_class": Adam,
+        "normalize_images": not training.game.is_atari,
+        "optimizer_class": MemoryOrderAdam,
         "optimizer_kwargs": {"fused": True, "eps": epsilon[training.algorithm]},
     }
-    return LEARNERS[training.algorithm](
-        "CnnPolicy",
-        environment,
-        policy_kwargs=policy,
-        seed=seed,
-        device=device,
-        **arguments,
+    kind = LEARNERS[training.algorithm]
+    if kind is QRDQN and training.game.is_atari:
+        kind = SortingQRDQN
+    learner = kind(
+        "CnnPolicy", environment, policy_kwargs=policy, seed=seed, device=device, **arguments
     )
+    # No layer acts differently in training, and SB3 would visit them all twice at every update.
+    learner.policy.set_training_mode = lambda mode: None  # type: ignore[method-assign]
+    if training.game.is_atari:
+        _pass_bytes(learner.policy)
+    return learner
+
+
+def _pass_bytes(policy: Any) -> None:
+    """SB3 would turn the frames into floats, and the encoder would turn them back."""
+    for network in policy.modules():
+        if isinstance(encoder := getattr(network, "features_extractor", None), FastNatureCNN):
+            network.extract_features = partial(_encoded, encoder)
+
+
+def _encoded(encoder: FastNatureCNN, frames: Tensor, *_: Any) -> Any:
+    return encoder(frames)
