@@ -60,5 +60,5 @@ benchmarks: .venv/all
 	touch $@
 
 .venv/all: .venv/docs
-	$(INSTALL) --editable ".[sb3,atari,llm,nwb,slurm,mujoco,box2d,minigrid,docs,dev]"
+	$(INSTALL) --editable ".[sb3,atari,minatar,llm,nwb,slurm,mujoco,box2d,minigrid,docs,dev]"
 	touch $@

@@ -26,7 +26,9 @@ Q_STEPS = 256
 
 
 def stock(training: GameTraining) -> Learner:
-    games = make_atari_env(f"{training.game.name}NoFrameskip-v4", training.learner.environments, seed=0)
+    games = make_atari_env(
+        f"{training.game.name}NoFrameskip-v4", training.learner.environments, seed=0
+    )
     arguments = hyperparameters(training.learner)
     learner = LEARNERS[training.algorithm]
     return learner("CnnPolicy", VecFrameStack(games, STACK), seed=0, device="cpu", **arguments)

@@ -8,9 +8,9 @@ from stable_baselines3.common.atari_wrappers import ClipRewardEnv, MaxAndSkipEnv
 from stable_baselines3.common.env_util import make_atari_env
 from stable_baselines3.common.vec_env import VecFrameStack
 
-from symprobe.atari.environment import NativeAtari
+from symprobe.atari.domain import game_domain
+from symprobe.atari.environment import TrainingGames
 from symprobe.atari.games import GAMES, shrink
-from symprobe.atari.play import game_domain
 from symprobe.sources.agent import load_agent
 
 each_game = pytest.mark.parametrize("game", GAMES.values(), ids=GAMES)
@@ -49,8 +49,8 @@ def test_pongs_walls_map_onto_each_other():
 
 @each_game
 def test_native_frames_and_rewards_match_sb3s_wrappers(game):
-    native = NativeAtari(game, 1)
-    native.native = AtariVectorEnv(
+    native = TrainingGames(game, 1)
+    native.copies.native = AtariVectorEnv(
         game.rom, 1, autoreset_mode="SameStep", stack_num=1, reward_clipping=False, noop_max=1
     )
     native.reset()
@@ -69,7 +69,7 @@ def test_shrink_is_sb3s_resize():
 
 
 def test_a_lost_life_ends_an_episode_but_not_the_game():
-    games = NativeAtari(GAMES["Breakout"], 1)
+    games = TrainingGames(GAMES["Breakout"], 1)
     games.seed(0)
     games.reset()
     endings = 0
@@ -80,7 +80,7 @@ def test_a_lost_life_ends_an_episode_but_not_the_game():
 
 
 def test_scores_stay_unclipped_and_rotation_turns_the_frame():
-    upright, turned = (NativeAtari(GAMES["SpaceInvaders"], 1, rotated=r) for r in (False, True))
+    upright, turned = (TrainingGames(GAMES["SpaceInvaders"], 1, rotated=r) for r in (False, True))
     for games in upright, turned:
         games.seed(0)
         games.reset()

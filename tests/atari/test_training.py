@@ -3,13 +3,16 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from stable_baselines3.common.vec_env import VecFrameStack
+import torch
+from sb3_contrib.common.utils import quantile_huber_loss
+from stable_baselines3.common.logger import Logger
 
-from symprobe.atari.environment import NativeAtari
+from symprobe.atari.environment import TrainingGames
 from symprobe.atari.games import GAMES
 from symprobe.atari.learners import LEARNERS, build_learner, hyperparameters
-from symprobe.atari.settings import QRDQN_DEFAULTS, AtariTraining, PolicyGradient, QLearning
-from symprobe.atari.training import CHECKPOINT, FINAL, INITIAL, SNAPSHOT, train_atari
+from symprobe.atari.quantiles import quantile_gradient
+from symprobe.atari.settings import QRDQN_DEFAULTS, GameTraining, PolicyGradient, QLearning
+from symprobe.atari.training import CHECKPOINT, FINAL, INITIAL, SNAPSHOT, train_agent
 from symprobe.sources.sb3 import weights
 from symprobe.support.files import read_arrays
 
@@ -19,7 +22,7 @@ TINY = {"dqn": TINY_Q, "qrdqn": TINY_Q, "ppo": TINY_PPO}
 
 
 def tiny(algorithm, game="Breakout", steps=16, **changes):
-    return AtariTraining(algorithm, game, TINY[algorithm], steps, **changes)
+    return GameTraining(algorithm, GAMES[game], TINY[algorithm], steps, **changes)
 
 
 def quiet(done, total):
@@ -32,10 +35,10 @@ def same(one, other):
 
 @pytest.mark.parametrize("algorithm", TINY)
 def test_the_encoder_arrives_in_a_game_with_more_actions(algorithm, tmp_path):
-    train_atari(tiny(algorithm), tmp_path / "source", quiet)
+    train_agent(tiny(algorithm), tmp_path / "source", quiet)
     source, _ = read_arrays(tmp_path / "source" / FINAL)
     untrained, _ = read_arrays(tmp_path / "source" / INITIAL)
-    train_atari(tiny(algorithm, "Pong", steps=1, seed=1), tmp_path / "target", quiet, source)
+    train_agent(tiny(algorithm, "Pong", steps=1, seed=1), tmp_path / "target", quiet, source)
     target, _ = read_arrays(tmp_path / "target" / INITIAL)
 
     encoder = [name for name in target if "features_extractor" in name]
@@ -58,15 +61,15 @@ def test_an_interrupted_run_carries_on_from_its_checkpoint(algorithm, tmp_path):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        train_atari(training, tmp_path, interrupt)
+        train_agent(training, tmp_path, interrupt)
     saved, before = read_arrays(tmp_path / CHECKPOINT)
     assert before["steps"] == 16 and weights.under("adam/", saved)
 
     with pytest.raises(KeyboardInterrupt):
-        train_atari(training, tmp_path, interrupt)
+        train_agent(training, tmp_path, interrupt)
     assert same(read_arrays(tmp_path / CHECKPOINT)[0], saved)
 
-    train_atari(replace(training, checkpoint_minutes=5), tmp_path, quiet)
+    train_agent(replace(training, checkpoint_minutes=5), tmp_path, quiet)
     final, after = read_arrays(tmp_path / FINAL)
     assert after["steps"] == 48 and after["resumed_at"] == [16, 16]
     assert after["cpu_minutes"] > before["cpu_minutes"]
@@ -76,7 +79,7 @@ def test_an_interrupted_run_carries_on_from_its_checkpoint(algorithm, tmp_path):
 
 
 def test_a_cpu_budget_ends_training(tmp_path):
-    train_atari(tiny("dqn", steps=10**9, cpu_minutes=0.005), tmp_path, quiet)
+    train_agent(tiny("dqn", steps=10**9, cpu_minutes=0.005), tmp_path, quiet)
     _, facts = read_arrays(tmp_path / FINAL)
     assert facts["cpu_minutes"] >= 0.005 and facts["steps"] < 10**9
 
@@ -88,12 +91,15 @@ def test_a_cpu_budget_ends_training(tmp_path):
 def test_defaults_are_the_libraries_own(algorithm, defaults):
     parameters = inspect.signature(LEARNERS[algorithm]).parameters
     for name, value in hyperparameters(replace(defaults, environments=1)).items():
-        assert value == parameters[name].default, name
+        if name == "policy_kwargs":
+            assert value == {"n_quantiles": 200}
+        else:
+            assert value == parameters[name].default, name
 
 
 @pytest.mark.parametrize("algorithm", TINY)
 def test_a_seed_gives_the_libraries_own_network_and_optimiser(algorithm):
-    games = VecFrameStack(NativeAtari(GAMES["Pong"], 1), 4, "first")
+    games = TrainingGames(GAMES["Pong"], 1).stacked()
     ours = build_learner(tiny(algorithm), games, seed=0).policy
     arguments = hyperparameters(TINY[algorithm])
     stock = LEARNERS[algorithm]("CnnPolicy", games, seed=0, device="cpu", **arguments).policy
@@ -101,3 +107,36 @@ def test_a_seed_gives_the_libraries_own_network_and_optimiser(algorithm):
     assert ours.optimizer.defaults == stock.optimizer.defaults | {"fused": True}
     frames = games.reset()
     assert ours.predict(frames, deterministic=True) == stock.predict(frames, deterministic=True)
+
+
+@pytest.mark.parametrize("algorithm", ["dqn", "qrdqn"])
+def test_updates_are_the_libraries_own_also_after_a_checkpoint(algorithm):
+    games = TrainingGames(GAMES["Breakout"], 1).stacked()
+    ours = build_learner(tiny(algorithm), games, seed=0)
+    ours.learn(8)
+    arguments = hyperparameters(TINY[algorithm])
+    stock = LEARNERS[algorithm]("CnnPolicy", games, seed=0, device="cpu", **arguments)
+    stock.set_logger(Logger(None, []))
+    stock.replay_buffer = ours.replay_buffer
+    before = weights.to_arrays(stock.policy)
+    for learner in ours, stock:
+        learner.set_random_seed(0)
+        learner.train(2, 2)
+        optimiser = learner.policy.optimizer
+        stored = {name: a.copy() for name, a in weights.optimiser_arrays(optimiser).items()}
+        weights.load_optimiser(optimiser, stored)
+        learner.train(1, 2)
+    actual, expected = weights.to_arrays(ours.policy), weights.to_arrays(stock.policy)
+    for name in (name for name in before if "target" not in name):
+        change = np.linalg.norm(expected[name] - before[name])
+        assert np.linalg.norm(actual[name] - expected[name]) < 0.02 * change, name
+
+
+@pytest.mark.parametrize("spread", [0.1, 1, 30])
+def test_the_quantile_gradient_is_that_of_sb3_contribs_loss(spread):
+    torch.manual_seed(0)
+    quantiles, targets = spread * torch.randn(2, 5, 200)
+    targets[0] = 1.0  # as at the end of an episode
+    loss = quantile_huber_loss(quantiles.requires_grad_(), targets)
+    (expected,) = torch.autograd.grad(loss, quantiles)
+    torch.testing.assert_close(quantile_gradient(quantiles.detach(), targets), expected)

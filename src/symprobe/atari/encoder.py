@@ -5,15 +5,25 @@ from typing import cast
 
 import torch
 from gymnasium import spaces
+from stable_baselines3.common.preprocessing import is_image_space
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor, NatureCNN
 from torch import Tensor, nn
 
 from symprobe.agents.fast.patches import TILE, distinct_tiles, distinct_windows
+from symprobe.atari.game import Game
 from symprobe.atari.tables import table_layer
 from symprobe.sources.sb3.weights import load_arrays, under
 from symprobe.support.types import Array
 
 SMALL_FILTERS, SMALL_WIDTH = 32, 128
+NATURE_SIDE = 36  # pixels: the least that NatureCNN takes
+
+
+def encoder_class(game: Game) -> type[BaseFeaturesExtractor]:
+    if game.is_atari:
+        return FastNatureCNN
+    is_large = is_image_space(game.frame) and min(game.frame.shape[1:]) >= NATURE_SIDE
+    return NatureCNN if is_large else SmallEncoder
 
 
 def carry_encoder(source: Mapping[str, Array], policy: nn.Module) -> None:
@@ -79,6 +89,7 @@ class FastNatureCNN(NatureCNN):
         kernels = [(over_tiles.permute(1, 4, 5, 2, 3, 0).flatten(0, 2), 1, first.bias)]
         kernels += [(conv.weight.permute(1, 2, 3, 0), conv.stride[0], conv.bias) for conv in others]
         for kernel, stride, bias in kernels:  # kernel: (inputs, y, x, outputs)
+            assert bias is not None
             windows, grid = distinct_windows(grid, kernel.shape[1], stride)
             table = table_layer(table, windows, kernel.flatten(1, 2).contiguous(), bias)
         # The hidden layer is a convolution with one window, which covers the whole map.

@@ -99,7 +99,7 @@ class Emulators(Copies):
     def reset(self, seeds: Array) -> Array:
         frames, info = self.native.reset(seed=seeds)
         self.lives = info["lives"]
-        return frames
+        return np.asarray(frames)
 
     def step(self, actions: Array) -> Step:
         frames, points, game_over, timed_out, info = self.native.step(actions)

@@ -33,13 +33,14 @@ class GymGame(Game):
             )
         assert env.spec is not None
         # The spec travels to the workers, where the id may not be registered.
-        limit = env.spec.max_episode_steps or TIME_LIMIT
-        self.spec = replace(env.spec, max_episode_steps=limit, disable_env_checker=True)
+        spec = gym.spec(env.spec.id)
+        limit = spec.max_episode_steps or TIME_LIMIT
+        self.spec = replace(spec, max_episode_steps=limit, disable_env_checker=True)
         self.name, self.n_actions, self.first_action = name, int(actions.n), int(actions.start)
         self.channels_last = len(seen.shape) == 3 and self._has_channels_last(seen)
         # A grid of flags is kept as bytes too, but only pixels are divided by 255.
         in_bytes = seen.dtype in (np.bool_, np.uint8)
-        high = seen.high.max() if in_bytes else np.inf
+        high = int(seen.high.max()) if in_bytes else np.inf
         shape = self._channels_first(seen.low).shape
         self.frame = spaces.Box(
             0 if in_bytes else -np.inf, high, shape, np.uint8 if in_bytes else np.float32

@@ -9,18 +9,19 @@ import numpy as np
 import pandas as pd
 
 from symprobe.atari.game import Game
-from symprobe.atari.settings import GameTraining, Play
+from symprobe.atari.settings import GameTraining, Play, QLearning
 from symprobe.runs.jobs import Job, Workspace
 from symprobe.support.files import atomic, read_arrays, write_json
 from symprobe.support.types import Array
 
 FETCHED = "checkpoint.zip"
 RANDOM_SCORES = "scores.json"
-RANDOM_GAMES, RANDOM_STEPS = 2_000, 200_000  # whichever comes first
+RANDOM_GAMES = 2_000
 CURVE_POINTS = 100
+PROCESS_GB = 1.5
 # On one core of a 2.6 GHz Xeon at the libraries' default settings; see benchmarks/atari.py.
 STEPS_PER_SECOND = {"dqn": 163, "ppo": 202, "qrdqn": 82}
-SMALL_STEPS_PER_SECOND = 7_000  # MinAtar, with the transfer study's `small` preset
+SMALL_STEPS_PER_SECOND = 6_500  # MinAtar, with the transfer study's `small` preset
 
 
 def training_job(name: str, training: GameTraining, encoder: tuple[str, str] | None = None) -> Job:
@@ -29,7 +30,14 @@ def training_job(name: str, training: GameTraining, encoder: tuple[str, str] | N
     speed = STEPS_PER_SECOND[training.algorithm] if atari else SMALL_STEPS_PER_SECOND
     minutes = min(training.steps / speed / 60, training.cpu_minutes or np.inf)
     after = encoder[:1] if encoder else ()
-    return Job(name, partial(_train, training, encoder), after, training.steps, minutes)
+    work = partial(_train, training, encoder)
+    return Job(name, work, after, training.steps, minutes, memory_gb=_memory_gb(training))
+
+
+def _memory_gb(training: GameTraining) -> float:
+    learner = training.learner
+    frames = min(learner.buffer_size, training.steps) if isinstance(learner, QLearning) else 0
+    return PROCESS_GB + frames * training.game.frame.low.nbytes / 1e9
 
 
 def _train(training: GameTraining, encoder: tuple[str, str] | None, workspace: Workspace) -> None:
@@ -46,8 +54,12 @@ def _train(training: GameTraining, encoder: tuple[str, str] | None, workspace: W
     train_agent(training, workspace.folder, workspace.progress, weights, workspace.device)
 
 
-def fetch(origin: Path | str, game: Game, workspace: Workspace) -> None:
+def fetch_job(name: str, origin: Path | str, game: Game) -> Job:
     """Copy a checkpoint, or the zoo's agent for an algorithm, into the run folder."""
+    return Job(name, partial(_fetch, origin, game), downloads=isinstance(origin, str))
+
+
+def _fetch(origin: Path | str, game: Game, workspace: Workspace) -> None:
     from symprobe.atari.play import load_agent
     from symprobe.atari.zoo import zoo_checkpoint
 
@@ -64,11 +76,11 @@ def record_play(job: str, file: str, game: Game, settings: Play, workspace: Work
     play(agent.player(), game, settings, workspace.progress).write(workspace.folder)
 
 
-def record_random_play(game: Game, workspace: Workspace) -> None:
+def record_random_play(game: Game, most_steps: int, workspace: Workspace) -> None:
     rng, scores = np.random.default_rng(0), list[float]()
     screens = game.screens(lambda _: rng.integers(game.n_actions), RANDOM_GAMES, scores)
     for step, _ in enumerate(screens):
-        if step >= RANDOM_STEPS and scores:
+        if step >= most_steps and scores:
             break
     write_json(workspace.folder / RANDOM_SCORES, scores)
 

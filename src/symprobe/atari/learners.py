@@ -10,7 +10,7 @@ from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import VecEnv
 from torch import Tensor
 
-from symprobe.atari.encoder import FastNatureCNN, SmallEncoder
+from symprobe.atari.encoder import FastNatureCNN, encoder_class
 from symprobe.atari.optimiser import MemoryOrderAdam
 from symprobe.atari.quantiles import SortingQRDQN
 from symprobe.atari.replay import FrameReplayBuffer
@@ -51,7 +51,7 @@ def build_learner(
     # Naming any option of Adam drops the ε that each library would choose.
     epsilon = {"dqn": 1e-8, "ppo": 1e-5, "qrdqn": 0.01 / training.learner.batch_size}
     policy = arguments.pop("policy_kwargs", {}) | {
-        "features_extractor_class": FastNatureCNN if training.game.is_atari else SmallEncoder,
+        "features_extractor_class": encoder_class(training.game),
         "net_arch": [],  # SB3 adds two hidden layers after any encoder class but its own
         "normalize_images": not training.game.is_atari,
         "optimizer_class": MemoryOrderAdam,

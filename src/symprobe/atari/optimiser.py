@@ -10,7 +10,7 @@ from torch.optim import Adam
 class MemoryOrderAdam(Adam):
     """Hands such a matrix to the fused kernel transposed. Else it is copied at every step."""
 
-    def _init_group(self, group: dict[str, Any], *lists: list[Tensor]) -> Any:  # type: ignore[override]
+    def _init_group(self, group: dict[str, Any], *lists: list[Tensor]) -> Any:
         has_complex = super()._init_group(group, *lists)  # type: ignore[no-untyped-call]
         weights, gradients, means, squares = lists[:4]
         for number, weight in enumerate(weights):

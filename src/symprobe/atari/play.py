@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from symprobe.analysis.space import StateSpace
-from symprobe.atari.encoder import SmallEncoder
+from symprobe.atari.encoder import encoder_class
 from symprobe.atari.game import Act, Game
 from symprobe.atari.settings import Play
 from symprobe.sources.sb3.checkpoint import Checkpoint
@@ -28,8 +28,8 @@ def load_agent(path: Path, game: Game) -> PolicyModel:
     """A Stable-Baselines3 .zip, or weights that symprobe trained."""
     sides = game.observation_space, game.action_space
     if path.suffix == ".safetensors":
-        # The weights of a NatureCNN are known by their names, and replace this choice.
-        return stored_policy(path, *sides, features_extractor_class=SmallEncoder)
+        # FastNatureCNN's weights load into a plain NatureCNN, whose layers can be traced.
+        return stored_policy(path, *sides, features_extractor_class=encoder_class(game))
     policy = Checkpoint(path).policy
     if (policy.observation_space, policy.action_space) != sides:
         raise SymprobeError(

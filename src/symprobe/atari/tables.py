@@ -45,7 +45,7 @@ class _TableLayer(torch.autograd.Function):
         return outputs
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         rows, spans, terms, inputs, n_rows = context.terms
         weights, outputs = (saved.detach().numpy() for saved in context.saved_tensors)
         of_sums = gradient.numpy() * (outputs > 0)

@@ -44,6 +44,8 @@ NUMBERS = {
     "could reach.",
     "learned": "Whether the likeness clearly exceeds that in the untrained network.",
     "untrained": "The same network with random weights, on the same input.",
+    "gain": "How much a start from another game's encoder changes the final score, as a share of "
+    "the gap from random play to human play or, outside Atari, to the baselines' mean.",
     "replicate": "One seed, subject or animal.",
     "CKA": "Centred kernel alignment: 1 if two sets of activity have the same geometry, and 0 if "
     "they are unrelated.",

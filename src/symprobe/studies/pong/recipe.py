@@ -42,19 +42,15 @@ def players(settings: Settings, game: Game) -> Iterator[Player]:
         paths = [Path(name) for name in settings.checkpoints]
         distinct = len({path.stem for path in paths}) == len(paths)
         for number, path in enumerate(paths, 1):
-            job = Job(f"fetch-{number}", partial(atari_jobs.fetch, path.resolve(), game))
+            job = atari_jobs.fetch_job(f"fetch-{number}", path.resolve(), game)
             yield Player(
                 path.stem if distinct else f"{path.stem}-{number}", "0", job, atari_jobs.FETCHED
             )
         return
     for name in dict.fromkeys(settings.algorithms):
         if settings.agents == "zoo":
-            yield Player(
-                name,
-                "0",
-                Job(f"fetch-{name}", partial(atari_jobs.fetch, name, game)),
-                atari_jobs.FETCHED,
-            )
+            job = atari_jobs.fetch_job(f"fetch-{name}", name, game)
+            yield Player(name, "0", job, atari_jobs.FETCHED)
             continue
         budget = settings.steps, settings.cpu_minutes
         for seed in range(settings.seeds):

@@ -46,8 +46,19 @@ class Run:
         return folder_name(f"{self.variant}-{self.algorithm}-{route}-{self.seed}")
 
     @property
-    def baseline(self) -> "Run":
-        return replace(self, origin=None, full=False)
+    def identity(self) -> dict[str, str]:
+        """Its columns in the tables."""
+        return {
+            "source": self.algorithm,
+            "task": self.task,
+            "condition": self.condition,
+            "replicate": str(self.seed),
+            "variant": self.variant,
+        }
+
+    @property
+    def is_probed(self) -> bool:
+        return self.origin is None and not self.rotated
 
     @property
     def probe(self) -> str:

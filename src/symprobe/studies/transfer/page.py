@@ -1,98 +1,164 @@
 """The report of the transfer study."""
 
+import re
+from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
 
-from symprobe.atari.frames import frames_sections
+from symprobe.atari import frames
+from symprobe.atari.settings import ATARI_GAMES, MINATAR
+from symprobe.report.axes import name_ticks
 from symprobe.report.findings import grid_section
 from symprobe.report.page import Chart, Page, Plot, Section
 from symprobe.report.parts import pairs
 from symprobe.report.style import GREY, colour
 from symprobe.report.training import returns_sections
-from symprobe.report.wording import interval, main_rows, statistics_methods
+from symprobe.report.wording import main_rows, statistics_methods
 from symprobe.runs.outcome import Outcome
+from symprobe.studies.transfer.answers import Tables, answers, key_numbers
+from symprobe.studies.transfer.tables import LAYER, over_seeds
 
-LAYER = "fc1"
 VARIANTS = {
     "grid": "Learning curves",
-    "rotated": "SpaceInvaders → Pong with one game rotated",
+    "rotated": "With one game rotated",
     "full": "From fully trained sources",
 }
+MINATAR_MIRROR = (
+    "Each kind of object has a channel, drawn here as a grey. Left and right change places, except "
+    "in Seaquest's gauges. The rules of Space Invaders are not quite symmetric: of two columns of "
+    "aliens equally near the cannon, the left one fires."
+)
 
 
 def page(outcome: Outcome) -> Page:
-    tables, settings = outcome.tables, outcome.facts["settings"]
-    answer, training = [], tables["training"]
+    tables, arrays, settings = outcome.tables, outcome.arrays, outcome.facts["settings"]
+    where, mirror = "these games", MINATAR_MIRROR
+    if settings["games"][0] in ATARI_GAMES:
+        where, mirror = "Atari", frames.ATARI
+    elif all(game.startswith(MINATAR) for game in settings["games"]):
+        where, short = "MinAtar", _short_names(settings["games"])
+        tables = {name: table.replace(short, r"\1", regex=True) for name, table in tables.items()}
+        arrays = {re.sub(short, r"\1", name): array for name, array in arrays.items()}
+    answer = answers(tables)
     if outcome.facts["too_short"]:
-        answer.append(
+        answer = [
             f"Runs of {settings['steps']:,} steps show nothing about transfer: no agent has "
             "learned to play. This report only shows that every stage of the study works."
-        )
-    sections = frames_sections(outcome.arrays)
-    for variant, title in VARIANTS.items():
-        if len(training) and len(own := training[training.variant == variant]):
-            scratch = training[(training.condition == "scratch") & training.task.isin(own.task)]
-            sections += returns_sections(
-                pd.concat([own, scratch]).drop_duplicates(), title, variant
-            )
-    methods = (
+        ]
+    methods = _methods(settings, where)
+    if "summary" in tables:
+        methods += statistics_methods(tables["summary"]) + pairs.METHODS
+    return Page(
+        f"Does mirror symmetry go with transfer in {where}?",
+        answer,
+        [
+            *_gain_sections(tables),
+            *_symmetry_sections(tables),
+            *_training_sections(tables),
+            *frames.frames_sections(arrays, mirror),
+        ],
+        methods,
+        key_numbers(tables),
+        terms=["gain"],
+    )
+
+
+def _short_names(games: list[str]) -> str:
+    """A pattern that finds Breakout in MinAtar/Breakout-v1. A version that matters is kept."""
+    one_version = len({game.rpartition("-")[2] for game in games}) == 1
+    return rf"{MINATAR}(\w+)-v\d" if one_version else rf"{MINATAR}(\w+)"
+
+
+def _methods(settings: dict[str, Any], where: str) -> str:
+    reference = "human play" if where == "Atari" else "the mean of all baselines in that game"
+    credit = "The games are those of MinAtar (Young and Tian 2019), not Atari's. "
+    return (credit if where == "MinAtar" else "") + (
         f"Stable-Baselines3's learners trained for {settings['steps']:,} steps on each game, from "
         f"scratch or from the encoder of an agent with {settings['source_steps']:,} steps on "
         "another game, with new heads. A run's result is the mean of its last "
         f"{settings['window']} episodes. Gains are differences in score from the baseline of the "
-        "same seed, as a share of the gap between random and human play. Intervals are 95% "
-        "bootstraps over seeds, stratified by pair of games. "
+        f"same seed, as a share of the gap between random play and {reference}. A learner's gain "
+        "in a seed is the interquartile mean over the pairs of games, and intervals are 95% "
+        "t-intervals over seeds, not corrected for their number. "
     )
-    if "gains" in tables:
-        overall = tables["overall"]
-        answer += [
-            f"{row.source}: the interquartile mean of the gain is "
-            f"{interval(row.gain, row.low, row.high, 3)} over {row.runs} transfers."
-            for row in overall[overall.variant == "grid"].itertuples()
-        ]
-        text = "Clipped returns per life, as in the paper's Table 1, and the scores of whole games."
-        sections += [
-            Section("Final returns", text, table=tables["table1"].round(2)),
-            Section(
-                "Interquartile means",
-                "Of the gain over all pairs of games.",
-                table=overall.round(3),
-            ),
-        ]
+
+
+def _gain_sections(tables: Tables) -> Iterator[Section]:
+    if "gains" not in tables:
+        return
+    gains = tables["gains"].sort_values(["variant", "origin", "task"])
+    routes = gains.origin + " → " + gains.task
+    gains = gains.assign(route=routes.where(gains.variant != "full", routes + ", fully trained"))
+    text = (
+        "The gain of each transfer over learning from scratch: its mean over seeds, with a 95% "
+        "interval. To the right of the line, the other game helped. The table has each learner's "
+        "gain over all pairs of games."
+    )
+    size = 3.0, 0.3 * gains.route.nunique() + 0.4
+    chart = Chart("gains", [Plot("gain by pair of games", partial(_routes, gains))], size)
+    yield Section("Gains", text, chart, tables["overall"].round(3))
+    if len(tables.get("comparisons", ())):
+        text = (
+            "Differences in gain: a learner's less ppo's over all pairs of games, and that of the "
+            "rotated pair less that of the same pair upright."
+        )
+        yield Section("Comparisons", text, table=tables["comparisons"].round(3))
+    text = "Returns per life, as in the paper's Table 1, and the scores of whole games."
+    yield Section("Final returns", text, table=tables["table1"].round(2), folded=True)
+
+
+def _symmetry_sections(tables: Tables) -> Iterator[Section]:
+    if "sources" in tables:
+        text = (
+            f"A mark for each source agent: how alike its layer {LAYER} makes mirrored states, "
+            "against its mean gain in the other games. The table has the correlations. Among all "
+            "sources, one may only reflect that learners and games differ."
+        )
+        plots = [Plot(x, partial(_sources, tables["sources"], x)) for x in ("effect", "similarity")]
+        chart = Chart("symmetry", plots, (2.8, 2.2), share_y=True)
+        table = tables["correlations"].round(2) if len(tables["correlations"]) else None
+        yield Section("Symmetry against gain", text, chart, table, ["effect", "similarity"])
     if "summary" in tables:
         rows = main_rows(tables["summary"])
-        sections.append(
-            grid_section(rows[rows.layer == LAYER], f"The sources' symmetry, in {LAYER}")
+        yield grid_section(rows[rows.layer == LAYER], f"The sources' symmetry, in {LAYER}")
+
+
+def _training_sections(tables: Tables) -> Iterator[Section]:
+    if "baselines" in tables:
+        text = (
+            "Scores from scratch: their mean over seeds, the lowest seed's, that of random play, "
+            "and the lowest as a multiple of it."
         )
-        methods += statistics_methods(tables["summary"]) + pairs.METHODS
-        if "gains" in tables:
-            text = (
-                "A dot for each transfer, against the mirror symmetry of the source that it "
-                "began from."
-            )
-            sections.append(Section("Symmetry against gain", text, _symmetry(outcome)))
-    return Page(
-        "Does mirror symmetry go with transfer in Atari?",
-        answer or ["No transfer has finished."],
-        sections,
-        methods,
-    )
+        yield Section("Baselines", text, table=tables["baselines"].round(2))
+    training = tables["training"]
+    for variant, title in VARIANTS.items():
+        if len(training) and len(own := training[training.variant == variant]):
+            scratch = training[(training.condition == "scratch") & training.task.isin(own.task)]
+            yield from returns_sections(pd.concat([own, scratch]).drop_duplicates(), title, variant)
 
 
-def _symmetry(outcome: Outcome) -> Chart:
-    rows, gains = main_rows(outcome.tables["findings"]), outcome.tables["gains"]
-    rows = rows[(rows.layer == LAYER) & (rows.relation == "mirror")].rename(
-        columns={"task": "origin"}
-    )
-    both = gains[gains.variant == "grid"].merge(rows, on=["source", "origin", "replicate"])
-    plots = [Plot(x, partial(_gains, both, x)) for x in ("similarity", "effect")]
-    return Chart("symmetry", plots, (3.0, 2.2), share_y=True)
+def _routes(gains: pd.DataFrame, axes: Axes) -> None:
+    routes, learners = list(gains.route.unique()), gains.groupby("source")
+    for number, (source, own) in enumerate(learners):
+        found = pd.DataFrame(
+            (routes.index(route), *over_seeds(seeds)) for route, seeds in own.groupby("route").gain
+        )
+        place, mean, low, high = found.to_numpy().T
+        place = place + 0.22 * (number - (len(learners) - 1) / 2)
+        axes.hlines(place, low, high, color=colour(number))
+        axes.plot(mean, place, "o", ms=4, color=colour(number), label=source)
+    axes.axvline(0, color=GREY, lw=0.8)
+    name_ticks(axes.yaxis, routes)
+    axes.set(xlabel="gain", ylim=(len(routes) - 0.5, -0.5))
 
 
-def _gains(transfers: pd.DataFrame, x: str, axes: Axes) -> None:
-    for number, (source, own) in enumerate(transfers.groupby("source")):
-        axes.plot(own[x], own.gain, "osD"[number % 3], color=colour(number), label=source)
+def _sources(sources: pd.DataFrame, x: str, axes: Axes) -> None:
+    learners, games = sorted(sources.source.unique()), sorted(sources.origin.unique())
+    for (source, origin), own in sources.groupby(["source", "origin"]):
+        marker, shade = "os^Dv"[games.index(origin) % 5], colour(learners.index(source))
+        axes.plot(own[x], own.gain, marker, ms=4, color=shade, label=f"{source}, {origin}")
     axes.axhline(0, color=GREY, lw=0.8)
     axes.set(xlabel=f"mirror {x} in {LAYER}", ylabel="gain")
