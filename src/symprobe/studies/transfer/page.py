@@ -19,13 +19,17 @@ from symprobe.report.training import returns_sections
 from symprobe.report.wording import main_rows, statistics_methods
 from symprobe.runs.outcome import Outcome
 from symprobe.studies.transfer.answers import Tables, answers, key_numbers
-from symprobe.studies.transfer.tables import LAYER, over_seeds
+from symprobe.studies.transfer.tables import LAYER, over_seeds, symmetry_tables
 
 VARIANTS = {
     "grid": "Learning curves",
     "rotated": "With one game rotated",
     "full": "From fully trained sources",
 }
+INTERVALS = (
+    "A learner's gain in a seed is the interquartile mean over the pairs of games. Intervals are "
+    "95% t-intervals over seeds, not corrected for their number. "
+)
 MINATAR_MIRROR = (
     "Each kind of object has a channel, drawn here as a grey. Left and right change places, except "
     "in Seaquest's gauges. The rules of Space Invaders are not quite symmetric: of two columns of "
@@ -34,7 +38,9 @@ MINATAR_MIRROR = (
 
 
 def page(outcome: Outcome) -> Page:
-    tables, arrays, settings = outcome.tables, outcome.arrays, outcome.facts["settings"]
+    # A folder of format 1 has no tables of symmetry against gain.
+    tables = {**symmetry_tables(outcome.tables), **outcome.tables}
+    arrays, settings = outcome.arrays, outcome.facts["settings"]
     where, mirror = "these games", MINATAR_MIRROR
     if settings["games"][0] in ATARI_GAMES:
         where, mirror = "Atari", frames.ATARI
@@ -48,7 +54,7 @@ def page(outcome: Outcome) -> Page:
             f"Runs of {settings['steps']:,} steps show nothing about transfer: no agent has "
             "learned to play. This report only shows that every stage of the study works."
         ]
-    methods = _methods(settings, where)
+    methods = _methods(settings, where) + (INTERVALS if "comparisons" in tables else "")
     if "summary" in tables:
         methods += statistics_methods(tables["summary"]) + pairs.METHODS
     return Page(
@@ -80,9 +86,7 @@ def _methods(settings: dict[str, Any], where: str) -> str:
         f"scratch or from the encoder of an agent with {settings['source_steps']:,} steps on "
         "another game, with new heads. A run's result is the mean of its last "
         f"{settings['window']} episodes. Gains are differences in score from the baseline of the "
-        f"same seed, as a share of the gap between random play and {reference}. A learner's gain "
-        "in a seed is the interquartile mean over the pairs of games, and intervals are 95% "
-        "t-intervals over seeds, not corrected for their number. "
+        f"same seed, as a share of the gap between random play and {reference}. "
     )
 
 

@@ -13,7 +13,6 @@ from symprobe.atari.catalogue import load_games
 from symprobe.atari.game import Game
 from symprobe.atari.settings import RETURNS, SNAPSHOT, GameTraining
 from symprobe.probing import Probe
-from symprobe.report.wording import main_rows
 from symprobe.runs.jobs import Job, finished, job_folder
 from symprobe.runs.outcome import Outcome
 from symprobe.sources.examined import examined_source
@@ -107,7 +106,8 @@ def outcome(settings: Settings, run: Path) -> Outcome:
             if example.size:
                 examples[f"example/{one.game}"] = example
     too_short = games[settings.games[0]].is_atari and settings.steps < MEANINGFUL_STEPS
-    return _with_symmetry(probe.outcome("transfer", found, examples, {"too_short": too_short}))
+    probed = probe.outcome("transfer", found, examples, {"too_short": too_short})
+    return replace(probed, tables={**probed.tables, **tables.symmetry_tables(probed.tables)})
 
 
 def _references(game: Game, run: Path) -> dict[str, Any]:
@@ -115,16 +115,6 @@ def _references(game: Game, run: Path) -> dict[str, Any]:
     if finished(run, job := _random_job(game.name)):
         random = np.mean(read_json(job_folder(run, job) / atari_jobs.RANDOM_SCORES))
     return {"game": game.name, "random": random, "human": human}
-
-
-def _with_symmetry(outcome: Outcome) -> Outcome:
-    if not {"findings", "gains"} <= outcome.tables.keys():
-        return outcome
-    rows = main_rows(outcome.tables["findings"])
-    mirror = rows[(rows.layer == tables.LAYER) & (rows.relation == "mirror")]
-    sources = tables.sources_table(outcome.tables["gains"], mirror)
-    added = {"sources": sources, "correlations": tables.correlations_table(sources)}
-    return replace(outcome, tables={**outcome.tables, **added}) if len(sources) else outcome
 
 
 def _read(one: Run, game: Game, step: int, run: Path) -> tuple[Source, Array]:

@@ -4,7 +4,7 @@ The transfers of one seed share their sources and their baselines. So each seed 
 and every interval is Student's over those.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from symprobe.analysis.bootstrap import interquartile_mean
+from symprobe.report.wording import main_rows
 
 LAYER = "fc1"
 VALUE_LEARNERS = ("dqn", "qrdqn")
@@ -129,12 +130,16 @@ def _seed_gains(gains: pd.DataFrame) -> pd.DataFrame:
     return typical[runs.size() == runs.size().max()].unstack("source")
 
 
-def sources_table(gains: pd.DataFrame, mirror: pd.DataFrame) -> pd.DataFrame:
-    """Each source's rows of findings in `mirror`, beside its mean gain in the other games."""
-    agent = ["source", "origin", "replicate"]
+def symmetry_tables(tables: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
+    """Each source's mirror symmetry beside its mean gain in the other games."""
+    if not {"findings", "gains"} <= tables.keys():
+        return {}
+    agent, gains = ["source", "origin", "replicate"], tables["gains"]
     gain = gains[gains.variant == "grid"].groupby(agent, as_index=False).gain.mean()
-    symmetry = mirror.rename(columns={"task": "origin"})[[*agent, "similarity", "effect"]]
-    return symmetry.merge(gain, on=agent)
+    rows = main_rows(tables["findings"]).rename(columns={"task": "origin"})
+    mirror = rows[(rows.layer == LAYER) & (rows.relation == "mirror")]
+    sources = mirror[[*agent, "similarity", "effect"]].merge(gain, on=agent)
+    return {"sources": sources, "correlations": correlations_table(sources)} if len(sources) else {}
 
 
 def correlations_table(sources: pd.DataFrame) -> pd.DataFrame:
