@@ -529,7 +529,7 @@ class QLearningOptions(TypedDict, total=False):
     learning_rate: Real
     """Adam's step size."""
     buffer_size: Integer
-    """Transitions kept for replay, 7 kB each."""
+    """Transitions kept for replay; 7 kB each in Atari."""
     learning_starts: Integer
     """Random steps before the first update."""
     batch_size: Integer
@@ -544,6 +544,8 @@ class QLearningOptions(TypedDict, total=False):
     """Share of the budget over which ε falls from 1."""
     exploration_final_eps: Real
     """ε after that."""
+    gamma: Real
+    """The discount."""
     environments: Integer
     """Games played side by side."""
 
@@ -564,6 +566,8 @@ class PolicyGradientOptions(TypedDict, total=False):
     """How far the probability ratio may move."""
     ent_coef: Real
     """Weight of the entropy bonus."""
+    gamma: Real
+    """The discount."""
     environments: Integer
     """Games played side by side."""
 
@@ -573,8 +577,34 @@ class PlayOptions(TypedDict, total=False):
     states: Integer
     """States sampled from them, each with its mirror."""
 
+class QuantileLearningOptions(TypedDict, total=False):
+    learning_rate: Real
+    """Adam's step size."""
+    buffer_size: Integer
+    """Transitions kept for replay; 7 kB each in Atari."""
+    learning_starts: Integer
+    """Random steps before the first update."""
+    batch_size: Integer
+    """Transitions per update."""
+    steps_per_update: Integer
+    """Steps between updates."""
+    target_update_interval: Integer
+    """Steps between target copies."""
+    n_steps: Integer
+    """Rewards summed before the target bootstraps."""
+    exploration_fraction: Real
+    """Share of the budget over which ε falls from 1."""
+    exploration_final_eps: Real
+    """ε after that."""
+    gamma: Real
+    """The discount."""
+    environments: Integer
+    """Games played side by side."""
+    quantiles: Integer
+    """Quantiles of each action's return."""
+
 class StudyOptions(TypedDict, total=False):
-    preset: Literal["quick", "paper"]
+    preset: Literal["quick", "paper"] | Literal["quick", "small", "paper"]
     """quick fits a 2-core laptop; paper uses the published sizes and budgets."""
     seeds: Integer
     """Replicates of each condition."""
@@ -684,19 +714,22 @@ class StudyOptions(TypedDict, total=False):
     """Time between checkpoints."""
     play: PlayOptions | BaseSettings
     """A dict with any of: games, states."""
-    games: Sequence[Literal["Pong", "Breakout", "SpaceInvaders"]] | Array
-    """Each is a source for each of the others."""
+    games: Sequence[str] | Array
+    """Each is a source for each of the others: Breakout, SpaceInvaders and Pong, or Gymnasium
+    ids with observations of one shape."""
     source_steps: Integer
     """The step of a baseline at which its encoder is taken."""
+    rotated_pair: Sequence[str] | Array
+    """A source and a target, each of which is also turned by 90°, if both are among the games."""
     rotated_seeds: Integer
-    """Seeds of the rotated SpaceInvaders → Pong runs; 0 leaves them out."""
+    """Seeds of the rotated runs; 0 leaves them out."""
     full_seeds: Integer
     """Seeds of transfer from fully trained sources; 0 leaves it out."""
     full_sources: Literal["zoo", "baselines"]
     """Fully trained sources: the Stable-Baselines3 zoo's, or the finished baselines."""
     window: Integer
     """A run's result is the mean of its last N episodes."""
-    qrdqn: QLearningOptions | BaseSettings
+    qrdqn: QuantileLearningOptions | BaseSettings
     """A dict with any of: learning_rate, buffer_size, learning_starts, batch_size,
     steps_per_update, target_update_interval, n_steps, exploration_fraction,
-    exploration_final_eps, environments."""
+    exploration_final_eps, gamma, environments, quantiles."""
