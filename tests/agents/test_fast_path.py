@@ -9,15 +9,18 @@ from symprobe.agents.fast import kernels
 from symprobe.agents.fast.network import FastNetwork
 from symprobe.agents.network import Head, Network
 from symprobe.agents.tabulated import TabulatedNetwork
+from symprobe.tasks.finite.pixels import Scenes
 
 RNG = np.random.default_rng(0)
 MAZE = load_task("labyrinth-small")
 CASES = {
     "stride 1": (observe(MAZE), 1),
     "stride 2": (observe(MAZE), 2),
+    "stride 3": (observe(MAZE), 3),
     "no background": (observe(MAZE, View(subtract_background=True)), 2),
     "one-hot": (np.eye(12, dtype=np.float32), 2),
     "features": (RNG.normal(size=(12, 5)).astype(np.float32), 2),
+    "rows of features": (RNG.normal(size=(12, 2, 3)).astype(np.float32), 2),
     "colour, not square": (RNG.integers(3, size=(12, 3, 6, 9)).astype(np.float32), 2),
 }
 each_case = pytest.mark.parametrize(("seen", "stride"), CASES.values(), ids=CASES)
@@ -30,23 +33,26 @@ def twins(seen, stride):
 
 
 def loss(layers):
-    return (layers["a"] * torch.linspace(-1, 2, len(layers["a"]))[:, None]).sin().sum() + layers[
-        "b"
-    ].square().sum()
+    waves = (layers["a"] * torch.linspace(-1, 2, len(layers["a"]))[:, None]).sin()
+    return waves.sum() + layers["b"].square().sum()
 
 
 @each_case
-def test_outputs_and_gradients_equal_the_plain_networks(seen, stride):
+@pytest.mark.parametrize("states", [None, np.array([7, 2, 3])], ids=["all", "some"])
+def test_outputs_and_gradients_equal_the_plain_networks(seen, stride, states):
     plain, twin = twins(seen, stride)
-    fast = FastNetwork(twin, seen, 0.01)
-    expected, found = plain(torch.from_numpy(seen)), fast()
+    fast = FastNetwork(twin, Scenes.of(seen), 0.01)
+    shown = seen if states is None else seen[states]
+    assert np.array_equal(Scenes.of(seen).dense(states), shown)
+    expected, found = plain(torch.from_numpy(shown)), fast(states)
     for name, layer in found.items():
         torch.testing.assert_close(layer, expected[name], atol=1e-5, rtol=1e-5)
-    loss(expected).backward()
-    loss(found).backward()
+    for layers in expected, found:
+        (loss(layers) + layers["fc1"].sin().mean() + layers["fc2"].square().mean()).backward()
+    fast.backward()
     for name, weight in plain.named_parameters():
-        gradient = fast.fc1_gradient() if name == "fc1.weight" else fast.weights[name].grad
-        assert (gradient - weight.grad).norm() < 1e-4 * weight.grad.norm(), name
+        error = torch.from_numpy(fast.gradients()[name]) - weight.grad
+        assert error.norm() < 1e-4 * weight.grad.norm(), name
 
 
 @pytest.mark.parametrize("table", [FastNetwork, TabulatedNetwork])
@@ -55,7 +61,7 @@ def test_steps_equal_pytorchs_adamw(table, max_norm):
     seen, stride = CASES["colour, not square"]
     plain, twin = twins(seen, stride)
     start = copy.deepcopy(plain.state_dict())
-    ours, optimiser = table(twin, seen, 0.01), torch.optim.AdamW(plain.parameters(), 1e-3)
+    ours, optimiser = table(twin, Scenes.of(seen), 0.01), torch.optim.AdamW(plain.parameters(), 1e-3)
     for number in range(1, 6):
         (number * loss(ours())).backward()
         ours.step(number, 1e-3, max_norm)
@@ -69,7 +75,7 @@ def test_steps_equal_pytorchs_adamw(table, max_norm):
 
 def test_a_target_network_lags_and_follows():
     seen, stride = CASES["stride 2"]
-    table = FastNetwork(twins(seen, stride)[0], seen, 0.01)
+    table = FastNetwork(twins(seen, stride)[0], Scenes.of(seen), 0.01)
     target, before = table.frozen_copy(), table()["a"].detach()
     loss(table()).backward()
     table.step(1, 0.01)
@@ -81,7 +87,7 @@ def test_a_target_network_lags_and_follows():
 def test_units_that_sleep_and_wake_take_pytorchs_steps():
     seen, stride = CASES["features"]
     plain, twin = twins(seen, stride)
-    ours, optimiser = FastNetwork(twin, seen, 0.01), torch.optim.AdamW([plain.fc1.weight], 1e-3)
+    ours, optimiser = FastNetwork(twin, Scenes.of(seen), 0.01), torch.optim.AdamW([plain.fc1.weight], 1e-3)
     # Half of the units are off for far longer than their momentum lasts, and for a while all are.
     shifts = {5: (np.s_[:64], -9), 20: (np.s_[64:], -9), 30: (np.s_[64:], 9), 500: (np.s_[:64], 9)}
     for number in range(1, 506):
@@ -89,22 +95,22 @@ def test_units_that_sleep_and_wake_take_pytorchs_steps():
             units, shift = shifts[number]
             twin.fc1.bias.data[units] += shift
         loss(ours()).backward()
-        plain.fc1.weight.grad = ours.fc1_gradient()
-        assert plain.fc1.weight.grad[:64].any() == (not 5 <= number < 500)
         ours.step(number, 1e-3)
+        plain.fc1.weight.grad = torch.from_numpy(ours.gradients()["fc1.weight"])
+        assert plain.fc1.weight.grad[:64].any() == (not 5 <= number < 500)
         optimiser.step()
     torch.testing.assert_close(twin.fc1.weight, plain.fc1.weight, atol=1e-5, rtol=0)
 
 
 def test_skipping_dormant_units_changes_no_weight(monkeypatch):
     seen, stride = CASES["colour, not square"]
-    skipping, plain = (FastNetwork(twin, seen, 0.0) for twin in twins(seen, stride))
+    skipping, plain = (FastNetwork(twin, Scenes.of(seen), 0.0) for twin in twins(seen, stride))
     plain._dormancy = None
     computed, weighted_sums = [], kernels.weighted_sums
 
-    def counted(entries, rows, weight, units):
+    def counted(entries, table, weight, units, *rest):
         computed.append(len(units))
-        return weighted_sums(entries, rows, weight, units)
+        return weighted_sums(entries, table, weight, units, *rest)
 
     monkeypatch.setattr(kernels, "weighted_sums", counted)
     for table in plain, skipping:

@@ -4,10 +4,11 @@ import torch
 
 from symprobe import load_task
 from symprobe.agents import targets
-from symprobe.agents.ppo import clipped_gain
+from symprobe.agents.ppo import actor_slope
 from symprobe.agents.predictor import Predictor
 from symprobe.agents.rewards import Rewards
 from symprobe.agents.symmetry_loss import ClassSpread
+from symprobe.settings.learners import PPOSettings
 from symprobe.settings.training import AgentSettings
 from symprobe.tasks.finite.sampler import Steps
 
@@ -35,7 +36,7 @@ def test_advantages_match_the_closed_form():
 def test_time_outs_bootstrap_and_terminal_states_do_not():
     values = np.array([1.0, 2, 4, 8])
     steps = rollout([1, 1, 1], terminal=[1], timed_out=[0])
-    assert targets.one_step_targets(steps, values, 0.5)[:, 0].tolist() == [2, 1, 5]
+    assert targets.one_step_targets(steps, values[1:, None], 0.5)[:, 0].tolist() == [2, 1, 5]
     assert targets.advantages(steps, values, 0.5, 1.0)[:, 0].tolist() == [1, -1, 1]
     assert targets.n_step_returns(steps, values[1:, None], 0.5)[:, 0].tolist() == [2, 1, 5]
 
@@ -52,13 +53,28 @@ def test_soft_values_add_the_entropy():
 
 def test_successor_targets():
     steps, features = rollout([0, 1], terminal=[1]).flat(), np.array([[9.0], [2], [3]])
-    onward = np.array([[9.0, 9], [4, 6], [9, 9]])
+    onward = np.array([[4.0, 6], [9, 9]])
     assert targets.successor_targets(steps, features, onward, 0.5).tolist() == [[2, 5], [1, 3]]
 
 
-def test_ppos_gain_is_clipped_only_where_it_would_grow():
-    ratio, advantage = torch.tensor([2.0, 2, 0.5, 0.5]), torch.tensor([1.0, -1, 1, -1])
-    assert clipped_gain(ratio, advantage, 0.2).item() == pytest.approx((1.2 - 2 + 0.5 - 0.8) / 4)
+def test_ppos_slope_is_the_gradient_of_the_published_loss():
+    rng = np.random.default_rng(0)
+    logits = torch.tensor(rng.normal(size=(5, 3)), requires_grad=True)
+    state, action = rng.integers(4, size=60), rng.integers(3, size=60)
+    advantage, shift = torch.tensor(rng.normal(0, 0.4, size=(2, 60)))
+    policy = torch.distributions.Categorical(logits=logits[state])
+    chosen = policy.log_prob(torch.tensor(action))
+    ratio = (chosen - chosen.detach() + shift).exp()
+    gain = torch.minimum(ratio * advantage, ratio.clamp(0.8, 1.2) * advantage)
+    (-gain - 0.3 * policy.entropy()).mean().backward()
+    found = actor_slope(
+        targets.log_softmax(logits.detach().numpy()),
+        state * 3 + action,
+        shift.numpy(),
+        advantage.numpy(),
+        PPOSettings(entropy_weight=0.3),
+    )
+    assert found == pytest.approx(logits.grad.numpy())
 
 
 def test_a_predictor_that_knows_nothing_pays_the_log_of_the_states():

@@ -8,19 +8,22 @@ import torch
 from torch import Tensor
 
 from symprobe.agents.fast.network import FastNetwork
+from symprobe.agents.lookup import Lookup
 from symprobe.agents.network import Head, Network
 from symprobe.agents.rewards import Rewards
+from symprobe.agents.slopes import Slopes
 from symprobe.agents.symmetry_loss import ClassSpread
 from symprobe.agents.tabulated import TabulatedNetwork
 from symprobe.settings.training import AgentSettings
 from symprobe.support.types import Array, Floats, Ints
-from symprobe.tasks.finite.pixels import observe
+from symprobe.tasks.finite.pixels import scenes
 from symprobe.tasks.finite.sampler import Sampler, Steps, choose
 from symprobe.tasks.finite.task import Task
 
 NOT_OFFERED = -1e9
 # Heads by name, for each network by the prefix of its layers' names.
 Architecture = Mapping[str, Mapping[str, Head]]
+Loss = Tensor | Slopes
 
 
 class Learner(ABC):
@@ -42,49 +45,56 @@ class Learner(ABC):
         offered = (task.mdp.choice_table >= 0) | task.mdp.terminal[:, None]
         self.n_states, self.n_actions = offered.shape
         self.mask = np.where(offered, 0, NOT_OFFERED).astype(np.float32)
-        self._uniform = offered / offered.sum(axis=1, keepdims=True)
+        # Cumulative probabilities: of a random action in each state, and of each action for sure.
+        self._uniform = (offered / offered.sum(axis=1, keepdims=True)).cumsum(axis=1)
+        self._certain = np.eye(self.n_actions).cumsum(axis=1)
         self.updates = 0
 
-        seen, decay = observe(task, agent.view), agent.learning.weight_decay
+        seen, decay = scenes(task, agent.view), agent.learning.weight_decay
         self.tables = {
             prefix: FastNetwork(network, seen, decay)
             if device == "cpu"
             else TabulatedNetwork(network, seen, decay, device)
-            for prefix, network in self.networks(task, agent, seen.shape[1:]).items()
+            for prefix, network in self.networks(task, agent, seen.shape).items()
         }
-        self._latest: dict[str, Tensor] | None = None
         self._spread = _class_spread(task, agent, device) if agent.symmetry_loss.weight else None
+        # The symmetry loss reads all states, and must share their pass with the learner's loss.
+        self.layers = Lookup(self.tables, self.n_states, np.inf if self._spread else 1)
 
     @staticmethod
     @abstractmethod
     def architecture(agent: AgentSettings, states: int, actions: int) -> Architecture: ...
 
     @abstractmethod
-    def losses(self) -> Iterator[Tensor]:
+    def losses(self) -> Iterator[Loss]:
         """One round: collect experience, and yield the loss of each update."""
 
     @abstractmethod
-    def preferences(self) -> Floats:
-        """States × actions. The greedy policy takes the highest."""
+    def preferences(self, states: Ints | None = None) -> Floats:
+        """These states, or all, × actions. The greedy policy takes the highest."""
 
     def values(self) -> Floats:
         """What it thinks each state is worth. By default, its preferences are action values."""
-        return self.best(self.preferences())
+        return self.best(self.preferences(), np.arange(self.n_states))
 
     def task_values(self) -> Floats:
         return self.rewards.task_values(self.values())
 
-    def best(self, q: Floats) -> Floats:
-        # NumPy reduces a long first axis far faster than a short last one.
-        return np.asarray((q + self.mask).T.copy().max(axis=0))
+    def offered(self, preferences: Floats, states: Ints) -> Floats:
+        """`preferences` has a row for each of the states. Actions that one lacks become lowest."""
+        return preferences + self.mask.take(states, axis=0)
 
-    def widening(self, q: Floats, alpha: float) -> Floats:
+    def best(self, q: Floats, states: Ints) -> Floats:
+        # NumPy reduces a long first axis far faster than a short last one.
+        return np.asarray(self.offered(q, states).T.copy().max(axis=0))
+
+    def widening(self, q: Floats, states: Ints, alpha: float) -> Floats:
         """α·(V(s) − Q(s, a)), which advantage learning takes off its targets (Baird 1999).
 
         The learned gaps then settle at 1 / (1 − α) times the true ones, and the best action keeps
         its value (Bellemare et al. 2016). Adding it to learned values gives back the true ones.
         """
-        return np.asarray(alpha * (self.best(q)[:, None] - q))
+        return np.asarray(alpha * (self.best(q, states)[:, None] - q))
 
     @classmethod
     def networks(
@@ -97,33 +107,22 @@ class Learner(ABC):
                 name: Network(shape, heads, agent.view.stride) for name, heads in layout.items()
             }
 
-    def layers(self) -> dict[str, Tensor]:
-        """The current activations in all states, computed once per update."""
-        if self._latest is None:
-            self._latest = {
-                prefix + name: layer
-                for prefix, table in self.tables.items()
-                for name, layer in table().items()
-            }
-        return self._latest
-
-    def output(self, name: str) -> Floats:
-        return self.layers()[name].detach().cpu().numpy()
+    def output(self, name: str, states: Ints | None = None) -> Floats:
+        return self.layers(states).output(name)
 
     def tensor(self, array: Array) -> Tensor:
         return torch.from_numpy(array).to(self.device)
 
-    def taken(self, table: Tensor, steps: Steps) -> Tensor:
-        """The entries of a table of states × actions for the actions that were taken."""
-        choices = self.tensor(steps.state * self.n_actions + steps.action)
-        return table.flatten(0, 1).index_select(0, choices)
+    def epsilon_greedy(self, epsilon: float) -> Callable[[Ints], Ints]:
+        def act(states: Ints) -> Ints:
+            greedy = self.offered(self.preferences(states), states).argmax(axis=1)
+            uniform, certain = self._uniform.take(states, axis=0), self._certain.take(greedy, axis=0)
+            return choose(epsilon * uniform + (1 - epsilon) * certain, self.rng)
 
-    def epsilon_greedy(self, preferences: Floats, epsilon: float) -> Callable[[Ints], Ints]:
-        probabilities = epsilon * self._uniform
-        probabilities[np.arange(self.n_states), (preferences + self.mask).argmax(1)] += 1 - epsilon
-        return self.policy(probabilities)
+        return act
 
     def policy(self, probabilities: Floats) -> Callable[[Ints], Ints]:
+        """`probabilities` is all states × actions."""
         cumulative = probabilities.cumsum(axis=1)
         return lambda states: choose(cumulative.take(states, axis=0), self.rng)
 
@@ -144,16 +143,13 @@ class Learner(ABC):
         for loss in self.losses():
             if self._spread:
                 extra = self.agent.symmetry_loss
-                loss = loss + extra.weight * self._spread(self.layers()[extra.layer])
+                spread = self._spread(self.layers().tables[extra.layer])
+                (extra.weight * spread).backward(retain_graph=True)
             loss.backward()  # type: ignore[no-untyped-call]
             self.updates += 1
             for table in self.tables.values():
                 table.step(self.updates, rate, self.max_gradient_norm)
-            self.forget()
-
-    def forget(self) -> None:
-        """Call after the weights have changed."""
-        self._latest = None
+            self.layers.forget()
 
     def weights(self) -> dict[str, Tensor]:
         return {

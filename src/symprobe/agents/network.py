@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 WIDTH = 128
 CHANNELS = (16, 32)
+KERNEL = 3
 
 
 @dataclass(frozen=True)
@@ -26,12 +27,12 @@ class Network(nn.Module):
 
     def __init__(self, shape: tuple[int, ...], heads: Mapping[str, Head], stride: int = 2) -> None:
         super().__init__()
-        self.convolutions = nn.ModuleDict()
+        self.stride, self.convolutions = stride, nn.ModuleDict()
         inputs = torch.Size(shape).numel()
         if len(shape) == 3:
             before, height, width = shape
             for number, channels in enumerate(CHANNELS, 1):
-                self.convolutions[f"conv{number}"] = nn.Conv2d(before, channels, 3, stride, 1)
+                self.convolutions[f"conv{number}"] = nn.Conv2d(before, channels, KERNEL, stride, 1)
                 before, height, width = (
                     channels,
                     math.ceil(height / stride),
@@ -54,13 +55,19 @@ class Network(nn.Module):
         for name, convolution in self.convolutions.items():
             features = layers[name] = convolution(features).relu()
         layers["fc1"] = self.fc1(features.movedim(1, -1).flatten(1)).relu_()
-        return layers | self.from_fc2(self.fc2(layers["fc1"]))
-
-    def from_fc2(self, before_relu: Tensor) -> dict[str, Tensor]:
-        layers = {"fc2": before_relu.relu_()}
+        layers["fc2"] = self.fc2(layers["fc1"]).relu_()
         for name, head in self.heads.items():
             features = layers["fc2"]
             if name in self.head_layers:
                 features = layers[f"{name}_fc"] = self.head_layers[name](features).relu_()
             layers[name] = head(features)
         return layers
+
+    def paths(self) -> dict[str, str]:
+        """The module that makes each layer."""
+        return {
+            **{name: f"convolutions.{name}" for name in self.convolutions},
+            **{name: name for name in ("fc1", "fc2")},
+            **{f"{name}_fc": f"head_layers.{name}" for name in self.head_layers},
+            **{name: f"heads.{name}" for name in self.heads},
+        }

@@ -4,17 +4,14 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
-import torch
-from scipy.special import log_softmax
-from torch import Tensor
-from torch.nn.functional import mse_loss
 
 from symprobe.agents.learner import Architecture, Learner
 from symprobe.agents.network import Head
-from symprobe.agents.targets import advantages
+from symprobe.agents.slopes import Slopes, squared_error
+from symprobe.agents.targets import advantages, log_softmax
+from symprobe.settings.learners import PPOSettings
 from symprobe.settings.training import AgentSettings
 from symprobe.support.types import Floats, Ints
-from symprobe.tasks.finite.sampler import Steps
 from symprobe.tasks.finite.task import Task
 
 
@@ -32,9 +29,9 @@ class PPO(Learner):
         deep = agent.ppo.head_layer
         return {"": {"actor": Head(actions, None, deep), "critic": Head(1, None, deep)}}
 
-    def losses(self) -> Iterator[Tensor]:
+    def losses(self) -> Iterator[Slopes]:
         settings, values = self.agent.ppo, self.values()
-        old_log_policy = log_softmax(self.preferences() + self.mask, axis=1)
+        old_log_policy = log_softmax(self.preferences() + self.mask)
         rollout = self.rollout(self.policy(np.exp(old_log_policy)), settings.rollout)
         if settings.terminal_time_outs:
             rollout = rollout._replace(terminal=rollout.ended)
@@ -42,30 +39,28 @@ class PPO(Learner):
         steps = rollout.flat()
         returns = advantage + values[steps.state]
         advantage = (advantage - advantage.mean()) / (advantage.std() + 1e-8)
+        before = old_log_policy[steps.state, steps.action]
 
         # Advantages are normalised, so only the critic's gradient would grow with the rewards.
         value_weight = settings.value_weight / settings.reward_scale
 
         for _ in range(settings.epochs):
-            for rows in self._minibatches(len(returns)):
-                batch = Steps._make(column[rows] for column in steps)
-                layers, states = self.layers(), self.tensor(batch.state)
-                log_policy = (layers["actor"] + self.tensor(self.mask)).log_softmax(1)
-                before = self.tensor(old_log_policy[batch.state, batch.action])
-                log_ratio = self.taken(log_policy, batch) - before
-                moved = log_ratio.detach()
-                if (moved.expm1() - moved).mean() > 1.5 * settings.target_kl:
+            for batch in self._minibatches(len(returns)):
+                rows, actions = self.layers(steps.state[batch]), steps.action[batch]
+                actor = rows.tables["actor"]
+                log_policy = log_softmax(self.offered(actor.numpy(force=True), rows.states))
+                choices = rows.index * self.n_actions + actions
+                log_ratio = log_policy.ravel().take(choices) - before[batch]
+                if (np.expm1(log_ratio) - log_ratio).mean() > 1.5 * settings.target_kl:
                     if settings.kl_ends == "round":
                         return
                     break
-                gain = clipped_gain(log_ratio.exp(), self.tensor(advantage[rows]), settings.clip)
-                entropy = -(log_policy.exp() * log_policy).sum(1).index_select(0, states).mean()
-                predicted = layers[self.value_head].view(-1).index_select(0, states)
-                error = mse_loss(predicted, self.tensor(returns[rows]))
-                yield value_weight * error - gain - settings.entropy_weight * entropy
+                by_actor = actor_slope(log_policy, choices, log_ratio, advantage[batch], settings)
+                critic, by_critic = squared_error(rows, self.value_head, 0, returns[batch])
+                yield Slopes([(actor, by_actor), (critic, value_weight * by_critic)])
 
-    def preferences(self) -> Floats:
-        return self.output("actor")
+    def preferences(self, states: Ints | None = None) -> Floats:
+        return self.output("actor", states)
 
     def values(self) -> Floats:
         return self.output(self.value_head)[:, 0]
@@ -86,6 +81,20 @@ class SeparatePPO(PPO):
         return {"": {"actor": heads["actor"]}, "critic.": {"value": heads["critic"]}}
 
 
-def clipped_gain(ratio: Tensor, advantage: Tensor, clip: float) -> Tensor:
-    """The mean of min(ρ·A, clip(ρ, 1 − ε, 1 + ε)·A)."""
-    return torch.minimum(ratio * advantage, ratio.clamp(1 - clip, 1 + clip) * advantage).mean()
+def actor_slope(
+    log_policy: Floats, choices: Ints, log_ratio: Floats, advantage: Floats, settings: PPOSettings
+) -> Floats:
+    """The gradient by the logits of −mean(min(ρ·A, clip(ρ, 1 − ε, 1 + ε)·A) + β·entropy).
+
+    `log_policy` and the result are states × actions, and `choices` are the samples' flat indices.
+    """
+    ratio = np.exp(log_ratio)
+    unclipped = np.sign(advantage) * (ratio - 1) <= settings.clip
+    gains = np.bincount(choices, ratio * advantage * unclipped, log_policy.size)
+    visits = np.bincount(choices // log_policy.shape[1], minlength=len(log_policy))
+
+    # From here on actions × states, as NumPy sums over a first axis far faster than a short last.
+    policy = np.exp(log_policy.T)
+    by_log_policy = settings.entropy_weight * visits * policy * log_policy.T
+    by_log_policy -= gains.reshape(log_policy.shape).T
+    return np.asarray(by_log_policy - policy * by_log_policy.sum(axis=0)).T / len(choices)

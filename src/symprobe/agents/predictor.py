@@ -12,7 +12,7 @@ from symprobe.agents.learner import Architecture, Learner
 from symprobe.agents.network import Head
 from symprobe.settings.training import AgentSettings
 from symprobe.support.errors import SymprobeError
-from symprobe.support.types import Floats
+from symprobe.support.types import Floats, Ints
 from symprobe.tasks.finite.task import Task
 
 MAX_STATES = 1_000
@@ -35,19 +35,20 @@ class Predictor(Learner):
         return {"": {"next": Head(actions * states)}}
 
     def losses(self) -> Iterator[Tensor]:
-        steps = self.rollout(self.epsilon_greedy(self.mask, 1.0), 1).flat()
+        steps = self.step(self.policy(np.exp(self.mask)))
         np.add.at(self._reward_sums, (steps.state, steps.action), steps.reward)
         np.add.at(self._visits, (steps.state, steps.action), 1)
-        logits = self.layers()["next"].view(self.n_states, self.n_actions, -1)
-        yield cross_entropy(self.taken(logits, steps), self.tensor(steps.successor))
+        logits = self.layers(steps.state).taken("next", steps.action, self.n_actions)
+        yield cross_entropy(logits, self.tensor(steps.successor).long())
 
-    def preferences(self) -> Floats:
+    def preferences(self, states: Ints | None = None) -> Floats:
         model = softmax(self.output("next").reshape(-1, self.n_states), axis=1)
         q = rewards = (self._reward_sums / self._visits.clip(1)).astype(np.float32)
-        acted_in = self._visits.any(axis=1)
+        acted_in, everywhere = self._visits.any(axis=1), np.arange(self.n_states)
         for _ in range(PLANNING_HORIZON):
-            q = rewards + self.discount * (model @ (self.best(q) * acted_in)).reshape(q.shape)
-        return np.asarray(q)
+            values = self.best(q, everywhere) * acted_in
+            q = rewards + self.discount * (model @ values).reshape(q.shape)
+        return np.asarray(q if states is None else q[states])
 
     def state(self) -> dict[str, Tensor]:
         seen = {"reward_sums": self._reward_sums, "visits": self._visits}

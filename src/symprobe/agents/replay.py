@@ -9,10 +9,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from symprobe.agents.learner import Learner
+from symprobe.agents.learner import Learner, Loss
+from symprobe.agents.lookup import Lookup
+from symprobe.agents.targets import of_actions
 from symprobe.settings.learners import DQNSettings, ValueLearning
 from symprobe.settings.training import AgentSettings
-from symprobe.support.types import Floats
+from symprobe.support.types import Floats, Ints
 from symprobe.tasks.finite.sampler import Steps
 from symprobe.tasks.finite.task import Task
 
@@ -36,19 +38,25 @@ class ReplayLearner(Learner):
         rows = math.ceil(self.settings.buffer_size / self.settings.environments)
         self._buffer = np.zeros((rows, self.settings.environments), RECORD)
         self._target = self.tables[self.critic].frozen_copy()
-        self._target_outputs: dict[str, Floats] | None = None
+        self.target = Lookup({"": self._target}, self.n_states, self.settings.target_interval)
 
     @abstractmethod
-    def loss(self, batch: Steps) -> Tensor: ...
+    def loss(self, batch: Steps) -> Loss: ...
 
-    def target(self, head: str) -> Floats:
-        if self._target_outputs is None:
-            self._target_outputs = {name: t.cpu().numpy() for name, t in self._target().items()}
-        return self._target_outputs[head]
+    def lagging_q(self, states: Ints) -> Floats:
+        """The target network's action values."""
+        return self.target(states).output("q")
 
-    def losses(self) -> Iterator[Tensor]:
+    def gap_penalty(self, batch: Steps) -> Floats | float:
+        """What advantage learning takes off each step's target."""
+        if not (alpha := self.settings.advantage_learning):
+            return 0.0
+        widening = self.widening(self.lagging_q(batch.state), batch.state, alpha)
+        return of_actions(widening, batch.action)
+
+    def losses(self) -> Iterator[Loss]:
         settings, sampler = self.settings, self.sampler
-        act = self.epsilon_greedy(self.preferences(), exploration(settings, self.updates))
+        act = self.epsilon_greedy(exploration(settings, self.updates))
         row = self._buffer[sampler.steps // settings.environments % len(self._buffer)]
         for name, values in zip(Steps._fields, self.step(act), strict=True):
             row[name] = values
@@ -56,13 +64,16 @@ class ReplayLearner(Learner):
             return
         draws = self.rng.integers(min(sampler.steps, self._buffer.size), size=settings.batch_size)
         batch = self._buffer.take(draws)
-        yield self.loss(Steps(*(batch[name] for name in Steps._fields)))
+        # NumPy looks up rows fastest by contiguous indices of its own size.
+        state, successor = batch["state"].astype(np.intp), batch["successor"].astype(np.intp)
+        action, reward, terminal = batch["action"], batch["reward"], batch["terminal"]
+        yield self.loss(Steps(state, action, reward, successor, terminal, batch["ended"]))
         if self.updates % settings.target_interval == 0:
             self.move_target(settings.target_rate)
 
     def move_target(self, rate: float) -> None:
         self._target.follow(self.tables[self.critic], rate)
-        self._target_outputs = None
+        self.target.forget()
 
     def state(self) -> dict[str, Tensor]:
         target = {f"target/{name}": weight for name, weight in self._target.weights.items()}

@@ -2,15 +2,13 @@
 
 from collections.abc import Iterator
 
-from torch import Tensor
-from torch.nn.functional import mse_loss
-
 from symprobe.agents.learner import Architecture, Learner
 from symprobe.agents.network import Head
 from symprobe.agents.replay import exploration
-from symprobe.agents.targets import n_step_returns
+from symprobe.agents.slopes import Slopes, squared_error
+from symprobe.agents.targets import n_step_returns, of_actions
 from symprobe.settings.training import AgentSettings
-from symprobe.support.types import Floats
+from symprobe.support.types import Floats, Ints
 
 
 class Sarsa(Learner):
@@ -20,17 +18,18 @@ class Sarsa(Learner):
     def architecture(agent: AgentSettings, states: int, actions: int) -> Architecture:
         return {"": {"q": Head(actions, bias=agent.sarsa.initial_value)}}
 
-    def losses(self) -> Iterator[Tensor]:
-        q = self.output("q")
-        act = self.epsilon_greedy(q, exploration(self.agent.sarsa, self.updates))
+    def losses(self) -> Iterator[Slopes]:
+        act = self.epsilon_greedy(exploration(self.agent.sarsa, self.updates))
         rollout = self.rollout(act, self.agent.sarsa.n)
-        steps = rollout.flat()
-        widening = self.widening(q, self.agent.sarsa.advantage_learning)
+        steps, alpha = rollout.flat(), self.agent.sarsa.advantage_learning
         # A random next action must cost its true gap, or exploring would change the values.
-        onward = (q + widening)[steps.successor, act(steps.successor)]
+        q = self.preferences(steps.successor)
+        onward = of_actions(q + self.widening(q, steps.successor, alpha), act(steps.successor))
         returns = n_step_returns(rollout, onward.reshape(rollout.state.shape), self.discount)
-        returns = returns.ravel() - widening[steps.state, steps.action]
-        yield mse_loss(self.taken(self.layers()["q"], steps), self.tensor(returns))
+        rows = self.layers(steps.state)
+        widening = self.widening(rows.output("q"), steps.state, alpha)
+        targets = returns.ravel() - of_actions(widening, steps.action)
+        yield Slopes([squared_error(rows, "q", steps.action, targets)])
 
-    def preferences(self) -> Floats:
-        return self.output("q")
+    def preferences(self, states: Ints | None = None) -> Floats:
+        return self.output("q", states)

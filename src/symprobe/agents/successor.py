@@ -1,14 +1,15 @@
 """Successor features (Barreto et al. 2017): DQN's updates, on where the agent will go."""
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from symprobe.agents.learner import Architecture
 from symprobe.agents.network import Head
 from symprobe.agents.replay import ReplayLearner
-from symprobe.agents.targets import successor_targets
+from symprobe.agents.targets import of_actions, successor_targets
 from symprobe.settings.training import AgentSettings
-from symprobe.support.types import Floats
+from symprobe.support.types import Floats, Ints
 from symprobe.tasks.finite.sampler import Steps
 from symprobe.tasks.finite.task import Task
 
@@ -32,16 +33,15 @@ class SuccessorFeatures(ReplayLearner):
         return {"": {"q": Head(actions, own.initial_value), "psi": Head(actions * own.features)}}
 
     def loss(self, batch: Steps) -> Tensor:
-        shape = self.n_states, self.n_actions, -1
-        q, psi = self.target("q"), self.target("psi").reshape(shape)
-        greedy = np.arange(self.n_states), (q + self.mask).argmax(axis=1)
-        onward = np.column_stack([q[greedy], psi[greedy]])
+        lagging, count = self.target(batch.successor), len(batch.state)
+        q, psi = lagging.output("q"), lagging.output("psi").reshape(count, self.n_actions, -1)
+        greedy = self.offered(q, batch.successor).argmax(axis=1)
+        onward = np.column_stack([of_actions(q, greedy), of_actions(psi, greedy)])
         sums = successor_targets(batch, self._features, onward, self.discount)
-        sums[:, 0] -= self.widening(q, self.settings.advantage_learning)[batch.state, batch.action]
-        targets = self.tensor(sums)
-        value_error = self.taken(self.layers()["q"], batch) - targets[:, 0]
-        feature_error = self.taken(self.layers()["psi"].view(shape), batch) - targets[:, 1:]
-        return (value_error.square() + feature_error.square().sum(1)).mean()
+        sums[:, 0] -= self.gap_penalty(batch)
+        rows = self.layers(batch.state)
+        predicted = [rows.taken(head, batch.action, self.n_actions) for head in ("q", "psi")]
+        return (torch.hstack(predicted) - self.tensor(sums)).square().sum(1).mean()
 
-    def preferences(self) -> Floats:
-        return self.output("q")
+    def preferences(self, states: Ints | None = None) -> Floats:
+        return self.output("q", states)

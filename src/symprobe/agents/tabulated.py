@@ -1,9 +1,10 @@
-"""A network evaluated on all states at once, with its optimiser.
+"""A network evaluated on a task's states, with its optimiser.
 
 Acting, targets and losses then only look up rows. This plain version runs on any device.
 """
 
 import copy
+from collections.abc import Mapping
 from typing import Self
 
 import torch
@@ -11,7 +12,8 @@ from torch import Tensor
 from torch.optim.adamw import adamw
 
 from symprobe.agents.network import Network
-from symprobe.support.types import Floats
+from symprobe.support.types import Ints
+from symprobe.tasks.finite.pixels import Scenes
 
 # PyTorch's defaults for AdamW.
 BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
@@ -19,18 +21,29 @@ BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
 
 class TabulatedNetwork:
     def __init__(
-        self, network: Network, observations: Floats, weight_decay: float, device: str = "cpu"
+        self, network: Network, scenes: Scenes, weight_decay: float, device: str = "cpu"
     ) -> None:
         self.network, self.weight_decay = network.to(device), weight_decay
-        self._observations = torch.from_numpy(observations).to(device)
+        self._scenes, self._device = scenes, device
+        self._all: Tensor | None = None
         self.weights = dict(network.named_parameters())
-        self.means = [torch.zeros_like(weight) for weight in self.weights.values()]
-        self.squares = [torch.zeros_like(weight) for weight in self.weights.values()]
+        self._means = [torch.zeros_like(weight) for weight in self.weights.values()]
+        self._squares = [torch.zeros_like(weight) for weight in self.weights.values()]
 
-    def __call__(self) -> dict[str, Tensor]:
-        """fc1, fc2 and the heads, each with one row per state."""
-        layers: dict[str, Tensor] = self.network(self._observations)
+    def __call__(self, states: Ints | None = None) -> Mapping[str, Tensor]:
+        """fc1, fc2 and the heads, with one row for each of some distinct states, or of all."""
+        if states is None and self._all is None:
+            self._all = self._observations(None)
+        layers: dict[str, Tensor] = self.network(
+            self._all if states is None else self._observations(states)
+        )
         return layers
+
+    def _observations(self, states: Ints | None) -> Tensor:
+        return torch.from_numpy(self._scenes.dense(states)).to(self._device)
+
+    def forget(self) -> None:
+        """Drop what was computed from the weights, after they were changed from outside."""
 
     def step(self, number: int, rate: float, max_norm: float | None = None) -> None:
         """Take AdamW's step `number`, counted from 1, and clear the gradients."""
@@ -41,7 +54,7 @@ class TabulatedNetwork:
         taken = [torch.tensor(number - 1.0) for _ in weights]
         with torch.no_grad():
             adamw(
-                *(weights, gradients, self.means, self.squares, [], taken),
+                *(weights, gradients, self._means, self._squares, [], taken),
                 amsgrad=False,
                 beta1=BETA1,
                 beta2=BETA2,
@@ -53,7 +66,7 @@ class TabulatedNetwork:
         self.network.zero_grad()
 
     def optimiser_state(self) -> list[Tensor]:
-        return [*self.means, *self.squares]
+        return [*self._means, *self._squares]
 
     def frozen_copy(self) -> Self:
         """A target network. It shares everything but the weights, and never steps."""
@@ -66,3 +79,4 @@ class TabulatedNetwork:
         """Move this share of the way to the leader's weights."""
         for name, weight in self.weights.items():
             weight.lerp_(leader.weights[name].detach(), rate)
+        self.forget()

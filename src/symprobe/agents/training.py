@@ -52,7 +52,7 @@ class Trainer:
         self.learner = learner_class(agent)(task, agent, device)
         self._curve: list[dict[str, float]] = []
         self._checkpoints: list[int] = []
-        self._last_varied = 0  # the last update after which fc2 told any two states apart
+        self._last_varied = 0  # fc2 has been alike in all states after every later update
         self._cpu_origin = time.process_time()
 
     def start_from(self, weights: Mapping[str, Array]) -> None:
@@ -75,9 +75,9 @@ class Trainer:
         try:
             while (spent := self._spent()) < 1:
                 self.learner.learn(own.learning_rate * min(1, 2 - 2 * spent * own.anneal))
-                if self.agent.give_up_after and not self._constant():
-                    self._last_varied = self.learner.updates
+                self._watch_for_collapse()
                 self._observe(self._spent())
+                self.learner.layers.forget()  # a resumed run would not have what was looked at
                 if time.monotonic() - saved > SAVE_SECONDS:
                     self._save()
                     saved = time.monotonic()
@@ -89,8 +89,12 @@ class Trainer:
         write_arrays(self.folder / RECORD, final, identity | self._facts())
         (self.folder / RESUME).unlink(missing_ok=True)
 
-    def _constant(self) -> bool:
-        return not np.ptp(self.learner.output("fc2")[self.task.live], axis=0).any()
+    def _watch_for_collapse(self) -> None:
+        """Looking at all states can cost more than an update, so a sound network gets a respite."""
+        patience, updates = self.agent.give_up_after, self.learner.updates
+        due = patience and updates > self._last_varied
+        if due and np.ptp(self.learner.output("fc2")[self.task.live], axis=0).any():
+            self._last_varied = updates + patience // 20
 
     def _gave_up(self) -> bool:
         return 0 < self.agent.give_up_after <= self.learner.updates - self._last_varied

@@ -1,46 +1,72 @@
 """Skip the units of fc1 that are provably off in every state.
 
-Without weight decay, a unit that has coasted to a stop keeps its weights w. Its sum in a state can
-then rise by no more than |w|·|Δf|, where Δf is how far that state's features have moved.
+Without weight decay, a unit that has coasted to a stop keeps its weights. Its response to the
+background is then cheap to compute, as places with the same features can share one summed weight.
+Its correction in a state can have risen since a survey by no more than |w|·|Δ|, where w are its
+weights at the places where that state differs, and Δ is how far that difference has moved.
 """
 
 import numpy as np
+from scipy import sparse
 
 from symprobe.agents.fast import kernels
+from symprobe.agents.fast.adam import COASTING_STEPS
+from symprobe.agents.fast.corrections import Corrections
 from symprobe.support.types import Floats, Ints
 
-# Forward passes between surveys of all units. A unit that woke since the last survey must not have
-# come to rest again, so this stays below COASTING_STEPS.
-SURVEY_INTERVAL = 100
-ROUNDING = 1e-2  # more than float32 loses in a sum
+ROUNDING = 1e-4  # more than float32 loses in a sum, as a share of the sizes of its terms
 
 
 class Dormancy:
-    """`idle` counts each unit's steps since its last gradient, and is kept up by the optimiser."""
+    """Surveys the resting units in all states whenever its doubts have cost as much as that does.
 
-    def __init__(self, idle: Ints) -> None:
-        self._idle = idle
-        self._passes = 0
-        self._rows: Floats
-        self._norms: Floats
-        self._peaks: Floats
+    `idle` counts each unit's steps since its last gradient, and is kept up by the optimiser.
+    """
 
-    def weighted_sums(
-        self, entries: kernels.Entries, rows: Floats, weight: Floats, bias: Floats
-    ) -> tuple[Ints, Floats]:
-        """The units that may be on, and their `kernels.weighted_sums`."""
-        at_rest = self._idle > kernels.COASTING_STEPS
-        survey = self._passes % SURVEY_INTERVAL == 0
-        self._passes += 1
-        if survey:
-            units = np.arange(len(bias))
-            sums = kernels.weighted_sums(entries, rows, weight, units)
-            self._rows = rows.copy()
-            self._norms = np.sqrt(np.einsum("upc,upc->u", weight, weight))
-            self._peaks = np.where(at_rest, sums[:, :-1].max(axis=1) + sums[:, -1], np.inf)
-            return units, sums
-        highest = (
-            self._peaks + bias + self._norms * kernels.farthest_move(entries, rows, self._rows)
-        )
-        units = np.flatnonzero(~at_rest | (highest > -ROUNDING))
-        return units, kernels.weighted_sums(entries, rows, weight, units)
+    def __init__(self, everywhere: Corrections, weight: Floats, idle: Ints) -> None:
+        self._everywhere, self._weight, self._idle = everywhere, weight, idle
+        place, state, row, _ = everywhere.entries
+        own = state > 0
+        self._background, group = np.unique(row[~own], return_inverse=True)
+        self._alike = _incidence(group, place[~own], weight.shape[1])
+        self._differs = _incidence(state[own], place[own], weight.shape[1])
+
+        units, _, channels = weight.shape
+        self._summed = np.zeros((len(self._background) * channels, units), np.float32)
+        self._reach = np.zeros(units, np.float32)  # the largest |w| of any state
+        self._peaks = np.full(units, np.inf, np.float32)  # of the corrections, at the survey
+        self._surveyed: Floats | None = None
+        self._wasted = 0
+        # For the table of the latest pass:
+        self._table: Floats | None = None
+        self._highest: Floats
+
+    def maybe_on(self, corrections: Corrections, table: Floats, bias: Floats) -> Ints:
+        """The units that a pass must compute."""
+        awake = self._idle <= COASTING_STEPS
+        if table is not self._table:
+            self._peaks[awake] = np.inf
+            if self._surveyed is None or self._wasted > len(bias) * self._everywhere.size:
+                self._survey(table, np.flatnonzero(~awake))
+            self._table, self._highest = table, bias + self._peaks
+            background = table.take(self._background, axis=0).ravel()
+            kernels.add_rows(background, self._summed, self._highest)
+        assert self._surveyed is not None
+        move = corrections.farthest_move(table, self._surveyed)
+        (units,) = (awake | (self._highest + move * self._reach > 0)).nonzero()
+        self._wasted += (len(units) - int(np.count_nonzero(awake))) * corrections.size
+        return units
+
+    def _survey(self, table: Floats, resting: Ints) -> None:
+        for unit in resting[np.isinf(self._peaks[resting])]:  # those that have newly come to rest
+            squares = np.square(self._weight[unit]).sum(axis=1)
+            self._summed[:, unit] = (self._alike @ self._weight[unit]).ravel()
+            self._reach[unit] = (self._differs @ squares).max() ** 0.5
+        sums = self._everywhere.sums(table, self._weight, resting)
+        sizes = abs(sums.background) + self._reach[resting] * np.linalg.norm(table, axis=1).max()
+        self._peaks[resting] = sums.peaks + ROUNDING * (1 + sizes)
+        self._surveyed, self._wasted = table, 0
+
+
+def _incidence(rows: Ints, places: Ints, n_places: int) -> sparse.csr_array:
+    return sparse.csr_array((np.ones(len(rows)), (rows, places)), (rows.max(initial=0) + 1, n_places))

@@ -1,10 +1,6 @@
-"""Compiled loops of the fast path: fc1 and its optimiser step, one unit at a time.
+"""Compiled loops of the fast path's layers. They write to `out`, which NumPy has allocated.
 
-`weight` is units × places × channels. Entry e adds `rows[e] @ weight[unit, place[e]]` to the state
-`state[e]`. The last state is the background, which is added to all the others.
-
-Most ReLUs of fc1 are off in every state. They have no gradient, so only the forward pass and the
-weight decay visit them. Without weight decay, `dormancy` spares them most forward passes too.
+fc1's `weight` is units × places × channels, and `channels` is a tuple of that length.
 """
 
 from typing import NamedTuple
@@ -12,184 +8,190 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from symprobe.agents.fast.vectors import add_scaled
-from symprobe.agents.tabulated import BETA1, BETA2, EPSILON
+from symprobe.agents.fast.vectors import BLOCK, add_to, load, store, totals, zeros
 from symprobe.support.compiling import CAN_CACHE
 from symprobe.support.types import Floats, Ints
 
-# After this many steps with no gradient, momentum is 1e-9 of what it was, and moves no float32.
-COASTING_STEPS = 200
-
-compiled = njit(cache=CAN_CACHE, fastmath=True, error_model="numpy", nogil=True)
-inlined = njit(cache=CAN_CACHE, fastmath=True, inline="always")
+compiled = njit(
+    cache=CAN_CACHE, fastmath=True, error_model="numpy", nogil=True, no_cfunc_wrapper=True
+)
+Width = tuple[int, ...]
 
 
 class Entries(NamedTuple):
+    """The terms of fc1's sums, sorted by place.
+
+    Entry e adds `(table[row[e]] − table[base[e]]) @ weight[unit, place[e]]` to `state[e]`. State 0
+    is the background, which is added to all the others and has an entry at every place. Indices
+    are unsigned, which spares the loops a check for negative ones.
+    """
+
     place: Ints
     state: Ints
-    n_states: int
-    channels: tuple[int, ...]
-    """Only its length matters. That is part of its type, so loops over channels are unrolled."""
-
-
-class Gradient(NamedTuple):
-    """The factors of fc1's gradient: `by_state` has a row for each of the `active` units."""
-
-    entries: Entries
-    rows: Floats
-    active: Ints
-    by_state: Floats
+    row: Ints
+    base: Ints
 
 
 @compiled
-def weighted_sums(entries: Entries, rows: Floats, weight: Floats, units: Ints) -> Floats:
-    """`units` × states, with the background last and not yet added to the others."""
-    sums = np.zeros((len(units) + 3, entries.n_states + 1), np.float32)
-    last = len(units) - 1
-    for first in range(0, len(units), 4):  # four units share each read of a row
-        unit_a, unit_b = weight[units[first]], weight[units[min(first + 1, last)]]
-        unit_c, unit_d = weight[units[min(first + 2, last)]], weight[units[min(first + 3, last)]]
-        for entry in range(len(rows)):
-            place, state = entries.place[entry], entries.state[entry]
-            a = b = c = d = np.float32(0)
-            for channel in range(len(entries.channels)):
-                feature = rows[entry, channel]
-                a += feature * unit_a[place, channel]
-                b += feature * unit_b[place, channel]
-                c += feature * unit_c[place, channel]
-                d += feature * unit_d[place, channel]
-            sums[first, state] += a
-            sums[first + 1, state] += b
-            sums[first + 2, state] += c
-            sums[first + 3, state] += d
-    return sums[: len(units)]
+def rectify(sums: Floats, bias: Floats) -> None:
+    """Add the bias to each row and apply the ReLU, in place."""
+    for row in range(sums.shape[0]):
+        for unit in range(sums.shape[1]):
+            total = sums[row, unit] + bias[unit]
+            sums[row, unit] = np.float32(0) if total < 0 else total
 
 
 @compiled
-def rectified(sums: Floats, bias: Floats, units: Ints) -> tuple[Ints, Floats]:
-    """Those of `units` that are on in some state, and their activations: units × states."""
-    n_states = sums.shape[1] - 1
-    active, count = np.empty(len(units), np.int64), 0
-    activations = np.empty((len(units), n_states), np.float32)
-    for index, unit in enumerate(units):
-        shared, on = sums[index, -1] + bias[unit], False
-        for state in range(n_states):
-            activations[count, state] = max(sums[index, state] + shared, np.float32(0))
-            on |= activations[count, state] > 0
-        active[count] = unit
-        count += on
-    return active[:count], activations[:count]
+def rectify_columns(sums: Floats, columns: Ints, bias: Floats, out: Floats) -> None:
+    for row in range(out.shape[0]):
+        for index in range(out.shape[1]):
+            unit = np.uint64(columns[index])
+            out[row, index] = np.maximum(sums[row, unit] + bias[unit], np.float32(0))
 
 
 @compiled
-def farthest_move(entries: Entries, rows: Floats, before: Floats) -> float:
-    """A bound on the Euclidean distance that any state's features have moved."""
-    squares = np.zeros(entries.n_states + 1, np.float32)
-    for entry in range(len(rows)):
-        total = np.float32(0)
-        for channel in range(len(entries.channels)):
-            total += (rows[entry, channel] - before[entry, channel]) ** 2
-        squares[entries.state[entry]] += total
-    return float(np.sqrt(squares[-1]) + np.sqrt(squares[:-1].max()))
+def through_relu(gradient: Floats, activations: Floats, by_bias: Floats) -> None:
+    """The reverse of `rectify`, in place. Adds to `by_bias`."""
+    for row in range(gradient.shape[0]):
+        for unit in range(gradient.shape[1]):
+            kept = gradient[row, unit] * np.float32(activations[row, unit] > 0)
+            gradient[row, unit] = kept
+            by_bias[unit] += kept
 
 
 @compiled
-def backward(
-    entries: Entries, weight: Floats, active: Ints, activations: Floats, by_activation: Floats
-) -> tuple[Floats, Floats]:
-    """The gradients of `rows`, and of each active unit's sum in each state."""
-    by_row = np.zeros((len(entries.state), len(entries.channels)), np.float32)
-    by_state = np.zeros((len(active), entries.n_states + 1), np.float32)
-    for index, unit in enumerate(active):
-        total = np.float32(0)
-        for state in range(entries.n_states):
-            by_state[index, state] = by_activation[index, state] * (activations[index, state] > 0)
-            total += by_state[index, state]
-        by_state[index, -1] = total
-        own = weight[unit]
-        for entry in range(len(by_row)):
-            factor = by_state[index, entries.state[entry]]
-            if factor:
-                add_scaled(by_row, entry, factor, own, entries.place[entry], entries.channels)
-    return by_row, by_state
+def window_sums(windows: Ints, shares: Floats, channels: Width, out: Floats) -> None:
+    """Each window's sum of the rows of `shares` that it lists."""
+    for window in range(windows.shape[0]):
+        total = zeros(channels)
+        for position in range(windows.shape[1]):
+            total += load(shares, windows[window, position], channels)
+        store(out, window, total)
 
 
 @compiled
-def unit_gradient(gradient: Gradient, index: int, out: Floats) -> Floats:
-    """Fill `out`, places × channels, for the active unit number `index`. Returns it flat."""
-    entries, rows, _, by_state = gradient
-    out.fill(0)
-    for entry in range(len(rows)):
-        factor = by_state[index, entries.state[entry]]
-        if factor:
-            add_scaled(out, entries.place[entry], factor, rows, entry, entries.channels)
-    return out.reshape(-1)
+def through_windows(windows: Ints, gradient: Floats, channels: Width, out: Floats) -> None:
+    for window in range(windows.shape[0]):
+        own = load(gradient, window, channels)
+        for position in range(windows.shape[1]):
+            add_to(out, windows[window, position], own)
 
 
 @compiled
-def squared_norm(gradient: Gradient, scratch: Floats) -> float:
-    total = 0.0
-    for index in range(len(gradient.active)):
-        flat = unit_gradient(gradient, index, scratch)
-        total += np.dot(flat, flat)
-    return total
-
-
-def adam_constants(number: int, rate: float, decay: float, gradient_scale: float) -> Floats:
-    """What AdamW's step `number` needs, with both bias corrections folded in."""
-    root = (1 - BETA2**number) ** 0.5
-    step = rate * root / (1 - BETA1**number)
-    return np.array([gradient_scale, 1 - rate * decay, step, EPSILON * root], np.float32)
+def select(entries: Entries, numbers: Ints, out: Ints) -> int:
+    """Keep the entries of states whose new number is not negative. Returns how many there are."""
+    place, state, row, base = entries
+    count = np.uint64(0)
+    for entry in range(len(place)):
+        # Each is written and perhaps overwritten, which is faster than a branch.
+        number = numbers[state[entry]]
+        out[0, count], out[1, count] = place[entry], number
+        out[2, count], out[3, count] = row[entry], base[entry]
+        count += np.uint64(number >= 0)
+    return int(count)
 
 
 @compiled
-def adamw(
-    gradient: Floats, weight: Floats, mean: Floats, square: Floats, constants: Floats
+def weighted_sums(
+    entries: Entries, table: Floats, weight: Floats, units: Ints, channels: Width, out: Floats
 ) -> None:
-    scale, keep, step, epsilon = constants[0], constants[1], constants[2], constants[3]
-    for i in range(len(gradient)):
-        g = gradient[i] * scale
-        m = mean[i] + np.float32(1 - BETA1) * (g - mean[i])
-        v = square[i] + np.float32(1 - BETA2) * (g * g - square[i])
-        mean[i], square[i] = m, v
-        weight[i] = keep * weight[i] - step * m / (np.sqrt(v) + epsilon)
+    """Add to `out`, states × `units`, of which there is a multiple of `BLOCK`."""
+    place, state, row, base = entries
+    blocks, places = len(units) // BLOCK, weight.shape[1]
+    for block in range(blocks):
+        first = block * BLOCK
+        a, b = units[first] * places, units[first + 1] * places
+        c, d = units[first + 2] * places, units[first + 3] * places
+        e, f = units[first + 4] * places, units[first + 5] * places
+        g, h = units[first + 6] * places, units[first + 7] * places
+        for entry in range(len(place)):
+            at = place[entry]
+            features = load(table, row[entry], channels) - load(table, base[entry], channels)
+            products = (
+                features * load(weight, a + at, channels),
+                features * load(weight, b + at, channels),
+                features * load(weight, c + at, channels),
+                features * load(weight, d + at, channels),
+                features * load(weight, e + at, channels),
+                features * load(weight, f + at, channels),
+                features * load(weight, g + at, channels),
+                features * load(weight, h + at, channels),
+            )
+            add_to(out, state[entry] * blocks + block, totals(products))
 
 
 @compiled
-def adamw_by_units(
-    gradient: Gradient,
-    scratch: Floats,
-    idle: Ints,
+def highest(sums: Floats, out: Floats) -> None:
+    """Raise `out` to each column's highest value."""
+    for row in range(sums.shape[0]):
+        for unit in range(sums.shape[1]):
+            out[unit] = np.maximum(sums[row, unit], out[unit])
+
+
+@compiled
+def through_sums(
+    entries: Entries,
+    table: Floats,
     weight: Floats,
-    mean: Floats,
-    square: Floats,
-    constants: Floats,
+    units: Ints,
+    by_sum: Floats,
+    channels: Width,
+    by_weight: Floats,
+    by_table: Floats,
 ) -> None:
-    """`idle` counts each unit's steps since its last gradient.
+    """From `by_sum`, states × `units`, fill `by_weight` for these units and add to `by_table`.
 
-    Once it has coasted to a stop, its moments are left alone, and decay all at once if it wakes.
+    Each place needs two small products of matrices. Both are formed two rows at a time.
     """
-    idle += 1
-    for index, unit in enumerate(gradient.active):
-        own = slice(unit * scratch.size, (unit + 1) * scratch.size)
-        missed = idle[unit] - 1 - COASTING_STEPS
-        if missed > 0:
-            _scale(mean[own], BETA1**missed)
-            _scale(square[own], BETA2**missed)
-        idle[unit] = 0
-        flat = unit_gradient(gradient, index, scratch)
-        adamw(flat, weight[own], mean[own], square[own], constants)
-    scratch.fill(0)
-    for unit in range(len(idle)):
-        own = slice(unit * scratch.size, (unit + 1) * scratch.size)
-        if idle[unit] > COASTING_STEPS:
-            if constants[1] < 1:
-                _scale(weight[own], constants[1])
-        elif idle[unit]:
-            adamw(scratch.reshape(-1), weight[own], mean[own], square[own], constants)
+    place, state, row, base = entries
+    places, n_units, start = weight.shape[1], len(units), 0
+    for at in range(places):
+        stop = start
+        while stop < len(place) and place[stop] == at:
+            stop += 1
+        for unit in range(0, n_units, 2):
+            other = unit + (unit + 1 < n_units)
+            one = two = zeros(channels)
+            for entry in range(start, stop):
+                own = np.uint64(entry)
+                features = load(table, row[own], channels) - load(table, base[own], channels)
+                one += by_sum[state[own], np.uint64(unit)] * features
+                two += by_sum[state[own], np.uint64(other)] * features
+            store(by_weight, unit * places + at, one)
+            store(by_weight, other * places + at, two)
+        for entry in range(start, stop, 2):
+            other = entry + (entry + 1 < stop)
+            one = two = zeros(channels)
+            for unit in range(n_units):
+                weights = load(weight, units[unit] * places + at, channels)
+                one += by_sum[state[entry], unit] * weights
+                two += by_sum[state[other], unit] * weights
+            add_to(by_table, row[entry], one)
+            add_to(by_table, base[entry], np.float32(-1) * one)
+            if other > entry:
+                add_to(by_table, row[other], two)
+                add_to(by_table, base[other], np.float32(-1) * two)
+        start = stop
 
 
-@inlined
-def _scale(numbers: Floats, factor: float) -> None:
-    for i in range(len(numbers)):
-        numbers[i] *= np.float32(factor)
+@compiled
+def squared_moves(
+    entries: Entries, table: Floats, before: Floats, channels: Width, out: Floats
+) -> None:
+    """Add to `out`, states × channels, the squares of how far the corrections have moved."""
+    _, state, row, base = entries
+    for entry in range(len(state)):
+        if state[entry]:
+            now = load(table, row[entry], channels) - load(table, base[entry], channels)
+            then = load(before, row[entry], channels) - load(before, base[entry], channels)
+            add_to(out, state[entry], (now - then) * (now - then))
+
+
+@compiled
+def add_rows(factors: Floats, matrix: Floats, out: Floats) -> None:
+    """Add `factors @ matrix`, reading no row whose factor is zero."""
+    for row in range(len(factors)):
+        factor = factors[row]
+        if factor:
+            for column in range(len(out)):
+                out[column] += factor * matrix[row, column]

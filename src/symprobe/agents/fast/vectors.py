@@ -1,33 +1,129 @@
-"""One vector instruction for compiled loops. The compiler would make it scalar, fearing overlap."""
+"""Short float32 vectors that compiled loops keep in registers, with `+`, `-` and `*`.
 
-from collections.abc import Callable
+Left to itself, the compiler makes such loops scalar, fearing that the arrays overlap. A width is
+given as a tuple of that length, because a tuple's length is known when the loop is compiled.
+"""
+
+import operator
 from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+BLOCK = 8  # how many vectors `totals` sums at once
+FAST = ["fast"]
+# Each round of `totals` adds these lanes of a pair of vectors to those so many further on.
+MERGES = (
+    ([0, 8, 1, 9, 4, 12, 5, 13], 2),
+    ([0, 1, 8, 9, 4, 5, 12, 13], 2),
+    ([0, 1, 2, 3, 8, 9, 10, 11], 4),
+)
 
 
-def _add_scaled(
-    _: Any, target: Any, row: Any, factor: Any, source: Any, term: Any, lanes: Any
-) -> Any:
-    """`target[row] += factor * source[term]`, for contiguous float32 rows as long as `lanes`."""
-    vector = ir.VectorType(ir.FloatType(), len(lanes))
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        def row_of(argument: int) -> Any:
-            array = context.make_array(signature.args[argument])(context, builder, values[argument])
-            offset = builder.mul(values[argument + 1], ir.IntType(64)(len(lanes)))
-            return builder.bitcast(builder.gep(array.data, [offset]), vector.as_pointer())
-
-        first = builder.insert_element(vector(None), values[2], ir.IntType(32)(0))
-        zeros = ir.VectorType(ir.IntType(32), len(lanes))(None)
-        factors, total = builder.shuffle_vector(first, first, zeros), row_of(0)
-        scaled = builder.fmul(factors, builder.load(row_of(3), align=4), flags=["fast"])
-        added = builder.fadd(builder.load(total, align=4), scaled, flags=["fast"])
-        builder.store(added, total, align=4)
-
-    return types.void(target, types.int64, types.float32, source, types.int64, lanes), emit
+class Vector(types.Type):
+    def __init__(self, width: int) -> None:
+        self.width, self.machine_type = width, ir.VectorType(ir.FloatType(), width)
+        super().__init__(f"Vector({width})")
 
 
-add_scaled: Callable[..., None] = intrinsic(_add_scaled)
+@register_model(Vector)
+class _InRegisters(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        super().__init__(manager, vector, vector.machine_type)
+
+
+def _zeros(_: Any, width: Any) -> Any:
+    vector = Vector(len(width))
+    return vector(width), lambda *_: vector.machine_type(None)
+
+
+def _load(_: Any, array: Any, index: Any, width: Any) -> Any:
+    """Vector number `index` of a contiguous array of any shape."""
+    vector = Vector(len(width))
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, array, vector, *values[:2]), align=4)
+
+    return vector(array, types.int64, width), emit
+
+
+def _store(_: Any, array: Any, index: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
+        builder.store(values[2], _address(context, builder, array, vector, *values[:2]), align=4)
+
+    return types.void(array, types.int64, vector), emit
+
+
+def _add_to(_: Any, array: Any, index: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
+        address = _address(context, builder, array, vector, *values[:2])
+        total = builder.fadd(builder.load(address, align=4), values[2], flags=FAST)
+        builder.store(total, address, align=4)
+
+    return types.void(array, types.int64, vector), emit
+
+
+def _totals(_: Any, vectors: Any) -> Any:
+    """The sums of `BLOCK` vectors, as one. Summing them together takes a third of the work."""
+    width = vectors.dtype.width
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        def folded(vector: Any) -> Any:
+            total, zeros = Vector(BLOCK).machine_type(None), vector.type(None)
+            for start in range(0, width, BLOCK):
+                lanes = [min(lane, width) for lane in range(start, start + BLOCK)]
+                total = builder.fadd(total, _pick(builder, vector, zeros, lanes), flags=FAST)
+            return total
+
+        def merged(pair: list[Any], lanes: list[int], offset: int) -> Any:
+            others = [lane + offset for lane in lanes]
+            return builder.fadd(*(_pick(builder, *pair, own) for own in (lanes, others)))
+
+        parts = [folded(builder.extract_value(values[0], number)) for number in range(BLOCK)]
+        for lanes, offset in MERGES:
+            pairs = [parts[first : first + 2] for first in range(0, len(parts), 2)]
+            parts = [merged(pair, lanes, offset) for pair in pairs]
+        return parts[0]
+
+    return Vector(BLOCK)(vectors), emit
+
+
+def _address(context: Any, builder: Any, kind: Any, vector: Vector, array: Any, index: Any) -> Any:
+    start = context.make_array(kind)(context, builder, array).data
+    address = builder.gep(start, [builder.mul(index, index.type(vector.width))])
+    return builder.bitcast(address, vector.machine_type.as_pointer())
+
+
+def _pick(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
+    """These lanes of two vectors, which are numbered through both."""
+    return builder.shuffle_vector(first, second, ir.VectorType(ir.IntType(32), len(lanes))(lanes))
+
+
+def _define(operation: Any, instruction: str) -> None:
+    """The operation between two vectors, or between a number and a vector."""
+
+    def result_type(left: Any, right: Any) -> Any:
+        return right if isinstance(right, Vector) and left in (right, types.float32) else None
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        left, right = values
+        if left.type != right.type:
+            first = builder.insert_element(right, left, ir.IntType(32)(0))
+            left = _pick(builder, first, first, [0] * right.type.count)
+        return getattr(builder, instruction)(left, right, flags=FAST)
+
+    type_callable(operation)(lambda _: result_type)
+    lower_builtin(operation, Vector, Vector)(emit)
+    lower_builtin(operation, types.float32, Vector)(emit)
+
+
+_define(operator.add, "fadd")
+_define(operator.iadd, "fadd")
+_define(operator.sub, "fsub")
+_define(operator.mul, "fmul")
+zeros: Any = intrinsic(_zeros)
+load: Any = intrinsic(_load)
+store: Any = intrinsic(_store)
+add_to: Any = intrinsic(_add_to)
+totals: Any = intrinsic(_totals)

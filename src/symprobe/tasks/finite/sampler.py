@@ -69,18 +69,23 @@ class Sampler:
         if len(mdp.successor) > mdp.n_choices:
             draws = outcome + self._rng.random(len(state))
             outcome = self._cumulative.searchsorted(draws, side="right")
-        self.state[:] = mdp.successor[outcome]
-        successor, terminal = self.state.copy(), mdp.terminal[self.state]
+        self.state[:] = successor = mdp.successor[outcome]
+        terminal = mdp.terminal[successor]
         self._age += 1
         self._earned += mdp.reward[outcome]
         ended = terminal | (self._age >= self._time_limit)
         (over,) = ended.nonzero()
-        self._totals += len(state), len(over), self._earned[over].sum()
-        self.state[over] = self._starts[
-            (self._rng.random(len(over)) * len(self._starts)).astype(int)
-        ]
-        self._age[over] = self._earned[over] = 0
+        self._totals[0] += len(state)
+        if len(over):
+            self._restart(over)
         return Steps(state, action, self._rewards[outcome], successor, terminal, ended)
+
+    def _restart(self, over: Ints) -> None:
+        self._totals[1] += len(over)
+        self._totals[2] += self._earned[over].sum()
+        draws = self._rng.random(len(over)) * len(self._starts)
+        self.state[over] = self._starts[draws.astype(int)]
+        self._age[over] = self._earned[over] = 0
 
 
 def choose(cumulative: Floats, rng: np.random.Generator) -> Ints:
