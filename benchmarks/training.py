@@ -1,23 +1,40 @@
-"""Updates per second in the labyrinth: the fast path against Stable-Baselines3.
+"""Training on finite tasks. Name parts to run only those: dqn, ppo, study, maze.
 
-Both sides have the same environment, network and settings, and one thread. Times are CPU time
-after a warm-up, and include acting and stepping the environments.
+dqn, ppo: an update in the labyrinth, against Stable-Baselines3. Both sides have the same
+    environment, network and settings, and one thread. Times are CPU time after a warm-up, and
+    include acting and stepping the environments. The two take turns, so both meet the same load.
+study: `symprobe study labyrinth`, with nothing compiled beforehand.
+maze: `symprobe train dqn` in a new 200×200 maze, with its analysis and report.
 """
 
+import os
+import subprocess
+import sys
+import tempfile
 import time
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
 
+import numpy as np
+import pandas as pd
+import psutil
 import torch
+from scipy import ndimage
 from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import DummyVecEnv
+from threadpoolctl import threadpool_limits
 
 from symprobe import TaskEnv, load_task
-from symprobe.agents.network import WIDTH, Network
-from symprobe.agents.training import LEARNERS
-from symprobe.settings.training import AgentSettings
+from symprobe.agents.network import Network
+from symprobe.agents.shapes import WIDTH
+from symprobe.agents.training import learner_class
+from symprobe.settings.training import SOLVED, AgentSettings
 
 TASK = load_task("labyrinth")
 OUR_UPDATES = 1_500
+MAZE_SIDE = 200
 
 
 class Encoder(BaseFeaturesExtractor):
@@ -54,38 +71,83 @@ def stock(agent):
     return PPO("MlpPolicy", envs, n_steps=own.rollout, n_epochs=own.epochs, **weights, **shared)
 
 
-def stock_seconds(agent):
-    learner, own = stock(agent), agent.learning
-    if agent.algorithm == "dqn":
-        learner.learn(4 * own.environments)
-        steps, updates = 32 * own.environments, 32
+def updates(algorithm):
+    agent = AgentSettings(algorithm=algorithm)
+    own, theirs, ours = agent.learning, stock(agent), learner_class(agent)(TASK, agent)
+    if algorithm == "dqn":
+        theirs.learn(4 * own.environments)
+        turns, steps, their_updates = 5, 4 * own.environments, 4
     else:
-        learner.predict(learner.env.reset())
-        steps = own.rollout * own.environments
-        updates = own.epochs * steps // own.batch_size
-    start = time.process_time()
-    learner.learn(steps, reset_num_timesteps=False)
-    return (time.process_time() - start) / updates
+        theirs.predict(theirs.env.reset())
+        turns, steps = 2, own.rollout * own.environments
+        their_updates = own.epochs * steps // own.batch_size
+    ours.learn(own.learning_rate)
+    before, slow, fast = ours.updates, 0.0, 0.0
+    for turn in range(1, turns + 1):
+        start = time.process_time()
+        theirs.learn(steps, reset_num_timesteps=False)
+        middle = time.process_time()
+        while ours.updates < before + OUR_UPDATES * turn / turns:
+            ours.learn(own.learning_rate)
+        slow, fast = slow + middle - start, fast + time.process_time() - middle
+    slow, fast = 1e3 * slow / (turns * their_updates), 1e3 * fast / (ours.updates - before)
+    print(f"{algorithm}: SB3 {slow:.0f} ms, symprobe {fast:.2f} ms, ratio {slow / fast:.0f}")
 
 
-def our_seconds(agent):
-    learner = LEARNERS[agent.algorithm](TASK, agent)
-    learner.learn(agent.learning.learning_rate)
-    before, start = learner.updates, time.process_time()
-    while learner.updates < before + OUR_UPDATES:
-        learner.learn(agent.learning.learning_rate)
-    return (time.process_time() - start) / (learner.updates - before)
+def command(folder, *words):
+    """Run it as a user would, and print its time and the memory of all its processes together."""
+    line = [sys.executable, "-m", "symprobe", *words, "--out", folder / "run"]
+    cold = os.environ | {"NUMBA_CACHE_DIR": str(folder / "compiled")}
+    start, before, peak = time.monotonic(), os.times(), 0
+    with psutil.Popen(line, env=cold, stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            with suppress(psutil.NoSuchProcess):
+                family = [process, *process.children(recursive=True)]
+                peak = max(peak, sum(member.memory_info().rss for member in family))
+            time.sleep(0.1)
+    assert process.returncode == 0
+    after = os.times()
+    cpu = after.children_user + after.children_system
+    cpu -= before.children_user + before.children_system
+    print(f"{words[0]}: {time.monotonic() - start:.0f} s, {cpu:.0f} s of CPU, {peak / 1e9:.2f} GB")
 
 
-def main():
-    torch.set_num_threads(1)
-    torch.set_flush_denormal(True)
-    print(f"{'':5}{'SB3, ms':>9}{'ours, ms':>10}{'ratio':>7}")
-    for algorithm in ("dqn", "ppo"):
-        agent = AgentSettings(algorithm=algorithm)
-        slow, fast = stock_seconds(agent), our_seconds(agent)
-        print(f"{algorithm:5}{1e3 * slow:9.0f}{1e3 * fast:10.2f}{slow / fast:7.0f}", flush=True)
+def study():
+    with tempfile.TemporaryDirectory() as scratch:
+        command(Path(scratch), "study", "labyrinth")
+        curves = pd.read_csv(Path(scratch, "run", "training.csv"))
+        summary = pd.read_csv(Path(scratch, "run", "summary.csv"))
+    shares = curves.groupby(["source", "replicate"]).optimal_share.last()
+    print(f"{(shares >= SOLVED).sum()} of {len(shares)} agents solve the maze")
+    last = summary.query("layer == 'fc2' and relation in ('mdp', 'policy')")
+    print(last[["source", "relation", "similarity", "effect", "verdict"]].round(2).to_string())
 
+
+def random_map(side):
+    """A fifth of the cells are walls, and so are any that those cut off."""
+    regions, _ = ndimage.label(np.random.default_rng(0).random((side, side)) > 0.2)
+    cells = np.where(regions == np.bincount(regions[regions > 0]).argmax(), ".", "#")
+    cells[tuple(np.argwhere(cells == ".")[0])] = "G"
+    return "".join("".join(row) + "\n" for row in cells)
+
+
+def maze():
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, "maze.txt")
+        path.write_text(random_map(MAZE_SIDE))
+        command(Path(scratch), "train", "dqn", path)
+
+
+PARTS = {
+    "dqn": partial(updates, "dqn"),
+    "ppo": partial(updates, "ppo"),
+    "study": study,
+    "maze": maze,
+}
 
 if __name__ == "__main__":
-    main()
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
+    threadpool_limits(1)
+    for name in sys.argv[1:] or PARTS:
+        PARTS[name]()

@@ -45,8 +45,8 @@ def test_outputs_and_gradients_equal_the_plain_networks(seen, stride, states):
     shown = seen if states is None else seen[states]
     assert np.array_equal(Scenes.of(seen).dense(states), shown)
     expected, found = plain(torch.from_numpy(shown)), fast(states)
-    for name, layer in found.items():
-        torch.testing.assert_close(layer, expected[name], atol=1e-5, rtol=1e-5)
+    for name in "fc1", "fc2", "a", "b_fc", "b":
+        torch.testing.assert_close(found[name], expected[name], atol=1e-5, rtol=1e-5)
     for layers in expected, found:
         (loss(layers) + layers["fc1"].sin().mean() + layers["fc2"].square().mean()).backward()
     fast.backward()
@@ -61,7 +61,10 @@ def test_steps_equal_pytorchs_adamw(table, max_norm):
     seen, stride = CASES["colour, not square"]
     plain, twin = twins(seen, stride)
     start = copy.deepcopy(plain.state_dict())
-    ours, optimiser = table(twin, Scenes.of(seen), 0.01), torch.optim.AdamW(plain.parameters(), 1e-3)
+    ours, optimiser = (
+        table(twin, Scenes.of(seen), 0.01),
+        torch.optim.AdamW(plain.parameters(), 1e-3),
+    )
     for number in range(1, 6):
         (number * loss(ours())).backward()
         ours.step(number, 1e-3, max_norm)
@@ -87,7 +90,10 @@ def test_a_target_network_lags_and_follows():
 def test_units_that_sleep_and_wake_take_pytorchs_steps():
     seen, stride = CASES["features"]
     plain, twin = twins(seen, stride)
-    ours, optimiser = FastNetwork(twin, Scenes.of(seen), 0.01), torch.optim.AdamW([plain.fc1.weight], 1e-3)
+    ours, optimiser = (
+        FastNetwork(twin, Scenes.of(seen), 0.01),
+        torch.optim.AdamW([plain.fc1.weight], 1e-3),
+    )
     # Half of the units are off for far longer than their momentum lasts, and for a while all are.
     shifts = {5: (np.s_[:64], -9), 20: (np.s_[64:], -9), 30: (np.s_[64:], 9), 500: (np.s_[:64], 9)}
     for number in range(1, 506):
@@ -102,9 +108,12 @@ def test_units_that_sleep_and_wake_take_pytorchs_steps():
     torch.testing.assert_close(twin.fc1.weight, plain.fc1.weight, atol=1e-5, rtol=0)
 
 
-def test_skipping_dormant_units_changes_no_weight(monkeypatch):
-    seen, stride = CASES["colour, not square"]
-    skipping, plain = (FastNetwork(twin, Scenes.of(seen), 0.0) for twin in twins(seen, stride))
+@pytest.mark.parametrize(
+    ("case", "decay"), [("colour, not square", 0.0), ("stride 2", 1.0), ("features", 1.0)]
+)
+def test_skipping_dormant_units_changes_no_weight(case, decay, monkeypatch):
+    seen, stride = CASES[case]
+    skipping, plain = (FastNetwork(twin, Scenes.of(seen), decay) for twin in twins(seen, stride))
     plain._dormancy = None
     computed, weighted_sums = [], kernels.weighted_sums
 
@@ -114,14 +123,16 @@ def test_skipping_dormant_units_changes_no_weight(monkeypatch):
 
     monkeypatch.setattr(kernels, "weighted_sums", counted)
     for table in plain, skipping:
-        table.network.fc1.bias.data[:64] -= 2
-        for number in range(1, 361):
-            if number == 350:  # between two surveys, the features move enough to wake some
-                table.network.convolutions["conv2"].bias.data += 9
-            layers = table()
-            assert layers["fc1"][:, :64].any() == (number >= 350)
+        table.network.fc1.bias.data[:64] -= 4
+        for number in range(1, 301):
+            if number > 250:  # units wake one by one, as the features or their biases rise
+                rising = table.weights.get("convolutions.conv2.bias", table.weights["fc1.bias"])
+                rising.data += 0.3
+            layers = table(np.arange(number % 3, 12, 2))
+            if number in (250, 300):
+                assert layers["fc1"][:, :64].any() == (number == 300)
             loss(layers).backward()
             table.step(number, 1e-4)
-    assert min(computed[:360]) == 128 and min(computed[360:]) <= 64
+    assert min(computed[:300]) == 128 and min(computed[300:]) <= 64
     for name, weight in plain.weights.items():
         assert torch.equal(skipping.weights[name], weight), name

@@ -6,6 +6,7 @@ import torch
 
 from symprobe import load_task, tree_task
 from symprobe.agents import training
+from symprobe.agents.lookup import Lookup
 from symprobe.agents.symmetry_loss import ClassSpread
 from symprobe.agents.training import Trainer, learner_class
 from symprobe.settings.training import LEARNERS, AnyTraining
@@ -101,13 +102,21 @@ def test_transfer_carries_the_encoder_into_both_networks_and_renews_the_heads(tm
 
 
 @pytest.mark.parametrize("algorithm", LEARNERS)
-def test_the_path_for_other_devices_computes_the_same_losses(algorithm):
+@pytest.mark.parametrize("few", [False, True], ids=["all states", "a few states"])
+def test_the_path_for_other_devices_computes_the_same_losses(algorithm, few):
     agent = AnyTraining().agent(algorithm, 0)
     fast, plain = (learner_class(agent)(MAZE, agent, device) for device in ("cpu", "cpu:0"))
     assert type(fast.tables[""]) is not type(plain.tables[""])
+    if few:  # as in a task with far more states than a batch has
+        for lookup in (part for part in vars(fast).values() if isinstance(part, Lookup)):
+            lookup._few = np.inf
+    before = plain.values()
     for learner in fast, plain:
         learner.learn(1e-4)
     assert np.allclose(fast.values(), plain.values(), atol=1e-3)
+    assert np.linalg.norm(fast.values() - plain.values()) <= 0.1 * np.linalg.norm(
+        plain.values() - before
+    )
 
 
 @pytest.mark.parametrize("name", [*BUILT_INS, "Taxi-v4", "CliffWalking-v1"])

@@ -1,34 +1,39 @@
-"""Plain networks of a learner's architecture on a task's states: saved ones, and untrained ones."""
+"""Networks of a learner's architecture on a task's states: saved ones, and untrained ones."""
 
 from collections.abc import Mapping
 from dataclasses import replace
 from weakref import WeakValueDictionary
 
-import numpy as np
 import torch
 
+from symprobe.agents.fast.network import FastNetwork
 from symprobe.agents.network import Network
+from symprobe.agents.shapes import sizes
 from symprobe.agents.training import learner_class, load_tensors
 from symprobe.settings.training import AgentSettings
 from symprobe.support.types import Array
-from symprobe.tasks.finite.pixels import observe
+from symprobe.tasks.finite.pixels import scenes
 from symprobe.tasks.finite.task import Task
 
 MAX_KEPT_BYTES = 32 * 2**20  # of one untrained copy's layers
+MAX_EARLY_NUMBERS = 50_000_000  # in the input and the convolutions, over all states
 
 
 class Copies:
     """Every layer has one row per non-terminal state.
 
     Attributes:
-        seen: The input.
+        seen: The input. If it and the convolutions are too large to hold, it is None, and the
+            layers begin with fc1.
         outputs: The names of the layers that are heads.
     """
 
     def __init__(self, task: Task, agent: AgentSettings) -> None:
         self._task, self._agent = task, agent
         self._untrained: dict[int, dict[str, Array]] = {}
-        self.seen = observe(task, agent.view)[task.live]
+        self._scenes = scenes(task, agent.view)
+        early = len(task.live) * sum(sizes(self._scenes.shape, agent.view.stride))
+        self.seen = self._scenes.dense(task.live) if early <= MAX_EARLY_NUMBERS else None
         layout = learner_class(agent).architecture(agent, task.mdp.n_states, len(task.mdp.actions))
         self.outputs = tuple(prefix + head for prefix, heads in layout.items() for head in heads)
 
@@ -47,15 +52,21 @@ class Copies:
 
     def _networks(self, seed: int) -> dict[str, Network]:
         agent = replace(self._agent, seed=seed)
-        return learner_class(agent).networks(self._task, agent, self.seen.shape[1:])
+        return learner_class(agent).networks(self._task, agent, self._scenes.shape)
 
     def _layers(self, networks: Mapping[str, Network]) -> dict[str, Array]:
+        return {
+            prefix + name: layer
+            for prefix, network in networks.items()
+            for name, layer in self._run(network).items()
+        }
+
+    def _run(self, network: Network) -> dict[str, Array]:
+        if self.seen is None:
+            layers = FastNetwork(network, self._scenes, weight_decay=0)(self._task.live)
+            return {name: layers.array(name) for name in layers.arrays}
         with torch.no_grad():
-            return {
-                prefix + name: np.asarray(layer)
-                for prefix, network in networks.items()
-                for name, layer in network(torch.from_numpy(self.seen)).items()
-            }
+            return {name: t.numpy() for name, t in network(torch.from_numpy(self.seen)).items()}
 
 
 _IN_USE: WeakValueDictionary[tuple[object, ...], Copies] = WeakValueDictionary()

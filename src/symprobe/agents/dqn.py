@@ -18,7 +18,8 @@ class DQN(ReplayLearner):
     def loss(self, batch: Steps) -> Slopes:
         onward = self.best(self.lagging_q(batch.successor), batch.successor)
         targets = one_step_targets(batch, onward, self.discount) - self.gap_penalty(batch)
-        return Slopes([squared_error(self.layers(batch.state), "q", batch.action, targets)])
+        rows = self.layers(batch.state)
+        return Slopes(rows, {"q": squared_error(rows, "q", batch.action, targets)})
 
     def preferences(self, states: Ints | None = None) -> Floats:
         return self.output("q", states)

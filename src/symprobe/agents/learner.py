@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from symprobe.agents import choosing
 from symprobe.agents.fast.network import FastNetwork
 from symprobe.agents.lookup import Lookup
 from symprobe.agents.network import Head, Network
@@ -15,9 +16,10 @@ from symprobe.agents.slopes import Slopes
 from symprobe.agents.symmetry_loss import ClassSpread
 from symprobe.agents.tabulated import TabulatedNetwork
 from symprobe.settings.training import AgentSettings
+from symprobe.support.errors import SymprobeError
 from symprobe.support.types import Array, Floats, Ints
-from symprobe.tasks.finite.pixels import scenes
-from symprobe.tasks.finite.sampler import Sampler, Steps, choose
+from symprobe.tasks.finite.pixels import MAX_NUMBERS, scenes
+from symprobe.tasks.finite.sampler import Sampler, Steps
 from symprobe.tasks.finite.task import Task
 
 NOT_OFFERED = -1e9
@@ -45,12 +47,15 @@ class Learner(ABC):
         offered = (task.mdp.choice_table >= 0) | task.mdp.terminal[:, None]
         self.n_states, self.n_actions = offered.shape
         self.mask = np.where(offered, 0, NOT_OFFERED).astype(np.float32)
-        # Cumulative probabilities: of a random action in each state, and of each action for sure.
         self._uniform = (offered / offered.sum(axis=1, keepdims=True)).cumsum(axis=1)
-        self._certain = np.eye(self.n_actions).cumsum(axis=1)
         self.updates = 0
 
         seen, decay = scenes(task, agent.view), agent.learning.weight_decay
+        if device != "cpu" and task.observations is None and seen.size > MAX_NUMBERS:
+            raise SymprobeError(
+                f"On a GPU, {task.name}'s observations would be drawn in full: {seen.size:,} "
+                f"numbers, over the limit of {MAX_NUMBERS:,}. Use --device cpu."
+            )
         self.tables = {
             prefix: FastNetwork(network, seen, decay)
             if device == "cpu"
@@ -84,9 +89,14 @@ class Learner(ABC):
         """`preferences` has a row for each of the states. Actions that one lacks become lowest."""
         return preferences + self.mask.take(states, axis=0)
 
+    def greedy(self, preferences: Floats, states: Ints) -> tuple[Floats, Ints]:
+        """Each state's highest preference among the actions that it offers, and that action."""
+        best, action = np.empty(len(states), np.float32), np.empty(len(states), np.int64)
+        choosing.find_best(preferences, states, self.mask, best, action)
+        return best, action
+
     def best(self, q: Floats, states: Ints) -> Floats:
-        # NumPy reduces a long first axis far faster than a short last one.
-        return np.asarray(self.offered(q, states).T.copy().max(axis=0))
+        return self.greedy(q, states)[0]
 
     def widening(self, q: Floats, states: Ints, alpha: float) -> Floats:
         """α·(V(s) − Q(s, a)), which advantage learning takes off its targets (Baird 1999).
@@ -115,16 +125,22 @@ class Learner(ABC):
 
     def epsilon_greedy(self, epsilon: float) -> Callable[[Ints], Ints]:
         def act(states: Ints) -> Ints:
-            greedy = self.offered(self.preferences(states), states).argmax(axis=1)
-            uniform, certain = self._uniform.take(states, axis=0), self._certain.take(greedy, axis=0)
-            return choose(epsilon * uniform + (1 - epsilon) * certain, self.rng)
+            _, action = self.greedy(self.preferences(states), states)
+            choosing.draw(self._uniform, states, epsilon, self.rng.random(len(states)), action)
+            return action
 
         return act
 
     def policy(self, probabilities: Floats) -> Callable[[Ints], Ints]:
         """`probabilities` is all states × actions."""
-        cumulative = probabilities.cumsum(axis=1)
-        return lambda states: choose(cumulative.take(states, axis=0), self.rng)
+        cumulative = np.ascontiguousarray(probabilities.cumsum(axis=1), float)
+
+        def act(states: Ints) -> Ints:
+            action = np.zeros(len(states), np.int64)
+            choosing.draw(cumulative, states, 1.0, self.rng.random(len(states)), action)
+            return action
+
+        return act
 
     def step(self, act: Callable[[Ints], Ints]) -> Steps:
         """One step in every environment."""

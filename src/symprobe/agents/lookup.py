@@ -7,23 +7,35 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from symprobe.agents.tabulated import TabulatedNetwork
+from symprobe.agents.tabulated import Pass, TabulatedNetwork
 from symprobe.support.types import Floats, Ints
 
 
 class Tables:
-    """Layers with one row for each of some distinct `states`. A network runs when first read."""
+    """Layers with one row for each of some distinct states. A network runs when first read."""
 
     def __init__(self, networks: Mapping[str, TabulatedNetwork], states: Ints | None) -> None:
-        self._networks, self.states = networks, states
-        self._layers: dict[str, Mapping[str, Tensor]] = {}
+        self._networks, self._states = networks, states
+        self._passes: dict[str, Pass] = {}
 
     def __getitem__(self, name: str) -> Tensor:
+        layers, layer = self._find(name)
+        return layers[layer]
+
+    def array(self, name: str) -> Floats:
+        layers, layer = self._find(name)
+        return layers.array(layer)
+
+    def send_back(self, name: str, slope: Floats) -> None:
+        layers, layer = self._find(name)
+        layers.send_back(layer, slope)
+
+    def _find(self, name: str) -> tuple[Pass, str]:
         network, dot, layer = name.rpartition(".")
         prefix = network + dot
-        if prefix not in self._layers:
-            self._layers[prefix] = self._networks[prefix](self.states)
-        return self._layers[prefix][layer]
+        if prefix not in self._passes:
+            self._passes[prefix] = self._networks[prefix](self._states)
+        return self._passes[prefix], layer
 
 
 @dataclass(frozen=True)
@@ -37,7 +49,7 @@ class Rows:
 
     def output(self, name: str) -> Floats:
         """One row for each state that was asked for."""
-        return self.tables[name].numpy(force=True).take(self.index, axis=0)
+        return self.tables.array(name).take(self.index, axis=0)
 
     def of_tables(self) -> "Rows":
         """The same tables, asked for each of their states once."""
@@ -65,12 +77,11 @@ class Lookup:
 
     def __call__(self, states: Ints | None = None) -> Rows:
         """In all states, by default. A loss may read only the latest answer."""
-        states = self._all if states is None else states
-        if self._whole is None and len(states) < self._few:
+        if states is not None and self._whole is None and len(states) < self._few:
             distinct = np.unique(states)
             return Rows(Tables(self._networks, distinct), distinct, distinct.searchsorted(states))
         self._whole = self._whole or Tables(self._networks, None)
-        return Rows(self._whole, self._all, states)
+        return Rows(self._whole, self._all, self._all if states is None else states)
 
     def forget(self) -> None:
         """Call after the weights have changed."""

@@ -1,15 +1,12 @@
 """The paper's network. This module is its one definition; the fast path reads its weights."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 
-import torch
 from torch import Tensor, nn
 
-WIDTH = 128
-CHANNELS = (16, 32)
-KERNEL = 3
+from symprobe.agents.shapes import CHANNELS, KERNEL, WIDTH, sizes
 
 
 @dataclass(frozen=True)
@@ -28,18 +25,10 @@ class Network(nn.Module):
     def __init__(self, shape: tuple[int, ...], heads: Mapping[str, Head], stride: int = 2) -> None:
         super().__init__()
         self.stride, self.convolutions = stride, nn.ModuleDict()
-        inputs = torch.Size(shape).numel()
         if len(shape) == 3:
-            before, height, width = shape
-            for number, channels in enumerate(CHANNELS, 1):
+            for number, (before, channels) in enumerate(pairwise((shape[0], *CHANNELS)), 1):
                 self.convolutions[f"conv{number}"] = nn.Conv2d(before, channels, KERNEL, stride, 1)
-                before, height, width = (
-                    channels,
-                    math.ceil(height / stride),
-                    math.ceil(width / stride),
-                )
-            inputs = before * height * width
-        self.fc1, self.fc2 = nn.Linear(inputs, WIDTH), nn.Linear(WIDTH, WIDTH)
+        self.fc1, self.fc2 = nn.Linear(sizes(shape, stride)[-1], WIDTH), nn.Linear(WIDTH, WIDTH)
         self.head_layers = nn.ModuleDict(
             {name: nn.Linear(WIDTH, WIDTH) for name, head in heads.items() if head.hidden_layer}
         )

@@ -47,8 +47,7 @@ class PPO(Learner):
         for _ in range(settings.epochs):
             for batch in self._minibatches(len(returns)):
                 rows, actions = self.layers(steps.state[batch]), steps.action[batch]
-                actor = rows.tables["actor"]
-                log_policy = log_softmax(self.offered(actor.numpy(force=True), rows.states))
+                log_policy = log_softmax(self.offered(rows.tables.array("actor"), rows.states))
                 choices = rows.index * self.n_actions + actions
                 log_ratio = log_policy.ravel().take(choices) - before[batch]
                 if (np.expm1(log_ratio) - log_ratio).mean() > 1.5 * settings.target_kl:
@@ -56,8 +55,8 @@ class PPO(Learner):
                         return
                     break
                 by_actor = actor_slope(log_policy, choices, log_ratio, advantage[batch], settings)
-                critic, by_critic = squared_error(rows, self.value_head, 0, returns[batch])
-                yield Slopes([(actor, by_actor), (critic, value_weight * by_critic)])
+                by_critic = squared_error(rows, self.value_head, 0, returns[batch])
+                yield Slopes(rows, {"actor": by_actor, self.value_head: value_weight * by_critic})
 
     def preferences(self, states: Ints | None = None) -> Floats:
         return self.output("actor", states)

@@ -29,7 +29,7 @@ class Sarsa(Learner):
         rows = self.layers(steps.state)
         widening = self.widening(rows.output("q"), steps.state, alpha)
         targets = returns.ravel() - of_actions(widening, steps.action)
-        yield Slopes([squared_error(rows, "q", steps.action, targets)])
+        yield Slopes(rows, {"q": squared_error(rows, "q", steps.action, targets)})
 
     def preferences(self, states: Ints | None = None) -> Floats:
         return self.output("q", states)

@@ -1,11 +1,9 @@
 """Losses whose gradient by the outputs is written out, because autograd costs more than they do."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from symprobe.agents.lookup import Rows
 from symprobe.support.types import Floats, Ints
@@ -13,25 +11,19 @@ from symprobe.support.types import Floats, Ints
 
 @dataclass(frozen=True)
 class Slopes:
-    """A loss, as its gradient by each table that it reads."""
+    """A loss, as its gradient by each of the tables that it reads."""
 
-    by_table: Iterable[tuple[Tensor, Floats]]
+    rows: Rows
+    by_table: Mapping[str, Floats]
 
     def backward(self) -> None:
-        for table, slope in self.by_table:
-            gradient = torch.from_numpy(slope.astype(np.float32, order="C"))
-            if table.is_leaf:  # the fast path takes it from here
-                table.grad = gradient
-            else:
-                table.backward(gradient.to(table.device), retain_graph=True)  # type: ignore[no-untyped-call]
+        for name, slope in self.by_table.items():
+            self.rows.tables.send_back(name, slope.astype(np.float32, order="C"))
 
 
-def squared_error(
-    rows: Rows, name: str, columns: Ints | int, targets: Floats
-) -> tuple[Tensor, Floats]:
-    """A table, and the slope of the mean of (its entry − target)² over the rows asked for."""
-    table = rows.tables[name]
-    outputs = table.numpy(force=True)
-    entries = rows.index * outputs.shape[1] + columns
-    errors = np.bincount(entries, outputs.take(entries) - targets, outputs.size)
-    return table, (2 / len(targets) * errors).reshape(outputs.shape)
+def squared_error(rows: Rows, name: str, columns: Ints | int, targets: Floats) -> Floats:
+    """The slope, by a table, of the mean of (its entry − target)² over the states asked for."""
+    table = rows.tables.array(name)
+    entries = rows.index * table.shape[1] + columns
+    errors = np.bincount(entries, table.take(entries) - targets, table.size)
+    return (2 / len(targets) * errors).reshape(table.shape)

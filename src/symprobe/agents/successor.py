@@ -35,8 +35,8 @@ class SuccessorFeatures(ReplayLearner):
     def loss(self, batch: Steps) -> Tensor:
         lagging, count = self.target(batch.successor), len(batch.state)
         q, psi = lagging.output("q"), lagging.output("psi").reshape(count, self.n_actions, -1)
-        greedy = self.offered(q, batch.successor).argmax(axis=1)
-        onward = np.column_stack([of_actions(q, greedy), of_actions(psi, greedy)])
+        value, greedy = self.greedy(q, batch.successor)
+        onward = np.column_stack([value, of_actions(psi, greedy)])
         sums = successor_targets(batch, self._features, onward, self.discount)
         sums[:, 0] -= self.gap_penalty(batch)
         rows = self.layers(batch.state)

@@ -4,7 +4,6 @@ Acting, targets and losses then only look up rows. This plain version runs on an
 """
 
 import copy
-from collections.abc import Mapping
 from typing import Self
 
 import torch
@@ -12,11 +11,30 @@ from torch import Tensor
 from torch.optim.adamw import adamw
 
 from symprobe.agents.network import Network
-from symprobe.support.types import Ints
+from symprobe.support.types import Floats, Ints
 from symprobe.tasks.finite.pixels import Scenes
 
 # PyTorch's defaults for AdamW.
 BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
+
+
+class Pass:
+    """A network's layers, each with one row for each of some states."""
+
+    def __init__(self, tensors: dict[str, Tensor]) -> None:
+        self._tensors = tensors
+
+    def __getitem__(self, name: str) -> Tensor:
+        """For a loss that autograd differentiates."""
+        return self._tensors[name]
+
+    def array(self, name: str) -> Floats:
+        return self[name].numpy(force=True)
+
+    def send_back(self, name: str, slope: Floats) -> None:
+        """Take the gradient of a loss by one of the heads."""
+        gradient = torch.from_numpy(slope).to(self[name].device)
+        torch.autograd.backward(self[name], gradient, retain_graph=True)
 
 
 class TabulatedNetwork:
@@ -30,14 +48,13 @@ class TabulatedNetwork:
         self._means = [torch.zeros_like(weight) for weight in self.weights.values()]
         self._squares = [torch.zeros_like(weight) for weight in self.weights.values()]
 
-    def __call__(self, states: Ints | None = None) -> Mapping[str, Tensor]:
-        """fc1, fc2 and the heads, with one row for each of some distinct states, or of all."""
-        if states is None and self._all is None:
+    def __call__(self, states: Ints | None = None) -> Pass:
+        """fc1, fc2 and the heads, in some distinct states or in all."""
+        if states is not None:
+            return Pass(self.network(self._observations(states)))
+        if self._all is None:
             self._all = self._observations(None)
-        layers: dict[str, Tensor] = self.network(
-            self._all if states is None else self._observations(states)
-        )
-        return layers
+        return Pass(self.network(self._all))
 
     def _observations(self, states: Ints | None) -> Tensor:
         return torch.from_numpy(self._scenes.dense(states)).to(self._device)
@@ -75,8 +92,7 @@ class TabulatedNetwork:
         twin.weights = dict(twin.network.named_parameters())
         return twin
 
-    def follow(self, leader: "TabulatedNetwork", rate: float) -> None:
+    def follow(self, leader: Self, rate: float) -> None:
         """Move this share of the way to the leader's weights."""
         for name, weight in self.weights.items():
             weight.lerp_(leader.weights[name].detach(), rate)
-        self.forget()

@@ -3,17 +3,21 @@
 import hashlib
 import os
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, Unpack, cast
+from typing import TYPE_CHECKING, Any, Protocol, Unpack, cast, runtime_checkable
 
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from symprobe.api.keywords import takes
 from symprobe.report.render import write_report
 from symprobe.runs.execute import Observer, execute
 from symprobe.runs.folder import check_free, claim, read_manifest, release_if_empty
+from symprobe.runs.following import Ready, in_background
 from symprobe.runs.jobs import Job, discard, finished
 from symprobe.runs.outcome import DETAILS, Outcome
 from symprobe.settings.base import BaseSettings, differences, flatten, override
@@ -34,6 +38,16 @@ class Recipe(Protocol):
 
     def outcome(self, settings: Any, run: Path) -> Outcome:
         """Analyse the jobs that have finished, of which there is at least one."""
+
+
+@runtime_checkable
+class Follower(Protocol):
+    """A recipe whose analysis goes on beside its jobs."""
+
+    def jobs(self, settings: Any, run: Path) -> list[Job]: ...
+
+    def follow(self, settings: Any, run: Path, ready: Ready) -> Outcome:
+        """Analyse each job for which `ready` holds, asking in the order of the jobs."""
 
 
 @takes(*(study_settings(name, {}) for name in STUDIES))
@@ -62,7 +76,7 @@ def study(
 
 def run_recipe(
     name: str,
-    recipe: Recipe,
+    recipe: Recipe | Follower,
     settings: BaseSettings,
     inputs: Mapping[str, str],
     out: Path,
@@ -78,12 +92,19 @@ def run_recipe(
             discard(out, job)
         (out / DETAILS).unlink(missing_ok=True)
 
-    with claim(out, name, flatten(settings), inputs, on_more_seeds):
-        failures = execute(jobs, out, execution, observer, gpu_jobs)
-        if failures:
+    def run_jobs(watcher: Observer | None) -> None:
+        if failures := execute(jobs, out, execution, watcher, gpu_jobs):
             release_if_empty(out)
             raise SymprobeError(_failure_message(failures, len(jobs), out))
-        outcome = _outcome(recipe, settings, out, [])
+
+    with claim(out, name, flatten(settings), inputs, on_more_seeds):
+        # A cluster's jobs take hours and are polled rarely, so Ctrl-C would be slow to reach them.
+        if isinstance(recipe, Follower) and len(jobs) > 1 and not execution.slurm:
+            with in_background(out, run_jobs, observer) as ready, _one_thread():
+                outcome = _with_facts(recipe.follow(settings, out.resolve(), ready), settings, [])
+        else:
+            run_jobs(observer)
+            outcome = _outcome(recipe, settings, out, [])
         outcome.write(out)
     return outcome
 
@@ -106,7 +127,7 @@ def plan(name: str, settings: BaseSettings, out: Path) -> pd.DataFrame:
     )
 
 
-def _outgrown(recipe: Recipe, settings: BaseSettings, fewer: int, out: Path) -> set[str]:
+def _outgrown(recipe: Recipe | Follower, settings: BaseSettings, fewer: int, out: Path) -> set[str]:
     """The jobs that must run again. If more seeds add no job, then each job covers all seeds."""
     before, now = (
         {job.name for job in recipe.jobs(own, out.resolve())}
@@ -145,12 +166,28 @@ def _partial_outcome(folder: Path, manifest: Mapping[str, Any]) -> Outcome:
     raise SymprobeError(f"{folder} has no results yet. Run its command again to go on.")
 
 
-def _recipe(name: str) -> Recipe:
+def _recipe(name: str) -> Recipe | Follower:
     return cast(Recipe, import_module(f"symprobe.studies.{name}.recipe"))
 
 
-def _outcome(recipe: Recipe, settings: BaseSettings, run: Path, missing: list[str]) -> Outcome:
-    outcome = recipe.outcome(settings, run.resolve())
+def _one_thread() -> AbstractContextManager[object]:
+    """The jobs hold the cores, and threads that spin while they wait for each other slow them."""
+    import_module("torch")  # only libraries that are loaded get the limit
+    limit: AbstractContextManager[object] = threadpool_limits(1)
+    return limit
+
+
+def _outcome(
+    recipe: Recipe | Follower, settings: BaseSettings, run: Path, missing: list[str]
+) -> Outcome:
+    if isinstance(recipe, Follower):
+        outcome = recipe.follow(settings, run.resolve(), partial(finished, run))
+    else:
+        outcome = recipe.outcome(settings, run.resolve())
+    return _with_facts(outcome, settings, missing)
+
+
+def _with_facts(outcome: Outcome, settings: BaseSettings, missing: list[str]) -> Outcome:
     notes, facts = list(outcome.notes), {**outcome.facts, "settings": flatten(settings)}
     if missing:
         notes.insert(0, f"Partial results. These jobs have not finished: {listing(missing)}.")

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from symprobe.agents.copies import Copies, shared_copies
+from symprobe.agents.copies import MAX_EARLY_NUMBERS, Copies, shared_copies
 from symprobe.agents.training import RECORD, TASK, weights_file
 from symprobe.analysis.representation import INPUT_LAYER, UNTRAINED_STEP, Representation
 from symprobe.runs.folder import read_manifest
@@ -22,6 +22,11 @@ from symprobe.support.types import Array
 from symprobe.tasks.domain import Domain
 from symprobe.tasks.finite.store import read_task
 from symprobe.tasks.finite.task import Task
+
+LATE_LAYERS_ONLY = (
+    "The analysis begins at fc1. In so many states, the layers before it would hold over "
+    f"{MAX_EARLY_NUMBERS:,} numbers."
+)
 
 
 class SavedAgent:
@@ -56,8 +61,9 @@ class SavedAgent:
         competence = dict(zip(self._curve.step, self._curve.optimal_share, strict=True))
         for step in steps or self.checkpoints:
             layers = self._copies.with_weights(read_arrays(weights_file(self.folder, step))[0])
-            if step == UNTRAINED_STEP:
-                layers = {INPUT_LAYER: self._copies.seen} | layers
+            seen = self._copies.seen
+            if step == UNTRAINED_STEP and seen is not None:
+                layers = {INPUT_LAYER: seen} | layers
             yield Representation(
                 self.task.space.states,
                 layers,
@@ -66,6 +72,7 @@ class SavedAgent:
                 replicate=str(self.agent.seed),
                 step=step,
                 details={"optimal_share": competence[step]},
+                notes=[LATE_LAYERS_ONLY] if seen is None else [],
                 fresh=self._copies.untrained if step == self.checkpoints[-1] else None,
                 outputs=self._copies.outputs,
             )

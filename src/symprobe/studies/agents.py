@@ -1,28 +1,31 @@
 """What the studies on finite tasks share: agents as jobs, and finished agents as results."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from symprobe.agents.shapes import WIDTH, sizes
 from symprobe.analysis.join import MIN_STATES
 from symprobe.probing import Probe
-from symprobe.runs.jobs import Job, Workspace, finished, job_folder
+from symprobe.runs.following import Ready
+from symprobe.runs.jobs import Job, Workspace, job_folder
 from symprobe.runs.outcome import Outcome
 from symprobe.settings.analysis import AnalysisSettings
-from symprobe.settings.training import AgentSettings
+from symprobe.settings.training import AgentSettings, View
 from symprobe.sources.source import Source
 from symprobe.studies.curves import training_table
 from symprobe.support.errors import SymprobeError
 from symprobe.support.files import read_arrays
-from symprobe.tasks.finite.pixels import observe
+from symprobe.tasks.finite.pixels import scenes
 from symprobe.tasks.finite.task import Task
 
 if TYPE_CHECKING:
     from symprobe.sources.run import SavedAgent
 
-MAX_STATES = 20_000
+MAX_STATES = 100_000
+MAX_WEIGHTS = 50_000_000  # in fc1
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,33 +59,44 @@ def agent_jobs(plans: Sequence[Plan]) -> list[Job]:
         raise SymprobeError("These settings leave no agent to train.")
     if not plans[0].agent.checkpoints:
         raise SymprobeError("There would be no weights to analyse. Set --checkpoints to 1 or more.")
-    for task in {id(plan.task): plan.task for plan in plans}.values():
-        if task.mdp.n_states > MAX_STATES:
-            raise SymprobeError(
-                f"{task.name} has {task.mdp.n_states:,} states, and training takes up to "
-                f"{MAX_STATES:,}. Train on its quotient, which `symprobe reduce` writes."
-            )
-        if len(task.live) < MIN_STATES:
-            raise SymprobeError(f"{task.name} needs at least {MIN_STATES} non-terminal states.")
-        observe(task)
+    for task, view in dict.fromkeys((plan.task, plan.agent.view) for plan in plans):
+        _check_size(task, view)
     unique = {plan.name: plan for plan in plans}
     return [Job(name, p, (p.parent.name,) if p.parent else ()) for name, p in unique.items()]
 
 
-def saved_agents(plans: Iterable[Plan], run: Path) -> list["SavedAgent"]:
+def _check_size(task: Task, view: View) -> None:
+    if task.mdp.n_states > MAX_STATES:
+        raise SymprobeError(
+            f"{task.name} has {task.mdp.n_states:,} states, and training takes up to "
+            f"{MAX_STATES:,}. Train on its quotient, which `symprobe reduce` writes."
+        )
+    if len(task.live) < MIN_STATES:
+        raise SymprobeError(f"{task.name} needs at least {MIN_STATES} non-terminal states.")
+    weights = WIDTH * sizes(scenes(task, view).shape, view.stride)[-1]
+    if weights > MAX_WEIGHTS:
+        raise SymprobeError(
+            f"On {task.name}'s observations, fc1 would have {weights:,} weights, over the limit of "
+            f"{MAX_WEIGHTS:,}. Raise --view.stride, or supply smaller observations."
+        )
+
+
+def saved_agents(plans: Iterable[Plan], run: Path, ready: Ready) -> Iterator["SavedAgent"]:
+    """Those that finish, in the order of the plans."""
     from symprobe.sources.run import SavedAgent
 
-    done = {plan.name: plan for plan in plans if finished(run, plan.name)}
-    return [SavedAgent(job_folder(run, name), plan.task) for name, plan in done.items()]
+    for name, plan in {plan.name: plan for plan in plans}.items():
+        if ready(name):
+            yield SavedAgent(job_folder(run, name), plan.task)
 
 
 def agents_outcome(
-    kind: str, agents: Sequence["SavedAgent"], analysis: AnalysisSettings
-) -> Outcome:
-    """The findings of every checkpoint, and the training curves."""
-    probe = Probe(analysis)
-    # The design of a task is reused while the task stays the same.
-    for saved in sorted(agents, key=lambda saved: saved.task is not agents[0].task):
+    kind: str, agents: Iterable["SavedAgent"], analysis: AnalysisSettings
+) -> tuple[Outcome, list["SavedAgent"]]:
+    """The findings of every checkpoint and the training curves, and the agents as a list."""
+    probe, listed = Probe(analysis), []
+    for saved in agents:
+        listed.append(saved)
         for checkpoint in saved.representations():
             probe.add(Source([checkpoint], saved.task.space))
-    return probe.outcome(kind, {"training": training_table([a.training() for a in agents])})
+    return probe.outcome(kind, {"training": training_table([a.training() for a in listed])}), listed

@@ -11,6 +11,7 @@ from symprobe.support.types import Floats, Ints
 
 # After this many steps with no gradient, momentum is 1e-9 of what it was, and moves no float32.
 COASTING_STEPS = 200
+SCALE, KEEP, STEP, FLOOR = range(4)  # the order of the constants
 
 
 def constants(number: int, rate: float, decay: float, gradient_scale: float) -> Floats:
@@ -35,14 +36,14 @@ def step_rows(
     `idle` counts each row's steps since its last gradient. Once it has coasted to a stop, its
     moments are left alone, and decay all at once if it wakes.
     """
-    keep, step, epsilon = constants[1], constants[2], constants[3]
+    keep, step, epsilon = constants[KEEP], constants[STEP], constants[FLOOR]
     index = 0
     for row in range(len(idle)):
         idle[row] += 1
         if index < len(active) and active[index] == row:
             missed = idle[row] - 1 - COASTING_STEPS
             decays = 1.0 + (missed if missed > 0 else 0)
-            source, scale = np.uint64(index), constants[0]
+            source, scale = np.uint64(index), constants[SCALE]
             idle[row] = 0
             index += 1
         elif idle[row] <= COASTING_STEPS:

@@ -69,13 +69,14 @@ class Corrections:
         `by_sum` is states × units, after a first row with its sums, which is the background's.
         """
         by_table = np.zeros(table.shape, np.float32)
+        scratch = np.empty((len(by_sum), len(self.channels)), np.float32)
         kernels.through_sums(
-            self.entries, table, weight, units, by_sum, self.channels, by_weight, by_table
+            self.entries, table, weight, units, by_sum, self.channels, scratch, by_weight, by_table
         )
         return by_table
 
     def farthest_move(self, table: Floats, before: Floats) -> float:
-        """The largest Euclidean distance that a state's difference from the background has moved."""
+        """The farthest that any state's difference from the background has moved."""
         squares = np.zeros((self.n_states + 1, len(self.channels)), np.float32)
         kernels.squared_moves(self.entries, table, before, self.channels, squares)
-        return float(squares.sum(axis=1).max()) ** 0.5
+        return float(np.einsum("sc->s", squares).max()) ** 0.5

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
-from symprobe.agents.network import KERNEL
+from symprobe.agents.shapes import KERNEL
 from symprobe.support.types import Array, Floats, Ints
 from symprobe.tasks.finite.pixels import Scenes
 

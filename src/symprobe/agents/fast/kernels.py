@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from symprobe.agents.fast.vectors import BLOCK, add_to, load, store, totals, zeros
+from symprobe.agents.fast.vectors import BLOCK, add_to, load, maximum, store, totals, zeros
 from symprobe.support.compiling import CAN_CACHE
 from symprobe.support.types import Floats, Ints
 
@@ -16,6 +16,7 @@ compiled = njit(
     cache=CAN_CACHE, fastmath=True, error_model="numpy", nogil=True, no_cfunc_wrapper=True
 )
 Width = tuple[int, ...]
+ONE_BLOCK, FOUR_BLOCKS = (0,) * BLOCK, (0,) * (4 * BLOCK)
 
 
 class Entries(NamedTuple):
@@ -57,6 +58,28 @@ def through_relu(gradient: Floats, activations: Floats, by_bias: Floats) -> None
             kept = gradient[row, unit] * np.float32(activations[row, unit] > 0)
             gradient[row, unit] = kept
             by_bias[unit] += kept
+
+
+@compiled
+def through_head(
+    inputs: Floats,
+    weight: Floats,
+    by_outputs: Floats,
+    by_weight: Floats,
+    by_bias: Floats,
+    by_inputs: Floats,
+) -> None:
+    """Add a linear layer's gradients to the last three. With few outputs, BLAS is slower."""
+    parts = inputs.shape[1] // len(FOUR_BLOCKS)
+    for row in range(by_outputs.shape[0]):
+        for output in range(by_outputs.shape[1]):
+            slope = by_outputs[row, output]
+            if slope:
+                by_bias[output] += slope
+                for part in range(parts):
+                    of_row, of_output = row * parts + part, output * parts + part
+                    add_to(by_weight, of_output, slope * load(inputs, of_row, FOUR_BLOCKS))
+                    add_to(by_inputs, of_row, slope * load(weight, of_output, FOUR_BLOCKS))
 
 
 @compiled
@@ -122,10 +145,13 @@ def weighted_sums(
 
 @compiled
 def highest(sums: Floats, out: Floats) -> None:
-    """Raise `out` to each column's highest value."""
-    for row in range(sums.shape[0]):
-        for unit in range(sums.shape[1]):
-            out[unit] = np.maximum(sums[row, unit], out[unit])
+    """Raise `out` to each column's highest value. There is a multiple of `BLOCK` columns."""
+    blocks = sums.shape[1] // BLOCK
+    for block in range(blocks):
+        peaks = load(out, block, ONE_BLOCK)
+        for row in range(sums.shape[0]):
+            peaks = maximum(load(sums, row * blocks + block, ONE_BLOCK), peaks)
+        store(out, block, peaks)
 
 
 @compiled
@@ -136,12 +162,14 @@ def through_sums(
     units: Ints,
     by_sum: Floats,
     channels: Width,
+    scratch: Floats,
     by_weight: Floats,
     by_table: Floats,
 ) -> None:
     """From `by_sum`, states × `units`, fill `by_weight` for these units and add to `by_table`.
 
     Each place needs two small products of matrices. Both are formed two rows at a time.
+    `scratch` is states × channels.
     """
     place, state, row, base = entries
     places, n_units, start = weight.shape[1], len(units), 0
@@ -149,14 +177,16 @@ def through_sums(
         stop = start
         while stop < len(place) and place[stop] == at:
             stop += 1
+        for entry in range(start, stop):
+            difference = load(table, row[entry], channels) - load(table, base[entry], channels)
+            store(scratch, entry - start, difference)
         for unit in range(0, n_units, 2):
             other = unit + (unit + 1 < n_units)
             one = two = zeros(channels)
             for entry in range(start, stop):
-                own = np.uint64(entry)
-                features = load(table, row[own], channels) - load(table, base[own], channels)
-                one += by_sum[state[own], np.uint64(unit)] * features
-                two += by_sum[state[own], np.uint64(other)] * features
+                own, features = state[np.uint64(entry)], load(scratch, entry - start, channels)
+                one += by_sum[own, np.uint64(unit)] * features
+                two += by_sum[own, np.uint64(other)] * features
             store(by_weight, unit * places + at, one)
             store(by_weight, other * places + at, two)
         for entry in range(start, stop, 2):

@@ -6,7 +6,7 @@ import numpy as np
 
 from symprobe.agents.fast import kernels
 from symprobe.agents.fast.grids import pixel_grids, window_grids
-from symprobe.agents.network import CHANNELS, KERNEL
+from symprobe.agents.shapes import CHANNELS, KERNEL
 from symprobe.support.types import Floats
 from symprobe.tasks.finite.pixels import Scenes
 
@@ -27,13 +27,16 @@ class Layer:
         kernels.rectify(outputs, self.bias)
         return outputs
 
-    def backward(self, inputs: Floats, outputs: Floats | None, by_outputs: Floats) -> None:
-        """Fill in the gradients. With the `outputs` of a ReLU, `by_outputs` is put through it."""
-        if outputs is None:
-            np.einsum("su->u", by_outputs, out=self.by_bias)
-        else:
-            kernels.through_relu(by_outputs, outputs, self.by_bias)
+    def backward(self, inputs: Floats, outputs: Floats, by_outputs: Floats) -> None:
+        """Put `by_outputs` through the ReLU, in place, and fill in the gradients."""
+        kernels.through_relu(by_outputs, outputs, self.by_bias)
         np.matmul(by_outputs.T, inputs, out=self.by_weight)
+
+    def head_backward(self, inputs: Floats, by_outputs: Floats, by_inputs: Floats) -> None:
+        """For a layer without a ReLU. Adds to its gradients and to `by_inputs`."""
+        kernels.through_head(
+            inputs, self.weight, by_outputs, self.by_weight, self.by_bias, by_inputs
+        )
 
 
 class Features:

@@ -4,12 +4,10 @@ Observations of a finite task differ little from each other. So each convolution
 per distinct receptive field, and fc1 as the background's response plus a correction from the few
 places where a state differs from it. Units of fc1 that are off go no further.
 
-PyTorch only differentiates the loss by the layers that it reads. The rest is done here.
+PyTorch at most differentiates the loss by the layers that it reads. The rest is done here.
 """
 
 import copy
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -21,56 +19,57 @@ from symprobe.agents.fast.corrections import Corrections
 from symprobe.agents.fast.dormancy import Dormancy
 from symprobe.agents.fast.layers import Features
 from symprobe.agents.fast.parameters import Parameters
-from symprobe.agents.network import WIDTH, Network
-from symprobe.agents.tabulated import TabulatedNetwork
+from symprobe.agents.network import Network
+from symprobe.agents.shapes import WIDTH
+from symprobe.agents.tabulated import Pass, TabulatedNetwork
 from symprobe.support.types import Floats, Ints
 from symprobe.tasks.finite.pixels import Scenes
 
 UNITS = np.arange(WIDTH)
 
 
-@dataclass(eq=False)
-class Pass(Mapping[str, Tensor]):
-    """The layers in some states. In `arrays`, fc1 has only the `active` units."""
+class FastPass(Pass):
+    """In `arrays`, fc1 has only the `active` units."""
 
-    corrections: Corrections
-    active: Ints
-    arrays: dict[str, Floats]
-    _read: dict[str, Tensor] = field(default_factory=dict)
+    def __init__(self, corrections: Corrections, active: Ints, arrays: dict[str, Floats]) -> None:
+        super().__init__({})
+        self.corrections, self.active, self.arrays = corrections, active, arrays
+        self._slopes: dict[str, Floats] = {}
 
     def __getitem__(self, name: str) -> Tensor:
-        if name not in self._read:
-            array = self.arrays[name]
-            if name == "fc1":
-                array = np.zeros((len(array), WIDTH), np.float32)
-                array[:, self.active] = self.arrays[name]
-            self._read[name] = torch.from_numpy(array).requires_grad_()
-        return self._read[name]
+        if name not in self._tensors:
+            self._tensors[name] = torch.from_numpy(self.array(name)).requires_grad_()
+        return self._tensors[name]
 
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.arrays)
+    def array(self, name: str) -> Floats:
+        if name != "fc1":
+            return self.arrays[name]
+        whole = np.zeros((len(self.arrays[name]), WIDTH), np.float32)
+        whole[:, self.active] = self.arrays[name]
+        return whole
 
-    def __len__(self) -> int:
-        return len(self.arrays)
+    def send_back(self, name: str, slope: Floats) -> None:
+        self._slopes[name] = slope
 
-    def gradients(self) -> dict[str, Floats]:
-        """Of the loss, by each layer that it has read directly."""
-        read = self._read.items()
-        return {name: layer.grad.numpy() for name, layer in read if layer.grad is not None}
+    def slopes(self) -> dict[str, Floats]:
+        """The loss's gradient by each layer that it has read directly."""
+        read = self._tensors.items()
+        found = {name: t.grad.contiguous().numpy() for name, t in read if t.grad is not None}
+        return found | self._slopes
 
 
 class FastNetwork(TabulatedNetwork):
     def __init__(self, network: Network, scenes: Scenes, weight_decay: float) -> None:
-        self.network, self.weight_decay = network, weight_decay
+        self.weight_decay = weight_decay
         self._features = Features(scenes, network.stride)
         self._everywhere = Corrections.of(
             self._features.grids, scenes.n_states, self._features.channels
         )
         self._adopt(network)
-        self._dormancy = None
-        if not weight_decay:
-            self._dormancy = Dormancy(self._everywhere, self._fc1, self._parameters.idle)
-        self._latest: Pass
+        self._dormancy: Dormancy | None = Dormancy(
+            self._everywhere, self._fc1, self._parameters.idle
+        )
+        self._latest: FastPass
 
     def _adopt(self, network: Network) -> None:
         self.network, self._parameters = network, Parameters(network)
@@ -80,7 +79,7 @@ class FastNetwork(TabulatedNetwork):
         )
         self._tables: list[Floats] = []
 
-    def __call__(self, states: Ints | None = None) -> Pass:
+    def __call__(self, states: Ints | None = None) -> FastPass:
         layers = self._parameters.layers
         corrections = self._everywhere if states is None else self._everywhere.within(states)
         table, bias, units = self.tables()[-1], layers["fc1"].bias, UNITS
@@ -99,7 +98,7 @@ class FastNetwork(TabulatedNetwork):
             if hidden := layers.get(f"{head}_fc"):
                 features = arrays[f"{head}_fc"] = hidden.rectified(fc2)
             arrays[head] = features @ layers[head].weight.T + layers[head].bias
-        self._latest = Pass(corrections, active, arrays)
+        self._latest = FastPass(corrections, active, arrays)
         return self._latest
 
     def tables(self) -> list[Floats]:
@@ -113,18 +112,19 @@ class FastNetwork(TabulatedNetwork):
     def backward(self) -> None:
         """Carry the loss's gradients from the layers of the latest pass to the parameters."""
         layers, latest = self._parameters.layers, self._latest
-        arrays, active, given = latest.arrays, latest.active, latest.gradients()
+        arrays, active, given = latest.arrays, latest.active, latest.slopes()
         self._parameters.clear_gradients(active)
-        by_fc2 = given.get("fc2")
+        by_fc2 = (
+            given["fc2"].copy() if "fc2" in given else np.zeros(arrays["fc2"].shape, np.float32)
+        )
         for head in self._heads:
-            hidden = f"{head}_fc"
-            layers[head].backward(arrays.get(hidden, arrays["fc2"]), None, given[head])
-            by_features = np.dot(given[head], layers[head].weight)
-            if hidden in layers:
-                layers[hidden].backward(arrays["fc2"], arrays[hidden], by_features)
-                by_features = by_features @ layers[hidden].weight
-            by_fc2 = by_features if by_fc2 is None else np.add(by_fc2, by_features, out=by_fc2)
-        assert by_fc2 is not None
+            if (hidden := f"{head}_fc") in layers:
+                by_hidden = np.zeros_like(by_fc2)
+                layers[head].head_backward(arrays[hidden], given[head], by_hidden)
+                layers[hidden].backward(arrays["fc2"], arrays[hidden], by_hidden)
+                by_fc2 += by_hidden @ layers[hidden].weight
+            else:
+                layers[head].head_backward(arrays["fc2"], given[head], by_fc2)
         kernels.through_relu(by_fc2, arrays["fc2"], layers["fc2"].by_bias)
         layers["fc2"].by_weight[:, active] = by_fc2.T @ arrays["fc1"]
 
@@ -149,7 +149,10 @@ class FastNetwork(TabulatedNetwork):
         scale = 1.0
         if max_norm is not None:
             scale = min(1.0, max_norm / (self._parameters.gradient_norm() + 1e-6))
-        self._parameters.step(adam.constants(number, rate, self.weight_decay, scale))
+        constants = adam.constants(number, rate, self.weight_decay, scale)
+        self._parameters.step(constants)
+        if self._dormancy:
+            self._dormancy.after_step(self._latest.active, float(constants[adam.KEEP]))
         self.forget()
 
     def optimiser_state(self) -> list[Tensor]:
@@ -160,3 +163,7 @@ class FastNetwork(TabulatedNetwork):
         twin._adopt(copy.deepcopy(self.network).requires_grad_(False))
         twin._dormancy = None  # its weights go on moving after the leader's have come to rest
         return twin
+
+    def follow(self, leader: Self, rate: float) -> None:
+        self._parameters.follow(leader._parameters, rate)
+        self.forget()

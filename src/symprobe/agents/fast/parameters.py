@@ -60,6 +60,10 @@ class Parameters:
         weight, gradient, mean, square = self._others
         adam.step_rows(gradient, ONLY_ROW, ONLY_ROW.copy(), weight, mean, square, constants)
 
+    def follow(self, leader: "Parameters", rate: float) -> None:
+        for own, ahead in (self._fc1, leader._fc1), (self._others, leader._others):
+            torch.from_numpy(own[0]).lerp_(torch.from_numpy(ahead[0]), rate)
+
     def optimiser_state(self) -> list[Tensor]:
         moments = [part[kind] for kind in (2, 3) for part in self._parts.values()]
         return [torch.from_numpy(array) for array in (*moments, self.idle)]

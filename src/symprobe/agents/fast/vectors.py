@@ -64,6 +64,13 @@ def _add_to(_: Any, array: Any, index: Any, vector: Any) -> Any:
     return types.void(array, types.int64, vector), emit
 
 
+def _maximum(_: Any, one: Any, other: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", *values), *values)
+
+    return one(one, other), emit
+
+
 def _totals(_: Any, vectors: Any) -> Any:
     """The sums of `BLOCK` vectors, as one. Summing them together takes a third of the work."""
     width = vectors.dtype.width
@@ -126,4 +133,5 @@ zeros: Any = intrinsic(_zeros)
 load: Any = intrinsic(_load)
 store: Any = intrinsic(_store)
 add_to: Any = intrinsic(_add_to)
+maximum: Any = intrinsic(_maximum)
 totals: Any = intrinsic(_totals)

@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.integrate import trapezoid
 
 from symprobe.analysis.bootstrap import bootstrap
+from symprobe.runs.following import Ready
 from symprobe.runs.jobs import Job
 from symprobe.runs.outcome import Outcome
 from symprobe.settings.training import AgentSettings, Algorithm
@@ -74,14 +76,14 @@ def jobs(settings: Settings, run: Path) -> list[Job]:
     return agent_jobs(plans(settings))
 
 
-def outcome(settings: Settings, run: Path) -> Outcome:
-    agents = saved_agents(plans(settings), run)
-    found = agents_outcome("causal", agents, settings.analysis)
+def follow(settings: Settings, run: Path, ready: Ready) -> Outcome:
+    finished = saved_agents(plans(settings), run, ready)
+    found, agents = agents_outcome("causal", finished, settings.analysis)
     source = agents[0].task
     kept = {target.name: symmetry_kept(source.space, target.space) for target in targets(source)}
     training = found.tables["training"]
     runs = training.groupby(["task", "source", "condition", "replicate"])
-    speed = {key: np.trapezoid(r.optimal_share, r.updates) / r.updates.max() for key, r in runs}
+    speed = {key: trapezoid(r.optimal_share, r.updates) / r.updates.max() for key, r in runs}
     rows = []
     for target, share in kept.items():
         for algorithm, one, other in COMPARISONS:

@@ -12,6 +12,7 @@ from symprobe.analysis.outputs import side_by_side, widened
 from symprobe.analysis.representation import Representation
 from symprobe.analysis.similarity import RelatedPairs
 from symprobe.probing import Probe
+from symprobe.runs.following import Ready
 from symprobe.runs.jobs import Job
 from symprobe.runs.outcome import Outcome
 from symprobe.settings.analysis import AnalysisSettings
@@ -44,16 +45,16 @@ def jobs(settings: Settings, run: Path) -> list[Job]:
     return agent_jobs(plans(settings))
 
 
-def outcome(settings: Settings, run: Path) -> Outcome:
-    agents = saved_agents(plans(settings), run)
-    probe, rows = Probe(settings.analysis), list[dict[str, Any]]()
-    for saved in agents:
+def follow(settings: Settings, run: Path, ready: Ready) -> Outcome:
+    probe, rows, curves = Probe(settings.analysis), list[dict[str, Any]](), []
+    for saved in saved_agents(plans(settings), run, ready):
+        curves.append(saved.training())
         (trained,) = saved.representations(saved.checkpoints[-1:])
         probe.add(Source([trained.select(list(HEADS[trained.source]))], saved.task.space))
         rows += _predictions(saved, trained, settings.analysis)
     predictions = with_rival(pd.DataFrame(rows))
     tables = {
-        "training": training_table([saved.training() for saved in agents]),
+        "training": training_table(curves),
         "predictions": predictions,
         "errors": errors(predictions),
     }

@@ -13,6 +13,7 @@ from symprobe.analysis.overlap import overlap, pair_means
 from symprobe.analysis.pairs import Pairs
 from symprobe.analysis.representation import Representation
 from symprobe.analysis.space import StateSpace
+from symprobe.runs.following import Ready
 from symprobe.runs.jobs import Job
 from symprobe.runs.outcome import Outcome
 from symprobe.settings.training import PAPER_VIEW, Algorithm
@@ -25,7 +26,7 @@ from symprobe.tasks.finite.maze import maze_task
 from symprobe.tasks.finite.picture import picture
 from symprobe.tasks.finite.task import Task
 
-ALGORITHMS: tuple[Algorithm, ...] = ("ppo", "dqn")  # the slower first, so that cores end together
+ALGORITHMS: tuple[Algorithm, ...] = ("dqn", "ppo")
 VARIANTS: dict[str, dict[str, Any]] = {
     "stride 1": {"stride": PAPER_VIEW.stride},
     "authors' pixels": {"agent_pixel": PAPER_VIEW.agent_pixel},
@@ -63,10 +64,9 @@ def jobs(settings: Settings, run: Path) -> list[Job]:
     return agent_jobs(plans(settings))
 
 
-def outcome(settings: Settings, run: Path) -> Outcome:
-    agents = saved_agents(plans(settings), run)
-    agents.sort(key=lambda saved: (bool(saved.condition), saved.agent.algorithm))
-    found = agents_outcome("labyrinth", agents, settings.analysis)
+def follow(settings: Settings, run: Path, ready: Ready) -> Outcome:
+    finished = saved_agents(plans(settings), run, ready)
+    found, agents = agents_outcome("labyrinth", finished, settings.analysis)
     task = agents[0].task
     arrays, by_depth = picture(task), list[dict[str, Any]]()
     for saved in (saved for saved in agents if not saved.condition):

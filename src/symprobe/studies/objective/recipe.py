@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from symprobe.runs.following import Ready
 from symprobe.runs.jobs import Job
 from symprobe.runs.outcome import Outcome
 from symprobe.studies.agents import Plan, agent_jobs, agents_outcome, saved_agents
@@ -25,5 +26,7 @@ def jobs(settings: Settings, run: Path) -> list[Job]:
     return agent_jobs(plans(settings))
 
 
-def outcome(settings: Settings, run: Path) -> Outcome:
-    return agents_outcome("objective", saved_agents(plans(settings), run), settings.analysis)
+def follow(settings: Settings, run: Path, ready: Ready) -> Outcome:
+    agents = saved_agents(plans(settings), run, ready)
+    found, _ = agents_outcome("objective", agents, settings.analysis)
+    return found

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from symprobe.runs.following import Ready
 from symprobe.runs.jobs import Job
 from symprobe.runs.outcome import Outcome
 from symprobe.studies.agents import Plan, agent_jobs, agents_outcome, saved_agents
@@ -20,9 +21,9 @@ class OneAgent:
     def jobs(self, settings: TrainSettings, run: Path) -> list[Job]:
         return agent_jobs([self._plan(settings)])
 
-    def outcome(self, settings: TrainSettings, run: Path) -> Outcome:
-        (saved,) = saved_agents([self._plan(settings)], run)
-        found = agents_outcome("train", [saved], settings.analysis)
+    def follow(self, settings: TrainSettings, run: Path, ready: Ready) -> Outcome:
+        finished = saved_agents([self._plan(settings)], run, ready)
+        found, (saved,) = agents_outcome("train", finished, settings.analysis)
         arrays = picture(self.task) | saved.outputs
         return replace(found, arrays=arrays, facts={"actions": self.task.mdp.actions})
 

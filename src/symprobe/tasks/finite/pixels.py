@@ -47,6 +47,11 @@ class Scenes:
     def are_images(self) -> bool:
         return len(self.shape) == 3
 
+    @property
+    def size(self) -> int:
+        """The numbers that `dense` holds for all states."""
+        return self.n_states * math.prod(self.shape)
+
     def dense(self, states: Ints | None = None) -> Floats:
         """The observations of all states, or of some distinct ones."""
         states = np.arange(self.n_states) if states is None else states
@@ -83,10 +88,9 @@ def observe(task: Task, view: View | None = None) -> Floats:
     if task.observations is not None:
         return task.observations
     seen = scenes(task, view)
-    size = seen.n_states * math.prod(seen.shape)
-    if size > MAX_NUMBERS:
+    if seen.size > MAX_NUMBERS:
         raise SymprobeError(
-            f"The observations of {task.name}'s {seen.n_states:,} states would hold {size:,} "
+            f"The observations of {task.name}'s {seen.n_states:,} states would hold {seen.size:,} "
             f"numbers, over the limit of {MAX_NUMBERS:,}. Supply smaller observations, or use its "
             "quotient."
         )

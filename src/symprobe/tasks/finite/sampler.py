@@ -41,7 +41,8 @@ class Sampler:
         # Each choice's probabilities sum to 1, so choice c covers the stretch from c to c + 1.
         self._cumulative = np.cumsum(mdp.probability)
         self._cumulative[mdp.outcome_start[1:] - 1] = np.arange(1, mdp.n_choices + 1)
-        self.state: Ints = rng.choice(self._starts, copies)
+        self._successor = mdp.successor.astype(np.int64)
+        self.state: Ints = rng.choice(self._starts, copies).astype(np.int64)
         self._age, self._earned = np.zeros(copies, np.int64), np.zeros(copies)
         self._totals = np.zeros(3)
 
@@ -69,7 +70,7 @@ class Sampler:
         if len(mdp.successor) > mdp.n_choices:
             draws = outcome + self._rng.random(len(state))
             outcome = self._cumulative.searchsorted(draws, side="right")
-        self.state[:] = successor = mdp.successor[outcome]
+        self.state[:] = successor = self._successor[outcome]
         terminal = mdp.terminal[successor]
         self._age += 1
         self._earned += mdp.reward[outcome]
@@ -86,9 +87,3 @@ class Sampler:
         draws = self._rng.random(len(over)) * len(self._starts)
         self.state[over] = self._starts[draws.astype(int)]
         self._age[over] = self._earned[over] = 0
-
-
-def choose(cumulative: Floats, rng: np.random.Generator) -> Ints:
-    """An index for each row of cumulative weights, in proportion to the weights."""
-    draws = rng.random((len(cumulative), 1)) * cumulative[:, -1:]
-    return np.asarray((cumulative > draws).argmax(axis=1))
