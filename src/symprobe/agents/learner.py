@@ -160,8 +160,8 @@ class Learner(ABC):
             if self._spread:
                 extra = self.agent.symmetry_loss
                 spread = self._spread(self.layers().tables[extra.layer])
-                (extra.weight * spread).backward(retain_graph=True)
-            loss.backward()  # type: ignore[no-untyped-call]
+                torch.autograd.backward(extra.weight * spread, retain_graph=True)
+            loss.backward()
             self.updates += 1
             for table in self.tables.values():
                 table.step(self.updates, rate, self.max_gradient_norm)

@@ -96,4 +96,5 @@ def actor_slope(
     policy = np.exp(log_policy.T)
     by_log_policy = settings.entropy_weight * visits * policy * log_policy.T
     by_log_policy -= gains.reshape(log_policy.shape).T
-    return np.asarray(by_log_policy - policy * by_log_policy.sum(axis=0)).T / len(choices)
+    by_logits = by_log_policy - policy * by_log_policy.sum(axis=0)
+    return np.asarray(by_logits.T / len(choices))

@@ -52,7 +52,7 @@ class Trainer:
         self.learner = learner_class(agent)(task, agent, device)
         self._curve: list[dict[str, float]] = []
         self._checkpoints: list[int] = []
-        self._last_varied = 0  # fc2 has been alike in all states after every later update
+        self._last_varied = 0  # until this update, fc2 counts as telling some states apart
         self._cpu_origin = time.process_time()
 
     def start_from(self, weights: Mapping[str, Array]) -> None:
@@ -77,7 +77,6 @@ class Trainer:
                 self.learner.learn(own.learning_rate * min(1, 2 - 2 * spent * own.anneal))
                 self._watch_for_collapse()
                 self._observe(self._spent())
-                self.learner.layers.forget()  # a resumed run would not have what was looked at
                 if time.monotonic() - saved > SAVE_SECONDS:
                     self._save()
                     saved = time.monotonic()
@@ -92,9 +91,10 @@ class Trainer:
     def _watch_for_collapse(self) -> None:
         """Looking at all states can cost more than an update, so a sound network gets a respite."""
         patience, updates = self.agent.give_up_after, self.learner.updates
-        due = patience and updates > self._last_varied
-        if due and np.ptp(self.learner.output("fc2")[self.task.live], axis=0).any():
-            self._last_varied = updates + patience // 20
+        if patience and updates > self._last_varied:
+            if np.ptp(self.learner.output("fc2")[self.task.live], axis=0).any():
+                self._last_varied = updates + patience // 20
+            self.learner.layers.forget()  # or the next update would differ from a resumed run's
 
     def _gave_up(self) -> bool:
         return 0 < self.agent.give_up_after <= self.learner.updates - self._last_varied
@@ -138,6 +138,7 @@ class Trainer:
                 "live_units": int(self.learner.output("fc1").any(axis=0).sum()),
             }
         )
+        self.learner.layers.forget()
         if keep and sampler.steps not in self._checkpoints:
             self._checkpoints.append(sampler.steps)
             write_arrays(weights_file(self.folder, sampler.steps), _arrays(self.learner.weights()))

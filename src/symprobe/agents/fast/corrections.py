@@ -4,6 +4,7 @@ The second sum has a term only where the state differs from the background. All 
 of a `table`, whose row 0 is zeros.
 """
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -79,4 +80,4 @@ class Corrections:
         """The farthest that any state's difference from the background has moved."""
         squares = np.zeros((self.n_states + 1, len(self.channels)), np.float32)
         kernels.squared_moves(self.entries, table, before, self.channels, squares)
-        return float(np.einsum("sc->s", squares).max()) ** 0.5
+        return math.sqrt(np.einsum("sc->s", squares).max())

@@ -12,9 +12,7 @@ from symprobe.agents.fast.vectors import BLOCK, add_to, load, maximum, store, to
 from symprobe.support.compiling import CAN_CACHE
 from symprobe.support.types import Floats, Ints
 
-compiled = njit(
-    cache=CAN_CACHE, fastmath=True, error_model="numpy", nogil=True, no_cfunc_wrapper=True
-)
+compiled = njit(cache=CAN_CACHE, fastmath=True, error_model="numpy", nogil=True)
 Width = tuple[int, ...]
 ONE_BLOCK, FOUR_BLOCKS = (0,) * BLOCK, (0,) * (4 * BLOCK)
 

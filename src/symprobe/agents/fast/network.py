@@ -25,7 +25,7 @@ from symprobe.agents.tabulated import Pass, TabulatedNetwork
 from symprobe.support.types import Floats, Ints
 from symprobe.tasks.finite.pixels import Scenes
 
-UNITS = np.arange(WIDTH)
+UNITS: Ints = np.arange(WIDTH)
 
 
 class FastPass(Pass):
@@ -90,9 +90,9 @@ class FastNetwork(TabulatedNetwork):
         (on,) = (sums.peaks + shared > 0).nonzero()
         fc1, active = np.empty((len(sums.own), len(on)), np.float32), units[on]
         kernels.rectify_columns(sums.own, on, shared, fc1)
-        fc2 = fc1 @ layers["fc2"].weight.T[active]
+        fc2: Floats = fc1 @ layers["fc2"].weight.T[active]
         kernels.rectify(fc2, layers["fc2"].bias)
-        arrays = {"fc1": fc1, "fc2": fc2}
+        arrays: dict[str, Floats] = {"fc1": fc1, "fc2": fc2}
         for head in self._heads:
             features = fc2
             if hidden := layers.get(f"{head}_fc"):

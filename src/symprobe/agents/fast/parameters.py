@@ -1,5 +1,7 @@
 """A network's parameters as NumPy arrays that share their memory, with gradients and moments."""
 
+import math
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -52,7 +54,7 @@ class Parameters:
 
     def gradient_norm(self) -> float:
         fc1, others = self._fc1[1, : len(self._active)].ravel(), self._others[1, 0]
-        return float(fc1 @ fc1 + others @ others) ** 0.5
+        return math.sqrt(fc1 @ fc1 + others @ others)
 
     def step(self, constants: Floats) -> None:
         weight, gradient, mean, square = self._fc1
@@ -76,7 +78,7 @@ class Parameters:
 
 def _aligned_zeros(shape: tuple[int, ...]) -> Floats:
     """A vector that straddles two cache lines costs two reads."""
-    size = int(np.prod(shape))
+    size = math.prod(shape)
     memory = np.zeros(size + CACHE_LINE, np.float32)
     start = -(memory.ctypes.data // memory.itemsize) % CACHE_LINE
     return memory[start : start + size].reshape(shape)

@@ -120,7 +120,7 @@ def _define(operation: Any, instruction: str) -> None:
             left = _pick(builder, first, first, [0] * right.type.count)
         return getattr(builder, instruction)(left, right, flags=FAST)
 
-    type_callable(operation)(lambda _: result_type)
+    type_callable(operation)(lambda _: result_type)  # type: ignore[no-untyped-call]
     lower_builtin(operation, Vector, Vector)(emit)
     lower_builtin(operation, types.float32, Vector)(emit)
 
