@@ -30,7 +30,7 @@ class Vector(types.Type):
 @register_model(Vector)
 class _InRegisters(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: Vector) -> None:
-        super().__init__(manager, vector, vector.machine_type)
+        super().__init__(manager, vector, vector.machine_type)  # type: ignore[no-untyped-call]
 
 
 def _zeros(_: Any, width: Any) -> Any:
@@ -83,14 +83,14 @@ def _totals(_: Any, vectors: Any) -> Any:
                 total = builder.fadd(total, _pick(builder, vector, zeros, lanes), flags=FAST)
             return total
 
-        def merged(pair: list[Any], lanes: list[int], offset: int) -> Any:
+        def merged(one: Any, two: Any, lanes: list[int], offset: int) -> Any:
             others = [lane + offset for lane in lanes]
-            return builder.fadd(*(_pick(builder, *pair, own) for own in (lanes, others)))
+            return builder.fadd(_pick(builder, one, two, lanes), _pick(builder, one, two, others))
 
         parts = [folded(builder.extract_value(values[0], number)) for number in range(BLOCK)]
         for lanes, offset in MERGES:
-            pairs = [parts[first : first + 2] for first in range(0, len(parts), 2)]
-            parts = [merged(pair, lanes, offset) for pair in pairs]
+            pairs = zip(parts[::2], parts[1::2], strict=True)
+            parts = [merged(one, two, lanes, offset) for one, two in pairs]
         return parts[0]
 
     return Vector(BLOCK)(vectors), emit
@@ -120,9 +120,9 @@ def _define(operation: Any, instruction: str) -> None:
             left = _pick(builder, first, first, [0] * right.type.count)
         return getattr(builder, instruction)(left, right, flags=FAST)
 
-    type_callable(operation)(lambda _: result_type)  # type: ignore[no-untyped-call]
-    lower_builtin(operation, Vector, Vector)(emit)
-    lower_builtin(operation, types.float32, Vector)(emit)
+    type_callable(operation)(lambda _: result_type)
+    for left in Vector, types.float32:
+        lower_builtin(operation, left, Vector)(emit)  # type: ignore[no-untyped-call]
 
 
 _define(operator.add, "fadd")
