@@ -34,8 +34,8 @@ def unsolved(training: pd.DataFrame) -> list[str]:
         return []
     seeds = f"{sum(failed.values())} of {runs.size()[names].sum()} seeds"
     return [
-        f"{joined(names, most=3)} {'has' if len(names) == 1 else 'have'} not solved the task in "
-        f"{seeds}. Such an agent can show any pattern, so it says little about the learner."
+        f"Training has not solved the task in {seeds} of {joined(names, most=3)}. Such an agent "
+        "can show any pattern, so it says little about the learner."
     ]
 
 
