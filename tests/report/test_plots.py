@@ -146,6 +146,17 @@ def test_the_figures_of_many_sources_fit_a_page_and_show_them_all(awkward):
     assert len(repr(many).splitlines()) < 20
 
 
+def test_a_collapsed_source_is_drawn_beside_a_sound_one(tmp_path):
+    dead = {"fc1": np.ones((30, 4)), "fc2": np.zeros((30, 4))}
+    outcome = symprobe.probe(dead, {"fc1": layer(0)}, states=STATES, names=["dead", "sound"])
+    assert repr(outcome).count("is constant across the states") == 1
+    assert set(outcome.components.source) == {"sound"}
+    assert (
+        "no effect can be estimated"
+        in (outcome.save(tmp_path).parent / "figures/effects.svg").read_text()
+    )
+
+
 def test_panels_beyond_a_page_go_on_in_a_second_figure(tmp_path):
     plots = [Plot(f"panel {number}", lambda axes: axes.set_axis_off()) for number in range(7)]
     pages = images(Chart("tall", plots, (4, 3), columns=1), tmp_path)

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.cm import ScalarMappable
 from matplotlib.legend import Legend
-from matplotlib.ticker import EngFormatter, MaxNLocator
+from matplotlib.ticker import AutoLocator, EngFormatter, MaxNLocator
 
 from symprobe.report.fonts import make_literal
 from symprobe.report.lettering import MAX_NAME, fitted, inches_of, short, short_names
@@ -18,6 +18,7 @@ from symprobe.report.page import Plot
 LINE_SPACING = 1.25  # the least distance between names on an axis, in font sizes
 SLANT = 40  # degrees
 TITLE_OVERHANG = 0.2  # inches by which a title may be wider than its Axes
+NUMBER_WIDTH = 0.6  # inches for each number along the x axis
 BAR_REACH = 0.08  # how far a colour bar reaches beyond its Axes, as a share of the width
 LONG_NAME = 36  # letters, for names that are set level
 
@@ -25,6 +26,8 @@ LONG_NAME = 36  # letters, for names that are set level
 def draw_plot(plot: Plot, axes: Axes) -> None:
     plot.draw(axes)
     width, height = inches(axes)
+    if isinstance(axes.xaxis.get_major_locator(), AutoLocator):  # it expects numbers of 3 digits
+        axes.locator_params(axis="x", nbins=max(int(width / NUMBER_WIDTH), 2))
     points = float(axes.title.get_fontsize())
     title = axes.set_title(fitted(axes.get_title() or plot.name, width + TITLE_OVERHANG, points))
     for label, room in (axes.xaxis.label, width), (axes.yaxis.label, height):

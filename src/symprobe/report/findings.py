@@ -16,7 +16,7 @@ from symprobe.report.layers import (
     views,
 )
 from symprobe.report.page import Section
-from symprobe.report.terms import TERMS
+from symprobe.report.terms import FINDINGS
 from symprobe.report.wording import interval, labelled, main_rows
 from symprobe.runs.outcome import Outcome
 
@@ -61,8 +61,8 @@ def grid_section(rows: pd.DataFrame, title: str) -> Section:
 
 def _terms(panels: Sequence[View]) -> list[str]:
     rows = pd.concat([view.rows for view in panels])
-    words = ["relation", *rows.relation.unique(), "effect", *rows.verdict.unique()]
-    return [word for word in words if word in TERMS]
+    words = [*rows.relation.unique(), *rows.verdict.unique()]
+    return ["relation", "effect", *(word for word in words if word in FINDINGS)]
 
 
 def _which_layer(summary: pd.DataFrame, panels: Sequence[View]) -> str:

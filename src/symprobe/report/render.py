@@ -13,7 +13,7 @@ import pandas as pd
 from symprobe.report.notes import Note, merged
 from symprobe.report.page import Page, Section
 from symprobe.report.tables import MAX_LEAD_ROWS, VERDICT_COLOURS, terminal_table, text_rows
-from symprobe.report.terms import TERMS
+from symprobe.report.terms import FINDINGS, RELATIONS, TERMS
 from symprobe.runs.outcome import Outcome
 from symprobe.support.errors import SymprobeError
 from symprobe.support.files import write_text
@@ -109,13 +109,13 @@ def _terms(
     """The terms that are `new` to the reader, and those explained `before`. Adds to `explained`."""
     used = list(named)
     if table is not None:
-        used += [column for column in table if column in TERMS and column != "relation"]
+        used += [column for column in table if column in TERMS and column not in RELATIONS]
         if "effect" in table:
             used.append("controls")
         for column in table.columns.intersection(COLUMNS_OF_TERMS):
             for cell in table[column].dropna().unique():
                 words = [cell] if column == "relation" else cell.replace(",", "").split()
-                used += [word for word in words if word in TERMS]
+                used += [word for word in words if word in FINDINGS]
     terms = {
         "new": {word: TERMS[word] for word in used if word not in explained},
         "before": {word: TERMS[word] for word in used if word in explained},

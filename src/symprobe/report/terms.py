@@ -69,3 +69,5 @@ GLOSSARY = {
 }
 """By heading, each term with its explanation in plain text."""
 TERMS = {word: text for terms in GLOSSARY.values() for word, text in terms.items()}
+FINDINGS = frozenset({*RELATIONS, *MEANINGS, *FORMS})
+"""The terms that a finding can name. A user's relation called "group" is not the term."""
