@@ -7,6 +7,8 @@ and one is killed. The same command then finishes the sweep.
 """
 
 import os
+import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -28,7 +30,7 @@ def slurm(*command):
 def queue(states):
     """From each job's id to its name in the sweep."""
     lines = slurm("squeue", "--all", "--noheader", f"--states={states}", "--format=%i %j")
-    return {line.split()[0]: line.split("-", 2)[2] for line in lines.splitlines()}
+    return dict(re.findall(r"(\d+) symprobe-\w+-(.*)", lines))
 
 
 def wait_for(find, sweep):
@@ -44,14 +46,19 @@ def finished(run):
     return {path: path.stat().st_mtime_ns for path in run.glob("jobs/*/done.json")}
 
 
-def as_a_user(home):
-    """Nothing is hidden from the cluster's administrator, so root submits as someone else."""
+def with_a_users_view(folder):
+    """Variables under which squeue runs as `nobody`, since Slurm hides nothing from its owner."""
     if os.getuid() != 0:
-        print("You administer this cluster and see all its partitions. Run as root to hide one.")
-        return {}
-    os.chown(home, NOBODY, NOBODY)
-    variables = os.environ | {"HOME": str(home)}
-    return {"user": NOBODY, "group": NOBODY, "extra_groups": [], "env": variables, "cwd": home}
+        print("This cluster is yours, so you see all its partitions. Run as root to hide one.")
+        return os.environ
+    stand_in = folder / "squeue"
+    demoted = f"setpriv --reuid={NOBODY} --regid={NOBODY} --clear-groups"
+    stand_in.write_text(f'#!/bin/sh\nexec {demoted} {shutil.which("squeue")} "$@"\n')
+    stand_in.chmod(0o755)
+    held = slurm("sbatch", "--parsable", "--hold", "--partition=hidden", "--wrap=true").strip()
+    assert not slurm(stand_in, "--noheader") and slurm(stand_in, "--noheader", "--all")
+    slurm("scancel", held)
+    return os.environ | {"PATH": f"{folder}{os.pathsep}{os.environ['PATH']}"}
 
 
 def disturb(sweep, run):
@@ -72,20 +79,21 @@ def disturb(sweep, run):
 
     assert sweep.wait(TIMEOUT) == 2, "the sweep should report its failed job"
     record = slurm("scontrol", "show", "job", requeued).split()
-    assert {"Restarts=1", "Account=lab", "MinMemoryNode=2G"} <= set(record), record
+    assert {"Requeue=1", "Restarts=1", "Account=lab", "MinMemoryNode=2G"} <= set(record), record
     assert (run / "jobs" / queue("all")[requeued] / "done.json").exists()
     print("The job whose time was up was requeued under JobRequeue=0, and finished.")
 
 
-def main(home):
-    run, user, symprobe = home / "run", as_a_user(home), [sys.executable, "-m", "symprobe"]
+def main(folder):
+    run, variables = folder / "run", with_a_users_view(folder)
+    symprobe = [sys.executable, "-m", "symprobe"]
     command = [*symprobe, "study", "labyrinth", "--task", "room-small", "--seeds", "2"]
     command += ["--budget", "0.05", "--out", str(run), "--slurm", "--partition", "hidden"]
     command += ["--account", "lab", "--memory-gb", "2", "--minutes", "15"]
 
     assert "JobRequeue=0" in slurm("scontrol", "show", "config").replace(" ", "")
     slurm("scontrol", "update", "PartitionName=hidden", "State=DOWN")
-    sweep = subprocess.Popen(command, **user)
+    sweep = subprocess.Popen(command, env=variables)
     try:
         disturb(sweep, run)
     finally:
@@ -93,10 +101,10 @@ def main(home):
     kept = finished(run)
     assert len(kept) == JOBS - 1, kept
 
-    subprocess.run([*symprobe, "report", str(run)], check=True, **user)
+    subprocess.run([*symprobe, "report", str(run)], check=True)
     assert "Partial results" in (run / "report.html").read_text()
 
-    subprocess.run(command, check=True, timeout=TIMEOUT, **user)
+    subprocess.run(command, check=True, timeout=TIMEOUT)
     assert len(finished(run)) == JOBS and kept.items() <= finished(run).items()
     assert len(pd.read_csv(run / "findings.csv").groupby(["source", "replicate"])) == JOBS
     print("The rerun did only the killed job, and the sweep is complete.")

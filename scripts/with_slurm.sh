@@ -16,7 +16,7 @@ for program in munged slurmctld slurmd sbatch; do
 done
 
 scratch=$(mktemp -d)
-chmod go+x "$scratch" # so that root can submit as another user
+chmod go+x "$scratch" # so that root can ask as another user
 daemons=()
 stop() {
     if ((${#daemons[@]} == 3)); then
