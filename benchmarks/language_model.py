@@ -8,13 +8,15 @@ import pandas as pd
 import torch
 
 from symprobe.analysis.battery.codes import NOISE, decoys, planted_code
-from symprobe.analysis.design import Design
+from symprobe.analysis.battery.simulation import Simulation
 from symprobe.analysis.estimate import pool
-from symprobe.analysis.geometry import Geometry
+from symprobe.analysis.measurer import Measurer
+from symprobe.analysis.representation import Representation
 from symprobe.analysis.verdicts import ALPHA
 from symprobe.llm.encoding import encode_puzzle
 from symprobe.llm.loading import load_model, load_tokenizer
 from symprobe.llm.reading import Reader
+from symprobe.settings.analysis import AnalysisSettings
 from symprobe.studies.llm.recipe import puzzles
 from symprobe.studies.llm.settings import Settings
 
@@ -47,22 +49,25 @@ def calibration(task):
     rng, rows = np.random.default_rng(0), []
     posed = list(puzzles(Settings(task=task, formats=("edges-shuffled",))).values())
     spaces = [p.space([len(str(n)) for n in p.numbers[p.task.live]]) for p in posed]
-    designs, kinds = [Design(space, ["mdp", "policy"]) for space in spaces], []
+    settings = AnalysisSettings(relations=("mdp", "policy"))
+    measurers, kinds = [Measurer(settings) for _ in spaces], []
     for space in spaces:
         own = decoys(space)
         own["planted mdp"] = planted_code(space.relation("mdp"), EFFECT, own[NOISE])
         kinds.append(own)
     for name in (name for name in kinds[0] if all(name in own for own in kinds)):
-        found = [
-            [design.estimate(Geometry(own[name].draw(rng, UNITS))) for _ in range(DRAWS)]
-            for design, own in zip(designs, kinds, strict=True)
-        ]
-        for relation in ("mdp", "policy"):
-            usable = [[e[relation] for e in draws] for draws in found if relation in draws[0]]
+        found = []
+        for measure, space, own in zip(measurers, spaces, kinds, strict=True):
+            layers = {str(draw): own[name].draw(rng, UNITS) for draw in range(DRAWS)}
+            found.append(measure(Representation(space.states, layers), space))
+        for relation in settings.relations:
+            estimates = [[own[draw, relation].estimate for draw in layers] for own in found]
+            usable = [draws for draws in estimates if all(draws)]
             if usable and (relation not in kinds[0][name].knows or name == "planted mdp"):
                 hits = [pool(list(draw)).p_above() < ALPHA for draw in zip(*usable, strict=True)]
                 rows.append({"code": name, "relation": relation, "encoded": f"{np.mean(hits):.0%}"})
-    leftover = np.mean([design.tests["mdp"].leftover for design in designs])
+    benches = [Simulation(space, settings).bench for space in spaces]
+    leftover = np.mean([bench.comparison.outlines["mdp"].leftover for bench in benches])
     print(f"\n{task}: the controls leave {leftover:.1%} of mdp")
     table = pd.DataFrame(rows).pivot_table("encoded", "code", "relation", "first", sort=False)
     print(table.fillna("–").to_string())
