@@ -10,7 +10,6 @@ from symprobe.llm.encoding import encode_puzzle
 from symprobe.llm.formats import FORMATS
 from symprobe.llm.prompts import OPPOSITE, Puzzle
 
-REAL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 PUZZLE = Puzzle(tree_task(4), "paths", 0)
 
 
@@ -95,12 +94,13 @@ def test_the_read_out_position_is_the_one_that_was_asked_for(chat, tokenizer):
     assert tokenizer.decode(ids[0]).count("<|im_start|>user") == chat
 
 
-def test_the_study_on_a_real_model(command):
-    printed = command(
-        "study", "llm", "--model", REAL, "--seeds", 2, "--formats", "paths", "--out", "run"
-    )
-    assert "by chance" in printed
+def test_the_study_reports_competence_and_every_layer(command, untrained, tokenizer):
+    untrained().save_pretrained("tiny")
+    tokenizer.save_pretrained("tiny")
+    study = ["study", "llm", "--model", "tiny", "--seeds", 2, "--formats", "paths", "--out", "run"]
+    assert "tiny has not solved the task" in command(*study)
     summary = pd.read_csv("run/summary.csv")
-    assert len(summary) == 30 * 3 and summary.layer.iloc[-1] == "30 normed"
+    assert len(summary) == 2 * 3 and summary.layer.iloc[-1] == "2 normed"
     assert summary.controls.str.contains(r"tokens\|prompt position").all()
     assert summary[["similarity", "optimal_share", "navigation"]].notna().all(axis=None)
+    assert "encoded" not in set(summary.verdict)

@@ -82,4 +82,7 @@ class Domain(Protocol):
 
 
 def _no_agents() -> SymprobeError:
-    return SymprobeError("To run an agent, give the task that it acts in with --task.")
+    return SymprobeError(
+        "To run an agent, give the task that it acts in with --task. A language model that reads "
+        "prompts goes in --model, or model= in Python."
+    )
