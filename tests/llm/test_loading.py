@@ -1,12 +1,16 @@
 """GPUs are mocked: these tests show what transformers is asked for, and nothing runs on one."""
 
 import json
+import sys
+from pathlib import Path
 
+import huggingface_hub
 import pytest
 import torch
 from transformers import AutoModelForCausalLM, Qwen2Config
 
 from symprobe import SymprobeError
+from symprobe.llm import loading
 from symprobe.llm.loading import check_fits, host_gb, load_model, load_tokenizer, weights_gb
 
 QWEN_72B = {
@@ -107,3 +111,19 @@ def test_weights_that_are_pickled_damaged_or_missing_are_refused(tmp_path, untra
     for folder in tmp_path, tmp_path / "absent":
         with pytest.raises(SymprobeError, match="Could not load"):
             load_model(str(folder), "cpu")
+
+
+def test_a_node_loads_what_the_login_node_downloaded_without_a_network(monkeypatch):
+    name = "HuggingFaceTB/SmolLM2-135M-Instruct"
+    loading.download(name)
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
+    folder = Path(loading.without_network(name))
+    assert {"model.safetensors", "tokenizer.json"} <= {path.name for path in folder.iterdir()}
+    assert weights_gb(str(folder), on_gpu=False) == pytest.approx(4 * 0.135, abs=0.01)
+
+
+def test_four_bits_without_their_package_name_it(tmp_path, untrained, monkeypatch):
+    untrained(vocab_size=50).save_pretrained(tmp_path)
+    monkeypatch.setitem(sys.modules, "bitsandbytes", None)
+    with pytest.raises(SymprobeError, match=r"package that is missing.*bitsandbytes"):
+        load_model(str(tmp_path), "cpu", four_bit=True)
