@@ -19,10 +19,10 @@ UNITS, SAMPLED_STATES, EFFECTS = 128, 250, (0.2, 0.4)
 SEED = 1_000  # the method was designed on the first few
 
 
-def mirrored_grid():
-    y, x = np.indices((12, 12)).reshape(2, -1)
-    mirror = np.minimum(x, 11 - x) * 12 + y
-    return read_states(pd.DataFrame({"state": range(144), "x": x, "y": y, "mirror": mirror}))
+def mirrored_grid(side=12):
+    y, x = np.indices((side, side)).reshape(2, -1)
+    mirror = np.minimum(x, side - 1 - x) * side + y
+    return read_states(pd.DataFrame({"state": range(side**2), "x": x, "y": y, "mirror": mirror}))
 
 
 def pendulum():
@@ -40,14 +40,15 @@ TASKS = {
 }
 
 
-def simulation_of(space, draws):
+def simulation_of(space, draws, **options):
     """The symmetry and the policy are tested, and corrected together."""
     relations = tuple(name for name in space.relations if name not in ("value", "depth"))
-    return Simulation(space, AnalysisSettings(relations=relations, seed=SEED), UNITS, draws=draws)
+    settings = AnalysisSettings(relations=relations, seed=SEED, **options)
+    return Simulation(space, settings, UNITS, draws=draws)
 
 
-def task_rates(space, draws):
-    simulation, symmetry = simulation_of(space, draws), space.tested[0]
+def task_rates(space, draws, **options):
+    simulation, symmetry = simulation_of(space, draws, **options), space.tested[0]
     known = [*symmetric_codes(space, symmetry).values()]
     for background in backgrounds(simulation.decoys, symmetry):
         known += [planted_code(symmetry, effect, background) for effect in EFFECTS]
