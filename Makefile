@@ -39,7 +39,7 @@ slurm-check: .venv/all
 
 # RECORDING and MOUSE name folders whose paths simulated cells follow. Without them, those are skipped.
 benchmarks: .venv/all
-	for name in training reduction analysis battery battery_unseen battery_untrained \
+	for name in training reduction analysis battery battery_panels battery_unseen battery_untrained \
 			symmetries tracker tables language_model atari; do \
 		echo "== $$name"; OMP_NUM_THREADS=1 $(BIN)/python benchmarks/$$name.py || exit 1; \
 	done

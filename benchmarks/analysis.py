@@ -1,19 +1,25 @@
-"""The cost of intervals against rsatoolbox's pattern bootstrap, and of the largest input."""
+"""The cost of the analysis: against rsatoolbox, against the test of all pairs, and as it grows.
+
+python benchmarks/analysis.py [peer] [growth] [check]
+"""
 
 import resource
+import sys
 import time
 
 import numpy as np
-from rsatoolbox.data import Dataset
-from rsatoolbox.inference import eval_bootstrap_pattern
-from rsatoolbox.model import ModelFixed
-from rsatoolbox.rdm import calc_rdm
 from scipy.spatial.distance import pdist
 
 import symprobe
+from symprobe.analysis.battery.simulation import Simulation
+from symprobe.settings.analysis import AnalysisSettings
 from symprobe.tasks.finite.builtin import room_map
 
 LAYERS, UNITS, RESAMPLES = 20, 128, 1_000
+WIDE = 512
+MOST_GROWTH = 15  # times the cost, for ten times the states
+
+rng = np.random.default_rng(0)
 
 
 def seconds(work):
@@ -24,29 +30,56 @@ def seconds(work):
 
 def bootstrap(layers, classes):
     """One relation, where symprobe tests four. All layers share each resample."""
+    from rsatoolbox.data import Dataset
+    from rsatoolbox.inference import eval_bootstrap_pattern
+    from rsatoolbox.model import ModelFixed
+    from rsatoolbox.rdm import calc_rdm
+
     rdms = calc_rdm([Dataset(layer - layer.mean(axis=0)) for layer in layers], "correlation")
     model = ModelFixed("mdp", pdist(classes[:, None], "hamming"))
     eval_bootstrap_pattern(model, rdms, method="corr", N=RESAMPLES, boot_noise_ceil=False)
 
 
-def main():
-    rng = np.random.default_rng(0)
-    symprobe.probe(rng.normal(size=(88, 8)), task="labyrinth-small")  # compile and import
-
-    large = symprobe.load_task(room_map(63) + ("\n" + "." * 63))
-    activations = rng.normal(size=(len(large.live), 512))
-    spent = seconds(lambda: symprobe.probe(activations, task=large))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
-    print(f"{len(activations):,} states × 512 units: {spent:.0f} s, {peak:.1f} GB", flush=True)
-
+def peer():
     task = symprobe.load_task("labyrinth")
     layers = {str(n): rng.normal(size=(len(task.live), UNITS)) for n in range(LAYERS)}
     ours = seconds(lambda: symprobe.probe(layers, task=task))
     theirs = seconds(lambda: bootstrap(layers.values(), task.space.relations["mdp"]))
-    print(
-        f"{LAYERS} layers: rsatoolbox {theirs:.0f} s, ours {ours:.2f} s, ratio {theirs / ours:.0f}"
-    )
+    print(f"{LAYERS} layers: rsatoolbox {theirs:.0f} s, ours {ours:.2f} s, {theirs / ours:.0f}×")
+
+
+def probe_room(side, **options):
+    """Solving and reducing the room are included."""
+    task = symprobe.load_task(room_map(side))
+    activations = rng.standard_normal((len(task.live), WIDE), np.float32)
+    spent = seconds(lambda: symprobe.probe(activations, task=task, **options))
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+    print(f"{len(activations):,} states {options or ''}: {spent:.1f} s, {peak:.2f} GB", flush=True)
+    return spent
+
+
+def growth():
+    """In rising order of memory, since the peak is that of the process."""
+    probe_room(63)
+    tenth, whole = probe_room(101), probe_room(317)
+    print(f"Ten times the states cost {whole / tenth:.1f}× (target: at most {MOST_GROWTH})")
+    dealt, all_pairs = probe_room(39), probe_room(39, panel_size=1_000)
+    print(f"Panels are {all_pairs / dealt:.1f}× as fast as all pairs there")
+
+
+def check():
+    task = symprobe.load_task(room_map(31))
+    print(f"check, {len(task.live)} states: {seconds(lambda: symprobe.check(task)):.1f} s")
+
+    def decoys(thorough):
+        simulation = Simulation(task.space, AnalysisSettings(), draws=3, thorough=thorough)
+        return seconds(lambda: simulation.rates(simulation.decoys.values()))
+
+    print(f"Screening makes its decoys {decoys(True) / decoys(False):.1f}× as fast")
 
 
 if __name__ == "__main__":
-    main()
+    symprobe.probe(rng.normal(size=(88, 8)), task="labyrinth-small")  # import what is needed
+    parts = {"growth": growth, "check": check, "peer": peer}
+    for name in sys.argv[1:] or parts:
+        parts[name]()
