@@ -102,9 +102,8 @@ def main(draws=10, large_draws=2):
     for name, load in LARGER.items() if large_draws else ():
         space = load()
         rates = large(space, large_draws)
-        print(
-            f"{name}, {len(space.states):,} states\n{worst(rates).to_frame().T.round(2).to_string()}"
-        )
+        print(f"{name}, {len(space.states):,} states")
+        print(worst(rates).to_frame().T.round(2).to_string())
         is_blind, is_symmetric = rates.mark == "blind", rates.mark == "symmetric"
         is_off = (rates.found + rates.invariant > 0) | (rates.covered < 1)
         missed = rates[(is_blind & is_off) | (is_symmetric & (rates.invariant < 1))]
