@@ -16,7 +16,7 @@ from symprobe.support.extras import require
 from symprobe.support.tables import Table, column_name, read_table
 from symprobe.support.types import Array, Floats
 
-MAX_NUMBERS = 200_000_000
+MAX_NUMBERS = 500_000_000
 # Where an NWB file says in which region a unit lies, if its own columns do not.
 LOCATION = "electrode_location"
 

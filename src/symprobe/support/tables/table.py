@@ -122,10 +122,12 @@ class Table:
         faulty = np.isinf(values) if allow_missing else ~np.isfinite(values)
         if (cell := first(faulty)) is not None:
             row, place = divmod(cell, len(columns))
-            written = _written(self.cells[columns[place]]).iloc[row]
+            cells = self.cells[columns[place]]
+            gap = "empty or NA" if is_numeric_dtype(cells) else "empty"
+            written = _written(cells.iloc[[row]]).iloc[0] or gap
             raise self.error(
                 row,
-                f"{columns[place]!r} is {written or 'empty'}, not a finite number. "
+                f"{columns[place]!r} is {written}, not a finite number. "
                 "Fill it in, or remove its row or column.",
             )
         return values
