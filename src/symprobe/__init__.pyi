@@ -16,7 +16,7 @@ from .runs.outcome import Outcome as Outcome
 from .settings.execution import Execution as Execution
 from .settings.training import View as View
 from .sources.network import Network as Network
-from .sources.recordings.data import recording as recording
+from .sources.recordings.objects import recording as recording
 from .support.errors import SymprobeError as SymprobeError
 from .symmetry.generator import Symmetry as Symmetry
 from .tasks.environments.environment import Environment as Environment

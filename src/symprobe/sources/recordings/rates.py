@@ -114,15 +114,11 @@ class Rates:
 
     def _by_visit(self, amounts: Array, visit: Ints) -> tuple[Floats, Floats]:
         """(visits, units): the sum of the amounts, and the time for which each was observed."""
-        shape, samples = (len(self.passes), len(visit)), np.arange(len(visit))
-        # With other types than the amounts have, SciPy would first convert all of those.
-        members = (
-            np.ones(len(visit), np.float32),
-            visit.astype(np.int32),
-            np.arange(len(visit) + 1, dtype=np.int32),
-        )
-        totals = sparse.csc_array(members, shape) @ amounts
-        seconds = sparse.csr_array((self._seconds, (visit, samples)), shape) @ self._patterns
+        shape = len(self.passes), len(visit)
+        entries = visit.astype(np.int32), np.arange(len(visit) + 1, dtype=np.int32)
+        # With wider types than the amounts have, SciPy would first convert all of those.
+        totals = sparse.csc_array((np.ones(len(visit), np.float32), *entries), shape) @ amounts
+        seconds = sparse.csc_array((self._seconds, *entries), shape) @ self._patterns
         totals = totals.toarray() if sparse.issparse(totals) else totals
         return np.ascontiguousarray(totals, float), seconds[:, self._pattern_of_unit]
 

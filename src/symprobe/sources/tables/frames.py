@@ -27,8 +27,8 @@ from symprobe.tasks.domain import Domain
 def read_frame(
     source: Path | pd.DataFrame, name: str, domain: Domain, settings: ProbeSettings
 ) -> list[Source]:
-    own = settings.table
-    measures = partial(possible_measures, str(source) if isinstance(source, Path) else name, own)
+    own, is_file = settings.table, isinstance(source, Path)
+    measures = partial(possible_measures, str(source), own) if is_file else None
     table = read_table(source, [column_name(own.state)], sheet=own.sheet, measures=measures)
     layer = stem(source) if isinstance(source, Path) else name
     populations = list(table_populations(table, name, layer, own))

@@ -47,6 +47,17 @@ class Grid(NamedTuple):
     separator: str = ","
 
 
+class Numeric(NamedTuple):
+    """The columns to parse as numbers, and their decimal mark."""
+
+    places: set[int]
+    mark: str = "."
+
+
+class _NotPlain(Exception):
+    """A column that began with plain numbers does not go on so."""
+
+
 def read_text(path: Path) -> str:
     with _opened(path) as file:
         text = file.read(MAX_CHARACTERS + 1)
@@ -70,25 +81,13 @@ def read_delimited(path: Path, required: Sequence[str], measures: Measures | Non
     return _read(path, required, Numeric(set()))
 
 
-class Numeric(NamedTuple):
-    """The columns to parse as numbers, and their decimal mark."""
-
-    places: set[int]
-    mark: str = "."
-
-
-class _NotPlain(Exception):
-    """A column that began with plain numbers does not go on so."""
-
-
 def _numeric(path: Path, required: Sequence[str], measures: Measures) -> Numeric:
     """The measures whose first few cells are plain numbers."""
     with _opened(path) as file:
         _, separator, header = _find_header(path, file, required)
         lines = islice(file, min(SAMPLE_ROWS, SAMPLE_CELLS // len(header) + 1))
-        rows = [
-            row for line in lines if len(row := line.rstrip("\n").split(separator)) == len(header)
-        ]
+        rows = [line.rstrip("\n").split(separator) for line in lines]
+    rows = [row for row in rows if len(row) == len(header)]
     samples = {place: [row[place] for row in rows] for place in measures(header)}
     mark = decimal_mark([cell for own in samples.values() for cell in own], separator)
     if mark is None:
@@ -195,7 +194,9 @@ def _parse(
     try:
         return arrow_csv.read_csv(content, reading, parsing, converting), ragged
     except pa.ArrowInvalid as error:
-        raise _NotPlain if pa.float64() in schema.types else error from None
+        if pa.float64() in schema.types:
+            raise _NotPlain from error
+        raise
 
 
 def _with_ragged(
