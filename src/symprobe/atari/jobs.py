@@ -19,8 +19,8 @@ RANDOM_SCORES = "scores.json"
 RANDOM_GAMES = 2_000
 CURVE_POINTS = 100
 PROCESS_GB = 1.5
-# On one core of a 2.6 GHz Xeon at the libraries' default settings; see benchmarks/atari.py.
-STEPS_PER_SECOND = {"dqn": 163, "ppo": 202, "qrdqn": 82}
+# On one core of an AMD EPYC (AVX2) at the libraries' default settings; see benchmarks/atari.py.
+STEPS_PER_SECOND = {"dqn": 172, "ppo": 252, "qrdqn": 149}
 SMALL_STEPS_PER_SECOND = 6_500  # MinAtar, with the transfer study's `small` preset
 
 

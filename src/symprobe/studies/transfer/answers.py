@@ -97,11 +97,15 @@ def _against_ppo(comparisons: pd.DataFrame) -> list[str]:
 
 def _rotation(comparisons: pd.DataFrame) -> list[str]:
     rows = comparisons[comparisons.comparison.str.startswith("rotated")]
-    clauses = [
-        f"turning the {row.comparison.removeprefix('rotated ')} game by 90° "
-        f"{_word(row, 'raises', 'lowers', 'does not clearly change')} the gain"
+    changes = {
+        row.comparison.removeprefix("rotated "): _word(
+            row, "raises", "lowers", "does not clearly change"
+        )
         for row in rows.drop_duplicates("comparison").itertuples()
-    ]
+    }
+    if len(set(changes.values())) == 1:
+        changes = {" or the ".join(changes): min(changes.values())}
+    clauses = [f"turning the {side} game by 90° {verb} the gain" for side, verb in changes.items()]
     return [f"{', and '.join(clauses).capitalize()}."] if clauses else []
 
 
@@ -110,10 +114,12 @@ def _symmetry(correlations: pd.DataFrame) -> list[str]:
         "all sources": "across learners and games",
         "one learner and game": "among the seeds of one learner and game",
     }
-    clauses = [
-        f"{_word(row, 'more', 'less', 'no clearly different')} gain {where[row.among]}"
+    links = {
+        where[row.among]: _word(row, "more", "less", "")
         for row in correlations[correlations.symmetry == "effect"].itertuples()
-    ]
-    return (
-        [f"More mirror symmetry in a source goes with {', and '.join(clauses)}."] if clauses else []
-    )
+    }
+    if not any(links.values()):
+        return ["A source's mirror symmetry shows no clear link with its gain."] if links else []
+    clear = joined([f"{link} {among}" for among, link in links.items() if link])
+    unclear = "".join(f", but not clearly {among}" for among, link in links.items() if not link)
+    return [f"Sources with more mirror symmetry gain {clear}{unclear}."]

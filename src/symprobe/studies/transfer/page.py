@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -26,6 +27,7 @@ VARIANTS = {
     "rotated": "With one game rotated",
     "full": "From fully trained sources",
 }
+CURVE_SIZE = 2.2, 1.5  # so that a game's three learners share a row
 INTERVALS = (
     "A learner's gain in a seed is the interquartile mean over the pairs of games. Intervals are "
     "95% t-intervals over seeds, not corrected for their number. "
@@ -119,7 +121,7 @@ def _symmetry_sections(tables: Tables) -> Iterator[Section]:
         text = (
             f"A mark for each source agent: how alike its layer {LAYER} makes mirrored states, "
             "against its mean gain in the other games. The table has the correlations. Among all "
-            "sources, one may only reflect that learners and games differ."
+            "sources, a correlation may only reflect that learners and games differ."
         )
         plots = [Plot(x, partial(_sources, tables["sources"], x)) for x in ("effect", "similarity")]
         chart = Chart("symmetry", plots, (2.8, 2.2), share_y=True)
@@ -141,7 +143,10 @@ def _training_sections(tables: Tables) -> Iterator[Section]:
     for variant, title in VARIANTS.items():
         if len(training) and len(own := training[training.variant == variant]):
             scratch = training[(training.condition == "scratch") & training.task.isin(own.task)]
-            yield from returns_sections(pd.concat([own, scratch]).drop_duplicates(), title, variant)
+            runs = pd.concat([own, scratch]).drop_duplicates()
+            (section,) = returns_sections(runs, title, variant)
+            assert section.chart is not None
+            yield replace(section, chart=replace(section.chart, size=CURVE_SIZE))
 
 
 def _routes(gains: pd.DataFrame, axes: Axes) -> None:
