@@ -82,7 +82,8 @@ def read_sources(
         sources = gather_checkpoints(sources)
         names = source_names(sources, None)
         names = [*names, *models.names(taken=names)]
-    names = source_names([*sources, *models.models], names)
+    else:
+        names = source_names([*sources, *models.models], names)
     read = [
         found
         for source, name in zip(sources, names, strict=False)

@@ -21,6 +21,7 @@ STYLE: dict[Any, Any] = {
     "lines.markersize": 4,
     "image.interpolation": "none",
     "savefig.dpi": 150,
+    "pdf.fonttype": 42,  # slower to write than Type 3, which many journals refuse
     "svg.fonttype": "none",
     "svg.hashsalt": "symprobe",
 }
