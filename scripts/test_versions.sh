@@ -15,11 +15,12 @@ export VIRTUAL_ENV=${VENV:-$scratch/venv} NUMBA_CACHE_DIR=${NUMBA_CACHE_DIR:-$sc
 uv=${UV:-uv}
 # Gymnasium's box2d extra needs a compiler and SWIG at both ends of the range.
 extras=(--extra={sb3,llm,nwb,slurm,mujoco,minigrid})
+games=(--extra={atari,minatar})
 
 newest() {
     "$uv" venv --quiet --allow-existing --python "${UV_PYTHON:-3.14}" "$VIRTUAL_ENV"
     "$uv" pip install --quiet --upgrade --editable . -r pyproject.toml "${extras[@]}" \
-        --extra=atari --extra=dev
+        "${games[@]}" --extra=dev
     "$VIRTUAL_ENV/bin/python" -m pytest --quiet "$@"
 }
 
@@ -31,6 +32,10 @@ oldest() {
     "$uv" pip install --quiet --constraint "$scratch/oldest.txt" --editable ".[dev]" Box2D
     mapfile -t left_out < <(grep -v '^#' tests/not-on-oldest.txt)
     "$VIRTUAL_ENV/bin/python" -m pytest --quiet "${left_out[@]}" "$@"
+
+    # The games ask for newer libraries than the rest, so their bounds are tested afterwards.
+    "$uv" pip install --quiet --resolution lowest-direct -r pyproject.toml "${games[@]}"
+    "$VIRTUAL_ENV/bin/python" -m pytest --quiet tests/atari
 }
 
 "$which" "$@"

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 import torch
-from stable_baselines3.common.torch_layers import NatureCNN
 from torch import nn
 
 from symprobe.support.types import Array
@@ -21,18 +20,6 @@ def load_arrays(module: nn.Module, arrays: Mapping[str, Array]) -> None:
 def under(prefix: str, arrays: Mapping[str, Array]) -> dict[str, Array]:
     """The arrays whose names start with `prefix`, named by the rest."""
     return {name.removeprefix(prefix): a for name, a in arrays.items() if name.startswith(prefix)}
-
-
-def carry_encoder(source: Mapping[str, Array], policy: nn.Module) -> None:
-    """Copy the source policy's convolutions and hidden layer. The heads stay as they are.
-
-    A target network gets the source's online encoder too, so that it starts as a true copy.
-    """
-    online = (name for name in source if name.endswith(".cnn.0.weight") and "target" not in name)
-    encoder = under(min(online).removesuffix("cnn.0.weight"), source)
-    for module in policy.modules():
-        if isinstance(module, NatureCNN):
-            load_arrays(module, encoder)
 
 
 def optimiser_arrays(optimiser: torch.optim.Optimizer) -> dict[str, Array]:
