@@ -11,31 +11,37 @@ which=$1
 shift
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-export VIRTUAL_ENV=${VENV:-$scratch/venv} NUMBA_CACHE_DIR=${NUMBA_CACHE_DIR:-$scratch/numba}
+venv=${VENV:-$scratch/venv}
+export NUMBA_CACHE_DIR=${NUMBA_CACHE_DIR:-$scratch/numba}
 uv=${UV:-uv}
 # Gymnasium's box2d extra needs a compiler and SWIG at both ends of the range.
 extras=(--extra={sb3,llm,nwb,slurm,mujoco,minigrid})
 games=(--extra={atari,minatar})
 
+# The environment is always named, or uv would install into whatever UV_PYTHON says.
+install() {
+    "$uv" pip install --quiet --python "$venv" "$@"
+}
+
 newest() {
-    "$uv" venv --quiet --allow-existing --python "${UV_PYTHON:-3.14}" "$VIRTUAL_ENV"
-    "$uv" pip install --quiet --upgrade --editable . -r pyproject.toml "${extras[@]}" \
+    "$uv" venv --quiet --allow-existing --python "${UV_PYTHON:-3.14}" "$venv"
+    install --upgrade --editable . -r pyproject.toml "${extras[@]}" \
         "${games[@]}" --extra=dev
-    "$VIRTUAL_ENV/bin/python" -m pytest --quiet "$@"
+    "$venv/bin/python" -m pytest --quiet "$@"
 }
 
 oldest() {
-    "$uv" venv --quiet --allow-existing --python "${UV_PYTHON:-3.11}" "$VIRTUAL_ENV"
-    "$uv" pip install --quiet --resolution lowest-direct -r pyproject.toml "${extras[@]}"
+    "$uv" venv --quiet --allow-existing --python "${UV_PYTHON:-3.11}" "$venv"
+    install --resolution lowest-direct -r pyproject.toml "${extras[@]}"
     # The test tools may be new, but must not raise what is under test.
-    "$uv" pip freeze --quiet --exclude-editable >"$scratch/oldest.txt"
-    "$uv" pip install --quiet --constraint "$scratch/oldest.txt" --editable ".[dev]" Box2D
+    "$uv" pip freeze --quiet --python "$venv" --exclude-editable >"$scratch/oldest.txt"
+    install --constraint "$scratch/oldest.txt" --editable ".[dev]" Box2D
     mapfile -t left_out < <(grep -v '^#' tests/not-on-oldest.txt)
-    "$VIRTUAL_ENV/bin/python" -m pytest --quiet "${left_out[@]}" "$@"
+    "$venv/bin/python" -m pytest --quiet "${left_out[@]}" "$@"
 
     # The games ask for newer libraries than the rest, so their bounds are tested afterwards.
-    "$uv" pip install --quiet --resolution lowest-direct -r pyproject.toml "${games[@]}"
-    "$VIRTUAL_ENV/bin/python" -m pytest --quiet tests/atari
+    install --resolution lowest-direct -r pyproject.toml "${games[@]}"
+    "$venv/bin/python" -m pytest --quiet tests/atari
 }
 
 "$which" "$@"
