@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from symprobe import load_task, tree_task
+from symprobe import SymprobeError, load_task, tree_task
 from symprobe.agents import training
 from symprobe.agents.lookup import Lookup
 from symprobe.agents.symmetry_loss import ClassSpread
@@ -47,6 +47,13 @@ def test_every_learner_learns_a_small_maze(algorithm, tmp_path):
 def test_only_offered_actions_are_taken_and_shaping_keeps_the_optimum(algorithm, tmp_path):
     saved = trained(tmp_path, algorithm, tree_task(3, discount=0.9), shaping=True)
     assert saved.training().optimal_share.iloc[-1] == 1
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("algorithm", ["dqn", "ppo"])
+def test_divergence_is_reported(algorithm, tmp_path):
+    with pytest.raises(SymprobeError, match="diverged"):
+        trained(tmp_path, algorithm, budget=0.01, **{algorithm: {"learning_rate": 1e20}})
 
 
 def test_values_bootstrap_through_time_outs(tmp_path):

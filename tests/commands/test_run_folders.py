@@ -137,8 +137,8 @@ def test_a_newer_format_asks_for_an_upgrade(command, stored):
 def test_oversized_inputs_are_refused(command):
     Path("wide.txt").write_text("G" + "." * 5_000_000)
     assert "over the limit" in command("reduce", "wide.txt", status=2)
-    Path("long.txt").write_text("G" + "." * 30_000)
-    assert "training takes up to 20,000" in command("train", "dqn", "long.txt", status=2)
+    Path("long.txt").write_text("G" + "." * 100_000)
+    assert "training takes up to 100,000" in command("train", "dqn", "long.txt", status=2)
 
 
 def test_a_run_folder_keeps_its_task_under_a_states_table_and_its_competence_to_itself(stored):

@@ -15,7 +15,6 @@ from symprobe.support.types import Array
 from symprobe.tasks.finite.pixels import scenes
 from symprobe.tasks.finite.task import Task
 
-MAX_KEPT_BYTES = 32 * 2**20  # of one untrained copy's layers
 MAX_EARLY_NUMBERS = 50_000_000  # in the input and the convolutions, over all states
 
 
@@ -30,7 +29,6 @@ class Copies:
 
     def __init__(self, task: Task, agent: AgentSettings) -> None:
         self._task, self._agent = task, agent
-        self._untrained: dict[int, dict[str, Array]] = {}
         self._scenes = scenes(task, agent.view)
         early = len(task.live) * sum(sizes(self._scenes.shape, agent.view.stride))
         self.seen = self._scenes.dense(task.live) if early <= MAX_EARLY_NUMBERS else None
@@ -45,10 +43,7 @@ class Copies:
 
     def untrained(self, seed: int) -> dict[str, Array]:
         """The layers that an agent with this seed starts with."""
-        layers = self._untrained.get(seed) or self._layers(self._networks(seed))
-        if sum(layer.nbytes for layer in layers.values()) <= MAX_KEPT_BYTES:
-            self._untrained[seed] = layers
-        return layers
+        return self._layers(self._networks(seed))
 
     def _networks(self, seed: int) -> dict[str, Network]:
         agent = replace(self._agent, seed=seed)
@@ -73,7 +68,10 @@ _IN_USE: WeakValueDictionary[tuple[object, ...], Copies] = WeakValueDictionary()
 
 
 def shared_copies(task: Task, agent: AgentSettings) -> Copies:
-    """One object for all agents of this task, view and architecture, while any holds it."""
+    """One object for all agents of this task, view and architecture, while any holds it.
+
+    The analysis then measures their untrained copies only once.
+    """
     layout = learner_class(agent).architecture(agent, task.mdp.n_states, len(task.mdp.actions))
     key = task, agent.view, repr(layout)
     if (copies := _IN_USE.get(key)) is None:

@@ -125,7 +125,8 @@ class Trainer:
         if not (keep or due):
             return
         sampler = self.learner.sampler
-        if not np.isfinite(self.learner.output("fc2")).all():
+        # Not by the activations: a ReLU may turn NaN into 0.
+        if not all(np.isfinite(w.sum().item()) for w in self.learner.weights().values()):
             raise SymprobeError("Training diverged. Lower the learning rate.")
         self._curve.append(
             {

@@ -114,9 +114,9 @@ class FastNetwork(TabulatedNetwork):
         layers, latest = self._parameters.layers, self._latest
         arrays, active, given = latest.arrays, latest.active, latest.slopes()
         self._parameters.clear_gradients(active)
-        by_fc2 = (
-            given["fc2"].copy() if "fc2" in given else np.zeros(arrays["fc2"].shape, np.float32)
-        )
+        by_fc2 = np.zeros(arrays["fc2"].shape, np.float32)
+        if "fc2" in given:
+            by_fc2 += given["fc2"]
         for head in self._heads:
             if (hidden := f"{head}_fc") in layers:
                 by_hidden = np.zeros_like(by_fc2)
