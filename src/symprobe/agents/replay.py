@@ -62,7 +62,8 @@ class ReplayLearner(Learner):
             row[name] = values
         if sampler.steps <= settings.warm_up:
             return
-        draws = self.rng.integers(min(sampler.steps, self._buffer.size), size=settings.batch_size)
+        held = min(sampler.steps, self._buffer.size)
+        draws = (self.rng.random(settings.batch_size) * held).astype(np.intp)
         batch = self._buffer.take(draws)
         # NumPy looks up rows fastest by contiguous indices of its own size.
         state, successor = batch["state"].astype(np.intp), batch["successor"].astype(np.intp)

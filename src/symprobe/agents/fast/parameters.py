@@ -12,7 +12,7 @@ from symprobe.agents.network import Network
 from symprobe.support.types import Floats, Ints
 
 FC1 = "fc1.weight"
-CACHE_LINE = 16  # float32s
+CACHE_LINE, PAGE = 16, 1024  # in float32s
 ONLY_ROW = np.zeros(1, np.int64)
 
 
@@ -32,15 +32,15 @@ class Parameters:
         others = {name: weight for name, weight in weights.items() if name != FC1}
         ends = np.cumsum([weight.numel() for weight in others.values()])
         # Each holds the weights, the gradient, the mean and the square.
-        self._fc1 = _aligned_zeros((4, *weights[FC1].shape))
-        self._others = _aligned_zeros((4, 1, ends[-1]))
+        self._fc1 = _four_arrays(*weights[FC1].shape)
+        self._others = _four_arrays(1, ends[-1])
         parts = dict(zip(others, np.split(self._others[:, 0], ends[:-1], axis=1), strict=True))
         parts[FC1] = self._fc1
         self._parts = {name: parts[name].reshape(4, *w.shape) for name, w in weights.items()}
         for name, weight in weights.items():
             weight.data = torch.from_numpy(self._parts[name][0]).copy_(weight.data)
         self.layers = {name: self._layer(path) for name, path in network.paths().items()}
-        self.idle = np.zeros(len(weights[FC1]), np.int64)
+        self.idle = np.full(len(weights[FC1]), adam.COASTING_STEPS + 1)  # nothing moves them yet
         self._active: Ints = self.idle[:0]
 
     def clear_gradients(self, active: Ints) -> None:
@@ -76,9 +76,15 @@ class Parameters:
         return Layer(weights[0], biases[0], weights[1], biases[1])
 
 
-def _aligned_zeros(shape: tuple[int, ...]) -> Floats:
-    """A vector that straddles two cache lines costs two reads."""
-    size = math.prod(shape)
-    memory = np.zeros(size + CACHE_LINE, np.float32)
+def _four_arrays(rows: int, columns: int) -> Floats:
+    """Zeros, 4 × rows × columns. Each starts on a cache line, and elsewhere in a page of memory.
+
+    Otherwise vectors straddle two lines, and the processor takes a write to one array for a write
+    to the next one that it reads.
+    """
+    size = rows * columns
+    spacing = size + -size % PAGE + PAGE // 4
+    memory = np.zeros(4 * spacing + CACHE_LINE, np.float32)
     start = -(memory.ctypes.data // memory.itemsize) % CACHE_LINE
-    return memory[start : start + size].reshape(shape)
+    spaced = memory[start : start + 4 * spacing].reshape(4, spacing)
+    return spaced[:, :size].reshape(4, rows, columns)
