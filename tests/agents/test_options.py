@@ -138,7 +138,7 @@ def test_the_paper_preset_gives_ppo_the_authors_smaller_maze():
         settings = study_settings("labyrinth", {"preset": "paper", "seeds": 1, **changes})
         return [(plan.task.floor.shape, plan.task.mdp.n_states) for plan in plans(settings)]
 
-    assert mazes() == [((37, 37), 390), ((45, 45), 393)]
+    assert mazes() == [((45, 45), 393), ((37, 37), 390)]
     assert mazes(task="room") == [((15, 15), 225)] * 2
 
 
