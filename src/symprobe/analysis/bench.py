@@ -113,11 +113,10 @@ class Sitting:
         effects = self._comparison.effects(layer)
         for name, own in scores.items():
             for kind, (score, baseline) in measured.get(name, {}).items():
-                own |= (
-                    {"similarity": score, "baseline": baseline}
-                    if kind == "cosine"
-                    else {kind: score}
-                )
+                if kind == "cosine":
+                    own |= {"similarity": score, "baseline": baseline}
+                else:
+                    own[kind] = score
             if name in effects:
                 own["effect"] = effects[name]
             if self._bench.analysed.relation(name).maps:

@@ -43,6 +43,8 @@ class Outline:
     """What a relation's designs have in common.
 
     Attributes:
+        spread, left: Over all panels, the indicator's sum of squares, and what the controls leave.
+        information: What they leave in the panels where the relation is identifiable.
         weights: By panel, (pairs,): those of the effect, times the panel's information.
     """
 
@@ -119,11 +121,9 @@ class Comparison:
             for names in _batches(list(layers)):
                 geometries = [layers[name].in_panel(panel) for name in names]
                 for reading in design.read(geometries, relations):
-                    test, key = (
-                        design.tests[reading.relation],
-                        (names[reading.layer], reading.relation),
-                    )
-                    tallies[key].add(reading, rows, test.information, test.leverage)
+                    test = design.tests[reading.relation]
+                    tally = tallies[names[reading.layer], reading.relation]
+                    tally.add(reading, rows, test.information, test.leverage)
         return {
             (name, relation): tally.estimate(
                 space.states, self.terrain.slices, layers[name].varies, layers[name].unit_shares
