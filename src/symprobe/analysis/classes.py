@@ -52,6 +52,16 @@ class Classes:
         second += second >= first
         return self._members[self._starts[own] + first], self._members[self._starts[own] + second]
 
+    def pair_weights(self) -> Floats:
+        """(classes,). What each of its pairs counts, if all classes with any count the same."""
+        return 1 / (self.sizes * (self.sizes - 1.0)).clip(1)
+
+    def pair_of_each(self, rng: np.random.Generator, most: int) -> Ints:
+        """The number of one ordered pair in each of up to `most` classes."""
+        counts = self.sizes * (self.sizes - 1)
+        chosen = rng.permutation(np.flatnonzero(counts))[:most]
+        return np.asarray((counts.cumsum() - counts)[chosen] + rng.integers(counts[chosen]))
+
     def crossed_with(self, labels: Ints) -> "Classes":
         """The states that share both a class and a label."""
         other = classes_of(labels)

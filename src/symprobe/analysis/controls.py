@@ -70,11 +70,9 @@ class Confounds:
                 found["wall distance"] = self._quantity(plan.wall_distance[:, None])
         for name, control in whole.controls.items():
             if control.dtype.kind == "f":
-                found[name] = self._quantity(control.reshape(len(control), -1))
+                found[name] = self._quantity(control.reshape(len(control), -1), name in whole.given)
             else:
-                labels = control[self._rows]
-                same = pairs.related(labels)
-                found[name] = Confound([same, *kernels.crossed(labels, pairs)], ~same)
+                found[name] = self._labels(control[self._rows], is_given=name in whole.given)
         for name, bases in self.space.profiles.items():
             # A user's own column for speed, say, is kept beside the one that was measured.
             given = found.get(name, Confound([]))
@@ -104,6 +102,15 @@ class Confounds:
             gaps = pdist(value[self._rows, None]) / (np.ptp(value) or 1.0)
             columns += [related * kernels.gaussian(gaps, width) for width in (0.04, 0.2)]
         return columns
+
+    def _labels(self, labels: Ints, is_given: bool) -> Confound:
+        same, crossed = self.pairs.related(labels), kernels.crossed(labels, self.pairs)
+        if is_given and not crossed:
+            # Too many for a term for each two. What they predict of each relation stands in.
+            blocks = self.pairs.blocks(labels)
+            sizes = np.bincount(blocks).clip(1)
+            crossed = [(np.bincount(blocks, own) / sizes)[blocks] for own in self.related.values()]
+        return Confound([same, *crossed], ~same)
 
     def _value(self, whole: Floats) -> Confound:
         value = whole[self._rows]
@@ -181,6 +188,7 @@ class Confounds:
             kernels.inner(to_landmarks, pairs),
         ]
         if self._detailed:
+            columns += [pairs.of(overlap) for overlap in paths.overlaps(self._rows)]
             columns += [kernels.inner(band[self._rows], pairs) for band in self._terrain.mode_bands]
         return Confound(columns, steps)
 
@@ -201,7 +209,7 @@ class Confounds:
         columns += kernels.splines(distance, 3)
         return Confound(columns, distance.astype(np.float32))
 
-    def _quantity(self, whole: Floats) -> Confound:
+    def _quantity(self, whole: Floats, is_given: bool = False) -> Confound:
         pairs, features, landmarks = self.pairs, whole[self._rows], whole[self._landmarks]
         distance = kernels.distances_between(features, pairs)
         columns = [
@@ -211,4 +219,7 @@ class Confounds:
         ]
         if self._detailed and features.shape[1] == 1:
             columns += kernels.tuning(features[:, 0], landmarks[:, 0], pairs)
+        if self._detailed and is_given and features.shape[1] > 1:
+            columns += kernels.splines(distance, self._knots)
+            columns += kernels.fields(cdist(features, landmarks), self._knots // 3, pairs)
         return Confound(columns, distance.astype(np.float32))

@@ -90,15 +90,17 @@ def _chains(classes: Classes, most: float, rng: np.random.Generator) -> Ints:
 
 
 def _neighbours(space: StateSpace) -> Iterator[Ints]:
-    """(edges, 2), along the links if there are any, and else in place or in each quantity."""
+    """(edges, 2), in the layout and in what the user controls for; with no layout, in any input."""
     if space.links is not None:
         nodes = space.graph_nodes
         yield np.column_stack(sparse.csr_array(space.links)[nodes][:, nodes].nonzero())
     elif space.place is not None:
         yield _nearest(space.place)
-    else:
-        quantities = (own for own in space.controls.values() if own.dtype.kind == "f")
-        yield from (_nearest(own.reshape(len(own), -1)) for own in quantities)
+    names = space.controls if space.links is None and space.place is None else space.given
+    quantities = [space.controls[name].reshape(len(space.states), -1) for name in names]
+    # Neighbours in several quantities together are near in each.
+    if numeric := [own for own in quantities if own.dtype.kind == "f"]:
+        yield _nearest(max(numeric, key=lambda own: own.shape[1]))
 
 
 def _nearest(points: Floats) -> Ints:

@@ -1,5 +1,6 @@
 """What follows from the links between states: the steps between them, and the slowest modes."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -15,6 +16,7 @@ SAMPLED_LANDMARKS = 256
 SMALL_SEARCH = 2_000_000  # states × nodes, up to which compiling a search would not pay
 NODE_VISITS = 200_000_000  # that the searches from all states may make together
 LEAST_SEARCHED = 512
+POOLINGS, WIDEST_SPREAD = 3, 100  # times; nodes, beyond which it is no longer local
 MOST_CELLS = 1_000
 SMOOTHING_STEPS = 20
 
@@ -57,6 +59,26 @@ class Paths:
         steps = self._search(nodes, nodes, max(NODE_VISITS // len(self._nodes), LEAST_SEARCHED))
         estimate_unknown(steps, self.to_landmarks[rows])
         return _with_unreachable(steps)
+
+    def overlaps(self, rows: Ints) -> Iterator[Floats]:
+        """(rows, rows). The inner products of noise that is pooled over neighbours, a few times.
+
+        Steps alone miss this: in a tree, two leaves of one fork share all their neighbours.
+        """
+        for pooling in self._poolings:
+            spread = pooling[self._nodes[rows]]
+            for _ in range(POOLINGS):
+                products = (spread @ spread.T).toarray()
+                yield products / products.max()
+                if spread.nnz > WIDEST_SPREAD * len(rows):
+                    break
+                spread = spread @ pooling
+
+    @cached_property
+    def _poolings(self) -> tuple[sparse.csr_array, sparse.csr_array]:
+        """The sum over a node and its neighbours, and their mean."""
+        sums = sparse.csr_array(self._graph.maximum(sparse.eye_array(self._graph.shape[0])))
+        return sums, sparse.csr_array(sparse.diags_array(1 / sums.sum(axis=1)) @ sums)
 
     @cached_property
     def _between_all(self) -> Floats:

@@ -37,6 +37,7 @@ class StateSpace:
         links: A graph whose nodes are the states. `nodes` says which, if it has others too.
         node_place: (nodes, dimensions). Where all nodes lie, if some are not among the states.
         controls: Further confounds by name: integer labels (states,), or floats (states, k).
+        given: Which of those the user named, to be ruled out.
         profiles: Confounds that vary within a state, such as an animal's heading. Each is given
             by bases (states, k), of which a code for that confound is a linear mixture.
         has_input: Whether what an agent sees in each state is among the controls.
@@ -56,6 +57,7 @@ class StateSpace:
     nodes: Ints | None = None
     node_place: Floats | None = None
     controls: Mapping[str, Array] = field(default_factory=dict)
+    given: tuple[str, ...] = ()
     profiles: Mapping[str, Sequence[Floats]] = field(default_factory=dict)
     listed: Sequence[str] = ()
     extent: Floats | None = None

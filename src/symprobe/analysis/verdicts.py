@@ -67,9 +67,16 @@ def _verdict(found: Measurement, p_adjusted: float) -> str:
         return "encoded" if found.controlled else "uncontrolled"
     if found.estimate is None:
         return "unidentifiable"
-    if _leaves_room(found.estimate) or _may_be_drowned(found):
+    notable = _notable_effect(found)
+    if _leaves_room(found.estimate, notable) or _may_be_drowned(found):
         return "inconclusive"
-    return "confounded" if found.estimate.raw >= NOTABLE_EFFECT else "absent"
+    return "confounded" if found.estimate.raw >= notable else "absent"
+
+
+def _notable_effect(found: Measurement) -> float:
+    """Noise takes its share of the variance, so even a perfect code reaches only the ceiling."""
+    ceiling = found.details.get("ceiling", np.nan)
+    return NOTABLE_EFFECT * (1.0 if np.isnan(ceiling) else min(ceiling, 1.0))
 
 
 def _invariance_decides(found: Measurement) -> bool:
@@ -82,9 +89,9 @@ def _invariance_decides(found: Measurement) -> bool:
     return found.form.name == "invariant" and not (is_given and found.estimate is None)
 
 
-def _leaves_room(estimate: Estimate) -> bool:
+def _leaves_room(estimate: Estimate, notable: float) -> bool:
     """Whether the interval reaches a notable effect."""
-    return bool(estimate.interval()[1] >= max(NOTABLE_EFFECT, MOSTLY_EXPLAINED * estimate.raw))
+    return bool(estimate.interval()[1] >= max(notable, MOSTLY_EXPLAINED * estimate.raw))
 
 
 def _may_be_drowned(found: Measurement) -> bool:
@@ -94,7 +101,7 @@ def _may_be_drowned(found: Measurement) -> bool:
     """
     if found.loud_share <= DOMINATED or found.form.name == "coarser":
         return False
-    return found.quiet_estimate is None or _leaves_room(found.quiet_estimate)
+    return found.quiet_estimate is None or _leaves_room(found.quiet_estimate, NOTABLE_EFFECT)
 
 
 def _main_confound(estimate: Estimate) -> str:

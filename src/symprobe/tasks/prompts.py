@@ -10,7 +10,7 @@ import pandas as pd
 
 from symprobe.support.arrays import first
 from symprobe.support.errors import listing
-from symprobe.support.tables import ROW_INDEX, Table, read_table
+from symprobe.support.tables import Table, read_table
 from symprobe.support.tables.cells import unescape
 
 PROMPT = "prompt"
@@ -61,7 +61,7 @@ def without_prompts(table: Table) -> Table:
     if len(ids) == len(table) > len(set(table.text(PROMPT, allow_empty=True))):
         return table
     dropped = (PROMPT, _wording_column(table))
-    kept = [c for c in table.columns if c not in dropped and not ROW_INDEX.fullmatch(c)]
+    kept = [c for c in table.columns if c not in dropped and not table.numbers_rows(c)]
     firsts = np.unique(state, return_index=True)[1]
     for column in kept:
         cells, _ = table.coded(column, allow_empty=True)

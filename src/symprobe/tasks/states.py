@@ -13,7 +13,7 @@ from symprobe.analysis.paths import path_distances
 from symprobe.analysis.relation import UNLABELLED, Relation, encode_labels
 from symprobe.analysis.space import StateSpace, value_levels
 from symprobe.support.errors import SymprobeError, listing
-from symprobe.support.tables import ROW_INDEX, Table, column_name, read_table
+from symprobe.support.tables import Table, column_name, read_table
 from symprobe.support.tables.cells import MISSING_LABELS
 from symprobe.support.types import Floats
 from symprobe.tasks.domain import Domain
@@ -53,8 +53,12 @@ def read_states(states: str | Path | pd.DataFrame, controls: Sequence[str] = ())
     """Each column that is not a description or one of `controls` is a labelling to test."""
     table = without_prompts(read_table(states, ["state"]))
     ids = table.unique_text("state")
-    labellings = [c for c in table.columns if c not in DESCRIPTIONS and not ROW_INDEX.fullmatch(c)]
     controls = [column_name(control) for control in controls]
+    labellings = [
+        column
+        for column in table.columns
+        if column not in DESCRIPTIONS and (column in controls or not table.numbers_rows(column))
+    ]
     if unknown := set(controls) - set(labellings):
         raise SymprobeError(
             f"{table.name} has no column {listing(unknown)} to use as a control. "
@@ -72,6 +76,10 @@ def read_states(states: str | Path | pd.DataFrame, controls: Sequence[str] = ())
         )
         for column in controls
     }
+    if len(quantities) > 1:  # cells can be tuned to several at once
+        together = table.numbers(quantities)
+        spread = together.std(axis=0)
+        confounds[" × ".join(quantities)] = together / np.where(spread > 0, spread, 1)
     value = table.numbers(["value"])[:, 0] if "value" in table.columns else None
     axes = [column for column in ("x", "y") if column in table.columns]
     return StateSpace(
@@ -82,6 +90,7 @@ def read_states(states: str | Path | pd.DataFrame, controls: Sequence[str] = ())
         place=table.numbers(axes) if axes else None,
         links=_links(table, ids),
         controls=confounds,
+        given=tuple(confounds),
         descriptions={c: dict(zip(ids, own, strict=True)) for c, own in texts.items()},
     ).with_labellings(
         [Relation(c, encode_labels(own)) for c, own in labels.items() if c not in controls]
@@ -137,7 +146,7 @@ def _added(own: StateSpace, base: StateSpace) -> StateSpace:
         steps = path_distances(own)
         fields = [np.exp(-0.5 * (steps / (width * steps.mean())) ** 2) for width in PATH_WIDTHS]
         space = replace(space, profiles={**base.profiles, OWN + "path": [steps, *fields]})
-    return replace(space, controls={**base.controls, **controls})
+    return replace(space, controls={**base.controls, **controls}, given=(*base.given, *controls))
 
 
 def _differs(own: Floats | None, built_in: Floats) -> bool:

@@ -13,6 +13,7 @@ from symprobe.support.errors import SymprobeError
 from symprobe.support.tables.cells import (
     MISSING_LABELS,
     MISSING_NUMBERS,
+    ROW_INDEX,
     THOUSANDS,
     plain_text,
     spelling,
@@ -95,6 +96,14 @@ class Table:
                     "one, or else rename one.",
                 )
         return codes, texts
+
+    def numbers_rows(self, column: str) -> bool:
+        """A column such as `index` is what pandas or R added, unless its entries repeat."""
+        if not ROW_INDEX.fullmatch(column):
+            return False
+        written = [text for text in self.text(column, allow_empty=True) if text]
+        # An unnamed index repeats too, where frames were concatenated.
+        return column not in ("row", "index") or len(set(written)) == len(written)
 
     def holds_numbers(self, column: str) -> bool:
         """Whether most of the cells that are filled in are numbers."""

@@ -10,7 +10,7 @@ import pandas as pd
 from symprobe.mdp.model import MDP
 from symprobe.support.arrays import first
 from symprobe.support.errors import SymprobeError, listing
-from symprobe.support.tables import ROW_INDEX, read_table
+from symprobe.support.tables import read_table
 from symprobe.support.types import Array, Floats
 
 Observations: TypeAlias = str | Path | pd.DataFrame | Mapping[Any, Any] | Array
@@ -46,7 +46,7 @@ def _by_state(mdp: MDP, observations: Observations) -> dict[str, Any]:
         return {str(state): seen for state, seen in observations.items()}
     if isinstance(observations, str | Path | pd.DataFrame):
         table = read_table(observations, ["state"])
-        features = [c for c in table.columns if c != "state" and not ROW_INDEX.fullmatch(c)]
+        features = [c for c in table.columns if c != "state" and not table.numbers_rows(c)]
         if not features:
             raise SymprobeError(f"{table.name} needs one column per feature beside 'state'.")
         return dict(zip(table.unique_text("state"), table.numbers(features), strict=True))

@@ -1,0 +1,107 @@
+"""Layers that know only what was ruled out, and verdicts that must not say more than they know."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import symprobe
+from symprobe.analysis.battery.draws import label_code
+from symprobe.tasks.finite.tree import tree_task
+
+RNG = np.random.default_rng
+
+
+def finding(source, relation="group", **options):
+    return symprobe.probe(source, **options).summary.set_index("relation").loc[relation]
+
+
+def table(count, **columns):
+    return pd.DataFrame({"state": range(count), **columns})
+
+
+def trials(code, runs, noise, offset=0, kept=1):
+    rng, frames = RNG(5), []
+    for run in range(runs):
+        rows = code + noise * rng.normal(size=code.shape) + offset * rng.normal(size=code.shape[1])
+        frame = pd.DataFrame(rows).add_prefix("n").assign(state=range(len(code)), run=run)
+        frames.append(frame.sample(frac=kept, random_state=run))
+    return pd.concat(frames)
+
+
+@pytest.mark.parametrize("labels", [6, 12])
+def test_any_function_of_a_label_is_controlled_for_however_many_there_are(labels):
+    own = RNG(0).integers(labels, size=150)
+    layer = np.exp(-((own[:, None] - RNG(1).uniform(0, labels, 60)) ** 2) / 8)
+    thirds = own * 3 // labels
+    mostly = np.where(RNG(2).random(150) < 0.8, thirds, RNG(3).integers(3, size=150))
+    states = table(150, item=[f"item {n}" for n in own])
+    options = {"control": ["item"], "conditions": True}
+    assert finding(layer, states=states.assign(group=thirds), **options).verdict == "unidentifiable"
+    found = finding(layer, states=states.assign(group=mostly), **options)
+    assert found.raw_effect > 0.5
+    assert found.effect == pytest.approx(0, abs=1e-6)
+
+
+def test_two_numbers_are_controlled_for_together():
+    points = RNG(0).uniform(size=(250, 2))
+    group = (points * 10).astype(int) @ [10, 1]
+    states = table(250, u=points[:, 0], v=1000 * points[:, 1], group=group)
+    fields = np.exp(-((points[:, None] - RNG(1).uniform(size=(200, 2))) ** 2).sum(axis=2) / 0.01)
+    options = {"states": states, "control": ["u", "v"], "conditions": True}
+    assert finding(fields, **options)[["verdict", "confound"]].tolist() == ["confounded", "u × v"]
+    assert finding(label_code(group, RNG(2), 100), **options).verdict == "encoded"
+
+
+def test_a_column_named_row_counts_unless_it_only_numbers_the_rows():
+    row = np.arange(60) // 6
+    group = np.where(RNG(0).random(60) < 0.8, row, RNG(1).integers(10, size=60))
+    states = table(60, row=row, index=np.arange(60), group=group)
+    found = symprobe.probe(label_code(row, RNG(2), 80), states=states, conditions=True).summary
+    assert found.relation.tolist() == ["row", "group"]
+    assert found.effect.tolist() == pytest.approx([1.1, 0], abs=0.15)
+
+
+@pytest.mark.parametrize("mean", [False, True])
+def test_noise_pooled_over_neighbours_is_no_code_for_siblings(mean):
+    parent = (np.arange(127) - 1) // 2
+    states = table(127, neighbours=["", *map(str, parent[1:])], group=[f"p{p}" for p in parent])
+    pooling = np.eye(127)
+    pooling[np.arange(1, 127), parent[1:]] = pooling[parent[1:], np.arange(1, 127)] = 1
+    if mean:
+        pooling /= pooling.sum(axis=1, keepdims=True)
+    found = finding(pooling @ pooling @ RNG(0).normal(size=(127, 400)), states=states)
+    assert found.raw_effect > 0.4
+    assert found.verdict == "confounded"
+
+
+def test_one_large_class_does_not_make_a_layer_invariant():
+    states = table(300, group=[f"pair {n // 2}" if n < 100 else "other" for n in range(300)])
+    layer = RNG(0).normal(size=(300, 40))
+    layer[100:] = layer[100]
+    found = finding(layer, states=states, conditions=True)
+    assert found.coincidence > 0.9
+    assert found.form == "partial"
+
+
+def test_action_values_are_coarser_than_a_deep_trees_classes():
+    task = tree_task(9)
+    values = task.space.profiles["action values"][0] @ RNG(0).normal(size=(4, 50))
+    found = finding(values, "mdp", task=task, relations=["mdp"], panel_size=250)
+    assert (found.verdict, found.form) == ("confounded", "coarser")
+
+
+def test_noise_across_panels_is_not_taken_for_merging():
+    group = np.arange(1000) // 2
+    measured = trials(label_code(group, RNG(0), 40), runs=4, noise=1.5)
+    found = finding(measured, states=table(1000, group=group), conditions=True, panel_size=100)
+    assert found.separation < 0.9
+    assert found.form == "partial"
+
+
+def test_a_perfect_code_under_loud_noise_is_never_absent():
+    group = np.arange(300) // 2
+    measured = trials(label_code(group, RNG(0), 200), runs=3, noise=9)
+    assert finding(measured, states=table(300, group=group), conditions=True).verdict in (
+        "encoded",
+        "inconclusive",
+    )
