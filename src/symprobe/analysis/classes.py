@@ -54,7 +54,7 @@ class Classes:
 
     def pair_weights(self) -> Floats:
         """(classes,). What each of its pairs counts, if all classes with any count the same."""
-        return 1 / (self.sizes * (self.sizes - 1.0)).clip(1)
+        return np.asarray(1 / (self.sizes * (self.sizes - 1)).clip(1))
 
     def pair_of_each(self, rng: np.random.Generator, most: int) -> Ints:
         """The number of one ordered pair in each of up to `most` classes."""
