@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
 MAX_STATES = 100_000
 MAX_WEIGHTS = 50_000_000  # in fc1
+# A weight, its gradient, moments and target, and their copies while they are saved.
+GB_PER_WEIGHT = 60e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,13 +61,18 @@ def agent_jobs(plans: Sequence[Plan]) -> list[Job]:
         raise SymprobeError("These settings leave no agent to train.")
     if not plans[0].agent.checkpoints:
         raise SymprobeError("There would be no weights to analyse. Set --checkpoints to 1 or more.")
-    for task, view in dict.fromkeys((plan.task, plan.agent.view) for plan in plans):
-        _check_size(task, view)
-    unique = {plan.name: plan for plan in plans}
-    return [Job(name, p, (p.parent.name,) if p.parent else ()) for name, p in unique.items()]
+    seen = dict.fromkeys((plan.task, plan.agent.view) for plan in plans)
+    weights = {(task, view): _checked_weights(task, view) for task, view in seen}
+    jobs = []
+    for name, plan in {plan.name: plan for plan in plans}.items():
+        after = (plan.parent.name,) if plan.parent else ()
+        large = GB_PER_WEIGHT * weights[plan.task, plan.agent.view]
+        jobs.append(Job(name, plan, after, memory_gb=1 + large if large > 1 else None))
+    return jobs
 
 
-def _check_size(task: Task, view: View) -> None:
+def _checked_weights(task: Task, view: View) -> int:
+    """How many weights fc1 has, unless the task is too large or too small to train on."""
     if task.mdp.n_states > MAX_STATES:
         raise SymprobeError(
             f"{task.name} has {task.mdp.n_states:,} states, and training takes up to "
@@ -79,6 +86,7 @@ def _check_size(task: Task, view: View) -> None:
             f"On {task.name}'s observations, fc1 would have {weights:,} weights, over the limit of "
             f"{MAX_WEIGHTS:,}. Raise --view.stride, or supply smaller observations."
         )
+    return weights
 
 
 def saved_agents(plans: Iterable[Plan], run: Path, ready: Ready) -> Iterator["SavedAgent"]:
