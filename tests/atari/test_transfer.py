@@ -7,6 +7,7 @@ import pytest
 from gymnasium.envs.classic_control import CartPoleEnv
 from scipy import stats
 
+import symprobe
 from symprobe.api.study import plan
 from symprobe.runs.jobs import run_job
 from symprobe.settings.base import flatten
@@ -114,6 +115,7 @@ def finals(seeds):
             "score": 5 + share * extra[source][seed],
             "life_return": 0.0,
             "random": 1.0,
+            "spread": 2.0,
             "human": np.nan,
         }
         for source in extra
@@ -158,3 +160,27 @@ def test_a_difference_between_learners_is_no_correlation_within_them():
     rows = tables.correlations_table(sources).set_index(["symmetry", "among"]).loc["effect"]
     assert rows.low["all sources"] > 0.8
     assert rows.low["one learner and game"] < 0 < rows.high["one learner and game"]
+
+
+@pytest.mark.parametrize("shift", [-20, 0, 100])
+def test_weak_baselines_are_named_however_the_rewards_are_shifted(shift):
+    scores = finals(3).query("source == 'dqn'")
+    scores = scores.assign(random=np.where(scores.task == "A", 4.5, 1) + shift)
+    scores = scores.assign(score=scores.score + shift)
+    gains = tables.gains_table(scores)
+    found = {"baselines": tables.baselines_table(scores), "overall": tables.overall_table(gains)}
+    warning, headline = answers(found)
+    assert "a seed of dqn in A is not far above random play" in warning
+    assert headline == "Starting from another game's encoder helps dqn."
+
+
+def test_a_game_that_nobody_learned_is_said_to_be_left_out():
+    scores = finals(3)
+    gains = tables.gains_table(scores.assign(random=np.where(scores.task == "A", 9, 1)))
+    found = {"gains": gains, "overall": tables.overall_table(gains)}
+    assert answers(found)[0].startswith("Transfers to A are left out")
+
+
+def test_runs_that_end_before_the_first_update_are_refused(tmp_path):
+    with pytest.raises(symprobe.SymprobeError, match="dqn makes no update in its first 2,048"):
+        symprobe.study("transfer", out=tmp_path, preset="small", steps=2048, source_steps=2048)

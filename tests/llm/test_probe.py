@@ -73,6 +73,17 @@ def test_a_relation_that_is_the_bag_itself_cannot_be_told_from_it(written, token
     assert found == {"bag": "unidentifiable"}
 
 
+def test_a_relation_that_capitals_give_away_cannot_be_told_from_them(tokenizer):
+    words = ["".join(letters) for letters in product("bcdfgm", "aeio", "nt")]
+    groups = np.random.default_rng(0).integers(2, size=len(words))
+    rows = table(
+        (word, str(group), f"Say {word.title() if group else word}:")
+        for word, group in zip(words, groups, strict=True)
+    )
+    found = verdicts(rows, tokenizer, lambda _, classes: {"case": summed(classes[:, None])})
+    assert found == {"case": "unidentifiable"}
+
+
 def test_wordings_that_differ_far_more_than_states_hide_nothing(tokenizer):
     def codes(ids, classes):
         return {"code": 10 * summed([[own[-1]] for own in ids]) + summed(classes[:, None], 1)}

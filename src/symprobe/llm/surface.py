@@ -4,15 +4,17 @@ Each control is a set of features of the text, averaged over a state's prompts. 
 from the model's tokens and from the characters, since a model knows how its tokens are spelled.
 """
 
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import combinations_with_replacement
+from itertools import combinations_with_replacement, groupby
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 from scipy.linalg import lapack
 
+from symprobe.analysis.relation import encode_labels
 from symprobe.analysis.space import StateSpace
 from symprobe.llm.encoding import common_start
 from symprobe.support.types import Array, Bools, Floats, Ints
@@ -42,6 +44,10 @@ def with_surface(
     controls["length"] = alphabets[0].lengths
     if not np.array_equal(alphabets[0].same_bag, alphabets[1].same_bag):
         controls["characters"] = _basis(alphabets[1].main[BAG])
+
+    shapes = _shapes(texts, state)
+    if shapes.max() + 1 < len(shapes):  # where all differ, it makes no two states alike
+        controls["shape"] = shapes
 
     profiles: dict[str, list[Floats]] = {}
     seen, scrambler = set(), np.random.default_rng(0).normal(size=len(space.states))
@@ -178,6 +184,25 @@ class Surface:
         dense, rare = counts[:, common].toarray(), counts[:, ~common]
         dense -= dense.mean(axis=0)
         return np.asarray(dense @ dense.T + (rare @ rare.T).toarray())
+
+
+def _shapes(texts: Sequence[str], state: Ints) -> Ints:
+    """(states,). Labels for the runs of capitals, small letters, digits or signs in its prompts."""
+    kinds = {character: _kind(character) for character in set().union(*texts)}
+    shapes: dict[int, set[tuple[str, ...]]] = {row: set() for row in range(state.max() + 1)}
+    for text, row in zip(texts, state.tolist(), strict=True):
+        shapes[row].add(tuple(kind for kind, _ in groupby(kinds[c] for c in text)))
+    return encode_labels(map(frozenset, shapes.values()))
+
+
+def _kind(character: str) -> str:
+    """
+    >>> [_kind(character) for character in "Aaя7"]
+    ['Lu LATIN', 'Ll LATIN', 'Ll CYRILLIC', 'Nd']
+    """
+    category = unicodedata.category(character)
+    script = unicodedata.name(character, "").partition(" ")[0]
+    return f"{category} {script}" if character.isalpha() else category
 
 
 def _varying_parts(prompts: Sequence[Sequence[int]], wording: Ints) -> list[Sequence[int]]:

@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 
 from symprobe.report.wording import interval, joined
 
 Tables: TypeAlias = Mapping[str, pd.DataFrame]
-COMPETENT = 3  # times the score of random play
+COMPETENT = 0.5  # the lead over random play, in the spread of its games' scores
 
 
 def answers(tables: Tables) -> list[str]:
@@ -22,6 +23,8 @@ def answers(tables: Tables) -> list[str]:
             *warnings,
             "No gain can be given: the baselines finished no game, or beat no random player.",
         ]
+    if "gains" in tables:
+        warnings += _left_out(tables["gains"])
     if grid.low.isna().all():
         return [*warnings, "One seed cannot tell a gain from chance. Pass --seeds 5 or more."]
     sentences = [_who_gains(grid)]
@@ -66,7 +69,7 @@ def _word(row: Any, above: str, below: str, unclear: str) -> str:
 
 
 def _weak_baselines(baselines: pd.DataFrame) -> list[str]:
-    weak = baselines[(baselines.times_random < COMPETENT) | (baselines.lowest <= baselines.random)]
+    weak = baselines[~(baselines.lead > COMPETENT)]
     if weak.empty:
         return []
     names = joined([f"{row.source} in {row.task}" for row in weak.itertuples()], most=3)
@@ -75,12 +78,19 @@ def _weak_baselines(baselines: pd.DataFrame) -> list[str]:
     ]
 
 
+def _left_out(gains: pd.DataFrame) -> list[str]:
+    games = list(gains.task[gains.gain.isna()].unique())
+    reason = "the baselines finished no game there, or did not beat random play"
+    return [f"Transfers to {joined(games, most=3)} are left out: {reason}."] if games else []
+
+
 def _who_gains(grid: pd.DataFrame) -> str:
     words = [
         _word(row, "helps", "hurts", "makes no clear difference to") for row in grid.itertuples()
     ]
     clauses = [
-        f"{word} {joined(list(own))}" for word, own in grid.source.groupby(words, sort=False)
+        f"{word} {joined(list(own))}"
+        for word, own in grid.source.groupby(np.array(words), sort=False)
     ]
     return f"Starting from another game's encoder {', and '.join(clauses)}."
 

@@ -59,8 +59,10 @@ def page(outcome: Outcome) -> Page:
     methods = _methods(settings, where) + (INTERVALS if "comparisons" in tables else "")
     if "summary" in tables:
         methods += statistics_methods(tables["summary"]) + pairs.METHODS
+    has_mirror = "sources" in tables or where != "these games"
+    question = "Does mirror symmetry go with transfer" if has_mirror else "Does an encoder transfer"
     return Page(
-        f"Does mirror symmetry go with transfer in {where}?",
+        f"{question} in {where}?",
         answer,
         [
             *_gain_sections(tables),
@@ -136,7 +138,7 @@ def _training_sections(tables: Tables) -> Iterator[Section]:
     if "baselines" in tables:
         text = (
             "Scores from scratch: their mean over seeds, the lowest seed's, that of random play, "
-            "and the lowest as a multiple of it."
+            "the lowest as a multiple of that, and its lead in standard deviations of random games."
         )
         yield Section("Baselines", text, table=tables["baselines"].round(2))
     training = tables["training"]

@@ -27,6 +27,7 @@ from symprobe.support.files import read_arrays, read_json
 from symprobe.support.types import Array
 
 MEANINGFUL_STEPS = 1_000_000
+SPREAD_OF_PUBLISHED = 0.1  # of the way from random to human play, as only their means are known
 
 
 def jobs(settings: Settings, run: Path) -> list[Job]:
@@ -68,6 +69,14 @@ def _random_job(game: str) -> str:
 
 
 def _check(settings: Settings, games: dict[str, Game]) -> None:
+    for algorithm in settings.algorithms:
+        own = getattr(settings, algorithm)
+        idle = own.rollout - 1 if algorithm == "ppo" else own.learning_starts
+        if settings.source_steps <= idle:
+            raise SymprobeError(
+                f"{algorithm} makes no update in its first {idle:,} steps, so nothing would be "
+                f"learned in {settings.source_steps:,}. Raise --steps and --source-steps."
+            )
     shape = games[settings.games[0]].frame.shape
     if settings.rotates and (len(shape) != 3 or shape[1] != shape[2]):
         raise SymprobeError(
@@ -112,9 +121,11 @@ def outcome(settings: Settings, run: Path) -> Outcome:
 
 def _references(game: Game, run: Path) -> dict[str, Any]:
     random, human = game.reference_scores or (np.nan, np.nan)
+    spread = SPREAD_OF_PUBLISHED * (human - random)
     if finished(run, job := _random_job(game.name)):
-        random = np.mean(read_json(job_folder(run, job) / atari_jobs.RANDOM_SCORES))
-    return {"game": game.name, "random": random, "human": human}
+        scores = read_json(job_folder(run, job) / atari_jobs.RANDOM_SCORES)
+        random, spread = np.mean(scores), np.std(scores)
+    return {"game": game.name, "random": random, "spread": spread, "human": human}
 
 
 def _read(one: Run, game: Game, step: int, run: Path) -> tuple[Source, Array]:

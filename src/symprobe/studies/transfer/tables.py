@@ -30,15 +30,22 @@ def over_seeds(values: pd.Series) -> tuple[float, float, float]:
 
 
 def baselines_table(finals: pd.DataFrame) -> pd.DataFrame:
-    """Each learner's score from scratch. `times_random` is that of its worst seed."""
+    """Each learner's score from scratch. `times_random` and `lead` are those of its worst seed.
+
+    The lead over random play is in units of `spread`, so no shift of the rewards changes it.
+    """
     scratch = finals[finals.condition == "scratch"].groupby(["source", "task"], as_index=False)
     table = scratch.agg(
         seeds=("score", "size"),
         score=("score", "mean"),
         lowest=("score", "min"),
         random=("random", "first"),
+        spread=("spread", "first"),
     )
-    return table.assign(times_random=table.lowest / table.random.where(table.random > 0))
+    return table.assign(
+        times_random=table.lowest / table.random.where(table.random > 0),
+        lead=(table.lowest - table.random) / table.spread,
+    ).drop(columns="spread")
 
 
 def gains_table(finals: pd.DataFrame) -> pd.DataFrame:

@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from symprobe.mdp.model import MDP
+from symprobe.mdp.model import MDP, PROBABILITY_TOLERANCE
+from symprobe.mdp.quotient import Tolerance
 from symprobe.support.arrays import first
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.tables import Table, read_table
@@ -27,6 +28,8 @@ LIKE_PROBABILITY = re.compile(r"p|pr|p\W.*|.*prob.*|chance|weight|n|counts?|freq
 FRACTION, DIGITS = re.compile(r"[.,]\d*[1-9]"), re.compile(r"\d+")
 FRAME_NAME = "The DataFrame"
 TERMINAL_LISTED = 20
+UNROUNDED = 1e-13  # what adding exact probabilities can be off by
+ROUNDING_ERRORS = 4  # times the worst error of a sum, in which those of its terms partly cancel
 
 
 def read_transitions(source: str | Path | pd.DataFrame) -> Table:
@@ -83,8 +86,28 @@ def table_task(table: Table, *, discount: float = 0.99) -> Task:
         task = estimated_task(table.name, states, actions, outcomes, discount, ends_marked=marked)
     else:
         task = Task(table.name, episodic_mdp(table.name, states, actions, outcomes, discount))
+        task = _allowing_for_rounding(task, outcomes)
     ends = listing(task.mdp.terminal_states(), TERMINAL_LISTED) or "none"
     return replace(task, name=task_name(table), notes=(f"Terminal states: {ends}.", *task.notes))
+
+
+def _allowing_for_rounding(task: Task, outcomes: Transitions) -> Task:
+    """Probabilities that do not sum to 1 were rounded, and equivalent states then differ too."""
+    choice = outcomes.state.astype(np.int64) * len(task.mdp.actions) + outcomes.action
+    sums = np.bincount(choice, outcomes.probability)
+    # Choices with another sum are those of terminal states, which the task ignores.
+    gaps = np.abs(sums - 1)
+    error = float(gaps.max(where=gaps <= PROBABILITY_TOLERANCE, initial=0))
+    if error < UNROUNDED:
+        return task
+    chance = ROUNDING_ERRORS * error
+    rewards = pd.Series(outcomes.reward).groupby(choice)
+    reward = chance * float((rewards.max() - rewards.min()).max())
+    note = (
+        f"The probabilities are rounded: their sums are off by up to {error:.1g}. So states count "
+        f"as equivalent within {chance:.1g}. --tolerance sets another bound."
+    )
+    return replace(task, tolerance=Tolerance(chance, reward), notes=(*task.notes, note))
 
 
 def transition_table(mdp: MDP) -> pd.DataFrame:
