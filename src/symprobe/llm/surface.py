@@ -40,7 +40,7 @@ def with_surface(
     """`state` is each prompt's row in `space`, all of whose states have a prompt."""
     characters = [list(map(ord, text)) for text in texts]
     alphabets = [Surface(symbols, state, wording) for symbols in (tokens, characters)]
-    controls = {name: _basis(likeness) for name, likeness in alphabets[0].main.items()}
+    controls: dict[str, Array] = {name: _basis(own) for name, own in alphabets[0].main.items()}
     controls["length"] = alphabets[0].lengths
     if not np.array_equal(alphabets[0].same_bag, alphabets[1].same_bag):
         controls["characters"] = _basis(alphabets[1].main[BAG])
