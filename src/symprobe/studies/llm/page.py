@@ -119,3 +119,4 @@ def _layers(summary: pd.DataFrame, column: str, axes: Axes) -> None:
             axes.plot(depth, rows.effect.where(rows.verdict == "encoded"), "o", color=shade, ms=3)
             axes.axhline(SMALLEST_EFFECT, color=GREY, lw=0.8, ls=":")
     axes.set(xlabel="layer", ylabel=column)
+    axes.locator_params(axis="x", integer=True)
