@@ -38,7 +38,7 @@ declare -A uses=(
     [minigrid]="import symprobe; symprobe.load_task('MiniGrid-Empty-5x5-v0')"
     [atari]="import symprobe.studies.pong.recipe, symprobe.studies.transfer.recipe"
     [minatar]="import minatar, symprobe.studies.transfer.recipe"
-    [llm]="import symprobe.llm.model, symprobe.studies.llm.recipe"
+    [llm]="import symprobe.llm.source, symprobe.studies.llm.recipe"
     [nwb]="import pynwb, symprobe.sources.recordings.nwb"
     [slurm]="import submitit, symprobe.runs.slurm"
 )

@@ -15,7 +15,7 @@ venv=${VENV:-$scratch/venv}
 export NUMBA_CACHE_DIR=${NUMBA_CACHE_DIR:-$scratch/numba}
 uv=${UV:-uv}
 # Gymnasium's box2d extra needs a compiler and SWIG at both ends of the range.
-extras=(--extra={sb3,llm,nwb,slurm,mujoco,minigrid})
+extras=(--extra={sb3,nwb,slurm,mujoco,minigrid})
 games=(--extra={atari,minatar})
 
 # The environment is always named, or uv would install into whatever UV_PYTHON says.
@@ -26,7 +26,7 @@ install() {
 newest() {
     "$uv" venv --quiet --allow-existing --python "${UV_PYTHON:-3.14}" "$venv"
     install --upgrade --editable . -r pyproject.toml "${extras[@]}" \
-        "${games[@]}" --extra=dev
+        "${games[@]}" --extra=llm --extra=dev
     "$venv/bin/python" -m pytest --quiet "$@"
 }
 
