@@ -199,6 +199,13 @@ def test_the_picture_is_of_the_trained_layer_with_each_state_in_its_place():
     assert table.groupby("label.hand")[["pc1", "pc2"]].std().max(axis=None) < 0.05
 
 
+def test_the_picture_names_each_states_optimal_actions():
+    task = symprobe.load_task("..G..\n#####")
+    activity = np.random.default_rng(0).normal(size=(4, 8))
+    table = symprobe.probe(activity, task=task).components
+    assert table["label.policy"].tolist() == ["right", "right", "left", "left"]
+
+
 def test_a_reader_that_stops_early_causes_no_traceback(tmp_path):
     reading, writing = os.pipe()
     os.close(reading)

@@ -10,7 +10,7 @@ import pandas as pd
 from symprobe.analysis.contrasts import Group
 from symprobe.analysis.geometry import group_means
 from symprobe.analysis.join import sample_states
-from symprobe.analysis.relation import UNLABELLED
+from symprobe.analysis.relation import UNLABELLED, Relation
 from symprobe.analysis.representation import INPUT_LAYER, Representation
 from symprobe.analysis.space import StateSpace
 from symprobe.analysis.telling import FEW_UNITS, most_telling
@@ -120,5 +120,13 @@ def _descriptions(space: StateSpace, states: Ints) -> Iterator[tuple[str, Any]]:
         elif not relation.is_value:
             words = space.descriptions.get(relation.name, {})
             labels = zip(names, relation.labels[states], strict=True)
-            column = ["" if n == UNLABELLED else words.get(name, f"#{n}") for name, n in labels]
+            column = [_label(relation, number, words.get(name)) for name, number in labels]
             yield LABELS + relation.name, column
+
+
+def _label(relation: Relation, number: int, written: str | None) -> str:
+    if number == UNLABELLED:
+        return ""
+    if written is not None:
+        return written
+    return relation.label_names[number] if relation.label_names else f"#{number}"

@@ -1,6 +1,6 @@
 """A relation between states, with all that its test needs to know about it."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -27,6 +27,7 @@ class Relation:
             and cells that are tuned to an action and a value together.
         rivals_labellings: Whether users' labellings are controlled for it. Not so for a relation
             that they are often a part of, or another account of.
+        label_names: What a picture calls each label, such as the name of an action.
     """
 
     name: str
@@ -39,6 +40,7 @@ class Relation:
     is_value: bool = False
     is_action: bool = False
     rivals_labellings: bool = True
+    label_names: Sequence[str] = ()
 
     def take(self, rows: Ints) -> "Relation":
         # One entry more than there are states, so that an image of −1 stays −1.

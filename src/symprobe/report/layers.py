@@ -132,20 +132,31 @@ def _series(view: View, relations: list[str]) -> list[tuple[pd.DataFrame, dict[s
     return found
 
 
+def network_of(layers: pd.Series) -> pd.Series:
+    """A line joins only the layers of one network, so that actor and critics stay apart.
+
+    >>> network_of(pd.Series(["fc1", "actor", "critic.fc1", "critic", "critic2"])).tolist()
+    ['', '', 'critic', 'critic', 'critic2']
+    """
+    return layers.str.extract(r"^(critic\d*|)", expand=False)
+
+
 def _similarities(findings: pd.DataFrame, view: View, relations: list[str], axes: Axes) -> None:
     line = "-" if view.along == "layer" else "none"
     baseline = view.rows.groupby("place").baseline.mean()
     axes.hlines(baseline, baseline.index - 0.4, baseline.index + 0.4, GREY, label="all pairs")
     keys = ["label", "layer", "relation"]
     for rows, look in _series(view, relations):
-        shade = look["color"]
+        shade, networks = look["color"], rows.groupby(network_of(rows.layer))
         if rows.untrained_similarity.notna().any():
             dotted = ":" if view.along == "layer" else "none"
-            axes.plot(rows.x, rows.untrained_similarity, "x", ls=dotted, color=shade, alpha=0.6)
+            for _, part in networks:
+                axes.plot(part.x, part.untrained_similarity, "x", ls=dotted, color=shade, alpha=0.6)
         if (rows.replicates > 1).any():
             own = labelled(main_rows(findings)).merge(rows[[*keys, "x"]], on=keys)
             axes.plot(own.x, own.similarity, ".", color=shade, alpha=0.4)
-        axes.plot(rows.x, rows.similarity, ls=line, **look)
+        for _, part in networks:
+            axes.plot(part.x, part.similarity, ls=line, **look)
     if view.rows.untrained_similarity.notna().any():
         axes.plot([], [], "x:", color=GREY, label="untrained")
     _label(axes, view, MEASURE_NAMES[view.rows.measure.iloc[0]])

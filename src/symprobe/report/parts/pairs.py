@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 
 from symprobe.analysis.pairs import CLOSEST_SHARE
 from symprobe.report.axes import name_ticks
+from symprobe.report.layers import network_of
 from symprobe.report.page import Chart, Part, Plot, Section
 from symprobe.report.style import GREY, colour, relation_colour
 from symprobe.runs.outcome import Outcome
@@ -43,9 +44,7 @@ def pairs_section(pairs: pd.DataFrame) -> Section:
 
 def _pairs(rows: pd.DataFrame, layers: list[str], axes: Axes) -> None:
     rows = rows.assign(x=rows.layer.map(layers.index))
-    # Lines join only the layers of one network, so that actor and critics stay apart.
-    network = rows.layer.str.extract(r"^(critic\d*|)", expand=False)
-    for (kind, _), found in rows.groupby(["pairs", network]):
+    for (kind, _), found in rows.groupby(["pairs", network_of(rows.layer)]):
         shade = _shade(kind)
         axes.plot(found.groupby("x").similarity.mean(), "s-", color=shade, label=kind)
         axes.plot(found.x, found.similarity, ".", color=shade, alpha=0.4)

@@ -199,8 +199,9 @@ def _policy(actions: Array, defined_by: tuple[str, ...]) -> Relation:
     if actions.dtype.kind == "f":
         nobody = np.full(len(flat), UNLABELLED)
         return Relation("policy", nobody, points=flat.astype(float), defined_by=defined_by)
-    labels = np.unique(flat, axis=0, return_inverse=True)[1]
-    return Relation("policy", labels, defined_by=defined_by, is_action=True)
+    taken, labels = np.unique(flat, axis=0, return_inverse=True)
+    names = [" ".join(map(str, action)) for action in taken.tolist()]
+    return Relation("policy", labels, defined_by=defined_by, is_action=True, label_names=names)
 
 
 def _mapped_histories(

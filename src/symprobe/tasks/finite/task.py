@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 from scipy.sparse.csgraph import dijkstra
@@ -93,10 +94,9 @@ class Task:
         values = self.solution.values
         q = self.mdp.by_action(self.mdp.backup(values), missing=np.nan)
         q = np.where(np.isnan(q), values[:, None], q)
-        policy = encode_labels(row.tobytes() for row in self.solution.optimal)
         relations = [
             Relation("mdp", self.reduction.classes, rivals_labellings=False),
-            Relation("policy", policy, exempt=(ACTION_VALUES,), is_action=True),
+            self._policy(),
             Relation("value", value_levels(values), exempt=(ACTION_VALUES,), is_value=True),
         ]
         if self.depth is not None:
@@ -118,6 +118,15 @@ class Task:
             listed=self.mdp.states,
             extent=extent,
         ).take(self.live)
+
+    def _policy(self) -> Relation:
+        optimal = self.solution.optimal
+        labels = encode_labels(row.tobytes() for row in optimal)
+        examples = optimal[np.unique(labels, return_index=True)[1]]
+        names = ["/".join(compress(self.mdp.actions, row)) for row in examples]
+        return Relation(
+            "policy", labels, exempt=(ACTION_VALUES,), is_action=True, label_names=names
+        )
 
     def _blocked_actions(self) -> Floats:
         """States × actions: the chance that an action goes nowhere, which is all a wall does."""
