@@ -1,5 +1,7 @@
 """The prediction from a learner's outputs, and the study that tests it."""
 
+from importlib import import_module
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -112,6 +114,13 @@ def test_check_predicts_that_wider_gaps_swap_the_two_relations():
     table = outcome.prediction.pivot_table("predicted", "advantage_learning", "relation")
     assert table.mdp[0] > table.policy[0] and table.mdp[0.98] < table.policy[0.98]
     assert "What a value learner should show" in outcome._repr_html_()
+
+
+def test_check_predicts_from_every_state_though_it_simulates_on_a_sample(small, monkeypatch):
+    monkeypatch.setattr(import_module("symprobe.api.check"), "MAX_STATES", 40)
+    table = symprobe.check(small, draws=1).prediction.set_index(["advantage_learning", "relation"])
+    expected = by_hand(small.space.profiles[ACTION_VALUES][0], small.space.relations["policy"])
+    assert table.predicted[0, "policy"] == pytest.approx(expected)
 
 
 def test_probe_sets_an_agents_layers_against_its_outputs(tmp_path):

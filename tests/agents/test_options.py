@@ -147,3 +147,13 @@ def test_the_report_draws_each_learner_in_its_own_maze(tmp_path):
     outcome = symprobe.study("labyrinth", tmp_path, ppo_crop=4, **tiny)
     assert [len(task_map(outcome.arrays, name).place) for name in ("dqn", "ppo")] == [393, 390]
     assert "reach the goal from the start. It does for dqn (labyrinth) in 0 of 1" in repr(outcome)
+
+
+def test_another_learners_options_are_named_as_unused(tmp_path):
+    options = {"dqn": {"advantage_learning": 0.9}, "ppo": {"updates": 2}, "checkpoints": 1}
+    (note,) = (
+        note
+        for note in symprobe.train("ppo", "room-small", tmp_path / "run", **options).notes
+        if "no effect" in note
+    )
+    assert "dqn.advantage_learning" in note and "ppo.updates" not in note

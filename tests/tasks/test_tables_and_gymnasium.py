@@ -1,5 +1,6 @@
 import gymnasium as gym
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from gymnasium.envs.toy_text import FrozenLakeEnv
@@ -179,3 +180,26 @@ def test_states_that_differ_on_purpose_pass_and_the_terminal_ones_are_listed(tmp
     assert "Terminal states: 'room2', 'room_b', 'stateB'." in repr(
         symprobe.reduce(table(tmp_path, rows))
     )
+
+
+def test_an_agent_that_numbers_a_tables_actions_otherwise_is_told_so():
+    """Either end of the corridor is a goal, and the agent's outputs are right, then left."""
+
+    def agent(one_hot):
+        return {"hidden": one_hot, "actions": (one_hot.argmax(1) < 4).astype(int)}
+
+    def probed(right, left):
+        rows = [
+            (state, action, state + step, 1, state + step in (0, 7))
+            for state in range(1, 7)
+            for action, step in ((right, 1), (left, -1))
+        ]
+        columns = ["state", "action", "next_state", "probability", "reward"]
+        table = pd.DataFrame(rows, columns=columns).astype({"reward": int})
+        outcome = symprobe.probe(agent, task=symprobe.load_task(table, observations=np.eye(8)))
+        return outcome.findings.optimal_share.max(), " ".join(outcome.notes)
+
+    share, notes = probed("right", "left")
+    assert share == 0 and "Read as right, left, it acts optimally in 100%" in notes
+    share, notes = probed(0, 1)
+    assert share == 1 and "Read as" not in notes

@@ -26,7 +26,13 @@ from symprobe.support.types import Array, Ints
 class Bench:
     """All that can be prepared for some `states` of a space before any layer is seen."""
 
-    def __init__(self, space: StateSpace, states: Ints, settings: AnalysisSettings) -> None:
+    def __init__(
+        self,
+        space: StateSpace,
+        states: Ints,
+        settings: AnalysisSettings,
+        only_trials: Ints | None = None,
+    ) -> None:
         if not space.relations:
             raise SymprobeError("There is no relation to test. Add a column of labels to --states.")
         if unknown := set(settings.relations) - set(space.relations):
@@ -35,7 +41,7 @@ class Bench:
                 f"Choose from {listing(space.relations, 30)}."
             )
         self.space, self.states, self.settings = space, states, settings
-        self.analysed = space.take(states)
+        self.analysed = replace(space.take(states), only_trials=only_trials)
         self.comparison = Comparison(self.analysed, settings)
         self.related = RelatedPairs(self.analysed)
         self.forms = {
@@ -44,6 +50,14 @@ class Bench:
         }
         # Agents of one kind share their untrained copies.
         self.copies: tuple[object, dict[Key, list[Scores]]] | None = None
+
+    def suits(self, space: StateSpace, join: Join) -> bool:
+        if self.space is not space or not np.array_equal(self.states, join.states):
+            return False
+        ours, theirs = self.analysed.only_trials, join.only_trials
+        if ours is None or theirs is None:
+            return ours is theirs
+        return np.array_equal(ours, theirs)
 
 
 class Sitting:

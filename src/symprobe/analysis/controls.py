@@ -20,6 +20,7 @@ MAX_KNOTS = 10
 MIN_STATES_FOR_DETAIL = 24
 VIEW_RADII = (1, 2, 4)
 ALIGNED = 0.8
+SHARED_TRIAL = "shared trial"
 # Each family describes one thing, the plainest account first. To be named as the confound, a
 # control has to stand out only from those of other families.
 FAMILIES = (
@@ -73,6 +74,11 @@ class Confounds:
                 found[name] = self._quantity(control.reshape(len(control), -1), name in whole.given)
             else:
                 found[name] = self._labels(control[self._rows], is_given=name in whole.given)
+        if (trials := self.space.only_trials) is not None:
+            # With a term of their own for each relation, these pairs inform none of the effects.
+            together = pairs.related(trials)
+            related = [together & own for own in self.related.values()]
+            found[SHARED_TRIAL] = Confound([together, *related], ~together)
         for name, bases in self.space.profiles.items():
             # A user's own column for speed, say, is kept beside the one that was measured.
             given = found.get(name, Confound([]))

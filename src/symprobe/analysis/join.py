@@ -21,6 +21,7 @@ class Join:
 
     Attributes:
         states: Their rows in the space, in order.
+        only_trials: As `Repeats.only_trials` gives them.
     """
 
     def __init__(
@@ -54,6 +55,12 @@ class Join:
         rows = np.flatnonzero(np.isin(where, present))
         rows = rows[np.argsort(where[rows], kind="stable")]
         self._match(present, rows, np.bincount(where)[present])
+        self.only_trials = self._only_trials()
+        if self.only_trials is not None:
+            self.notes.append(
+                f"{source} has states that were measured in one trial or run only. Two from the "
+                "same one share its noise, so their likeness does not count toward an effect."
+            )
 
     def geometry(self, layer: Array, scale: float | None = None) -> Geometry:
         all_in_order = self._in_order and len(layer) == len(self._rows)
@@ -78,6 +85,13 @@ class Join:
             return self
         chosen = sample_states(self._space, self.states, most, self._seed)
         return self.restricted(np.searchsorted(self.states, chosen))
+
+    def _only_trials(self) -> Ints | None:
+        if self._trials is None:
+            return None
+        state = np.repeat(np.arange(len(self.states)), self._counts)
+        repeats = self._repeats or Repeats(state, [self._trials[row] for row in self._rows])
+        return repeats.only_trials()
 
     def _match(self, states: Ints, rows: Ints, counts: Ints) -> None:
         """`rows` holds those of each state in turn, and `counts` how many each has."""

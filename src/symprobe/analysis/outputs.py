@@ -90,6 +90,7 @@ def _following(
                 "condition": found.condition,
                 "replicate": found.replicate,
                 "layer": layer,
+                "units": code.n_units,
                 "outputs": name,
                 "cka": kernel_alignment(code.gram, output.gram),
                 "untrained_cka": kernel_alignment(before.gram, output.gram) if before else np.nan,

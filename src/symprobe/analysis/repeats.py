@@ -18,7 +18,7 @@ from symprobe.analysis.geometry import (
     squared_rows,
     unit_blocks,
 )
-from symprobe.analysis.relation import encode_labels
+from symprobe.analysis.relation import UNLABELLED, encode_labels
 from symprobe.support.types import Array, Bools, Floats, Ints
 
 MOST_TABULATED = 1_024  # states whose every inner product is worked out
@@ -50,6 +50,19 @@ class Repeats:
         by_trial = map(np.arange, starts[several], (starts + sizes)[several])
         return [(own, np.ix_(self.state[own], self.state[own])) for own in by_trial]
 
+    def only_trials(self) -> Ints | None:
+        """(states,). The trial of each state that shares its only one with another such state.
+
+        None if there are none, or if one trial is all that there is.
+        """
+        alone = self.visits[self.state] == 1
+        alone &= np.bincount(self.trial, alone)[self.trial] > 1
+        if not alone.any() or not np.ptp(self.trial):
+            return None
+        trials = np.full(len(self.visits), UNLABELLED)
+        trials[self.state[alone]] = self.trial[alone]
+        return trials
+
     @cached_property
     def apart(self) -> Bools:
         """(states, states). Whether two states were ever seen in different trials."""
@@ -59,7 +72,8 @@ class Repeats:
     def counts(self) -> Floats:
         """(states, states). The products of visits that each inner product is the mean of.
 
-        Two states seen only in one and the same trial keep their plain product.
+        Two states seen only in one and the same trial keep their plain product. It holds their
+        shared noise, so the controlled test sets such pairs aside; see `only_trials`.
         """
         return np.asarray(np.outer(self.visits, self.visits) - self._together * self.apart)
 

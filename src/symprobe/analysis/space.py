@@ -38,6 +38,8 @@ class StateSpace:
         node_place: (nodes, dimensions). Where all nodes lie, if some are not among the states.
         controls: Further confounds by name: integer labels (states,), or floats (states, k).
         given: Which of those the user named, to be ruled out.
+        only_trials: (states,). Labels that are equal where two states were measured in one and the
+            same trial and no other, so that their noise cannot be told from their likeness.
         profiles: Confounds that vary within a state, such as an animal's heading. Each is given
             by bases (states, k), of which a code for that confound is a linear mixture.
         has_input: Whether what an agent sees in each state is among the controls.
@@ -58,6 +60,7 @@ class StateSpace:
     node_place: Floats | None = None
     controls: Mapping[str, Array] = field(default_factory=dict)
     given: tuple[str, ...] = ()
+    only_trials: Ints | None = None
     profiles: Mapping[str, Sequence[Floats]] = field(default_factory=dict)
     listed: Sequence[str] = ()
     extent: Floats | None = None
@@ -101,6 +104,7 @@ class StateSpace:
             nodes=self.graph_nodes[rows],
             node_place=self.layout,
             controls={name: control[rows] for name, control in self.controls.items()},
+            only_trials=None if self.only_trials is None else self.only_trials[rows],
             profiles={name: [b[rows] for b in bases] for name, bases in self.profiles.items()},
         )
 

@@ -75,8 +75,8 @@ def check(
     tables["power"] = pd.DataFrame(_power(simulation, name) for name in outlines)
     if (variants := domain.variants()) and space is whole:
         tables["goals"] = _better_goals(variants, outlines["mdp"].leftover, settings.seed)
-    if ACTION_VALUES in space.profiles:
-        tables["prediction"] = exact_predictions(space.profiles[ACTION_VALUES][0], space)
+    if ACTION_VALUES in whole.profiles:
+        tables["prediction"] = exact_predictions(whole.profiles[ACTION_VALUES][0], whole)
     arrays, actions = domain.picture()
     facts = {"task": space.name, "actions": actions, "settings": flatten(settings)}
     return Outcome("check", tables, arrays, facts, notes)

@@ -225,8 +225,17 @@ def test_structured_outputs_give_actions_and_values(pack, pole, model_of):
     )
     assert np.array_equal(responses.actions, module.a(x).argmax(1))
     assert close(responses.values, module.b(x))
-    assert "a.2" in responses.deciding and {"a.2", "b.2"} <= set(responses.outputs)
+    assert "a.2" in responses.deciding and set(responses.outputs) == {"a.2", "b.2"}
     assert not {"a.1", "b.2"} & set(responses.deciding)
+
+
+def test_a_dueling_networks_one_head_is_its_action_values(pole, model_of):
+    def dueling(m, x):
+        advantages = m.a(x)
+        return m.b(x) + advantages - advantages.mean(1, keepdim=True)
+
+    module = Custom(dueling, a=mlp(4, 8, 2), b=mlp(4, 8, 1))
+    assert model_of(module, pole).respond(pole.observations).outputs == ("output",)
 
 
 def test_outputs_that_could_be_swapped_are_refused_until_they_are_named(pendulum, model_of):

@@ -5,13 +5,14 @@ from functools import partial
 import pandas as pd
 from matplotlib.axes import Axes
 
+from symprobe.analysis.telling import FEW_UNITS
 from symprobe.report.axes import as_label, name_ticks
 from symprobe.report.page import Chart, Part, Plot, Section
 from symprobe.report.style import colour
 from symprobe.report.wording import first_few, labelled
 from symprobe.runs.outcome import Outcome
 
-SCORES = ["cka", "untrained_cka", "predicted", "similarity"]
+SCORES = ["units", "cka", "untrained_cka", "predicted", "similarity"]
 TEXT = (
     "How far each hidden layer has the geometry of the trained outputs, averaged over replicates. "
     "Dotted lines are an untrained copy's layers against the same outputs. Where CKA is high, the "
@@ -27,7 +28,7 @@ def part(outcome: Outcome) -> Part:
     means = means.reset_index().dropna(subset="cka")
     if means.empty:
         return Part()
-    closest = means[means.cka == means.groupby(["label", "outputs"]).cka.transform("max")]
+    closest = _closest(means).drop(columns="units")
     table = closest.rename(columns={"label": "source"}).dropna(axis="columns", how="all").round(2)
     names = list(means.outputs.unique())
     layers = means.drop_duplicates(["label", "outputs", "layer"]).groupby("label", sort=False)
@@ -36,6 +37,13 @@ def part(outcome: Outcome) -> Part:
     sources = closest.groupby("label", sort=False)
     sentences = [_sentence(rows.loc[rows.cka.idxmax()]) for _, rows in sources]
     return Part(first_few(sentences, "outputs.csv"), after=[section])
+
+
+def _closest(means: pd.DataFrame) -> pd.DataFrame:
+    """Of the wide layers. A narrow one, such as a dueling stream, is often a part of a head."""
+    wide_enough = means.groupby("label").units.transform("max").clip(upper=FEW_UNITS)
+    eligible = means[means.units >= wide_enough]
+    return eligible[eligible.cka == eligible.groupby(["label", "outputs"]).cka.transform("max")]
 
 
 def _sentence(row: pd.Series) -> str:

@@ -29,7 +29,7 @@ class FunctionModel(Model):
     Attributes:
         layouts: Those of the layers and of the outputs.
         extra: The outputs that count as layers too, because no other layer shows them.
-        returned: The layers that the network returns.
+        returned: The layers that the network returns as its actions and as its values, or ''.
     """
 
     callee: Callee
@@ -37,7 +37,7 @@ class FunctionModel(Model):
     layouts: tuple[Layout, Layout]
     roles: Roles
     extra: tuple[str, ...]
-    returned: tuple[str, ...]
+    returned: tuple[str, str]
     notes: tuple[str, ...]
     numbered: spaces.Space[Any] | None
 
@@ -59,7 +59,8 @@ class FunctionModel(Model):
             found = respond_with(step, len(observations), context, self.remembers)
         layers, space = found.layers, self.roles.action_space
         deciding = () if found.actions is None else deciding_layers(layers, found.actions, space)
-        outputs = tuple(name for name in layers if name in (*self.returned, *deciding))
+        heads = self._heads(found, deciding)
+        outputs = tuple(name for name in layers if name in heads)
         return found._replace(outputs=outputs, deciding=deciding, notes=self.notes)
 
     def player(self) -> Player:
@@ -83,6 +84,15 @@ class FunctionModel(Model):
     def untrained(self, seed: int = 0) -> "FunctionModel | None":
         fresh = self.callee.untrained(seed)
         return replace(self, callee=fresh) if fresh else None
+
+    def _heads(self, found: Responses, deciding: tuple[str, ...]) -> tuple[str, ...]:
+        """Each counts once, though logits and their softmax decide alike, as do A and V + A."""
+        acting, valuing = self.returned
+        for name in reversed(deciding):
+            largest = found.layers[name].reshape(len(found.layers[name]), -1).max(axis=1)
+            if found.values is not None and np.array_equal(largest, found.values):
+                return (name,)  # action values, which hold the state's value too
+        return deciding[0] if deciding else acting, valuing
 
     def _step(self, observations: Array, rows: Ints, memory: Any) -> tuple[Responses, Any]:
         count = max(len(rows), 2)
@@ -134,8 +144,11 @@ def function_model(
     extra = _further_layers(outputs) if drawn is None else {}
     if not layers and not extra:
         raise SymprobeError("The network gives no array of real numbers with a row per state.")
-    heads = (arrays[name] for name in (roles.actions, roles.values) if name)
-    returned = tuple(_same_as(head, layers | extra) for head in heads)
+    acting, valuing = (
+        _same_as(arrays[name], layers | extra) if name else ""
+        for name in (roles.actions, roles.values)
+    )
+    returned = acting, valuing
     return FunctionModel(
         callee, form, layouts, roles, tuple(extra), returned, (*notes, *roles.notes), numbered
     )

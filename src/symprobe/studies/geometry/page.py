@@ -76,8 +76,9 @@ def _answer(sweeps: pd.DataFrame, predictions: pd.DataFrame) -> list[str]:
     ]
     if pd.notna((scores := mean_errors(predictions)).objective_error):
         sentences.append(
-            f"A prediction from the outputs misses the similarity by {scores.outputs_error:.2f} on "
-            f"average, and one from the objective alone by {scores.objective_error:.2f}."
+            "In the changed learners, a prediction from the outputs misses the similarity by "
+            f"{scores.outputs_error:.2f} on average, and one from the objective alone by "
+            f"{scores.objective_error:.2f}."
         )
     return sentences
 

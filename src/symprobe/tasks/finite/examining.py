@@ -8,9 +8,9 @@ import numpy as np
 from gymnasium import spaces
 
 from symprobe.analysis.space import StateSpace
-from symprobe.settings.training import TIME_LIMIT
+from symprobe.settings.training import SOLVED, TIME_LIMIT
 from symprobe.support.errors import SymprobeError, listing
-from symprobe.support.types import Array, Bools, Ints
+from symprobe.support.types import Array, Bools, Floats, Ints
 from symprobe.tasks.examination import Examination, Examiner, Interface, Terms
 from symprobe.tasks.finite.pixels import observe
 from symprobe.tasks.finite.task import Task
@@ -55,10 +55,13 @@ class FiniteExaminer(Examiner):
         responses, competence = model.respond(seen[path], context), {}
         if responses.actions is not None:
             states = path[context.rows(len(path))]
-            optimal = self.task.solution.optimal[states, responses.actions]
+            optimal = self.task.solution.optimal[states]
             # Each state counts once, however often it was met.
             weights = 1 / np.bincount(states)[states]
-            competence["optimal_share"] = float(np.average(optimal, weights=weights))
+            is_right = optimal[np.arange(len(states)), responses.actions]
+            competence["optimal_share"] = float(np.average(is_right, weights=weights))
+            if competence["optimal_share"] < SOLVED:
+                notes += self._order_notes(responses.actions, optimal, weights)
         return Examination(
             space, seen[path], responses, competence, notes=notes, context=context, visits=visits
         )
@@ -107,6 +110,22 @@ class FiniteExaminer(Examiner):
                 f"{task.name} does not show."
             )
         return whole
+
+    def _order_notes(self, chosen: Ints, optimal: Bools, weights: Floats) -> list[str]:
+        """A table's actions are sorted by name, which need not be how an agent numbers them."""
+        from scipy.optimize import linear_sum_assignment
+
+        agreement = np.zeros((optimal.shape[1],) * 2)  # (outputs, actions)
+        np.add.at(agreement, chosen, optimal * weights[:, None] / weights.sum())
+        outputs, meant = linear_sum_assignment(agreement, maximize=True)
+        share, names = agreement[outputs, meant].sum(), self.task.mdp.actions
+        if share < SOLVED:
+            return []
+        return [
+            f"The agent's outputs were read as {', '.join(names)}. Read as "
+            f"{', '.join(names[action] for action in meant)}, it acts optimally in {share:.0%} of "
+            "states. If that is their order, write the task's actions as 0, 1, … to match."
+        ]
 
     def _masks(self) -> tuple[Bools, list[str]]:
         """(states, actions): those on offer or, if all always are, those that lead somewhere."""

@@ -1,0 +1,47 @@
+"""Noise that two states share only because they were measured together is no likeness."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import symprobe
+
+UNITS = 48
+
+
+def rows_of(activity, run):
+    return pd.DataFrame(activity).add_prefix("n").assign(state=range(len(activity)), run=run)
+
+
+def finding(rows, labels):
+    states = pd.DataFrame({"state": range(len(labels)), "group": [f"c{n}" for n in labels]})
+    return symprobe.probe(rows, states=states, conditions=True).findings.iloc[0]
+
+
+def two_runs_with_gaps(count, signal):
+    """A pair shares noise within a run, and a third of the pairs are in one run only."""
+    rng, labels = np.random.default_rng(0), np.arange(count) // 2
+    code = rng.normal(size=(count, UNITS)) + signal * rng.normal(size=(count, UNITS))[labels]
+    runs = []
+    for run in range(2):
+        rows = rows_of(code + 1.5 * rng.normal(size=(count, UNITS))[labels], run)
+        runs.append(rows[(rng.random(count) < 0.8)[labels]])
+    return pd.concat(runs), labels
+
+
+@pytest.mark.parametrize("count", [300, 1_200])
+def test_pairs_that_were_only_measured_together_do_not_count(count):
+    found = finding(*two_runs_with_gaps(count, signal=0))
+    assert found.verdict != "encoded" and found.low < 0 < found.high
+
+
+def test_a_true_code_is_still_found_from_the_other_pairs():
+    assert finding(*two_runs_with_gaps(300, signal=1.5)).verdict == "encoded"
+
+
+@pytest.mark.parametrize("baseline", [1, 30])
+def test_a_run_for_each_class_cannot_be_told_from_the_runs_baselines(baseline):
+    rng, labels = np.random.default_rng(0), np.arange(120) // 6
+    activity = rng.normal(size=(120, UNITS)) + baseline * rng.normal(size=(20, UNITS))[labels]
+    assert finding(rows_of(activity, labels), labels).verdict == "unidentifiable"
+    assert finding(rows_of(activity, 0), labels).verdict == "encoded"
