@@ -16,7 +16,7 @@ from torch import nn
 
 import symprobe
 from symprobe import Mirror, SymprobeError, TaskEnv, Tracker, load_task
-from symprobe.analysis import measurement
+from symprobe.analysis import comparison
 
 ROOM = load_task("room-small")
 pytestmark = pytest.mark.filterwarnings("ignore:The network was read as")
@@ -33,7 +33,7 @@ def test_its_numbers_are_those_of_probe_and_the_design_is_made_once(monkeypatch)
     with pytest.warns(UserWarning, match="read as giving its actions"):
         tracker(module, step=0)
     with monkeypatch.context() as patch:
-        patch.setattr(measurement, "Design", None)
+        patch.setattr(comparison, "Design", None)
         module[1].weight.data.square_()
         numbers = tracker(module, step=10)
     summary = symprobe.probe(module, task=ROOM, measures=["cosine", "cka"]).summary
