@@ -28,7 +28,7 @@ def numbers(*sources, **options):
         FRAME.sample(frac=1, random_state=0).to_csv(index=False),
         FRAME.to_csv(),
         FRAME.reset_index(names="n").to_csv(index=False),
-        FRAME.assign(Trial=np.arange(30) // 4, time=np.arange(30) * 0.7).to_csv(index=False),
+        FRAME.assign(Trial=np.arange(30), time=np.arange(30) * 0.7).to_csv(index=False),
         FRAME.to_csv(index=False, sep="\t"),
         FRAME.to_csv(index=False, sep=";", decimal=","),
         FRAME.to_csv(index=False, decimal=","),

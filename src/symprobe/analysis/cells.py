@@ -44,7 +44,8 @@ class CellTest:
         pairs = Pairs(len(kept))
         related = pairs.of_relation(relation.take(kept))
         ends = kept[[pairs.first[related], pairs.second[related]]]
-        self._paired, ends = np.unique(ends, return_inverse=True)
+        self._paired = np.unique(ends)
+        ends = np.searchsorted(self._paired, ends)
         self._ends = ends[:, np.sort(self._rng.permutation(ends.shape[1])[:MAX_PAIRS])]
         self.is_possible = 0 < ends.shape[1] < len(Pairs(len(self._paired)))
         self._matched_nulls: list[Null] = []

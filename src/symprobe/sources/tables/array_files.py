@@ -126,7 +126,7 @@ def _read_hdf5(path: Path) -> dict[str, Array]:
 
 def _decoded(values: Array) -> Array:
     is_text = values.size and isinstance(values.flat[0], bytes)
-    return np.strings.decode(values.astype(bytes), "utf-8") if is_text else values
+    return np.char.decode(values.astype(bytes), "utf-8") if is_text else values
 
 
 def _matlab_dataset(dataset: h5py.Dataset) -> Array:

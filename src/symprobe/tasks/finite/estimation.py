@@ -36,7 +36,8 @@ def estimated_task(
             raise SymprobeError(f"No episode of {name} ends or returns to an earlier state.")
         notes.append(f"{cut.sum():,} steps lead to where the log breaks off, and are left out.")
         steps = Transitions._make(column[~cut] for column in steps)
-        used, index = np.unique([steps.state, steps.successor], return_inverse=True)
+        used = np.union1d(steps.state, steps.successor)
+        index = np.searchsorted(used, [steps.state, steps.successor])
         states = [states[state] for state in used]
         steps = steps._replace(state=index[0], successor=index[1])
 
