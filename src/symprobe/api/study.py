@@ -2,8 +2,8 @@
 
 import hashlib
 import os
-from collections.abc import Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
@@ -100,7 +100,13 @@ def run_recipe(
     with claim(out, name, flatten(settings), inputs, on_more_seeds):
         # A cluster's jobs take hours and are polled rarely, so Ctrl-C would be slow to reach them.
         if isinstance(recipe, Follower) and len(jobs) > 1 and not execution.slurm:
-            with in_background(out, run_jobs, observer) as ready, _one_thread():
+            # The jobs hold the cores, and threads that spin while they wait would slow them.
+            # threadpoolctl goes first: it can deadlock with a thread that is importing a library.
+            with (
+                threadpool_limits(1),
+                in_background(out, run_jobs, observer) as ready,
+                _torch_on_one_thread(),
+            ):
                 outcome = _with_facts(recipe.follow(settings, out.resolve(), ready), settings, [])
         else:
             run_jobs(observer)
@@ -170,11 +176,16 @@ def _recipe(name: str) -> Recipe | Follower:
     return cast(Recipe, import_module(f"symprobe.studies.{name}.recipe"))
 
 
-def _one_thread() -> AbstractContextManager[object]:
-    """The jobs hold the cores, and threads that spin while they wait for each other slow them."""
-    import_module("torch")  # only libraries that are loaded get the limit
-    limit: AbstractContextManager[object] = threadpool_limits(1)
-    return limit
+@contextmanager
+def _torch_on_one_thread() -> Iterator[None]:
+    import torch  # slow, so the jobs start before it
+
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def _outcome(
