@@ -184,7 +184,7 @@ def test_a_parameter_that_nothing_resets_is_not_kept(pole, model_of):
     assert abs(np.corrcoef(own["linear"].ravel(), fresh["linear"].ravel())[0, 1]) < 0.5
 
 
-def test_compiled_modules_are_read_and_scripted_layers_are_named_as_missing(pole, model_of):
+def test_compiled_modules_are_read(pole, model_of):
     plain, seen = mlp(4, 8, 2), pole.observations
     expected = model_of(plain, pole).respond(seen).layers
     compiled = torch.compile(plain, backend="eager")
@@ -194,6 +194,12 @@ def test_compiled_modules_are_read_and_scripted_layers_are_named_as_missing(pole
         layers = model.respond(seen).layers
         assert list(layers) == list(expected) == list(model.untrained().respond(seen).layers)
         assert all(np.array_equal(layers[name], expected[name]) for name in expected)
+
+
+@pytest.mark.skipif(not hasattr(torch.jit, "script"), reason="This torch makes no TorchScript.")
+def test_scripted_layers_are_named_as_missing(pole, model_of):
+    plain, seen = mlp(4, 8, 2), pole.observations
+    expected = model_of(plain, pole).respond(seen).layers
     with warnings.catch_warnings(action="ignore"):
         hidden = torch.jit.script(plain), torch.jit.trace(plain, torch.tensor(seen))
     for module in hidden:
