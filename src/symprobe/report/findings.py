@@ -32,14 +32,13 @@ COMPETENCE = {
 
 def standard_sections(outcome: Outcome, relations: Sequence[str] = ()) -> list[Section]:
     """Similarity and effects by layer for `relations` (default: all), then the tables."""
-    sections = [
+    return [
         similarity_section(outcome, relations),
         effects_section(outcome, relations),
         verdicts_section(outcome),
         measures_section(outcome),
         contrasts_section(outcome),
     ]
-    return [s for s in sections if s.chart or (s.table is not None and len(s.table))]
 
 
 def overview_section(summary: pd.DataFrame) -> Section:

@@ -57,6 +57,11 @@ class Section:
     terms: Sequence[str] = ()
     folded: bool = False
 
+    @property
+    def is_empty(self) -> bool:
+        """Whether it has no chart, and a table without rows. Text alone is a section too."""
+        return self.chart is None and self.table is not None and self.table.empty
+
 
 @dataclass(frozen=True, eq=False)
 class Page:

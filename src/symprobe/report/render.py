@@ -63,7 +63,9 @@ def render(outcome: Outcome, figures: Path | None = None) -> str:
     )
     explained: set[str] = set()
     lead_terms = _terms(page.terms, page.table, explained)
-    sections = [_section(section, figures, explained) for section in page.sections]
+    sections = [
+        _section(section, figures, explained) for section in page.sections if not section.is_empty
+    ]
     return environment.get_template("report.html").render(
         page=page,
         table=_table(page.table, MAX_LEAD_ROWS),

@@ -30,9 +30,9 @@ def part(outcome: Outcome) -> Part:
     if "similarities" in tables:
         text = (
             "The cosine between the activity in each two states, as a mean over sessions. States "
-            "are sorted by class and each class is framed, so red squares along the diagonal mean "
-            "that related states are alike. Of very many states, a sample is shown. The numbers "
-            "are in similarities.csv."
+            "are sorted by class and each class is framed, so red inside the frames means that "
+            "related states are alike. The diagonal is left blank. Of very many states, a sample "
+            "is shown. The numbers are in similarities.csv."
         )
         sections.append(Section("Similarity of states", text, _matrices(outcome), terms=["class"]))
     if "cells" in tables:
