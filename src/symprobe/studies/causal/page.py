@@ -67,9 +67,10 @@ def _answer(tests: pd.DataFrame) -> str:
     targets = tests.groupby("task", sort=False)
     helps, hurts = targets.low.min() > 0, targets.high.max() < 0
     findings = {
-        "It learned faster with the {}.": helps,
-        "It learned more slowly with the {}.": hurts,
-        "With the {}, no difference was shown.": ~helps & ~hurts,
+        "With the {}, it learned faster than plain PPO and one with a shuffled loss.": helps,
+        "With the {}, it learned more slowly than plain PPO and one with a shuffled loss.": hurts,
+        "With the {}, it was not shown to differ from both plain PPO and the shuffled loss.": ~helps
+        & ~hurts,
     }
     sentences = [
         words.format(joined(list(holds.index[holds])))
