@@ -71,9 +71,7 @@ def test_reduce_takes_generators_claims_and_a_tolerance(command):
 
 
 def test_check_says_what_a_task_can_tell_apart(command):
-    assert "There are no equivalent states" in command(
-        "check", "FrozenLake8x8-v1", "--draws", 1
-    )
+    assert "There are no equivalent states" in command("check", "FrozenLake8x8-v1", "--draws", 1)
     outcome = symprobe.check(".....\n.....\n..G..\n.....\n.....", draws=3)
     assert not outcome.power.identifiable[0]
     assert "No effect can be measured for equivalent states" in str(outcome)

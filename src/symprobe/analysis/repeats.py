@@ -56,7 +56,8 @@ class Repeats:
         None if there are none, or if one trial is all that there is.
         """
         alone = self.visits[self.state] == 1
-        alone &= np.bincount(self.trial, alone)[self.trial] > 1
+        alone &= self.trial != UNLABELLED
+        alone[alone] = np.bincount(self.trial[alone])[self.trial[alone]] > 1
         if not alone.any() or not np.ptp(self.trial):
             return None
         trials = np.full(len(self.visits), UNLABELLED)
