@@ -55,13 +55,13 @@ class Repeats:
 
         None if there are none, or if one trial is all that there is.
         """
-        alone = self.visits[self.state] == 1
-        alone &= self.trial != UNLABELLED
-        alone[alone] = np.bincount(self.trial[alone])[self.trial[alone]] > 1
-        if not alone.any() or not np.ptp(self.trial):
+        is_only = (self.visits[self.state] == 1) & (self.trial != UNLABELLED)
+        state, trial = self.state[is_only], self.trial[is_only]
+        is_shared = np.bincount(trial)[trial] > 1
+        if not is_shared.any() or not np.ptp(self.trial):
             return None
         trials = np.full(len(self.visits), UNLABELLED)
-        trials[self.state[alone]] = self.trial[alone]
+        trials[state[is_shared]] = trial[is_shared]
         return trials
 
     @cached_property
