@@ -45,6 +45,7 @@ class CellTest:
         related = pairs.of_relation(relation.take(kept))
         ends = kept[[pairs.first[related], pairs.second[related]]]
         self._paired = np.unique(ends)
+        # Not `return_inverse`, which NumPy 1 flattens.
         ends = np.searchsorted(self._paired, ends)
         self._ends = ends[:, np.sort(self._rng.permutation(ends.shape[1])[:MAX_PAIRS])]
         self.is_possible = 0 < ends.shape[1] < len(Pairs(len(self._paired)))

@@ -66,11 +66,13 @@ def _answer(tests: pd.DataFrame) -> str:
         return "No transfer has finished."
     targets = tests.groupby("task", sort=False)
     helps, hurts = targets.low.min() > 0, targets.high.max() < 0
+    unclear = ~helps & ~hurts
     findings = {
         "With the {}, it learned faster than plain PPO and one with a shuffled loss.": helps,
         "With the {}, it learned more slowly than plain PPO and one with a shuffled loss.": hurts,
-        "With the {}, it was not shown to differ from both plain PPO and the shuffled loss.": ~helps
-        & ~hurts,
+        "With the {}, it was not shown to differ from both plain PPO and the shuffled loss.": (
+            unclear
+        ),
     }
     sentences = [
         words.format(joined(list(holds.index[holds])))

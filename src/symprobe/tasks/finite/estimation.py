@@ -37,6 +37,7 @@ def estimated_task(
         notes.append(f"{cut.sum():,} steps lead to where the log breaks off, and are left out.")
         steps = Transitions._make(column[~cut] for column in steps)
         used = np.union1d(steps.state, steps.successor)
+        # Not `return_inverse`, which NumPy 1 flattens.
         index = np.searchsorted(used, [steps.state, steps.successor])
         states = [states[state] for state in used]
         steps = steps._replace(state=index[0], successor=index[1])
