@@ -20,8 +20,8 @@ from symprobe.sources.inputs import pictures_in
 from symprobe.sources.network import Network
 from symprobe.sources.source import Source
 from symprobe.sources.torch.fresh import fresh_copy
+from symprobe.support.arrays import Array
 from symprobe.support.errors import SymprobeError
-from symprobe.support.types import Array
 from symprobe.tasks.pictures import PictureMap, has_channels_last, picture_generators
 from symprobe.tasks.samples import Inputs, Samples
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from symprobe.support.types import Floats
+from symprobe.support.arrays import Floats
 
 
 def model_names(origins: Sequence[str], taken: Collection[str] = ()) -> list[str]:

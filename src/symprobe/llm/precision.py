@@ -13,8 +13,8 @@ import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
+from symprobe.support.arrays import Floats
 from symprobe.support.errors import SymprobeError
-from symprobe.support.types import Floats
 
 SHORT = (torch.bfloat16, torch.float16)
 MOST_ERROR = 0.1  # of the distance between states, and so 1% of their variance

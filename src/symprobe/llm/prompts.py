@@ -10,8 +10,8 @@ from scipy.sparse.csgraph import breadth_first_order
 
 from symprobe.analysis.space import StateSpace
 from symprobe.llm.formats import Edge, Graph, describe
+from symprobe.support.arrays import Floats, Ints
 from symprobe.support.errors import SymprobeError
-from symprobe.support.types import Floats, Ints
 from symprobe.tasks.finite.task import Task
 
 MAX_NODES = 255

@@ -14,7 +14,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from symprobe.llm import precision
 from symprobe.llm.encoding import Encoded, check_length, common_start
-from symprobe.support.types import Floats
+from symprobe.support.arrays import Floats
 
 ROUNDED_PROMPTS = 4  # on which rounding is measured
 MOST_TOKENS = 768  # in a pass of several prompts, which keeps every layer's state at every token

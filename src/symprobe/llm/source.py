@@ -18,8 +18,8 @@ from symprobe.llm.surface import with_surface
 from symprobe.llm.wordings import matched_wordings
 from symprobe.settings.probe import ProbeSettings
 from symprobe.sources.source import Source
+from symprobe.support.arrays import Ints
 from symprobe.support.errors import SymprobeError, listing
-from symprobe.support.types import Ints
 from symprobe.tasks.prompts import Prompts
 
 MAX_STATES = 1500  # each of some hundred surface controls has a number for every pair of states

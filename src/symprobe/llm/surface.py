@@ -17,7 +17,7 @@ from scipy.linalg import lapack
 from symprobe.analysis.relation import encode_labels
 from symprobe.analysis.space import StateSpace
 from symprobe.llm.encoding import common_start
-from symprobe.support.types import Array, Bools, Floats, Ints
+from symprobe.support.arrays import Array, Bools, Floats, Ints
 from symprobe.tasks.states import OWN
 
 BAG, IN_PLACE, ORDER, LAST = "tokens", "tokens in place", "token order", "last tokens"

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import linear_sum_assignment
 
-from symprobe.support.types import Ints
+from symprobe.support.arrays import Ints
 
 
 def matched_wordings(state: Ints, tokens: Sequence[Sequence[int]]) -> Ints:

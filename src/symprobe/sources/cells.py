@@ -18,8 +18,8 @@ from symprobe.sources.copies import refuse_copies
 from symprobe.sources.missing import balanced
 from symprobe.sources.population import Population, completed
 from symprobe.sources.source import Source
+from symprobe.support.arrays import Array, Floats
 from symprobe.support.errors import SymprobeError
-from symprobe.support.types import Array, Floats
 
 MAX_DRAWN_STATES = 128
 MAX_MAP_ENTRIES = 2_000_000

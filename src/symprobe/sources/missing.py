@@ -3,7 +3,7 @@
 import numpy as np
 
 from symprobe.analysis.geometry import group_means
-from symprobe.support.types import Bools, Floats, Ints
+from symprobe.support.arrays import Bools, Floats, Ints
 
 # A gap is filled with the unit's mean, which can move a state's inner products by about this much.
 MAX_MISSING_UNITS = 0.1

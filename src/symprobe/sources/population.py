@@ -10,10 +10,9 @@ from symprobe.analysis.geometry import group_means
 from symprobe.analysis.join import MIN_STATES
 from symprobe.analysis.representation import Layers, Representation, TimeCourse
 from symprobe.sources.missing import balanced, filled, nearly_complete
-from symprobe.support.arrays import first_members
+from symprobe.support.arrays import Array, Bools, Floats, Ints, first_members
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.groups import combined
-from symprobe.support.types import Array, Bools, Floats, Ints
 
 DOMINANT_SHARE = 0.5
 

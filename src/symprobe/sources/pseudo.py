@@ -22,10 +22,9 @@ from symprobe.sources.copies import digest, refuse_copies
 from symprobe.sources.population import Population, completed
 from symprobe.sources.replicates import with_common_layers
 from symprobe.sources.source import Source
-from symprobe.support.arrays import first_members
+from symprobe.support.arrays import Array, Ints, first_members
 from symprobe.support.errors import SymprobeError
 from symprobe.support.groups import combined, repeat_numbers
-from symprobe.support.types import Array, Ints
 
 
 class Session(NamedTuple):

@@ -16,9 +16,9 @@ from symprobe.sources import agent_kinds
 from symprobe.sources.recordings.data import Recording
 from symprobe.sources.recordings.files import sessions_in
 from symprobe.sources.source import Source
+from symprobe.support.arrays import Array
 from symprobe.support.errors import SymprobeError
 from symprobe.support.tables.ids import as_frame
-from symprobe.support.types import Array
 from symprobe.tasks.domain import Domain
 
 if TYPE_CHECKING:

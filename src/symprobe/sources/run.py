@@ -16,9 +16,9 @@ from symprobe.settings.base import override
 from symprobe.settings.probe import ProbeSettings
 from symprobe.settings.training import AgentSettings
 from symprobe.sources.source import Source
+from symprobe.support.arrays import Array
 from symprobe.support.errors import SymprobeError
 from symprobe.support.files import read_arrays
-from symprobe.support.types import Array
 from symprobe.tasks.domain import Domain
 from symprobe.tasks.finite.store import read_task
 from symprobe.tasks.finite.task import Task

@@ -1,11 +1,16 @@
-"""Small operations on arrays."""
+"""The types of arrays, and small operations on them."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from symprobe.support.errors import SymprobeError
-from symprobe.support.types import Array, Bools, Ints
+
+Array: TypeAlias = NDArray[Any]
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Bools: TypeAlias = NDArray[np.bool_]
 
 
 def as_array(values: Any) -> Array:

@@ -1,15 +1,5 @@
-"""Whether Numba may keep what it compiles."""
+"""Use `can_cache`."""
 
-from numba import njit
+from symprobe.support.kernels import can_cache
 
-
-def _can_cache() -> bool:
-    """Numba raises if neither the installed package nor the user's home can be written to."""
-    try:
-        njit(cache=True)(_can_cache)
-    except RuntimeError:
-        return False
-    return True
-
-
-CAN_CACHE = _can_cache()
+CAN_CACHE = can_cache()

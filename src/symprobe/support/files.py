@@ -12,8 +12,8 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
+from symprobe.support.arrays import Array
 from symprobe.support.errors import SymprobeError
-from symprobe.support.types import Array
 
 PARTIAL_SUFFIX = ".partial"
 RETRY_SECONDS = (0.01, 0.05, 0.2, 1.0, 3.0)

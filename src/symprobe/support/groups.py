@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from symprobe.support.types import Ints
+from symprobe.support.arrays import Ints
 
 
 def combined(first: Ints, *others: Ints) -> Ints:

@@ -33,12 +33,22 @@ def kernel(function: F, items: int, *, allocates: bool = False) -> F:
 
 
 @cache
+def can_cache() -> bool:
+    """Numba raises if neither the installed package nor the user's home can be written to."""
+    from numba import njit
+
+    try:
+        njit(cache=True)(helper)
+    except RuntimeError:
+        return False
+    return True
+
+
+@cache
 def _compiled(function: Callable[..., Any], allocates: bool) -> Any:
     """Without allocation there is no reference counting, which would take most of the time."""
     from numba import extending, njit
 
-    from symprobe.support.compiling import CAN_CACHE
-
     while _helpers:
         cast(Any, extending.register_jitable)(forceinline=True, _nrt=False)(_helpers.pop())
-    return cast(Any, njit)(cache=CAN_CACHE, _nrt=allocates)(function)
+    return cast(Any, njit)(cache=can_cache(), _nrt=allocates)(function)

@@ -1,11 +1,6 @@
-"""Array aliases."""
-
-from typing import Any, TypeAlias
-
-import numpy as np
-from numpy.typing import NDArray
-
-Array: TypeAlias = NDArray[Any]
-Floats: TypeAlias = NDArray[np.floating[Any]]
-Ints: TypeAlias = NDArray[np.integer[Any]]
-Bools: TypeAlias = NDArray[np.bool_]
+# forwarding
+from symprobe.support.arrays import Array as Array  # noqa: E402, E501, F401, I001, RUF100  # fmt: skip  # isort: skip  # moved
+from symprobe.support.arrays import Floats as Floats  # noqa: E402, E501, F401, I001, RUF100  # fmt: skip  # isort: skip  # moved
+from symprobe.support.arrays import Ints as Ints  # noqa: E402, E501, F401, I001, RUF100  # fmt: skip  # isort: skip  # moved
+from symprobe.support.arrays import Bools as Bools  # noqa: E402, E501, F401, I001, RUF100  # fmt: skip  # isort: skip  # moved
+# "symprobe.support.types"

@@ -13,10 +13,10 @@ from symprobe.analysis.controls.path import PathControl
 from symprobe.analysis.geometry import landmarks_of
 from symprobe.analysis.relation import UNLABELLED, Relation, encode_labels
 from symprobe.analysis.space import StateSpace, value_levels
+from symprobe.support.arrays import Floats
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.tables import Table, column_name, read_table
 from symprobe.support.tables.cells import MISSING_LABELS, missing_columns
-from symprobe.support.types import Floats
 from symprobe.tasks.domain import Domain
 from symprobe.tasks.finite.domain import FiniteDomain
 from symprobe.tasks.finite.task import Task

@@ -6,11 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from symprobe.support.arrays import first
+from symprobe.support.arrays import Bools, Floats, first
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.tables import Table
 from symprobe.support.tables.cells import present
-from symprobe.support.types import Bools, Floats
 
 SILENCE_SECONDS = 30.0  # with no spike from any unit for longer, the recording had paused
 UNIT = "unit|unit_id|cluster_id|cluster|neuron|neuron_id|cell|cell_id|roi"

@@ -12,10 +12,10 @@ from symprobe.settings.data import DataOptions, TableSettings
 from symprobe.sources.recordings.data import START, STOP, TIME, UNIT, Recording, ranges_of
 from symprobe.sources.tables.columns import possible_measures, unit_columns
 from symprobe.sources.tables.roles import assign_roles
+from symprobe.support.arrays import Array, Floats
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.groups import members
 from symprobe.support.tables import TABLE_ENDINGS, Table, column_name, read_table
-from symprobe.support.types import Array, Floats
 
 BLOCK_ROWS = 1_000_000
 

@@ -6,10 +6,9 @@ from collections.abc import Iterable
 import numpy as np
 
 from symprobe.sources.recordings.data import ROUNDING, TAGS, Recording, ranges_of
-from symprobe.support.arrays import first
+from symprobe.support.arrays import Array, Floats, Ints, first
 from symprobe.support.tables import Table
 from symprobe.support.tables.cells import MISSING_LABELS, spelling
-from symprobe.support.types import Array, Floats, Ints
 
 NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]\d+)?")
 

@@ -10,11 +10,11 @@ import pandas as pd
 
 from symprobe.settings.recording import RecordingSettings
 from symprobe.sources.recordings.data import START, STOP, TAGS, Recording, ranges_of
+from symprobe.support.arrays import Array, Floats
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.extras import require
 from symprobe.support.tables import Table, column_name, read_table
 from symprobe.support.tables.ids import as_ids
-from symprobe.support.types import Array, Floats
 
 MAX_NUMBERS = 500_000_000
 # Where an NWB file says in which region a unit lies, if its own columns do not.

@@ -9,12 +9,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from symprobe.sources.recordings.data import START, STOP, TIME, UNIT, Recording
-from symprobe.support.arrays import as_array
+from symprobe.support.arrays import Floats, as_array
 from symprobe.support.errors import SymprobeError
 from symprobe.support.tables import Table, column_name, read_table
 from symprobe.support.tables.cells import present
 from symprobe.support.tables.ids import as_frame
-from symprobe.support.types import Floats
 
 TableLike: TypeAlias = str | Path | pd.DataFrame
 

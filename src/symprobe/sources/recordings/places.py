@@ -12,8 +12,8 @@ from scipy.spatial import KDTree
 
 from symprobe.analysis.controls.place import spacing_of
 from symprobe.analysis.space import StateSpace
+from symprobe.support.arrays import Array, Bools, Floats, Ints
 from symprobe.support.errors import SymprobeError, listing
-from symprobe.support.types import Array, Bools, Floats, Ints
 from symprobe.tasks.states import OWN_PLACE
 
 NO_STATE = -1

@@ -11,7 +11,7 @@ from symprobe.sources.missing import balanced
 from symprobe.sources.recordings.data import Recording, within
 from symprobe.sources.recordings.stability import absences
 from symprobe.sources.recordings.track import MIN_PASSES, Track
-from symprobe.support.types import Array, Bools, Floats, Ints
+from symprobe.support.arrays import Array, Bools, Floats, Ints
 
 MAX_DENSE = 50_000_000  # counts, which are then summed several times as fast
 

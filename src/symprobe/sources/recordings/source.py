@@ -30,9 +30,9 @@ from symprobe.sources.recordings.trials import by_trial, is_by_trial
 from symprobe.sources.recordings.twins import with_conjunctions
 from symprobe.sources.recordings.units import ONE_LAYER, chosen_units
 from symprobe.sources.source import Source
+from symprobe.support.arrays import Array, Bools, Floats, Ints
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.tables import release_tables
-from symprobe.support.types import Array, Bools, Floats, Ints
 from symprobe.tasks.domain import Domain
 
 PATH_POINTS = 20_000

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from symprobe.support.types import Bools, Floats, Ints
+from symprobe.support.arrays import Bools, Floats, Ints
 
 MAX_PERIODS = 60
 MIN_SHARE = 0.1  # of the periods, on each side of a change

@@ -17,9 +17,9 @@ from symprobe.sources.recordings.places import (
     better_corners,
     change,
 )
+from symprobe.support.arrays import Array, Bools, Floats, Ints
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.tables import column_name
-from symprobe.support.types import Array, Bools, Floats, Ints
 
 SPEED_SECONDS = 0.25  # speed is measured from this long before to this long after, past jitter
 MIN_PASSES = 2

@@ -25,10 +25,10 @@ from symprobe.sources.recordings.rates import binned_means
 from symprobe.sources.recordings.stability import absences
 from symprobe.sources.recordings.track import check_clocks
 from symprobe.sources.tables.roles import assign_roles, trial_labels
+from symprobe.support.arrays import Array, Bools, Floats, Ints
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.tables import Table, column_name
 from symprobe.support.tables.cells import present
-from symprobe.support.types import Array, Bools, Floats, Ints
 
 # Events that are typically more trials away than this are not bounded by the starts and stops.
 MAX_TYPICAL_PERIODS = 2

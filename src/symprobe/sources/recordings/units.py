@@ -11,10 +11,10 @@ from symprobe.settings.recording import RecordingSettings
 from symprobe.sources.recordings.data import TAGS, Recording
 from symprobe.sources.recordings.nwb import LOCATION
 from symprobe.sources.tables.roles import REGION, is_named
+from symprobe.support.arrays import Array, Bools
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.tables import Table, column_name
 from symprobe.support.tables.cells import spelling
-from symprobe.support.types import Array, Bools
 
 ONE_LAYER = "neurons"
 NO_REGION = ("", "unknown", "none", "?")

@@ -15,9 +15,8 @@ import safetensors
 from scipy import sparse
 from scipy.io import matlab
 
-from symprobe.support.arrays import as_array
+from symprobe.support.arrays import Array, as_array
 from symprobe.support.errors import SymprobeError
-from symprobe.support.types import Array
 
 MAX_BYTES = 4 * 10**9
 DAMAGE = (

@@ -29,7 +29,7 @@ from symprobe.sources.tables.roles import (
     sittings,
     trial_labels,
 )
-from symprobe.support.arrays import as_array
+from symprobe.support.arrays import Array, Floats, as_array
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.tables import Table, column_name, read_table
 from symprobe.support.tables.ids import (
@@ -40,7 +40,6 @@ from symprobe.support.tables.ids import (
     in_order,
     labelled,
 )
-from symprobe.support.types import Array, Floats
 from symprobe.tasks.domain import Domain
 from symprobe.tasks.finite.domain import FiniteDomain
 from symprobe.tasks.finite.episodes import ADDED_STATE

@@ -17,11 +17,10 @@ from symprobe.sources.tables.roles import (
     is_named,
     matching_columns,
 )
-from symprobe.support.arrays import first_members
+from symprobe.support.arrays import Array, Ints, first_members
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.groups import combined
 from symprobe.support.tables import Table, column_name
-from symprobe.support.types import Array, Ints
 
 STATISTIC = re.compile(r"[tz](_(score|value|stat)s?)?")  # or else a time and a place
 MIN_FAMILY = 3

@@ -27,12 +27,11 @@ from symprobe.sources.tables.roles import (
     trial_labels,
     with_time_bins,
 )
-from symprobe.support.arrays import first, first_members
+from symprobe.support.arrays import Array, Floats, Ints, first, first_members
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.groups import combined, members, repeat_numbers
 from symprobe.support.tables import Table, column_name, read_table, release_tables
 from symprobe.support.tables.ids import with_named_index
-from symprobe.support.types import Array, Floats, Ints
 from symprobe.tasks.domain import Domain
 
 ACTIVITY = "activity"

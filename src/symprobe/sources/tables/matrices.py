@@ -9,9 +9,9 @@ from symprobe.analysis.geometry import double_centred
 from symprobe.settings.analysis import MOST_TABULATED_STATES
 from symprobe.settings.data import TableSettings
 from symprobe.sources.population import Population
+from symprobe.support.arrays import Array, Floats
 from symprobe.support.errors import SymprobeError
 from symprobe.support.tables import column_name
-from symprobe.support.types import Array, Floats
 
 ROUNDING = 1e-4  # of the largest eigenvalue
 FEW_DECIMALS = 1e-2  # likewise, for distances that were rounded to be saved

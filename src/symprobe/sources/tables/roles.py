@@ -10,11 +10,10 @@ import numpy as np
 import pandas as pd
 
 from symprobe.settings.data import TableSettings
-from symprobe.support.arrays import first_members
+from symprobe.support.arrays import Array, Ints, first_members
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.groups import combined, distinct_counts, members
 from symprobe.support.tables import ROW_INDEX, Table, column_name
-from symprobe.support.types import Array, Ints
 
 ID = r"s?(_?(ids?|num|number|no|nr|index|idx|name|label))?"
 # From the coarsest grouping to the finest.

@@ -12,10 +12,10 @@ from symprobe.sources.source import Source
 from symprobe.sources.tables.arrays import read_mapping
 from symprobe.sources.tables.frames import read_frame
 from symprobe.sources.tables.roles import LAYER, groups_rows, is_named
+from symprobe.support.arrays import Array
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.tables import column_name
 from symprobe.support.tables.ids import as_ids
-from symprobe.support.types import Array
 from symprobe.tasks.domain import Domain
 
 SQUARED = ("squared", "correlation", "cosine", "crossnobis", "poisson")  # in a measure's name

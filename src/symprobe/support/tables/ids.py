@@ -6,10 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from symprobe.support.arrays import as_array
+from symprobe.support.arrays import Array, as_array
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.tables.cells import column_name
-from symprobe.support.types import Array
 
 
 class Labelled(NamedTuple):

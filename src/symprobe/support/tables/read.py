@@ -12,13 +12,13 @@ import pandas as pd
 import pyarrow as pa
 from pandas.api.types import is_numeric_dtype
 
+from symprobe.support.arrays import Bools
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.tables.cells import column_name, missing_columns, present
 from symprobe.support.tables.delimited import Grid, Measures, read_delimited
 from symprobe.support.tables.ids import as_frame, as_ids
 from symprobe.support.tables.table import TEXT, Table
 from symprobe.support.tables.workbooks import WORKBOOKS, read_sheet
-from symprobe.support.types import Bools
 
 PARQUET = (".parquet", ".pq")
 TABLE_ENDINGS = (".csv", ".tsv", ".csv.gz", ".tsv.gz", *PARQUET, *WORKBOOKS)

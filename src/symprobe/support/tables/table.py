@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 from pandas.api.types import is_numeric_dtype
 
-from symprobe.support.arrays import first
+from symprobe.support.arrays import Array, Floats, Ints, first
 from symprobe.support.errors import SymprobeError
 from symprobe.support.tables.cells import (
     MISSING_LABELS,
@@ -18,7 +18,6 @@ from symprobe.support.tables.cells import (
     plain_text,
     spelling,
 )
-from symprobe.support.types import Array, Floats, Ints
 
 TEXT = pd.StringDtype("pyarrow")
 PLACEHOLDERS = "-–—?."
