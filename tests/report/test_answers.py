@@ -1,16 +1,19 @@
 """Plain answers against hand-made findings: each says what its verdict does, and no more."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
+import symprobe
 from symprobe.analysis.findings import collapse_notes
 from symprobe.analysis.form import FORMS
 from symprobe.analysis.verdicts import MEANINGS
 from symprobe.report.answers import further_details, key_numbers, lead_rows, plain_answers
 from symprobe.report.notes import merged
+from symprobe.support.remarks import Remark, about
 
 USUAL = {
     **{"source": "net", "task": "maze", "condition": "", "stage": "trained", "measure": "cosine"},
@@ -174,3 +177,11 @@ def test_notes_are_merged_and_none_is_lost():
         ("c: 7 units.", ()),
         (stored[0], stored[1:]),
     ]
+
+
+def test_a_remark_is_in_the_report_alone(tmp_path):
+    notes = ["Give more trials.", about("rat", Remark("8 units were read."))]
+    page = replace(symprobe.reduce("2x2"), arrays={}, notes=notes).save(tmp_path).read_text()
+    stored = symprobe.Outcome.read(tmp_path)
+    assert stored.notes == notes and all(note in page for note in notes)
+    assert "Note: Give more trials." in str(stored) and "8 units" not in str(stored)

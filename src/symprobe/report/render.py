@@ -18,6 +18,7 @@ from symprobe.report.terms import FINDINGS, RELATIONS, TERMS
 from symprobe.runs.outcome import Outcome
 from symprobe.support.errors import SymprobeError
 from symprobe.support.files import write_text
+from symprobe.support.remarks import Remark
 
 MAX_TABLE_ROWS = 300
 COLUMNS_OF_TERMS = ("relation", "verdict", "form")
@@ -50,7 +51,7 @@ def as_text(outcome: Outcome) -> str:
     table = [] if page.table is None or page.table.empty else [terminal_table(page.table)]
     notes = [
         f"Note: {text}" + (f" The report has {len(others)} more like this." if others else "")
-        for text, others in _notes(outcome)
+        for text, others in _notes(outcome, remarks=False)
     ]
     blocks = page.answer, table, page.details, notes
     return "\n\n".join("\n".join(lines) for lines in blocks if lines)
@@ -72,7 +73,8 @@ def render(outcome: Outcome, figures: Path | None = None) -> str:
         table=_table(page.table, MAX_LEAD_ROWS),
         terms=lead_terms,
         sections=sections,
-        notes=_notes(outcome),
+        notes=_notes(outcome, remarks=False),
+        remarks=_notes(outcome, remarks=True),
         departures=outcome.facts.get("departures"),
         verdict_colours=VERDICT_COLOURS,
     )
@@ -82,9 +84,10 @@ def write_report(outcome: Outcome, folder: Path) -> None:
     write_text(folder / "report.html", render(outcome, folder / "figures"))
 
 
-def _notes(outcome: Outcome) -> list[Note]:
+def _notes(outcome: Outcome, *, remarks: bool) -> list[Note]:
     summary = outcome.tables.get("summary", pd.DataFrame())
-    return merged(outcome.notes, set(summary.get("source", ())))
+    notes = [note for note in outcome.notes if isinstance(note, Remark) == remarks]
+    return merged(notes, set(summary.get("source", ())))
 
 
 def _section(section: Section, figures: Path | None, explained: set[str]) -> dict[str, Any]:

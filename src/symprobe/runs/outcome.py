@@ -13,6 +13,7 @@ from pandas.api.types import is_numeric_dtype
 from symprobe.runs.folder import FORMAT_VERSION, claim
 from symprobe.runs.migrations import migrated
 from symprobe.support.files import read_arrays, write_arrays
+from symprobe.support.remarks import Remark
 from symprobe.support.tables import read_own_table, write_table
 from symprobe.support.types import Array
 
@@ -34,7 +35,7 @@ class Outcome:
         tables: Saved as NAME.csv.
         arrays: Numeric arrays that figures need.
         facts: Anything else that JSON can hold.
-        notes: Caveats, which the report and the terminal show beside the answer.
+        notes: Caveats. Those that call for some action are printed, and the report has all.
     """
 
     kind: str
@@ -100,6 +101,7 @@ class Outcome:
             "kind": self.kind,
             "facts": self.facts,
             "notes": self.notes,
+            "remarks": [note for note in self.notes if isinstance(note, Remark)],
             "text_columns": text_columns,
         }
         write_arrays(folder / DETAILS, self.arrays, stored)  # last: with it, the tables are whole
@@ -116,7 +118,8 @@ class Outcome:
         for name in tables.keys() & {"findings", "summary"}:  # a CSV file has no integers with gaps
             tables[name] = tables[name].astype({"step": "Int64"})
         tables, facts = migrated(stored.get("format", 1), stored["kind"], tables, stored["facts"])
-        return cls(stored["kind"], tables, arrays, facts, stored["notes"])
+        notes = [Remark(n) if n in stored.get("remarks", ()) else n for n in stored["notes"]]
+        return cls(stored["kind"], tables, arrays, facts, notes)
 
     def __repr__(self) -> str:
         from symprobe.report.render import as_text
