@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 from symprobe.report.page import Chart, Plot, Section
 from symprobe.report.style import GREY, colour
-from symprobe.support.types import Array
+from symprobe.support.arrays import Array
 
 CLASSES = ((0.1, "differs by 10% or more", 1), (0.01, "differs by 1% to 10%", 4))
 TEXT = (

@@ -17,7 +17,7 @@ from symprobe.report.lettering import short
 from symprobe.report.page import Chart, Plot, Section
 from symprobe.report.style import GREY, colour
 from symprobe.runs.outcome import Outcome
-from symprobe.support.types import Floats
+from symprobe.support.arrays import Floats
 
 MAX_PICTURES, MAX_COLOURINGS, FEW_CLASSES, MAX_COLOURS = 4, 3, 8, 14
 COLOURINGS = {"mdp": "class", "mirror": "mirror pair", "policy": "action"}

@@ -12,7 +12,7 @@ from matplotlib.colors import to_rgba
 from symprobe.report.maps import ALONE, MAP_SIZE, Map
 from symprobe.report.page import Chart, Plot, Section
 from symprobe.report.style import GREY, colour, ink
-from symprobe.support.types import Array, Ints
+from symprobe.support.arrays import Array, Ints
 
 ARROWS, MAX_TICKS = 6, 18
 SIGNS = {1: ("keeps its sign", 0, "-"), -1: ("is negated", 1, "--")}

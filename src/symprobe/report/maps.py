@@ -13,7 +13,7 @@ from matplotlib.colors import Normalize, to_rgba, to_rgba_array
 from symprobe.report.axes import as_label, colour_bar
 from symprobe.report.page import Chart, Plot, Section
 from symprobe.report.style import GREY, PALETTE, colour, ink
-from symprobe.support.types import Array, Floats, Ints
+from symprobe.support.arrays import Array, Floats, Ints
 
 WALL, FLOOR, ALONE = "#3A3A3A", "#FFFFFF", "#E4E4E4"
 MAX_NUMBERED, MAX_ARROWED = 130, 16

@@ -12,7 +12,7 @@ from symprobe.analysis.controls.place import spacing_of
 from symprobe.report.axes import as_label, colour_bar, name_ticks
 from symprobe.report.style import GREY, colour
 from symprobe.runs.outcome import Outcome
-from symprobe.support.types import Floats, Ints
+from symprobe.support.arrays import Floats, Ints
 
 MAX_NAMED_STATES = 16
 SQUARE = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) / 2

@@ -15,7 +15,7 @@ from symprobe.report.style import GREY, colour
 from symprobe.report.wording import first_few, joined, labelled
 from symprobe.runs.outcome import Outcome
 from symprobe.settings.training import SOLVED
-from symprobe.support.types import Array, Floats, Ints
+from symprobe.support.arrays import Array, Floats, Ints
 
 RUN = ["source", "task", "condition", "replicate"]
 BAND_POINTS, SHORT_TABLE = 101, 12

@@ -12,10 +12,10 @@ from pandas.api.types import is_numeric_dtype
 
 from symprobe.runs.folder import FORMAT_VERSION, claim
 from symprobe.runs.migrations import migrated
+from symprobe.support.arrays import Array
 from symprobe.support.files import read_arrays, write_arrays
 from symprobe.support.remarks import Remark
 from symprobe.support.tables import read_own_table, write_table
-from symprobe.support.types import Array
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -15,7 +15,7 @@ from symprobe.report.style import GREY, PALETTE, colour, ink, relation_colour
 from symprobe.report.training import task_map
 from symprobe.report.wording import main_rows, verdict_words
 from symprobe.runs.outcome import Outcome
-from symprobe.support.types import Array, Ints
+from symprobe.support.arrays import Array, Ints
 
 LAYER, RELATIONS = "fc2", ("mdp", "policy")
 CAPTION_WIDTH = 11
