@@ -16,8 +16,8 @@ import pandas as pd
 from decodanda import Decodanda
 
 import symprobe
+from symprobe.analysis.geometry.measures import FurtherMeasures
 from symprobe.analysis.join import Join
-from symprobe.analysis.measures import FurtherMeasures
 from symprobe.settings.analysis import AnalysisSettings
 from symprobe.tasks.states import read_states
 

@@ -11,10 +11,10 @@ import numpy as np
 from scipy.spatial.distance import pdist
 
 import symprobe
-from symprobe.analysis.battery.codes import SMOOTH, symmetric_codes
-from symprobe.analysis.battery.simulation import Simulation
+from symprobe.analysis.geometry.repeats import RepeatedGeometry, Repeats
 from symprobe.analysis.model.fit import Fit
-from symprobe.analysis.repeats import RepeatedGeometry, Repeats
+from symprobe.analysis.simulation.battery import Simulation
+from symprobe.analysis.simulation.codes import SMOOTH, symmetric_codes
 from symprobe.settings.analysis import AnalysisSettings
 from symprobe.tasks.finite.builtin import room_map
 

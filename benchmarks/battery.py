@@ -14,11 +14,11 @@ from battery_codes import FURTHER_TASKS, further_codes
 from battery_fresh import FRESH_TASKS, fresh_codes, fresh_symmetric_codes
 
 import symprobe
-from symprobe.analysis.battery.codes import Code, symmetric_codes
-from symprobe.analysis.battery.draws import unit_power
-from symprobe.analysis.battery.simulation import Simulation
 from symprobe.analysis.relation import classes_of
-from symprobe.analysis.verdicts import BOUNDS
+from symprobe.analysis.simulation.battery import Simulation
+from symprobe.analysis.simulation.codes import Code, symmetric_codes
+from symprobe.analysis.simulation.draws import unit_power
+from symprobe.analysis.verdict import BOUNDS
 from symprobe.settings.analysis import AnalysisSettings
 from symprobe.tasks.states import read_states
 

@@ -5,9 +5,9 @@ import pandas as pd
 from scipy.spatial.distance import cdist
 
 import symprobe
-from symprobe.analysis.battery import draws
 from symprobe.analysis.controls.path import PathControl
 from symprobe.analysis.controls.place import spacing_of
+from symprobe.analysis.simulation import draws
 from symprobe.tasks.states import read_states
 
 

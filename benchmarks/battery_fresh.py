@@ -7,9 +7,9 @@ import pandas as pd
 from battery_codes import maze
 from scipy.spatial.distance import cdist
 
-from symprobe.analysis.battery import draws
-from symprobe.analysis.battery.codes import Code
 from symprobe.analysis.controls.place import spacing_of
+from symprobe.analysis.simulation import draws
+from symprobe.analysis.simulation.codes import Code
 from symprobe.tasks.states import read_states
 
 

@@ -1,6 +1,6 @@
-from .analysis.measures import linear_cka as linear_cka
+from .analysis.geometry.measures import linear_cka as linear_cka
 from .analysis.representation import Representation as Representation
-from .analysis.verdicts import BOUNDS as BOUNDS
+from .analysis.verdict import BOUNDS as BOUNDS
 from .api.augment import Augmenter as Augmenter
 from .api.check import check as check
 from .api.discover import discover as discover

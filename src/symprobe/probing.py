@@ -6,14 +6,14 @@ from typing import Any
 
 import pandas as pd
 
-from symprobe.analysis.components import Sketches
 from symprobe.analysis.contrasts import Group
 from symprobe.analysis.controls import controls_of
 from symprobe.analysis.controls.remapping import across_contexts, with_remapping, without_mean_map
 from symprobe.analysis.controls.time import with_trial_order
 from symprobe.analysis.findings import collapse_notes, finding_tables
+from symprobe.analysis.geometry.components import Sketches
+from symprobe.analysis.geometry.measures import ACROSS_CONTEXTS
 from symprobe.analysis.measurement import Key, Measurer, Scores
-from symprobe.analysis.measures import ACROSS_CONTEXTS
 from symprobe.analysis.onsets import TimeCourses
 from symprobe.analysis.pooling import Snapshot
 from symprobe.analysis.representation import Representation
@@ -21,8 +21,8 @@ from symprobe.analysis.space import TIME, StateSpace
 from symprobe.runs.outcome import Outcome
 from symprobe.settings.analysis import AnalysisSettings
 from symprobe.sources.source import Source
+from symprobe.support.arrays import Array
 from symprobe.support.errors import SymprobeError, listing
-from symprobe.support.types import Array
 from symprobe.symmetry.irreps import irrep_table
 
 UNCONTROLLED = (

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import symprobe
-from symprobe.analysis.battery.codes import symmetric_codes
-from symprobe.analysis.battery.simulation import Simulation, rates
+from symprobe.analysis.simulation.battery import Simulation, rates
+from symprobe.analysis.simulation.codes import symmetric_codes
 from symprobe.settings.analysis import AnalysisSettings
 from symprobe.tasks.environments.environment import cartpole
 from symprobe.tasks.states import read_states

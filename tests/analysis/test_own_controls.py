@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import symprobe
-from symprobe.analysis.battery.draws import label_code
+from symprobe.analysis.simulation.draws import label_code
 from symprobe.tasks.finite.tree import tree_task
 
 RNG = np.random.default_rng

@@ -6,12 +6,12 @@ import pytest
 from scipy.spatial.distance import pdist, squareform
 
 import symprobe
-from symprobe.analysis.battery import draws
-from symprobe.analysis.battery.codes import SMOOTH, decoys, symmetric_codes
-from symprobe.analysis.classes import Classes
-from symprobe.analysis.geometry import Geometry
+from symprobe.analysis.geometry.gram import Geometry
+from symprobe.analysis.geometry.repeats import LargeRepeatedGeometry, RepeatedGeometry, Repeats
 from symprobe.analysis.model.panels import deal
-from symprobe.analysis.repeats import LargeRepeatedGeometry, RepeatedGeometry, Repeats
+from symprobe.analysis.relation import Classes
+from symprobe.analysis.simulation import draws
+from symprobe.analysis.simulation.codes import SMOOTH, decoys, symmetric_codes
 from symprobe.tasks.finite.builtin import room_map
 
 RNG = np.random.default_rng

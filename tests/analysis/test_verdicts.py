@@ -6,12 +6,12 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import symprobe
 from symprobe import Representation, load_task
-from symprobe.analysis.battery.codes import decoys
-from symprobe.analysis.battery.draws import label_code, unit_power
-from symprobe.analysis.estimate import Estimate, Evidence, Variance, pool
-from symprobe.analysis.geometry import Geometry
-from symprobe.analysis.repeats import RepeatedGeometry, Repeats
-from symprobe.analysis.verdicts import verdict
+from symprobe.analysis.geometry.gram import Geometry
+from symprobe.analysis.geometry.repeats import RepeatedGeometry, Repeats
+from symprobe.analysis.model.estimate import Estimate, Evidence, Variance, pool
+from symprobe.analysis.simulation.codes import decoys
+from symprobe.analysis.simulation.draws import label_code, unit_power
+from symprobe.analysis.verdict import verdict
 
 RNG = np.random.default_rng
 

@@ -13,13 +13,12 @@ from scipy import sparse
 
 from symprobe.analysis.controls import controls_of
 from symprobe.analysis.controls.kernels import distances_between, gaussian, same
-from symprobe.analysis.geometry import group_means
+from symprobe.analysis.geometry.gram import group_means
 from symprobe.analysis.join import sample_states
-from symprobe.analysis.pairs import Pairs
-from symprobe.analysis.relation import Relation
+from symprobe.analysis.relation import Pairs, Relation
 from symprobe.analysis.space import VALUE, StateSpace
-from symprobe.analysis.verdicts import ALPHA
-from symprobe.support.types import Bools, Floats, Ints
+from symprobe.analysis.verdict import ALPHA
+from symprobe.support.arrays import Bools, Floats, Ints
 
 MAX_PAIRS, MAX_STATES = 400, 2_000
 # A sham partner is as far off as the real one, give or take these shares of that distance and of

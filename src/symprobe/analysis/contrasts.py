@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from symprobe.analysis.estimate import difference, holm
 from symprobe.analysis.measurement import Key, Measurement
+from symprobe.analysis.model.estimate import difference, holm
 from symprobe.analysis.pooling import Snapshot
 from symprobe.analysis.representation import INPUT_LAYER
 

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from symprobe.analysis.contrasts import Group, contrast_table
-from symprobe.analysis.estimate import Estimate, difference
 from symprobe.analysis.learned import LEAST_GAIN
 from symprobe.analysis.measurement import Measurement
+from symprobe.analysis.model.estimate import Estimate, difference
 from symprobe.analysis.pooling import Judgement, Snapshot, merge_sessions, pool_replicates
 from symprobe.analysis.representation import INPUT_LAYER, UNTRAINED_STEP
-from symprobe.analysis.verdicts import ALPHA
+from symprobe.analysis.verdict import ALPHA, NO_VERDICT
 from symprobe.settings.analysis import AnalysisSettings
 from symprobe.support.errors import listing
 
@@ -33,6 +33,7 @@ NO_MEASURE = (np.nan, np.nan)
 
 Histories: TypeAlias = Mapping[Group, Mapping[str, list[Snapshot]]]
 """The snapshots of each group, by replicate."""
+FEW_UNITS = 8  # an output of two or three numbers says little
 
 
 def finding_tables(histories: Histories, settings: AnalysisSettings) -> dict[str, pd.DataFrame]:
@@ -189,3 +190,33 @@ def collapse_notes(findings: pd.DataFrame) -> list[str]:
             note += f", at checkpoints from step {steps.min():,} to {steps.max():,}"
         notes.append(f"{note}.")
     return notes
+
+
+def most_telling(layers: pd.DataFrame) -> Any:
+    """Of one relation's rows: the largest sure share, or else the most alike."""
+    return layers.loc[most_telling_of(list(layers.itertuples())).Index]
+
+
+def most_telling_of(rows: list[Any]) -> Any:
+    """The same among named tuples, which spares pandas' overhead where there are many sources."""
+    preferences = (
+        lambda row: row.layer != INPUT_LAYER,
+        lambda row: row.verdict != NO_VERDICT,
+        lambda row: row.units >= FEW_UNITS,
+        lambda row: row.verdict in ("encoded", "uncontrolled"),
+        lambda row: row.form == "invariant",
+        lambda row: row.verdict != "absent" or row.form == "equivariant",
+    )
+    for is_preferred in preferences:
+        rows = list(filter(is_preferred, rows)) or rows
+    return max(reversed(rows), key=_strength)
+
+
+def _strength(row: Any) -> tuple[bool, float]:
+    """Of rows that tie, the last layer is taken."""
+    if row.verdict in ("encoded", "uncontrolled"):
+        return True, row.low
+    if row.form in ("invariant", "equivariant"):
+        return True, 0.0
+    excess = row.similarity - row.baseline
+    return False, excess if pd.notna(excess) else -2.0

@@ -1,20 +1,2 @@
-"""The input of a network as a control: what it makes alike is no achievement of the network's."""
-
-from dataclasses import replace
-
-import numpy as np
-
-from symprobe.analysis.space import StateSpace
-from symprobe.support.types import Array
-
-
-def with_input(space: StateSpace, received: Array) -> StateSpace:
-    """`received` is (states, ...), on the scale that the network has it."""
-    if received.ndim < 2:  # numbered states, which are all equally unlike
-        return space
-    flat = received.reshape(len(received), -1).astype(np.float32)
-    features = (flat - flat.mean(axis=0)).astype(float)
-    if flat.shape[1] > len(flat):  # the same distances and inner products, in fewer columns
-        spectrum, basis = np.linalg.eigh(features @ features.T)
-        features = basis * np.sqrt(spectrum.clip(0))
-    return replace(space, controls={**space.controls, "input": features}, has_input=True)
+# forwarding
+from symprobe.analysis.space import with_input as with_input  # noqa: E402, E501, F401, I001, RUF100  # fmt: skip  # isort: skip  # moved

@@ -4,14 +4,14 @@ import copy
 
 import numpy as np
 
-from symprobe.analysis.geometry import Geometry
+from symprobe.analysis.geometry.gram import Geometry
+from symprobe.analysis.geometry.repeats import Repeats, repeated_geometry
 from symprobe.analysis.relation import encode_labels
-from symprobe.analysis.repeats import Repeats, repeated_geometry
 from symprobe.analysis.representation import Representation
 from symprobe.analysis.space import StateSpace
 from symprobe.settings.analysis import AnalysisSettings
+from symprobe.support.arrays import Array, Ints
 from symprobe.support.errors import SymprobeError, listing
-from symprobe.support.types import Array, Ints
 
 MIN_STATES = 3
 

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from symprobe.analysis.equivariance import EQUIVARIANT
-from symprobe.analysis.verdicts import BOUNDS
-from symprobe.support.types import Floats
+from symprobe.analysis.geometry.form import EQUIVARIANT
+from symprobe.analysis.verdict import BOUNDS
+from symprobe.support.arrays import Floats
 
 COPIES = 10
 LEVEL = 0.001  # one-sided, for each score; low, since scores are not quite normal

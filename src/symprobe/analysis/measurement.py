@@ -8,24 +8,22 @@ from typing import TypeAlias
 import numpy as np
 
 from symprobe.analysis import learned
-from symprobe.analysis.equivariance import rigidity
-from symprobe.analysis.estimate import Estimate
-from symprobe.analysis.form import Form, Forms
-from symprobe.analysis.geometry import Geometry
+from symprobe.analysis.geometry.form import Form, Forms, rigidity
+from symprobe.analysis.geometry.gram import Geometry, loud_states, loud_units
+from symprobe.analysis.geometry.measures import FurtherMeasures
+from symprobe.analysis.geometry.repeats import Reliability, reliability
+from symprobe.analysis.geometry.similarity import RelatedPairs
 from symprobe.analysis.join import MIN_STATES, Join
-from symprobe.analysis.loudness import loud_states, loud_units
-from symprobe.analysis.measures import FurtherMeasures
 from symprobe.analysis.model.comparison import Comparison
 from symprobe.analysis.model.design import MANY_CLASSES, Part
+from symprobe.analysis.model.estimate import Estimate
 from symprobe.analysis.relation import classes_of
-from symprobe.analysis.reliability import Reliability, reliability
 from symprobe.analysis.representation import Representation
-from symprobe.analysis.similarity import RelatedPairs
 from symprobe.analysis.space import StateSpace
-from symprobe.analysis.verdicts import BOUNDS
+from symprobe.analysis.verdict import BOUNDS
 from symprobe.settings.analysis import AnalysisSettings
+from symprobe.support.arrays import Array, Ints
 from symprobe.support.errors import SymprobeError, listing
-from symprobe.support.types import Array, Ints
 
 Key: TypeAlias = tuple[str, str]
 """A layer and a relation."""

@@ -11,10 +11,10 @@ from symprobe.analysis.measurement import Key, Measurement, Measurer
 from symprobe.analysis.pooling import Snapshot, merge_sessions, pool_replicates
 from symprobe.analysis.representation import Representation
 from symprobe.analysis.space import StateSpace
-from symprobe.analysis.verdicts import BOUNDS
+from symprobe.analysis.verdict import BOUNDS
 from symprobe.settings.analysis import AnalysisSettings
+from symprobe.support.arrays import Bools, Floats
 from symprobe.support.errors import SymprobeError
-from symprobe.support.types import Bools, Floats
 
 KEYS = ("source", "layer", "relation")
 COURSE_COLUMNS = (*KEYS, "time", "effect", "low", "high", "p", "ceiling")

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symprobe.analysis.estimate import Estimate, holm, means, pool, pool_parts
-from symprobe.analysis.form import Form
+from symprobe.analysis.geometry.form import Form
+from symprobe.analysis.geometry.repeats import pool_reliabilities
 from symprobe.analysis.measurement import Key, Measurement
-from symprobe.analysis.reliability import pool_reliabilities
-from symprobe.analysis.verdicts import NO_VERDICT, verdict
+from symprobe.analysis.model.estimate import Estimate, holm, means, pool, pool_parts
+from symprobe.analysis.verdict import NO_VERDICT, verdict
 
 Pool = Callable[[Sequence[Estimate]], Estimate]
 

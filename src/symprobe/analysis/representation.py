@@ -6,9 +6,9 @@ from typing import TypeAlias
 
 import numpy as np
 
+from symprobe.support.arrays import Array, Floats, Ints
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.tables.ids import rows_for
-from symprobe.support.types import Array, Floats, Ints
 
 UNTRAINED_STEP = 0
 INPUT_LAYER = "input"

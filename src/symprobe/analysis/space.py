@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from symprobe.analysis.relation import Relation
-from symprobe.support.types import Array, Floats, Ints
+from symprobe.support.arrays import Array, Floats, Ints
 
 VALUE, INPUT, TIME = "value", "input", "time"  # names of controls
 VALUE_BINS = 12
@@ -128,3 +128,15 @@ class StateSpace:
         rivals = [relation for relation in everyone.values() if relation.rivals_labellings]
         everyone |= {relation.name: relation.controlled_for(rivals) for relation in added}
         return replace(self, tested=list(everyone.values()))
+
+
+def with_input(space: StateSpace, received: Array) -> StateSpace:
+    """`received` is (states, ...), on the scale that the network has it."""
+    if received.ndim < 2:  # numbered states, which are all equally unlike
+        return space
+    flat = received.reshape(len(received), -1).astype(np.float32)
+    features = (flat - flat.mean(axis=0)).astype(float)
+    if flat.shape[1] > len(flat):  # the same distances and inner products, in fewer columns
+        spectrum, basis = np.linalg.eigh(features @ features.T)
+        features = basis * np.sqrt(spectrum.clip(0))
+    return replace(space, controls={**space.controls, "input": features}, has_input=True)

@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 import pandas as pd
 
-from symprobe.analysis.battery.codes import ROUGH, SMOOTH, Code, symmetric_codes
-from symprobe.analysis.battery.simulation import Simulation, rates
-from symprobe.analysis.classes import Classes
+from symprobe.analysis.geometry.outputs import exact_predictions
+from symprobe.analysis.geometry.similarity import count_pairs, overlap
 from symprobe.analysis.join import sample_states
 from symprobe.analysis.model.comparison import Comparison
 from symprobe.analysis.model.design import can_be_smooth
-from symprobe.analysis.outputs import exact_predictions
-from symprobe.analysis.overlap import count_pairs, overlap
+from symprobe.analysis.relation import Classes
+from symprobe.analysis.simulation.battery import Simulation, rates
+from symprobe.analysis.simulation.codes import ROUGH, SMOOTH, Code, symmetric_codes
 from symprobe.analysis.space import StateSpace
-from symprobe.analysis.verdicts import BOUNDS
+from symprobe.analysis.verdict import BOUNDS
 from symprobe.api.domains import DomainLike, StatesLike, configured, load_domain
 from symprobe.api.keywords import takes
 from symprobe.runs.outcome import Outcome

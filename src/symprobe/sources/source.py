@@ -8,7 +8,7 @@ import pandas as pd
 
 from symprobe.analysis.representation import Representation
 from symprobe.analysis.space import StateSpace
-from symprobe.support.types import Array
+from symprobe.support.arrays import Array
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,12 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from symprobe.analysis.classes import Classes
 from symprobe.analysis.controls import kernels
 from symprobe.analysis.controls.control import Control
-from symprobe.analysis.relation import UNLABELLED
+from symprobe.analysis.relation import UNLABELLED, Classes
 from symprobe.analysis.space import INPUT, VALUE, StateSpace, value_levels
-from symprobe.support.types import Array, Floats, Ints
+from symprobe.support.arrays import Array, Floats, Ints
 
 FEW_LABELS = 8
 MANY_ALONE = 0.1

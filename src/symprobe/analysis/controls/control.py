@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from symprobe.support.types import Array, Floats, Ints
+from symprobe.support.arrays import Array, Floats, Ints
 
 NEIGHBOURS = 4
 SEARCHED_DIMENSIONS = 4  # a tree finds neighbours quickly only in a few

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from symprobe.analysis.relation import classes_of
-from symprobe.support.types import Array, Floats, Ints
+from symprobe.support.arrays import Array, Floats, Ints
 
 FAINTEST = -25.0  # an exponent. Beyond it lie denormal numbers, which are slow.
 MOST_CENTRES = 2_000

@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import dijkstra, laplacian
 from symprobe.analysis.controls import kernels
 from symprobe.analysis.controls.control import Control
 from symprobe.analysis.space import StateSpace
-from symprobe.support.types import Array, Floats, Ints
+from symprobe.support.arrays import Array, Floats, Ints
 
 FIELD_SIZES = 7  # from most of a step to a third of the longest way
 POOLINGS, WIDEST_SPREAD = 3, 100  # times; nodes, beyond which it is no longer local

@@ -11,7 +11,7 @@ from scipy.special import j0
 from symprobe.analysis.controls import kernels
 from symprobe.analysis.controls.control import Control
 from symprobe.analysis.space import StateSpace
-from symprobe.support.types import Array, Floats, Ints
+from symprobe.support.arrays import Array, Floats, Ints
 
 FIELD_SIZES = 5  # from most of a step to a quarter of the layout
 BAND_WIDTHS = (0.01, 0.08, 0.25)  # as shares of the range along an axis

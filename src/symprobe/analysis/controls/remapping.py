@@ -6,14 +6,13 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from symprobe.analysis.classes import Classes
 from symprobe.analysis.controls.control import Control
 from symprobe.analysis.controls.path import path_controls
 from symprobe.analysis.controls.place import place_controls
-from symprobe.analysis.relation import UNLABELLED, Relation, encode_labels
+from symprobe.analysis.relation import UNLABELLED, Classes, Relation, encode_labels
 from symprobe.analysis.representation import Representation
 from symprobe.analysis.space import StateSpace
-from symprobe.support.types import Array, Ints
+from symprobe.support.arrays import Array, Ints
 
 FEWEST_IN_A_CONTEXT = 3
 MADE_OF_PLACE = ("place", "place by heading", "surroundings")

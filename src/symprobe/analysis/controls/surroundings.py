@@ -11,7 +11,7 @@ from symprobe.analysis.controls.columns import Quantity
 from symprobe.analysis.controls.control import Control
 from symprobe.analysis.controls.place import spacing_of
 from symprobe.analysis.space import StateSpace
-from symprobe.support.types import Array, Bools, Floats, Ints
+from symprobe.support.arrays import Array, Bools, Floats, Ints
 
 MAX_PIXELS = 4_200_000
 RAYS, RAY_PIXELS = 16, 128

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import fdtrc
 
-from symprobe.analysis.geometry import group_means
+from symprobe.analysis.geometry.gram import group_means
 from symprobe.analysis.relation import classes_of
 from symprobe.analysis.representation import Representation
 from symprobe.analysis.space import TIME, StateSpace
+from symprobe.support.arrays import Floats, Ints
 from symprobe.support.errors import listing
-from symprobe.support.types import Floats, Ints
 
 WAVES = np.arange(1, 4)
 # Of the waves' variance: two blocks give 0.6, and four blocks of each of two classes 0.02.

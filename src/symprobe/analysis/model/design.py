@@ -8,15 +8,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.distance import squareform
 
-from symprobe.analysis.classes import Classes
 from symprobe.analysis.controls import kernels
 from symprobe.analysis.controls.control import Control
 from symprobe.analysis.controls.place import axes_of
 from symprobe.analysis.model.least_squares import imitation
-from symprobe.analysis.pairs import Pairs
-from symprobe.analysis.relation import UNLABELLED, Relation
+from symprobe.analysis.relation import UNLABELLED, Classes, Pairs, Relation
 from symprobe.analysis.space import VALUE, StateSpace, value_levels
-from symprobe.support.types import Array, Bools, Floats, Ints
+from symprobe.support.arrays import Array, Bools, Floats, Ints
 
 MANY_CLASSES = 10
 SMALL_CLASS = 4

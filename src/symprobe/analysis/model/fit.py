@@ -11,11 +11,11 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import stdtrit
 
-from symprobe.analysis.estimate import Estimate, Evidence, Variance
-from symprobe.analysis.geometry import Geometry
+from symprobe.analysis.geometry.gram import Geometry
 from symprobe.analysis.model.design import REST, Design, Part, Test
+from symprobe.analysis.model.estimate import Estimate, Evidence, Variance
 from symprobe.analysis.model.least_squares import NonNegative, imitation
-from symprobe.support.types import Array, Bools, Floats, Ints
+from symprobe.support.arrays import Array, Bools, Floats, Ints
 
 RIDGE = 0.01  # of the mean variance. Whitening amplifies nothing that is fainter.
 WHITENINGS = 2

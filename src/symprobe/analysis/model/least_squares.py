@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import brentq, nnls
 
-from symprobe.support.types import Bools, Floats
+from symprobe.support.arrays import Bools, Floats
 
 JITTER = 1e-7  # many kernels are nearly sums of others, and single precision blurs the rest
 BINDING = 1e3  # how much more a constraint weighs than the data

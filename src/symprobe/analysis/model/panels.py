@@ -10,12 +10,11 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from symprobe.analysis.classes import Classes
 from symprobe.analysis.controls import controls_of
 from symprobe.analysis.controls.control import Control
-from symprobe.analysis.relation import classes_of
+from symprobe.analysis.relation import Classes, classes_of
 from symprobe.analysis.space import StateSpace
-from symprobe.support.types import Ints
+from symprobe.support.arrays import Ints
 
 UNDIVIDED = 1.5  # panels' worth of states, up to which every pair is compared
 WHOLE_CLASSES = 4  # a class stays whole if this many such would fit into a panel

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import sparse
 
 from symprobe.analysis.space import StateSpace
-from symprobe.support.types import Floats, Ints
+from symprobe.support.arrays import Floats, Ints
 
 HARMONICS = 4
 SPEED_BUMPS = 8

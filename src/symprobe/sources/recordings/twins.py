@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 
 from symprobe.analysis.space import StateSpace
 from symprobe.sources.recordings.track import Track
-from symprobe.support.types import Floats
+from symprobe.support.arrays import Floats
 
 FIELD_WIDTHS = (0.7, 2.0)  # in spacings
 MAX_FIELDS = 200

@@ -8,12 +8,11 @@ from itertools import chain
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
-from symprobe.analysis.classes import Classes
-from symprobe.analysis.geometry import NUMBERS_AT_ONCE, group_means
-from symprobe.analysis.relation import UNLABELLED
+from symprobe.analysis.geometry.gram import NUMBERS_AT_ONCE, group_means
+from symprobe.analysis.relation import UNLABELLED, Classes
 from symprobe.analysis.space import StateSpace
+from symprobe.support.arrays import Array, Bools, Floats, Ints
 from symprobe.support.groups import combined, distinct_counts, repeat_numbers
-from symprobe.support.types import Array, Bools, Floats, Ints
 
 NULL_DRAWS = 100
 MOST_FOLDS = 10

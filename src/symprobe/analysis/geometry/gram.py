@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from symprobe.analysis.classes import Classes
-from symprobe.support.types import Array, Bools, Floats, Ints
+from symprobe.analysis.relation import Classes
+from symprobe.support.arrays import Array, Bools, Floats, Ints
 
 # A unit that varies by less than this share of its size shows float32 rounding, not a signal.
 CONSTANT_TOLERANCE = 5e-7
@@ -17,6 +17,9 @@ NUMBERS_AT_ONCE = 1_000_000
 FEW_STATES = 512  # all their inner products cost little
 SAMPLED_LANDMARKS = 256
 NO_DIRECTION = 1e-6  # the length below which a state sits at the mean
+MOST_LOUD = 3  # more than these are no outliers, but the code itself
+LOUDER_BY = 10.0
+LEAST_SHARE = 0.1
 
 
 class Geometry:
@@ -179,3 +182,25 @@ def _varies(high: Array, low: Array) -> Bools:
 
 def _dense(matrix: Any) -> Floats:
     return np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix)
+
+
+def loud_units(geometry: Geometry) -> tuple[Ints, float]:
+    """Their columns in the layer, and their share of its variance."""
+    shares = geometry.unit_shares if geometry.n_units else np.empty(0)
+    loud = _outliers(shares)
+    return np.flatnonzero(geometry.varies)[loud], float(shares[loud].sum())
+
+
+def loud_states(geometry: Geometry) -> tuple[Ints, float]:
+    """Their rows, and their share of the variance."""
+    shares = geometry.norms**2 / len(geometry.norms)
+    loud = _outliers(shares)
+    return loud, float(shares[loud].sum())
+
+
+def _outliers(shares: Floats) -> Ints:
+    if len(shares) < 2 * MOST_LOUD:
+        return np.empty(0, np.int64)
+    # Judged against the ordinary ones alone, so that the loudest cannot hide the next.
+    ordinary = np.sort(shares)[:-MOST_LOUD]
+    return np.flatnonzero(shares > max(LOUDER_BY * ordinary[-1], LEAST_SHARE * ordinary.sum()))

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from symprobe.analysis.geometry import group_means
+from symprobe.analysis.geometry.gram import group_means
 from symprobe.analysis.relation import classes_of
-from symprobe.support.types import Array, Floats, Ints
+from symprobe.support.arrays import Array, Floats, Ints
 
 Rng = np.random.Generator
 Draw = Callable[[Rng, int], Floats]
