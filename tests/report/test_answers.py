@@ -9,8 +9,8 @@ import pytest
 
 import symprobe
 from symprobe.analysis.findings import collapse_notes
-from symprobe.analysis.form import FORMS
-from symprobe.analysis.verdicts import MEANINGS
+from symprobe.analysis.geometry.form import FORMS
+from symprobe.analysis.verdict import MEANINGS
 from symprobe.report.answers import further_details, key_numbers, lead_rows, plain_answers
 from symprobe.report.notes import merged
 from symprobe.support.remarks import Remark, about

@@ -19,7 +19,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 import symprobe
-from symprobe.analysis.components import leading_components
+from symprobe.analysis.geometry.components import leading_components
 from symprobe.analysis.relation import Relation
 from symprobe.analysis.space import StateSpace
 from symprobe.probing import Probe

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from symprobe.analysis.findings import most_telling_of
 from symprobe.analysis.representation import INPUT_LAYER
-from symprobe.analysis.telling import most_telling_of
 from symprobe.report.claims import (
     CONTROLS,
     IT,

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from symprobe.analysis.verdicts import ALPHA, MEANINGS, NO_VERDICT
+from symprobe.analysis.verdict import ALPHA, MEANINGS, NO_VERDICT
 from symprobe.report.wording import joined
 
 STATES = {

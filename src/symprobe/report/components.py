@@ -9,8 +9,8 @@ import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 
-from symprobe.analysis.components import LABELS, MAX_STATES
-from symprobe.analysis.geometry import group_means
+from symprobe.analysis.geometry.components import LABELS, MAX_STATES
+from symprobe.analysis.geometry.gram import group_means
 from symprobe.report.answers import precedence
 from symprobe.report.axes import colour_bar
 from symprobe.report.lettering import short

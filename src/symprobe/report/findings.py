@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from symprobe.analysis.verdicts import BOUNDS, NO_VERDICT
+from symprobe.analysis.verdict import BOUNDS, NO_VERDICT
 from symprobe.report.layers import (
     MARKERS,
     View,

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 
 from symprobe.analysis.representation import INPUT_LAYER
-from symprobe.analysis.verdicts import BOUNDS
+from symprobe.analysis.verdict import BOUNDS
 from symprobe.report.answers import lead_rows
 from symprobe.report.axes import as_label, inches, name_ticks
 from symprobe.report.page import Chart, Plot

@@ -1,7 +1,7 @@
 """Every term of a report, explained once. The manual's glossary is made from this."""
 
-from symprobe.analysis.form import FORMS
-from symprobe.analysis.verdicts import MEANINGS
+from symprobe.analysis.geometry.form import FORMS
+from symprobe.analysis.verdict import MEANINGS
 from symprobe.settings.training import SOLVED
 
 TASKS = {

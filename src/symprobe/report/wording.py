@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from symprobe.analysis.verdicts import BOUNDS
+from symprobe.analysis.verdict import BOUNDS
 from symprobe.settings.training import SOLVED
 
 MAX_SENTENCES = 4

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from symprobe.analysis.verdicts import ALPHA
+from symprobe.analysis.verdict import ALPHA
 from symprobe.report.axes import name_ticks
 from symprobe.report.page import Chart, Page, Plot, Section
 from symprobe.report.parts import residuals

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
-from symprobe.analysis.verdicts import ALPHA
+from symprobe.analysis.verdict import ALPHA
 from symprobe.report.axes import colour_bar, count_ticks, name_ticks
 from symprobe.report.page import Chart, Part, Plot, Section
 from symprobe.report.rate_maps import RateMaps

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
 
 from symprobe.analysis.representation import INPUT_LAYER
-from symprobe.analysis.verdicts import BOUNDS
+from symprobe.analysis.verdict import BOUNDS
 from symprobe.report.axes import as_label, count_ticks
 from symprobe.report.page import Chart, Part, Plot, Section
 from symprobe.report.style import GREY, PALETTE, colour, ink

@@ -5,7 +5,7 @@ from functools import partial
 import pandas as pd
 from matplotlib.axes import Axes
 
-from symprobe.analysis.telling import FEW_UNITS
+from symprobe.analysis.findings import FEW_UNITS
 from symprobe.report.axes import as_label, name_ticks
 from symprobe.report.page import Chart, Part, Plot, Section
 from symprobe.report.style import colour

@@ -5,7 +5,7 @@ from functools import partial
 import pandas as pd
 from matplotlib.axes import Axes
 
-from symprobe.analysis.pairs import CLOSEST_SHARE
+from symprobe.analysis.relation import CLOSEST_SHARE
 from symprobe.report.axes import name_ticks
 from symprobe.report.layers import network_of
 from symprobe.report.page import Chart, Part, Plot, Section

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from symprobe.analysis.telling import most_telling
-from symprobe.analysis.verdicts import BOUNDS
+from symprobe.analysis.findings import most_telling
+from symprobe.analysis.verdict import BOUNDS
 from symprobe.report.answers import key_numbers, lead_rows, plain_answers
 from symprobe.report.findings import contrasts_section, grid_section
 from symprobe.report.page import Chart, Page, Plot, Section
