@@ -81,7 +81,7 @@ def pattern_components():
 
     task = symprobe.load_task("four-rooms")
     simulation = Simulation(task.space, AnalysisSettings(relations=("mdp",)), UNITS)
-    (design,), mdp = simulation.bench.comparison.designs, task.space.relation("mdp")
+    (design,), mdp = simulation.comparison.designs, task.space.relation("mdp")
     layer = symmetric_codes(task.space, mdp, 0.5)[SMOOTH].draw(rng, UNITS)
     rows = np.tile(layer / layer.std(), (2, 1)) + 0.1 * rng.normal(size=(2 * len(layer), UNITS))
     test, count = design.tests["mdp"], len(layer)

@@ -1,7 +1,7 @@
 """The one path from representations to an outcome. `probe` and every study take it."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -13,10 +13,10 @@ from symprobe.analysis.controls.time import with_trial_order
 from symprobe.analysis.findings import collapse_notes, finding_tables
 from symprobe.analysis.geometry.components import Sketches
 from symprobe.analysis.geometry.measures import ACROSS_CONTEXTS
-from symprobe.analysis.measurement import Key, Measurer, Scores
+from symprobe.analysis.measurement import Measurer, Scores
 from symprobe.analysis.onsets import TimeCourses
 from symprobe.analysis.pooling import Snapshot
-from symprobe.analysis.representation import Representation
+from symprobe.analysis.representation import UNTRAINED_STEP, Key, Representation
 from symprobe.analysis.space import TIME, StateSpace
 from symprobe.runs.outcome import Outcome
 from symprobe.settings.analysis import AnalysisSettings
@@ -25,6 +25,7 @@ from symprobe.support.arrays import Array
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.symmetry.irreps import irrep_table
 
+MOST_EARLIER_LAYERS = 24
 UNCONTROLLED = (
     "It is not known how the states are laid out, so a code for place would pass too. Supply a "
     "task, or x and y or neighbours in --states. If the states are conditions with no layout, say "
@@ -47,14 +48,14 @@ class Probe:
         self._parts: list[str] = []
         self._sketches, self._courses = Sketches(settings), TimeCourses(settings)
 
-    def add(self, source: Source, judged: bool = True) -> list[Snapshot]:
-        """Returns the measurements of each of its representations.
-
+    def add(self, source: Source, judged: bool = True) -> None:
+        """
         Args:
             judged: Whether they get effects and verdicts. Similarities alone cost far less.
         """
         self._check_without(source.space)
-        added, remapping = [], with_remapping(source.space)
+        remapping = with_remapping(source.space)
+        fitted = _worth_fitting(source.representations) if judged else set()
         for found in source.representations:
             group = Group(found.source, source.space.name, found.condition)
             history = self._histories[group].setdefault(found.replicate, [])
@@ -67,13 +68,13 @@ class Probe:
             if not source.recorded:  # a recording knows its times, and has seen to this
                 space, notes = with_trial_order(space, found, self._settings.relations)
                 self._measure.notes += notes
-            measured = self._measure(found, space, judged)
+            measured = self._measure(found, space, found in fitted)
             if asked := {name for _, name in measured}.intersection(across_contexts(space)):
-                again = self._measure(without_mean_map(found), space, judged)
+                again = self._measure(without_mean_map(found), space, found in fitted)
                 measured |= {key: own for key, own in again.items() if key[1] in asked}
-            snapshot = Snapshot(found.replicate, found.step, measured, found.session, found.regions)
-            history.append(snapshot)
-            added.append(snapshot)
+            history.append(
+                Snapshot(found.replicate, found.step, measured, found.session, found.regions)
+            )
             self._sketches.add(group, found, source.space)
             self._courses.add(found, space)
         for name, table in source.tables.items():
@@ -84,7 +85,6 @@ class Probe:
         if len(irreps):
             self._tables["irreps"].append(irreps)
             self._parts.append("irreps")
-        return added
 
     def _check_without(self, space: StateSpace) -> None:
         if not self._settings.without:
@@ -130,3 +130,21 @@ class Probe:
             | dict(facts or {}),
             notes,
         )
+
+
+def _worth_fitting(representations: Sequence[Representation]) -> set[Representation]:
+    """Each replicate's last step; and its untrained network and its checkpoints, if either has few
+    layers in all. Else the fits of these would take most of the time."""
+    runs: dict[tuple[str, str, str], list[Representation]] = defaultdict(list)
+    for found in representations:
+        runs[found.source, found.condition, found.replicate].append(found)
+    fitted = set()
+    for run in runs.values():
+        last = max(found.time for found in run)
+        untrained = [found for found in run if found.time == UNTRAINED_STEP < last]
+        between = [found for found in run if UNTRAINED_STEP < found.time < last]
+        fitted |= {found for found in run if found.time == last}
+        for stage in untrained, between:
+            if sum(len(found.layers) for found in stage) <= MOST_EARLIER_LAYERS:
+                fitted |= set(stage)
+    return fitted

@@ -1,5 +1,7 @@
 """Forms, loud states and units, `learned`, conditions and reliability, through `probe`."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,7 +10,7 @@ from torch import nn
 
 import symprobe
 from symprobe import Representation
-from symprobe.analysis.learned import Symmetry, exceeds
+from symprobe.analysis.learned import Symmetry, against_copies
 
 RNG = np.random.default_rng
 ROOM = symprobe.load_task("room")
@@ -230,16 +232,21 @@ def test_one_untrained_network_cannot_deny_that_a_likeness_was_learned():
         assert summary[summary.stage == "trained"].learned.item() == learned
 
 
+def is_learned(likeness, in_copies):
+    def scored(own):
+        return SimpleNamespace(likeness=lambda relation: own, rigidity=lambda relation: np.nan)
+
+    trained = {("fc", "mirror"): Symmetry(likeness, np.nan)}
+    return against_copies(trained, ({"fc": own} for own in in_copies), scored)["fc", "mirror"]
+
+
 def test_a_gap_between_the_two_kinds_of_copy_hides_no_learning():
-    null = -0.12, -0.48, -0.22, -0.45, -0.26, -0.48, -0.28, -0.49, -0.15, -0.46
-    copies = [Symmetry(likeness, np.nan) for likeness in null]
-    assert exceeds(Symmetry(0.27, np.nan), copies)
-    assert not exceeds(Symmetry(-0.05, np.nan), copies)
+    null = 0.18, -0.18, 0.08, -0.15, 0.04, -0.18, 0.02, -0.19, 0.15, -0.16
+    assert is_learned(0.57, null) and not is_learned(0.25, null)
 
 
 def test_to_become_less_unlike_is_not_to_learn_a_symmetry():
-    copies = [Symmetry(-0.97 + n / 1000, np.nan) for n in range(10)]
-    assert not exceeds(Symmetry(-0.63, np.nan), copies)
+    assert not is_learned(-0.63, [-0.97 + n / 1000 for n in range(10)])
 
 
 def test_single_cells_get_a_share_and_the_count_that_plain_fields_would_give():

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from symprobe.analysis.measurement import Key, Measurement
+from symprobe.analysis.measurement import Measurement
 from symprobe.analysis.model.estimate import difference, holm
 from symprobe.analysis.pooling import Snapshot
-from symprobe.analysis.representation import INPUT_LAYER
+from symprobe.analysis.representation import INPUT_LAYER, Key
 
 COLUMNS = (
     *("between", "task", "source", "condition", "other_source", "other_condition", "layer"),

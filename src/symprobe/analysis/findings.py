@@ -12,7 +12,7 @@ from symprobe.analysis.contrasts import Group, contrast_table
 from symprobe.analysis.learned import LEAST_GAIN
 from symprobe.analysis.measurement import Measurement
 from symprobe.analysis.model.estimate import Estimate, difference
-from symprobe.analysis.pooling import Judgement, Snapshot, merge_sessions, pool_replicates
+from symprobe.analysis.pooling import Snapshot, merge_sessions, pool_replicates
 from symprobe.analysis.representation import INPUT_LAYER, UNTRAINED_STEP
 from symprobe.analysis.verdict import ALPHA, NO_VERDICT
 from symprobe.settings.analysis import AnalysisSettings
@@ -78,15 +78,14 @@ def _rows(
 ) -> Iterator[dict[str, Any]]:
     untrained = history[0].measurements if history[0].stage == "untrained" else {}
     for snapshot in history:
-        for key, judgement in snapshot.judged().items():
-            found, before = snapshot.measurements[key], untrained.get(key)
+        for key, found in snapshot.judged().items():
+            before = untrained.get(key)
             row = {
                 **group._asdict(),
                 "replicate": snapshot.replicate,
                 "step": snapshot.step,
                 "stage": snapshot.stage,
-                **judgement._asdict(),
-                **_columns(found, judgement),
+                **_columns(found),
                 "learned": _learned(found, before) if snapshot.stage == "trained" else "",
                 **snapshot.counts.get(key, {}),
             }
@@ -111,14 +110,17 @@ def _shares(group: Group, history: list[Snapshot]) -> Iterator[tuple[Any, ...]]:
             yield *group, layer, part.name, "control" if is_untested else part.kind, share
 
 
-def _columns(found: Measurement, judgement: Judgement) -> dict[str, Any]:
-    word, estimate = judgement.verdict, found.estimate
+def _columns(found: Measurement) -> dict[str, Any]:
+    word, estimate = found.verdict, found.estimate
     others = {
         part.name: share for part, share in found.shares.items() if part.name in found.controls
     }
     columns = {
         "layer": found.layer,
         "relation": found.relation,
+        "p": estimate.p if estimate else np.nan,
+        "p_adjusted": found.p_adjusted,
+        "verdict": word,
         "controls": "|".join(found.controls),
         "confound": _main(estimate.blame, sum(estimate.blame.values()))
         if estimate and word == "confounded"

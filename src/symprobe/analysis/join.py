@@ -70,6 +70,10 @@ class Join:
         return repeated_geometry(rows, self._repeats, scale)
 
     @property
+    def has_repeats(self) -> bool:
+        return self._repeats is not None
+
+    @property
     def rows(self) -> tuple[Ints, Ints]:
         """The rows of a layer that are used, and the position in `states` of each."""
         return self._rows, np.repeat(np.arange(len(self.states)), self._counts)

@@ -4,15 +4,16 @@ The copies have the same input and the same architecture, so this one null cover
 of either.
 """
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from scipy.special import stdtrit
 
 from symprobe.analysis.geometry.form import EQUIVARIANT
+from symprobe.analysis.representation import Key, Layers
 from symprobe.analysis.verdict import BOUNDS
-from symprobe.support.arrays import Floats
+from symprobe.support.arrays import Array
 
 COPIES = 10
 LEVEL = 0.001  # one-sided, for each score; low, since scores are not quite normal
@@ -26,21 +27,48 @@ class Symmetry(NamedTuple):
     rigidity: float
 
 
-def exceeds(trained: Symmetry, copies: Sequence[Symmetry]) -> bool:
-    """Whether either lies above the range in which that of one more copy would be expected.
+class Scored(Protocol):
+    """A layer of an untrained copy."""
 
-    A gain counts only if it ends in a symmetry. To be less unlike than at first is none.
+    def likeness(self, relation: str) -> float: ...
+    def rigidity(self, relation: str) -> float: ...
+
+
+def against_copies(
+    trained: Mapping[Key, Symmetry],
+    copies: Iterator[Layers],
+    scored: Callable[[Array], Scored],
+) -> dict[Key, bool]:
+    """Whether either score lies above the range in which that of one more copy would be expected.
+
+    A gain counts only if it ends in a symmetry: to be less unlike than at first is none. Other
+    scores are therefore not measured in the copies, and often one copy is all that is made.
     """
-    likeness, rigidity = np.transpose(copies)
-    is_alike = trained.likeness > max(_bound(likeness), BOUNDS.alike)
-    return is_alike or trained.rigidity > max(_bound(rigidity), EQUIVARIANT)
+    alike = {key: list[float]() for key, own in trained.items() if own.likeness > BOUNDS.alike}
+    rigid = {key: list[float]() for key, own in trained.items() if own.rigidity > EQUIVARIANT}
+    wanted, copied = {name for name, _ in [*alike, *rigid]}, set[str]()
+    for copy in copies if trained else ():
+        copied |= copy.keys()
+        for name in wanted & copy.keys():
+            layer = scored(copy[name])
+            for nulls, score in (alike, layer.likeness), (rigid, layer.rigidity):
+                for key in (key for key in nulls if key[0] == name):
+                    nulls[key].append(score(key[1]))
+        if not wanted & copied:
+            break
+    return {
+        key: own.likeness > _bound(alike.get(key, [])) or own.rigidity > _bound(rigid.get(key, []))
+        for key, own in trained.items()
+        if key[0] in copied
+    }
 
 
-def _bound(null: Floats) -> float:
+def _bound(scores: Sequence[float]) -> float:
     """Copies are shuffled and initialised afresh in turn, and the two kinds can lie far apart.
 
     That gap is no chance, so the spread is taken within kinds, and added to the higher one.
     """
+    null = np.array(scores)
     kinds = [finite for kind in (null[::2], null[1::2]) if len(finite := kind[np.isfinite(kind)])]
     degrees = sum(len(kind) - 1 for kind in kinds)
     if not degrees:

@@ -1,40 +1,37 @@
 """A representation, measured layer by layer on a set of states."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
 
-from symprobe.analysis import learned
-from symprobe.analysis.geometry.form import Form, Forms, rigidity
+from symprobe.analysis.geometry.form import Form, rigidity
 from symprobe.analysis.geometry.gram import Geometry, loud_states, loud_units
 from symprobe.analysis.geometry.measures import FurtherMeasures
 from symprobe.analysis.geometry.repeats import Reliability, reliability
-from symprobe.analysis.geometry.similarity import RelatedPairs
 from symprobe.analysis.join import MIN_STATES, Join
+from symprobe.analysis.learned import COPIES, Symmetry, against_copies
 from symprobe.analysis.model.comparison import Comparison
 from symprobe.analysis.model.design import MANY_CLASSES, Part
 from symprobe.analysis.model.estimate import Estimate
 from symprobe.analysis.relation import classes_of
-from symprobe.analysis.representation import Representation
+from symprobe.analysis.representation import Key, Representation
 from symprobe.analysis.space import StateSpace
-from symprobe.analysis.verdict import BOUNDS
+from symprobe.analysis.verdict import BOUNDS, NO_VERDICT
 from symprobe.settings.analysis import AnalysisSettings
 from symprobe.support.arrays import Array, Ints
 from symprobe.support.errors import SymprobeError, listing
 
-Key: TypeAlias = tuple[str, str]
-"""A layer and a relation."""
 Scores: TypeAlias = dict[str, float]
 MOSTLY_OFFSETS = 0.7
-KEPT_BENCHES = 2  # one for all states, and one without a layer's loud ones
+KEPT_COMPARISONS = 2  # one for all states, and one without a layer's loud ones
 
 
 @dataclass(frozen=True, eq=False)
 class Measurement:
-    """What is known of one relation in one layer, before it is judged.
+    """What is known of one relation in one layer.
 
     Attributes:
         measures: By name: the similarity, its baseline and, where a null was drawn, its top.
@@ -45,6 +42,7 @@ class Measurement:
         shares: The whole layer's.
         mimics: The controls that tie the very states that the relation relates.
         learned: None where there are no untrained copies to compare with.
+        p_adjusted, verdict: Set once it is judged, with the others of its snapshot.
     """
 
     layer: str
@@ -61,6 +59,8 @@ class Measurement:
     form: Form = field(default_factory=Form)
     reliability: Reliability | None = None
     learned: bool | None = None
+    p_adjusted: float = np.nan
+    verdict: str = NO_VERDICT
 
     @property
     def is_reliable(self) -> bool:
@@ -68,76 +68,50 @@ class Measurement:
         return self.reliability is None or self.reliability.above_chance
 
 
-class Bench:
-    """All that can be prepared for the states of a join before any layer is seen."""
+class JoinedLayer:
+    """One layer's activations, matched to the states of a comparison."""
 
-    def __init__(self, space: StateSpace, join: Join, settings: AnalysisSettings) -> None:
-        self.whole, self.states, self._settings = space, join.states, settings
-        self.space = replace(space.take(join.states), only_trials=join.only_trials)
-        self.related = RelatedPairs(self.space)
-        is_sampled = space.links is None and space.has_input
-        self.forms = {r.name: Forms(r.labels, is_sampled) for r in self.space.tested}
-
-    @cached_property
-    def comparison(self) -> Comparison:
-        return Comparison(self.space, self._settings)
-
-    def suits(self, space: StateSpace, join: Join) -> bool:
-        if self.whole is not space or not np.array_equal(self.states, join.states):
-            return False
-        ours, theirs = self.space.only_trials, join.only_trials
-        return ours is theirs if ours is None or theirs is None else np.array_equal(ours, theirs)
-
-    def rigidity(self, relation: str, layer: Sequence[Geometry]) -> float:
-        """From the layer's geometry in each panel."""
-        own = self.space.relation(relation)
-        scores = [
-            rigidity(geometry.gram, own.take(rows).maps)
-            for geometry, rows in zip(
-                layer if own.maps else (), self.comparison.panels, strict=False
-            )
-        ]
-        known = [score for score in scores if not np.isnan(score)]
-        return float(np.mean(known)) if known else np.nan
-
-
-class Layer:
-    """One layer's activations, matched to the states of a bench."""
-
-    def __init__(self, activations: Array, join: Join, bench: Bench) -> None:
-        self.activations, self.join, self.bench = activations, join, bench
+    def __init__(self, activations: Array, join: Join, comparison: Comparison) -> None:
+        self.activations, self.join, self.comparison = activations, join, comparison
         self.geometry = join.geometry(activations)
 
     @cached_property
     def in_panels(self) -> list[Geometry]:
-        if len(self.bench.comparison.panels) == 1:
+        if len(self.comparison.panels) == 1:
             return [self.geometry]
-        return self.like(self.activations)
+        if self.join.has_repeats:
+            return self.like(self.activations)
+        return [self.geometry.part(rows) for rows in self.comparison.panels]
 
     def like(self, activations: Array) -> list[Geometry]:
         """The geometry in each panel of activations with the same rows, on this layer's scale."""
-        return [
-            self.join.restricted(rows).geometry(activations, self.geometry.scale)
-            for rows in self.bench.comparison.panels
-        ]
+        return [join.geometry(activations, self.geometry.scale) for join in self._panel_joins]
 
     @cached_property
     def similarities(self) -> dict[str, tuple[float, float]]:
         """By relation, the paper's measure and its baseline."""
         if not self.geometry.n_units:
             return {}
-        baseline = self.bench.related.baseline(self.geometry)
-        found = self.bench.related.similarities(self.geometry)
+        baseline = self.comparison.related.baseline(self.geometry)
+        found = self.comparison.related.similarities(self.geometry)
         return {name: (similarity, baseline) for name, similarity in found.items()}
 
     def likeness(self, relation: str) -> float:
         similarity, baseline = self.similarities.get(relation, (np.nan, np.nan))
         return similarity - baseline
 
-    def symmetry(self, relation: str) -> learned.Symmetry:
-        return learned.Symmetry(
-            self.likeness(relation), self.bench.rigidity(relation, self.in_panels)
-        )
+    def rigidity(self, relation: str) -> float:
+        """The mean over the panels. NaN unless a group is behind the relation."""
+        if not (own := self.comparison.space.relation(relation)).maps:
+            return np.nan
+        panels = zip(self.in_panels, self.comparison.panels, strict=True)
+        scores = [rigidity(geometry.gram, own.take(rows).maps) for geometry, rows in panels]
+        known = [score for score in scores if not np.isnan(score)]
+        return float(np.mean(known)) if known else np.nan
+
+    @cached_property
+    def _panel_joins(self) -> list[Join]:
+        return [self.join.restricted(rows) for rows in self.comparison.panels]
 
 
 class Measurer:
@@ -145,9 +119,7 @@ class Measurer:
 
     def __init__(self, settings: AnalysisSettings) -> None:
         self._settings = settings
-        self._benches: list[Bench] = []
-        # Agents of one kind share their untrained copies.
-        self._copies: tuple[object, dict[Key, list[learned.Symmetry]]] = None, {}
+        self._comparisons: dict[tuple[StateSpace, bytes, bytes], Comparison] = {}
         self.notes: list[str] = []
 
     def __call__(
@@ -157,11 +129,19 @@ class Measurer:
         join, measured = self._joined(found, space), {}
         self.notes += [*found.notes, *join.notes]
         further = FurtherMeasures(space, join, self._settings.seed)
+        comparison, scores = self.comparison(space, join), {}
         for name, activations in found.layers.items():
-            layer = Layer(activations, join, self.bench(space, join))
-            described = self._described(found, name, layer, further)
-            for one in self._judged(found, name, layer, described) if judged else described:
-                measured[name, one.relation] = one
+            layer = JoinedLayer(activations, join, comparison)
+            own = self._described(found, name, layer, further)
+            if judged:
+                own, symmetries = self._judged(found, name, layer, space, own)
+                scores |= symmetries
+            measured |= {(name, one.relation): one for one in own}
+        if found.fresh is not None:
+            fresh = found.fresh
+            copies = (fresh(seed) for seed in range(1, COPIES + 1))
+            learned = against_copies(scores, copies, lambda own: JoinedLayer(own, join, comparison))
+            measured |= {key: replace(measured[key], learned=own) for key, own in learned.items()}
         return measured
 
     def glance(self, found: Representation, space: StateSpace) -> dict[Key, Scores]:
@@ -169,29 +149,30 @@ class Measurer:
         join, glanced = self._joined(found, space), {}
         further = FurtherMeasures(space, join, self._settings.seed)
         for name, activations in found.layers.items():
-            layer = Layer(activations, join, self.bench(space, join))
-            quiet = self._quiet(layer)[0]
-            effects = quiet.bench.comparison.effects(quiet.in_panels)
+            layer = JoinedLayer(activations, join, self.comparison(space, join))
+            quiet = self._quiet(layer, space)[0]
+            effects = quiet.comparison.effects(quiet.in_panels)
             for one in self._described(found, name, layer, further):
-                scores = {kind: own[0] for kind, own in one.measures.items()}
-                if "cosine" in scores:
-                    scores |= {
-                        "similarity": scores.pop("cosine"),
-                        "baseline": one.measures["cosine"][1],
-                    }
+                scores = {kind: own[0] for kind, own in one.measures.items() if kind != "cosine"}
+                if "cosine" in one.measures:
+                    scores["similarity"], scores["baseline"] = one.measures["cosine"]
                 relation = space.relation(one.relation)
                 if one.relation in effects and name not in relation.defined_by:
                     scores["effect"] = effects[one.relation]
                 if relation.maps and scores:
-                    scores["rigidity"] = quiet.symmetry(one.relation).rigidity
+                    scores["rigidity"] = quiet.rigidity(one.relation)
                 glanced[name, one.relation] = scores
         return glanced
 
-    def bench(self, space: StateSpace, join: Join) -> Bench:
-        kept = next((bench for bench in self._benches if bench.suits(space, join)), None)
-        others = [bench for bench in self._benches if bench is not kept]
-        self._benches = [kept or Bench(space, join, self._settings), *others][:KEPT_BENCHES]
-        return self._benches[0]
+    def comparison(self, space: StateSpace, join: Join) -> Comparison:
+        trials = join.only_trials
+        key = space, join.states.tobytes(), b"" if trials is None else trials.tobytes()
+        kept = self._comparisons.pop(key, None) or Comparison(
+            replace(space.take(join.states), only_trials=trials), self._settings
+        )
+        latest = [*self._comparisons.items(), (key, kept)]
+        self._comparisons = dict(latest[-KEPT_COMPARISONS:])
+        return kept
 
     def _joined(self, found: Representation, space: StateSpace) -> Join:
         if not space.relations:
@@ -204,13 +185,10 @@ class Measurer:
         return Join(found, space, self._settings)
 
     def _described(
-        self, found: Representation, name: str, layer: Layer, further: FurtherMeasures
+        self, found: Representation, name: str, layer: JoinedLayer, further: FurtherMeasures
     ) -> list[Measurement]:
         """All that needs no controls."""
-        geometry, relations = (
-            layer.geometry,
-            self._settings.relations or layer.bench.space.relations,
-        )
+        geometry, relations = layer.geometry, layer.comparison.relations
         measures: dict[str, dict[str, tuple[float, ...]]] = {
             r: {"cosine": own} for r, own in layer.similarities.items() if r in relations
         }
@@ -225,71 +203,71 @@ class Measurer:
             "ceiling": float(cosines.mean()) if len(cosines) else np.nan,
             **found.details,
         }
-        between = layer.bench.related.variance_shares(geometry) if geometry.n_units else {}
+        between = layer.comparison.related.variance_shares(geometry) if geometry.n_units else {}
         return [
             Measurement(name, r, measures.get(r, {}), details | between.get(r, {}))
             for r in relations
         ]
 
     def _judged(
-        self, found: Representation, name: str, whole: Layer, described: Sequence[Measurement]
-    ) -> Iterator[Measurement]:
-        layer, units, loud_share = self._quiet(whole)
-        bench, geometry, comparison = layer.bench, layer.geometry, layer.bench.comparison
-        nulls = [np.delete(own[name], units, axis=1) for own in found.surrogates]
-        null_ceilings = [whole.join.geometry(null).self_cosines for null in nulls]
-        repeats = reliability(geometry, [own.mean() for own in null_ceilings if len(own)])
-        estimates, shares = comparison.divide(layer.in_panels, [layer.like(null) for null in nulls])
+        self,
+        found: Representation,
+        name: str,
+        whole: JoinedLayer,
+        space: StateSpace,
+        described: Sequence[Measurement],
+    ) -> tuple[list[Measurement], dict[Key, Symmetry]]:
+        """With the fit; and the scores that untrained copies can be compared with."""
+        layer, units, loud_share = self._quiet(whole, space)
+        geometry, comparison = layer.geometry, layer.comparison
+        nulls = [layer.like(np.delete(own[name], units, axis=1)) for own in found.surrogates]
+        repeats = reliability(geometry, nulls)
+        estimates, shares = comparison.divide(layer.in_panels, nulls)
         has_shape = geometry.n_units > 0 and (repeats is None or repeats.above_chance)
-        self._note_conditions(comparison)
-        if not found.surrogates and geometry.offset_share > MOSTLY_OFFSETS:
-            self.notes.append(
-                f"{found.source} differs mostly from run to run, and its runs hold different "
-                "states. Remove each run's baseline, as by z-scoring each unit within each run."
-            )
+        self._note_design(found, layer)
+        judged, symmetries = [], {}
         for one in described:
-            relation = bench.space.relation(one.relation)
-            is_judged, form, is_learned = name not in relation.defined_by, Form(), None
-            if has_shape and is_judged:
-                symmetry = layer.symmetry(relation.name)
-                form = bench.forms[relation.name](geometry, symmetry.rigidity)
-                # Copies would have other labels of their own, so they say nothing about these.
-                if not relation.defined_by and (
-                    copies := self._untrained(found, whole).get((name, relation.name))
-                ):
-                    is_learned = learned.exceeds(symmetry, copies)
-            estimate = estimates.get(relation.name) if is_judged else None
-            is_only_in_loud = (
-                whole.likeness(relation.name) >= BOUNDS.alike > layer.likeness(relation.name)
+            relation, likeness = (
+                comparison.space.relation(one.relation),
+                layer.likeness(one.relation),
             )
-            if (
-                estimate and len(units) > 1 and is_only_in_loud
-            ):  # too few to test, but not ruled out
+            is_judged, form = name not in relation.defined_by, Form()
+            if has_shape and is_judged:
+                symmetry = Symmetry(likeness, layer.rigidity(relation.name))
+                form = comparison.forms[relation.name](geometry, symmetry.rigidity)
+                # Copies would have other labels of their own, so they say nothing about these.
+                if not relation.defined_by and relation.name in layer.similarities:
+                    symmetries[name, relation.name] = symmetry
+            estimate = estimates.get(relation.name) if is_judged else None
+            is_only_in_loud = whole.likeness(relation.name) >= BOUNDS.alike > likeness
+            if estimate and len(units) > 1 and is_only_in_loud:
+                # They are too few to test, but cannot be ruled out.
                 estimate = replace(estimate, above=max(estimate.above, loud_share))
-            yield replace(
+            one = replace(
                 one,
                 details={**one.details, "loud_share": loud_share},
                 judged=is_judged,
-                controlled=self._settings.conditions or bench.space.layout_known,
-                likeness=layer.likeness(relation.name) / _ceiling(geometry),
+                controlled=self._settings.conditions or space.layout_known,
+                likeness=likeness / _ceiling(geometry),
                 estimate=estimate,
                 shares=shares if has_shape else {},
                 controls=comparison.controls_for(relation.name),
                 mimics=comparison.mimics[relation.name],
                 form=form,
                 reliability=repeats if geometry.n_units else None,
-                learned=is_learned,
             )
+            judged.append(one)
+        return judged, symmetries
 
-    def _quiet(self, layer: Layer) -> tuple[Layer, Ints, float]:
+    def _quiet(self, layer: JoinedLayer, space: StateSpace) -> tuple[JoinedLayer, Ints, float]:
         """The layer without its loud units and states, those units, and the most either held."""
         units, unit_share = loud_units(layer.geometry)
         if len(units):
             rest = np.delete(layer.activations.reshape(len(layer.activations), -1), units, axis=1)
-            layer = Layer(rest, layer.join, layer.bench)
+            layer = JoinedLayer(rest, layer.join, layer.comparison)
         states, state_share = loud_states(layer.geometry)
         is_loud = np.isin(np.arange(len(layer.geometry)), states)
-        for relation in layer.bench.space.tested if len(states) else ():
+        for relation in layer.comparison.space.tested if len(states) else ():
             classes = classes_of(relation.labels)
             with_classmates = np.isin(classes, classes[states])
             if relation.maps:  # a whole orbit goes, so that a group still acts
@@ -298,27 +276,19 @@ class Measurer:
                 return layer, units, unit_share  # one of a few classes is no outlier, but the code
         if len(states) and np.count_nonzero(~is_loud) >= MIN_STATES:
             join = layer.join.restricted(np.flatnonzero(~is_loud))
-            layer = Layer(layer.activations, join, self.bench(layer.bench.whole, join))
+            layer = JoinedLayer(layer.activations, join, self.comparison(space, join))
         return layer, units, max(unit_share, state_share)
 
-    def _untrained(self, found: Representation, like: Layer) -> dict[Key, list[learned.Symmetry]]:
-        identity = found.fresh, tuple(found.layers), like.bench
-        if found.fresh is not None and self._copies[0] != identity:
-            copies: dict[Key, list[learned.Symmetry]] = {}
-            for seed in range(1, learned.COPIES + 1):
-                for name, activations in found.fresh(seed).items():
-                    if name in found.layers:
-                        layer = Layer(activations, like.join, like.bench)
-                        for relation in layer.similarities:
-                            copies.setdefault((name, relation), []).append(layer.symmetry(relation))
-            self._copies = identity, copies
-        return {} if found.fresh is None else self._copies[1]
-
-    def _note_conditions(self, comparison: Comparison) -> None:
-        for relation in comparison.too_few_conditions():
+    def _note_design(self, found: Representation, layer: JoinedLayer) -> None:
+        for relation in layer.comparison.too_few_conditions():
             self.notes.append(
                 f"There are too few conditions to permute the labels of {relation!r}, so its "
-                "verdict is about these conditions alone."
+                "verdict is about these conditions alone. Add conditions to generalise from them."
+            )
+        if not found.surrogates and layer.geometry.offset_share > MOSTLY_OFFSETS:
+            self.notes.append(
+                f"{found.source} differs mostly from run to run, and its runs hold different "
+                "states. Remove each run's baseline, as by z-scoring each unit within each run."
             )
 
 

@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from symprobe.analysis.measurement import Key, Measurement, Measurer
+from symprobe.analysis.measurement import Measurement, Measurer
 from symprobe.analysis.pooling import Snapshot, merge_sessions, pool_replicates
-from symprobe.analysis.representation import Representation
+from symprobe.analysis.representation import Key, Representation
 from symprobe.analysis.space import StateSpace
 from symprobe.analysis.verdict import BOUNDS
 from symprobe.settings.analysis import AnalysisSettings

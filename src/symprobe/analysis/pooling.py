@@ -3,23 +3,17 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
 import numpy as np
 
 from symprobe.analysis.geometry.form import Form
 from symprobe.analysis.geometry.repeats import pool_reliabilities
-from symprobe.analysis.measurement import Key, Measurement
+from symprobe.analysis.measurement import Measurement
 from symprobe.analysis.model.estimate import Estimate, holm, means, pool, pool_parts
+from symprobe.analysis.representation import Key
 from symprobe.analysis.verdict import NO_VERDICT, verdict
 
 Pool = Callable[[Sequence[Estimate]], Estimate]
-
-
-class Judgement(NamedTuple):
-    p: float
-    p_adjusted: float
-    verdict: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,10 +33,11 @@ class Snapshot:
     stage: str = "trained"
     counts: Mapping[Key, Mapping[str, int]] = field(default_factory=dict)
 
-    def judged(self) -> dict[Key, Judgement]:
+    def judged(self) -> dict[Key, Measurement]:
+        """Its measurements, with their corrected p and their verdicts."""
         estimates = [found.estimate for found in self.measurements.values()]
         adjusted = holm(np.array([own.evidence.p if own else np.nan for own in estimates]))
-        judgements = {}
+        judged = {}
         for (key, found), p_adjusted in zip(self.measurements.items(), adjusted, strict=True):
             estimate = found.estimate
             # Permutations are too few to be corrected, so they are a further hurdle for each test.
@@ -54,9 +49,9 @@ class Snapshot:
                 reliable=found.is_reliable,
                 controlled=found.controlled,
             )
-            p = estimate.p if estimate else np.nan
-            judgements[key] = Judgement(p, p_adjusted, word if found.judged else NO_VERDICT)
-        return judgements
+            word = word if found.judged else NO_VERDICT
+            judged[key] = replace(found, p_adjusted=p_adjusted, verdict=word)
+        return judged
 
 
 def merge_sessions(history: Sequence[Snapshot]) -> list[Snapshot]:

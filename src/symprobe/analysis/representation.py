@@ -15,6 +15,8 @@ INPUT_LAYER = "input"
 
 
 Layers: TypeAlias = Mapping[str, Array]
+Key: TypeAlias = tuple[str, str]
+"""The names of a layer and of a relation."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +95,11 @@ class Representation:
             if not finite.all():
                 states = listing(self.states[row] for row in np.flatnonzero(~finite).tolist())
                 raise SymprobeError(f"{where} is NaN or infinite in the states {states}.")
+
+    @property
+    def time(self) -> float:
+        """Its step, to sort by. One without a step comes last."""
+        return np.inf if self.step is None else self.step
 
     def take(self, rows: Ints) -> "Representation":
         def taken(layers: Layers) -> Layers:

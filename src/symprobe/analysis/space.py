@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
+from symprobe.analysis.geometry.gram import Geometry
 from symprobe.analysis.relation import Relation
 from symprobe.support.arrays import Array, Floats, Ints
 
@@ -134,9 +135,6 @@ def with_input(space: StateSpace, received: Array) -> StateSpace:
     """`received` is (states, ...), on the scale that the network has it."""
     if received.ndim < 2:  # numbered states, which are all equally unlike
         return space
-    flat = received.reshape(len(received), -1).astype(np.float32)
-    features = (flat - flat.mean(axis=0)).astype(float)
-    if flat.shape[1] > len(flat):  # the same distances and inner products, in fewer columns
-        spectrum, basis = np.linalg.eigh(features @ features.T)
-        features = basis * np.sqrt(spectrum.clip(0))
-    return replace(space, controls={**space.controls, "input": features}, has_input=True)
+    geometry = Geometry(received)
+    points = geometry.vectors if geometry.n_units else np.zeros((len(received), 1))
+    return replace(space, controls={**space.controls, INPUT: points}, has_input=True)

@@ -72,7 +72,7 @@ def check(
         notes.append(f"The simulations used a seeded sample of {MAX_STATES:,} states.")
 
     simulation = Simulation(space, analysis, settings.units, settings.replicates)
-    comparison, codes = simulation.bench.comparison, simulation.decoys.values()
+    comparison, codes = simulation.comparison, simulation.decoys.values()
     drawn = pd.DataFrame(
         row for code in codes for row in _decoy_rows(simulation, code, settings.draws)
     )
@@ -100,7 +100,7 @@ def _decoy_rows(simulation: Simulation, code: Code, count: int) -> Iterator[dict
 
 
 def _power(simulation: Simulation, relation: str, count: int) -> dict[str, object]:
-    comparison, tested = simulation.bench.comparison, simulation.space.relation(relation)
+    comparison, tested = simulation.comparison, simulation.space.relation(relation)
     is_identifiable, is_smooth = comparison.is_identifiable(relation), can_be_smooth(tested)
 
     @cache
@@ -119,7 +119,7 @@ def _power(simulation: Simulation, relation: str, count: int) -> dict[str, objec
     enough = bisect_left(EFFECTS, True, key=is_detected)
     return {
         "relation": relation,
-        "pairs": simulation.bench.related.count(relation),
+        "pairs": comparison.related.count(relation),
         "leftover": comparison.leftover(relation),
         "identifiable": is_identifiable,
         "detectable": EFFECTS[enough] if enough < len(EFFECTS) else np.nan,

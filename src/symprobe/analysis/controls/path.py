@@ -68,9 +68,12 @@ class PathControl(Control):
         return np.where(reachable, steps, steps.max(where=reachable, initial=0) + 1)
 
     def _to_centres(self, rows: Ints) -> Floats:
-        if not np.array_equal(rows, self._latest[0]):
-            self._latest = rows, self.steps(rows, kernels.centres(rows, len(self._space.states)))
-        return self._latest[1]
+        """Kept for the panel's next kernels. Panels are made side by side, so it is read once."""
+        known, steps = self._latest
+        if not np.array_equal(rows, known):
+            steps = self.steps(rows, kernels.centres(rows, len(self._space.states)))
+            self._latest = rows, steps
+        return steps
 
     @cached_property
     def graph(self) -> sparse.csr_array:

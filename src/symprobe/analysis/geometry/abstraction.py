@@ -8,7 +8,7 @@ from itertools import chain
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
-from symprobe.analysis.geometry.gram import NUMBERS_AT_ONCE, group_means
+from symprobe.analysis.geometry.gram import NUMBERS_AT_ONCE, group_means, square_root
 from symprobe.analysis.relation import UNLABELLED, Classes
 from symprobe.analysis.space import StateSpace
 from symprobe.support.arrays import Array, Bools, Floats, Ints
@@ -120,10 +120,7 @@ def _standardised(rows: Array) -> Floats:
     scaled = rows[:, rows.max(axis=0) > rows.min(axis=0)].astype(float)
     scaled -= scaled.mean(axis=0)
     scaled /= scaled.std()
-    if scaled.shape[1] <= len(scaled):
-        return np.asarray(scaled)
-    variances, modes = np.linalg.eigh(scaled @ scaled.T)
-    return np.asarray(modes * np.sqrt(variances.clip(0)))
+    return scaled if scaled.shape[1] <= len(scaled) else square_root(scaled @ scaled.T)
 
 
 def _noise_root(noise: Floats, states: int) -> Floats:

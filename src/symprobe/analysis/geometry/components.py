@@ -36,7 +36,7 @@ class Sketches:
     def add(self, group: Group, found: Representation, space: StateSpace) -> None:
         if group in self._kept:
             earlier, _ = self._kept[group]
-            if found.replicate != earlier.replicate or _time(found) <= _time(earlier):
+            if found.replicate != earlier.replicate or found.time <= earlier.time:
                 return
         elif len(self._kept) == MAX_SOURCES:
             return
@@ -90,10 +90,6 @@ def leading_components(rows: Array) -> tuple[Floats, Floats]:
     scores = basis @ directions * np.sqrt(variances * len(rows) / total)
     scores *= np.where((scores**3).sum(axis=0) < 0, -1, 1)  # a component's sign is arbitrary
     return scores.round(4), (variances / total).round(4)
-
-
-def _time(found: Representation) -> float:
-    return np.inf if found.step is None else found.step
 
 
 def _rows_in(space: StateSpace, found: Representation) -> Ints:

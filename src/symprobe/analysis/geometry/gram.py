@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import get_lapack_funcs
 
 from symprobe.analysis.relation import Classes
 from symprobe.support.arrays import Array, Bools, Floats, Ints
@@ -15,6 +16,7 @@ CONSTANT_TOLERANCE = 5e-7
 SPARSE_DENSITY = 0.05
 NUMBERS_AT_ONCE = 1_000_000
 FEW_STATES = 512  # all their inner products cost little
+MOST_TABULATED = 1_024  # states whose every inner product is worked out, where that saves
 SAMPLED_LANDMARKS = 256
 NO_DIRECTION = 1e-6  # the length below which a state sits at the mean
 MOST_LOUD = 3  # more than these are no outliers, but the code itself
@@ -38,11 +40,13 @@ class Geometry:
 
     def __init__(self, activations: Array, scale: float | None = None) -> None:
         self.activations = activations.reshape(len(activations), -1)
-        self._shifted, self.varies = _without_background(self.activations)
+        count, units = self.activations.shape
+        reduced = _compressed if count < min(units, MOST_TABULATED) else _without_background
+        self._points, self.varies, self._unit_variances = reduced(self.activations)
         self.n_units = int(self.varies.sum())
-        self._mean = np.asarray(self._shifted.mean(axis=0)) if self.n_units else np.empty(0)
-        self._along_mean = self._shifted @ self._mean
-        squares = squared_rows(self._shifted) - 2 * self._along_mean + self._mean @ self._mean
+        self._mean = np.asarray(self._points.mean(axis=0)) if self.n_units else np.empty(0)
+        self._along_mean = self._points @ self._mean
+        squares = squared_rows(self._points) - 2 * self._along_mean + self._mean @ self._mean
         self.scale = scale or float(squares.mean()) or 1.0
         self.norms: Floats = np.sqrt(squares.clip(0) / self.scale)
 
@@ -52,7 +56,7 @@ class Geometry:
     @cached_property
     def gram(self) -> Floats:
         """(states, states). The inner products."""
-        return self._centred(self._shifted @ self._shifted.T, slice(None), slice(None))
+        return self._centred(self._points @ self._points.T, slice(None), slice(None))
 
     @cached_property
     def squares(self) -> Floats:
@@ -81,7 +85,8 @@ class Geometry:
 
     @cached_property
     def vectors(self) -> Floats:
-        return np.asarray((_dense(self._shifted) - self._mean) / np.sqrt(self.scale))
+        """(states, k). Points with the layer's geometry. Their columns need not be its units."""
+        return np.asarray((_dense(self._points) - self._mean) / np.sqrt(self.scale))
 
     @cached_property
     def inverse_norms(self) -> Floats:
@@ -92,21 +97,29 @@ class Geometry:
     def cosine(self) -> Floats:
         return self.gram * self.inverse_norms * self.inverse_norms[:, None]
 
-    @cached_property
+    @property
     def unit_shares(self) -> Floats:
-        """Each unit's share of the variance."""
-        variance = squared_rows(self._shifted.T) / len(self) - self._mean**2
-        return np.asarray(variance / self.scale)
+        """Each varying unit's share of the variance."""
+        return self._unit_variances / self.scale
+
+    def part(self, rows: Ints) -> "Geometry":
+        """Only these states, on the scale of the whole."""
+        part = Geometry(_dense(self._points[rows]), self.scale)
+        if part.norms.max() > NO_DIRECTION:
+            part.n_units = self.n_units  # the points may have fewer dimensions
+        else:
+            part.n_units = 0
+        return part
 
     def products(self, rows: Ints, columns: Ints | slice = slice(None)) -> Floats:
         """A block of `gram`."""
         if len(self) <= FEW_STATES:
             return np.asarray(self.gram[rows][:, columns])
-        return self._centred(self._shifted[rows] @ self._shifted[columns].T, rows, columns)
+        return self._centred(self._points[rows] @ self._points[columns].T, rows, columns)
 
     def pair_sum(self, classes: Classes, weights: Floats) -> float:
         """Σ w_i·w_j·gram_ij over the ordered pairs of different states in one class."""
-        sums, totals = classes.sums(self._shifted, weights), classes.totals(weights)
+        sums, totals = classes.sums(self._points, weights), classes.totals(weights)
         centring = totals @ (totals * (self._mean @ self._mean) - 2 * (sums @ self._mean))
         with_diagonal = (squared_rows(sums).sum() + centring) / self.scale
         return float(with_diagonal - weights**2 @ self.norms**2)
@@ -153,8 +166,30 @@ def squared_rows(matrix: Any) -> Floats:
     return np.asarray(np.einsum("su,su->s", matrix, matrix))
 
 
-def _without_background(activations: Array) -> tuple[Any, Bools]:
-    """The units that vary less a typical row, and which those are.
+def square_root(gram: Array, negligible: float | None = None) -> Array:
+    """(states, rank). Points with these inner products, by a pivoted Cholesky factorisation.
+
+    Args:
+        negligible: A squared length that may be left out. By default, only rounding is.
+    """
+    factorise = get_lapack_funcs("pstrf", [gram])
+    factor, order, rank, _ = factorise(gram, tol=negligible or -1.0, lower=True)
+    return np.asarray(np.tril(factor[:, :rank])[np.argsort(order)])
+
+
+def _compressed(activations: Array) -> tuple[Any, Bools, Floats]:
+    """As `_without_background`, in no more columns than states, and with no copy of the layer."""
+    gram, varies, variances = np.zeros((len(activations), len(activations))), [], []
+    for units in unit_blocks(activations):
+        points, varying, variance = _without_background(activations[:, units])
+        gram += _dense(points @ points.T)
+        varies.append(varying)
+        variances.append(variance)
+    return square_root(gram), np.concatenate(varies), np.concatenate(variances)
+
+
+def _without_background(activations: Array) -> tuple[Any, Bools, Floats]:
+    """The units that vary, less a typical row; which those are; and their variances.
 
     A convolution's response to a small object is then sparse.
     """
@@ -164,15 +199,17 @@ def _without_background(activations: Array) -> tuple[Any, Bools]:
     if np.count_nonzero(differs) >= SPARSE_DENSITY * len(differs) * moves.sum():
         varies = _varies(activations.max(axis=0), activations.min(axis=0))
         kept = activations if varies.all() else activations.compress(varies, axis=1)
-        return kept - typical[varies], varies
-    row, unit = np.divmod(np.flatnonzero(differs), differs.shape[1])
-    entries, high, low = activations[row, unit].astype(np.float64), typical.copy(), typical.copy()
-    np.maximum.at(high, unit, entries)
-    np.minimum.at(low, unit, entries)
-    varies = _varies(high, low)
-    starts = np.searchsorted(row, np.arange(len(differs) + 1))
-    shifted = sparse.csr_array((entries - typical[unit], unit, starts), differs.shape)
-    return shifted[:, varies], varies
+        points = kept - typical[varies]
+    else:
+        row, unit = np.divmod(np.flatnonzero(differs), differs.shape[1])
+        entries = activations[row, unit].astype(np.float64)
+        high, low = typical.copy(), typical.copy()
+        np.maximum.at(high, unit, entries)
+        np.minimum.at(low, unit, entries)
+        varies, starts = _varies(high, low), np.searchsorted(row, np.arange(len(differs) + 1))
+        points = sparse.csr_array((entries - typical[unit], unit, starts), differs.shape)[:, varies]
+    means = points.sum(axis=0) / len(differs)
+    return points, varies, squared_rows(points.T) / len(differs) - means**2
 
 
 def _varies(high: Array, low: Array) -> Bools:
@@ -186,7 +223,7 @@ def _dense(matrix: Any) -> Floats:
 
 def loud_units(geometry: Geometry) -> tuple[Ints, float]:
     """Their columns in the layer, and their share of its variance."""
-    shares = geometry.unit_shares if geometry.n_units else np.empty(0)
+    shares = geometry.unit_shares
     loud = _outliers(shares)
     return np.flatnonzero(geometry.varies)[loud], float(shares[loud].sum())
 

@@ -183,9 +183,6 @@ def equivariance_fit(vectors: Floats, image: Ints, rng: np.random.Generator) -> 
     moved = np.flatnonzero((image >= 0) & (image != np.arange(len(image))))
     if len(moved) < 2 * FOLDS:
         return np.nan
-    if vectors.shape[1] > len(vectors):  # the same geometry in fewer dimensions
-        spectrum, basis = np.linalg.eigh(vectors @ vectors.T)
-        vectors = basis * np.sqrt(spectrum.clip(0))
     orbit = np.unique(np.minimum(moved, image[moved]), return_inverse=True)[1]
     fold = rng.permutation(orbit.max() + 1)[orbit] % FOLDS
     inputs, targets = vectors[moved], vectors[image[moved]]

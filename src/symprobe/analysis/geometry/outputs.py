@@ -58,7 +58,7 @@ def following(
     There is a row per layer, relation and set of outputs: each head, and all of them together.
     It is empty if no representation holds both its outputs and another layer.
     """
-    in_order = sorted(representations, key=lambda r: np.inf if r.step is None else r.step)
+    in_order = sorted(representations, key=lambda found: found.time)
     last = {(found.source, found.condition, found.replicate): found for found in in_order}
     return pd.DataFrame(
         row

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from symprobe.analysis.geometry.gram import (
+    MOST_TABULATED,
     Geometry,
     double_centred,
     group_means,
@@ -23,7 +24,6 @@ from symprobe.analysis.relation import UNLABELLED, Classes, encode_labels
 from symprobe.analysis.verdict import BOUNDS
 from symprobe.support.arrays import Array, Bools, Floats, Ints
 
-MOST_TABULATED = 1_024  # states whose every inner product is worked out
 FEWEST_IN_A_RUN = 4  # with fewer states, a run's mean is much of their signal
 PLAINLY_RELIABLE = 0.3
 MIN_REPEATED_STATES = 3
@@ -230,12 +230,13 @@ class Reliability:
         return bool(self.excess > margin)
 
 
-def reliability(geometry: Geometry, null_ceilings: Sequence[float]) -> Reliability | None:
-    """None unless some states were measured repeatedly."""
+def reliability(geometry: Geometry, nulls: Sequence[Sequence[Geometry]]) -> Reliability | None:
+    """None unless some states were measured repeatedly. Each null comes in its panels."""
     cosines = geometry.self_cosines
     if len(cosines) < MIN_REPEATED_STATES:
         return None
-    excess = float(cosines.mean())
+    null_cosines = (np.concatenate([panel.self_cosines for panel in null]) for null in nulls)
+    excess, null_ceilings = float(cosines.mean()), [own.mean() for own in null_cosines if len(own)]
     variance = Variance(float(cosines.var(ddof=1)) / len(cosines), len(cosines) - 1)
     # Where an animal keeps a steady rhythm, shifted activity is reliable too, and is no null.
     if len(null_ceilings) > 1 and excess < PLAINLY_RELIABLE:

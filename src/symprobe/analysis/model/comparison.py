@@ -7,17 +7,19 @@ from functools import cached_property
 import numpy as np
 
 from symprobe.analysis.controls import controls_of
+from symprobe.analysis.geometry.form import Forms
 from symprobe.analysis.geometry.gram import Geometry
+from symprobe.analysis.geometry.similarity import RelatedPairs
 from symprobe.analysis.model.design import Design, Part
 from symprobe.analysis.model.estimate import Estimate, means, pool_parts
 from symprobe.analysis.model.fit import LEAST_DEGREES, Fit
 from symprobe.analysis.model.panels import deal
+from symprobe.analysis.model.threads import in_threads
 from symprobe.analysis.relation import Classes, Relation
 from symprobe.analysis.space import StateSpace
 from symprobe.analysis.verdict import BOUNDS
 from symprobe.settings.analysis import AnalysisSettings
 from symprobe.support.arrays import Array, Floats, Ints
-from symprobe.support.threads import one_thread
 
 MOST_PANELS = 6  # what more could average away is by then less than the model's own error
 PERMUTATIONS = 999
@@ -65,23 +67,31 @@ def _shuffled_within(strata: Ints, rng: np.random.Generator) -> Ints:
 
 
 class Comparison:
-    """
+    """All that can be prepared for a set of states before any layer is seen.
+
     Attributes:
-        panels: The rows of the space in each panel that is fitted.
+        related: The pairs of each relation.
+        forms: By relation, what names the form of a layer.
     """
 
     def __init__(self, space: StateSpace, settings: AnalysisSettings) -> None:
         self.space, self.relations = space, [*(settings.relations or space.relations)]
         self.controls, self._settings = controls_of(space), settings
-        self.panels = deal(space, settings.panel_size, settings.seed)[:MOST_PANELS]
+        self.related = RelatedPairs(space)
+        is_sampled = space.links is None and space.has_input
+        self.forms = {r.name: Forms(r.labels, is_sampled) for r in space.tested}
 
     @cached_property
-    @one_thread()
+    def panels(self) -> list[Ints]:
+        """The rows of the space in each panel that is fitted."""
+        return deal(self.space, self._settings.panel_size, self._settings.seed)[:MOST_PANELS]
+
+    @cached_property
     def designs(self) -> list[Design]:
-        without = self._settings.without
-        return [
-            Design(self.space, self.controls, rows, self.relations, without) for rows in self.panels
-        ]
+        def design(rows: Ints) -> Design:
+            return Design(self.space, self.controls, rows, self.relations, self._settings.without)
+
+        return in_threads(design, self.panels)
 
     def controls_for(self, relation: str) -> list[str]:
         parts = self.designs[0].controls_for(self.space.relation(relation))
@@ -104,33 +114,27 @@ class Comparison:
             found[name] = [mimic for mimic in first if all(mimic in own for own in others)]
         return found
 
-    @one_thread()
     def effects(self, layer: Sequence[Geometry]) -> dict[str, float]:
         """From its geometry in each panel, with no test or interval."""
-        found = [
-            {name: fit.effect(design.tests[name]) for name in self._testable(design, fit)}
-            for _, design, fit in self._fits(layer)
-        ]
-        return means(found)
 
-    @one_thread()
+        def in_panel(design: Design, geometry: Geometry) -> dict[str, float]:
+            if (fit := _fitted(design, geometry)) is None:
+                return {}
+            return {name: fit.effect(design.tests[name]) for name in self._testable(design, fit)}
+
+        return means(in_threads(in_panel, self.designs, layer))
+
     def divide(
         self, layer: Sequence[Geometry], surrogates: Sequence[Sequence[Geometry]] = ()
     ) -> tuple[dict[str, Estimate], dict[Part, float]]:
         """From its geometry in each panel: an estimate for each relation, and all shares."""
-        estimates: dict[str, list[Estimate]] = {}
-        shares = []
-        for panel, design, fit in self._fits(layer):
-            shares.append(dict.fromkeys(self._parts, 0.0) | fit.shares())
-            for name in self._testable(design, fit):
-                test = design.tests[name]
-                estimate = fit.estimate(test, [own[panel] for own in surrogates])
-                if permutations := self._permutations.get(name):
-                    scores = permutations.scores(fit.unexplained(test))
-                    estimate = replace(estimate, evidence=estimate.evidence.on_fixed_states(scores))
-                estimates.setdefault(name, []).append(estimate)
-        pooled = {name: pool_parts(own) for name, own in estimates.items()}
-        return pooled, _agreeing(means(shares), pooled)
+        panels = in_threads(self._divided, self.designs, layer, *surrogates)
+        estimates = {
+            name: pool_parts(found)
+            for name in self.relations
+            if (found := [own[name] for own, _ in panels if name in own])
+        }
+        return estimates, _agreeing(means([shares for _, shares in panels if shares]), estimates)
 
     def too_few_conditions(self) -> list[str]:
         """The relations whose labels cannot be permuted in enough ways."""
@@ -140,10 +144,19 @@ class Comparison:
             if not own.are_enough and self.is_identifiable(name)
         ]
 
-    def _fits(self, layer: Sequence[Geometry]) -> Iterator[tuple[int, Design, Fit]]:
-        for panel, (design, geometry) in enumerate(zip(self.designs, layer, strict=True)):
-            if geometry.n_units and len(design.parts) > 1:
-                yield panel, design, Fit(design, geometry)
+    def _divided(
+        self, design: Design, geometry: Geometry, *surrogates: Geometry
+    ) -> tuple[dict[str, Estimate], dict[Part, float]]:
+        if (fit := _fitted(design, geometry)) is None:
+            return {}, {}
+        estimates = {}
+        for name in self._testable(design, fit):
+            estimate = fit.estimate(design.tests[name], surrogates)
+            if permutations := self._permutations.get(name):
+                scores = permutations.scores(fit.unexplained(design.tests[name]))
+                estimate = replace(estimate, evidence=estimate.evidence.on_fixed_states(scores))
+            estimates[name] = estimate
+        return estimates, dict.fromkeys(self._parts, 0.0) | fit.shares()
 
     def _testable(self, design: Design, fit: Fit) -> Iterator[str]:
         for name, test in design.tests.items():
@@ -164,6 +177,10 @@ class Comparison:
         return {
             name: Permutations(design, self.space.relation(name), seed) for name in design.tests
         }
+
+
+def _fitted(design: Design, geometry: Geometry) -> Fit | None:
+    return Fit(design, geometry) if geometry.n_units and len(design.parts) > 1 else None
 
 
 def _agreeing(shares: Mapping[Part, float], estimates: Mapping[str, Estimate]) -> dict[Part, float]:

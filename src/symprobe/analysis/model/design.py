@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +10,8 @@ from scipy.spatial.distance import squareform
 from symprobe.analysis.controls import kernels
 from symprobe.analysis.controls.control import Control
 from symprobe.analysis.controls.place import axes_of
-from symprobe.analysis.model.least_squares import imitation
+from symprobe.analysis.geometry.gram import double_centred, square_root
+from symprobe.analysis.model.least_squares import imitation, inner_products, weighted_sum
 from symprobe.analysis.relation import UNLABELLED, Classes, Pairs, Relation
 from symprobe.analysis.space import VALUE, StateSpace, value_levels
 from symprobe.support.arrays import Array, Bools, Floats, Ints
@@ -19,6 +19,7 @@ from symprobe.support.arrays import Array, Bools, Floats, Ints
 MANY_CLASSES = 10
 SMALL_CLASS = 4
 SLICES = 8
+NEGLIGIBLE = 1e-4  # of a kernel's mean variance, which is a hundredth of the fit's ridge
 NOTHING_LEFT = 1e-5  # of a kernel's variance, once it is centred
 
 
@@ -61,6 +62,7 @@ class Design:
 
     Attributes:
         kernels: (kernels, states, states). Each is centred and has a trace of 1.
+        normal: (kernels, kernels). Their inner products.
         parts: What each kernel stands for.
         tests: For each of the `relations` that relates some of these states and not all.
     """
@@ -87,6 +89,7 @@ class Design:
         self._blocks = Classes(np.zeros(len(rows), int) if trials is None else trials - UNLABELLED)
         self.parts: list[Part] = []
         self._indicators: dict[str, int] = {}
+        self._factors: dict[int, Array] = {}
         kept: list[Array] = []
         for part, kernel, is_indicator in self._all_kernels():
             whole, kernel = float(np.trace(kernel)), self.centred(kernel)
@@ -96,24 +99,27 @@ class Design:
                 self.parts.append(part)
                 kept.append((kernel / np.trace(kernel)).astype(np.float32))
         self.kernels = np.array(kept, np.float32).reshape(-1, len(rows), len(rows))
+        self.normal = inner_products(self.kernels)
         tests = {r.name: self._test(r) for r in self._relations if r.name in relations}
         self.tests = {name: test for name, test in tests.items() if test}
 
-    @cached_property
-    def normal(self) -> Floats:
-        """(kernels, kernels). Their inner products."""
-        flat = self.kernels.reshape(len(self.kernels), -1).astype(float)
-        return np.asarray(flat @ flat.T)
+    def factor(self, number: int) -> Array:
+        """(states, rank). Features whose inner products are that kernel. Most have few."""
+        if number not in self._factors:
+            kernel = self.kernels[number]
+            self._factors[number] = square_root(kernel, NEGLIGIBLE / len(kernel))
+        return self._factors[number]
 
     def centred(self, gram: Array) -> Array:
         """(states, states). The inner products once each block's mean is subtracted."""
+        if len(self._blocks.sizes) == 1:
+            return double_centred(gram)
         half = (gram - self._blocks.averaged(gram)).T
         return np.asarray(half - self._blocks.averaged(half))
 
     def combined(self, weights: Floats) -> Array:
         """(states, states). The weighted sum of the kernels."""
-        used = np.flatnonzero(weights)
-        return np.tensordot(weights[used].astype(np.float32), self.kernels[used], 1)
+        return weighted_sum(weights, self.kernels)
 
     def of_part(self, part: Part) -> Bools:
         return np.array([own == part for own in self.parts])

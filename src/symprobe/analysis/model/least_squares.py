@@ -4,10 +4,34 @@ import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import brentq, nnls
 
-from symprobe.support.arrays import Bools, Floats
+from symprobe.support.arrays import Array, Bools, Floats
 
 JITTER = 1e-7  # many kernels are nearly sums of others, and single precision blurs the rest
+ROWS_AT_ONCE = 16
 BINDING = 1e3  # how much more a constraint weighs than the data
+
+
+def inner_products(matrices: Array) -> Floats:
+    """(k, k), of (k, n, n) symmetric matrices, in double precision.
+
+    A few rows at a time stay in the cache, and what lies below the diagonal is not read.
+    """
+    count, size, _ = matrices.shape
+    normal = np.zeros((count, count))
+    for start in range(0, size, ROWS_AT_ONCE):
+        rows = matrices[:, start : start + ROWS_AT_ONCE, start:].astype(float)
+        rows[:, :, ROWS_AT_ONCE:] *= np.sqrt(2)
+        flat = rows.reshape(count, rows.shape[1] * rows.shape[2])
+        normal += flat @ flat.T
+    return normal
+
+
+def weighted_sum(weights: Floats, matrices: Array) -> Array:
+    """Only a few weights are not zero, so only their matrices are read."""
+    total = np.zeros(matrices.shape[1:], matrices.dtype)
+    for number in np.flatnonzero(weights):
+        total += float(weights[number]) * matrices[number]
+    return total
 
 
 def imitation(normal: Floats, weights: Floats, by: Bools) -> Floats:

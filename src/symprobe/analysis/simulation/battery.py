@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from symprobe.analysis.join import Join
-from symprobe.analysis.measurement import Bench, Measurer
+from symprobe.analysis.measurement import Measurer
+from symprobe.analysis.model.comparison import Comparison
 from symprobe.analysis.pooling import Snapshot, pool_replicates
 from symprobe.analysis.representation import Representation
 from symprobe.analysis.simulation.codes import Code, decoys
@@ -30,9 +31,9 @@ class Simulation:
     replicates: int = 1
 
     @cached_property
-    def bench(self) -> Bench:
+    def comparison(self) -> Comparison:
         blank = Representation(self.space.states, {"": np.zeros(len(self.space.states))})
-        return self._measurer.bench(self.space, Join(blank, self.space, self.settings))
+        return self._measurer.comparison(self.space, Join(blank, self.space, self.settings))
 
     @cached_property
     def decoys(self) -> dict[str, Code]:
@@ -51,8 +52,7 @@ class Simulation:
                 [Snapshot("", None, self._measurer(own, self.space)) for own in found]
             )
             rows = []
-            for key, judgement in pooled.judged().items():
-                one = pooled.measurements[key]
+            for one in pooled.judged().values():
                 if "cosine" not in one.measures:
                     continue
                 truth = code.share if one.relation in code.knows else 0.0
@@ -68,9 +68,9 @@ class Simulation:
                         "effect": one.estimate.effect if one.estimate else np.nan,
                         "low": low,
                         "high": high,
-                        "p_adjusted": judgement.p_adjusted,
-                        "found": judgement.verdict in ("encoded", "uncontrolled"),
-                        "ruled_out": judgement.verdict in ("confounded", "absent"),
+                        "p_adjusted": one.p_adjusted,
+                        "found": one.verdict in ("encoded", "uncontrolled"),
+                        "ruled_out": one.verdict in ("confounded", "absent"),
                         "covered": np.nan
                         if truth is None or not one.estimate
                         else low <= truth <= high,
