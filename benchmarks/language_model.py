@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 import torch
 
-from symprobe.analysis.battery.codes import ROUGH, decoys, symmetric_codes
-from symprobe.analysis.battery.simulation import Simulation
-from symprobe.analysis.estimate import pool
 from symprobe.analysis.measurement import Measurer
+from symprobe.analysis.model.estimate import pool
 from symprobe.analysis.representation import Representation
-from symprobe.analysis.verdicts import verdict
+from symprobe.analysis.simulation.battery import Simulation
+from symprobe.analysis.simulation.codes import ROUGH, decoys, symmetric_codes
+from symprobe.analysis.verdict import verdict
 from symprobe.llm.encoding import encode_puzzle
 from symprobe.llm.loading import load_model, load_tokenizer
 from symprobe.llm.reading import Reader

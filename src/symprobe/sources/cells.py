@@ -12,7 +12,7 @@ from symprobe.analysis.controls.remapping import with_remapping
 from symprobe.analysis.join import Join
 from symprobe.analysis.relation import UNLABELLED, encode_labels
 from symprobe.analysis.space import StateSpace
-from symprobe.analysis.verdicts import ALPHA
+from symprobe.analysis.verdict import ALPHA
 from symprobe.settings.probe import ProbeSettings
 from symprobe.sources.copies import refuse_copies
 from symprobe.sources.missing import balanced

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from symprobe.analysis.geometry import group_means
+from symprobe.analysis.geometry.gram import group_means
 from symprobe.support.arrays import Bools, Floats, Ints
 
 # A gap is filled with the unit's mean, which can move a state's inner products by about this much.

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from symprobe.analysis.geometry import group_means
+from symprobe.analysis.geometry.gram import group_means
 from symprobe.analysis.join import MIN_STATES
 from symprobe.analysis.representation import Layers, Representation, TimeCourse
 from symprobe.sources.missing import balanced, filled, nearly_complete

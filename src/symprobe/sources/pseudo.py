@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from symprobe.analysis.controls.time import with_trial_order
-from symprobe.analysis.geometry import group_means
+from symprobe.analysis.geometry.gram import group_means
 from symprobe.analysis.representation import Layers, Representation, TimeCourse
 from symprobe.analysis.space import TIME, StateSpace
 from symprobe.settings.probe import ProbeSettings

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from symprobe.analysis.controls.path import PathControl
-from symprobe.analysis.geometry import landmarks_of
+from symprobe.analysis.geometry.gram import landmarks_of
 from symprobe.analysis.relation import UNLABELLED, Relation, encode_labels
 from symprobe.analysis.space import StateSpace, value_levels
 from symprobe.support.arrays import Floats

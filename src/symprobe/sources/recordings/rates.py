@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from symprobe.analysis.geometry import group_means
+from symprobe.analysis.geometry.gram import group_means
 from symprobe.settings.recording import RecordingSettings
 from symprobe.sources.missing import balanced
 from symprobe.sources.recordings.data import Recording, within

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from symprobe.analysis.controls.time import with_time
-from symprobe.analysis.geometry import CONSTANT_TOLERANCE
+from symprobe.analysis.geometry.gram import CONSTANT_TOLERANCE
 from symprobe.analysis.representation import Layers, TimeCourse
 from symprobe.analysis.space import StateSpace
 from symprobe.settings.probe import ProbeSettings

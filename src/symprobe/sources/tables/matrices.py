@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from symprobe.analysis.geometry import double_centred
+from symprobe.analysis.geometry.gram import double_centred
 from symprobe.settings.analysis import MOST_TABULATED_STATES
 from symprobe.settings.data import TableSettings
 from symprobe.sources.population import Population
