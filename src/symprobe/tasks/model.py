@@ -1,13 +1,16 @@
 """What a domain needs of an agent, whatever it is made of."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 from gymnasium import spaces
 
 from symprobe.support.types import Array, Bools, Floats, Ints
+
+Policy: TypeAlias = Callable[[Array, Bools | None], Any]
+"""From the next observation in each of some episodes, and any masks, to an action for each."""
 
 
 class Context(NamedTuple):
@@ -101,6 +104,17 @@ class Model(Protocol):
 
     def player(self) -> Player:
         """For one new episode."""
+
+    def actor(self) -> Policy:
+        """Its greedy policy, for one batch of new episodes."""
+        players: list[Player] = []
+
+        def act(seen: Array, allowed: Bools | None) -> Array:
+            players.extend(self.player() for _ in seen[len(players) :])
+            masks = [None] * len(seen) if allowed is None else allowed
+            return np.array([own(*given) for own, *given in zip(players, seen, masks, strict=True)])
+
+        return act
 
     def playing(self) -> AbstractContextManager[Any]:
         """Around an episode: what its player would do at every step is then done only once."""
