@@ -3,8 +3,8 @@ import pytest
 from scipy.linalg import block_diag
 
 import symprobe
-from symprobe.analysis.equivariance import EQUIVARIANT, rigidity
-from symprobe.analysis.geometry import Geometry
+from symprobe.analysis.geometry.form import EQUIVARIANT, rigidity
+from symprobe.analysis.geometry.gram import Geometry
 from symprobe.symmetry.group import Group
 from symprobe.symmetry.irreps import irrep_shares
 

@@ -14,10 +14,10 @@ import pandas as pd
 from symprobe.settings.base import differences, override
 from symprobe.settings.task import SampleOptions, SymmetryOptions, TaskOptions
 from symprobe.sources.inputs import InputsLike, in_order, read_inputs
+from symprobe.support.arrays import Array
 from symprobe.support.errors import SymprobeError
 from symprobe.support.extras import require
 from symprobe.support.tables import Table
-from symprobe.support.types import Array
 from symprobe.symmetry.experience import TOLERANCE
 from symprobe.symmetry.files import Generators, finite_generators, vector_generators
 from symprobe.symmetry.generator import Symmetry

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, Unpack, cast
 
 import pandas as pd
 
-from symprobe.analysis.agreement import agreement
-from symprobe.analysis.outputs import following
+from symprobe.analysis.geometry.agreement import agreement
+from symprobe.analysis.geometry.outputs import following
 from symprobe.analysis.representation import Representation
 from symprobe.api.domains import DomainLike, StatesLike, configured, load_domain, load_samples
 from symprobe.api.keywords import takes

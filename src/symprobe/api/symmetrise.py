@@ -20,10 +20,10 @@ from symprobe.sources.agent_kinds import agent_name, is_onnx
 from symprobe.sources.averaging.branches import Branches
 from symprobe.sources.averaging.repair import repair
 from symprobe.sources.network import Network
+from symprobe.support.arrays import Array
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.extras import require
 from symprobe.support.files import atomic
-from symprobe.support.types import Array
 from symprobe.symmetry.elements import products_of
 from symprobe.symmetry.signed import unbounded
 from symprobe.tasks.environments.biases import POLICY, REPAIR, bias_table, play, score_table

@@ -23,9 +23,9 @@ from symprobe.sources.layers import narrowed
 from symprobe.sources.read import SourceLike, read_source
 from symprobe.sources.source import Source
 from symprobe.sources.torch.untouched import generators_kept
+from symprobe.support.arrays import Array
 from symprobe.support.errors import SymprobeError, within_memory
 from symprobe.support.extras import require
-from symprobe.support.types import Array
 from symprobe.tasks.examination import Examination
 
 if TYPE_CHECKING:

@@ -20,9 +20,9 @@ from symprobe.sources.network import Network
 from symprobe.sources.preparation import Prepared, through
 from symprobe.sources.source import Source
 from symprobe.sources.statistics import chosen_for, read_statistics
+from symprobe.support.arrays import Array
 from symprobe.support.errors import SymprobeError
 from symprobe.support.extras import require
-from symprobe.support.types import Array
 from symprobe.tasks.domain import Domain
 from symprobe.tasks.examination import Examination, Examiner, Terms
 from symprobe.tasks.samples import Samples

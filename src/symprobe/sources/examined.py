@@ -6,13 +6,12 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from symprobe.analysis.geometry import group_means
-from symprobe.analysis.inputs import with_input
-from symprobe.analysis.overlap import pair_means
+from symprobe.analysis.geometry.gram import group_means
+from symprobe.analysis.geometry.similarity import pair_means
 from symprobe.analysis.representation import INPUT_LAYER, UNTRAINED_STEP, Representation
-from symprobe.analysis.space import StateSpace
+from symprobe.analysis.space import StateSpace, with_input
 from symprobe.sources.source import Source
-from symprobe.support.types import Array
+from symprobe.support.arrays import Array
 from symprobe.tasks.examination import Examination
 from symprobe.tasks.model import Model
 from symprobe.tasks.residuals import FURTHER_TABLES

@@ -13,10 +13,9 @@ from PIL import Image, ImageOps
 from symprobe.sources.functions.forms import as_array
 from symprobe.sources.read import ARRAY_FILES, PICKLES
 from symprobe.sources.source import stem
-from symprobe.support.arrays import first
+from symprobe.support.arrays import Array, first
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.tables import Table, column_name, read_table
-from symprobe.support.types import Array
 from symprobe.tasks.samples import MIN_STATES, Inputs
 
 InputsLike: TypeAlias = "str | Path | ArrayLike | pd.DataFrame | Mapping[str, ArrayLike]"

@@ -23,8 +23,8 @@ from symprobe.sources.functions.callee import Callee, Form, Pass, Review, one_by
 from symprobe.sources.functions.layout import HALF_TOLERANCE, TOLERANCE, close, spread
 from symprobe.sources.functions.model import FunctionModel, function_model
 from symprobe.sources.network import Network
+from symprobe.support.arrays import Array
 from symprobe.support.errors import SymprobeError, listing
-from symprobe.support.types import Array
 from symprobe.tasks.examination import Interface
 
 STANDARD = {"": "", "ai.onnx": "", "ai.onnx.ml": "ai.onnx.ml"}

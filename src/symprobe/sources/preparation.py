@@ -11,8 +11,8 @@ import numpy as np
 from gymnasium import spaces
 
 from symprobe.sources.functions.forms import each, flattened, rows_of, unflattened
+from symprobe.support.arrays import Array, Bools, Floats, Ints
 from symprobe.support.errors import SymprobeError
-from symprobe.support.types import Array, Bools, Floats, Ints
 from symprobe.tasks.model import ALONE, Context, Model, Player, Responses
 
 

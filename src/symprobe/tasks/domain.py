@@ -9,8 +9,8 @@ from gymnasium import spaces
 
 from symprobe.analysis.space import StateSpace
 from symprobe.mdp.verify import Counterexample
+from symprobe.support.arrays import Array
 from symprobe.support.errors import SymprobeError
-from symprobe.support.types import Array
 from symprobe.symmetry.evidence import Discovery
 from symprobe.symmetry.generator import Symmetry
 from symprobe.tasks.examination import Examiner

@@ -8,7 +8,7 @@ import pandas as pd
 from gymnasium import spaces
 
 from symprobe.analysis.space import StateSpace
-from symprobe.support.types import Array, Bools, Ints
+from symprobe.support.arrays import Array, Bools, Ints
 from symprobe.tasks.model import ALONE, Context, Model, Responses
 
 ANY_OUTPUTS = spaces.Space[Any]()  # the actions of a domain that takes whatever a model gives

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 import numpy as np
 from gymnasium import spaces
 
-from symprobe.support.types import Array, Bools, Floats, Ints
+from symprobe.support.arrays import Array, Bools, Floats, Ints
 
 Policy: TypeAlias = Callable[[Array, Bools | None], Any]
 """From the next observation in each of some episodes, and any masks, to an action for each."""

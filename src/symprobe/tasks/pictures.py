@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from symprobe.support.arrays import Array
 from symprobe.support.errors import SymprobeError, listing
-from symprobe.support.types import Array
 from symprobe.symmetry.generator import Symmetry
 
 # Each takes an array, and its axes of rows and of columns.

@@ -8,10 +8,10 @@ import pandas as pd
 from scipy.spatial.distance import cdist
 from scipy.special import stdtrit
 
-from symprobe.analysis.equivariance import rigidity
-from symprobe.analysis.verdicts import ALPHA
+from symprobe.analysis.geometry.form import rigidity
+from symprobe.analysis.verdict import ALPHA
+from symprobe.support.arrays import Array, Floats, Ints
 from symprobe.support.errors import SymprobeError, listing
-from symprobe.support.types import Array, Floats, Ints
 from symprobe.symmetry.generator import Symmetry
 from symprobe.tasks.model import Responses
 

@@ -10,12 +10,10 @@ import numpy as np
 import pandas as pd
 from gymnasium import spaces
 
-from symprobe.analysis.inputs import with_input
-from symprobe.analysis.pairs import Pairs
-from symprobe.analysis.relation import UNLABELLED, Relation
-from symprobe.analysis.space import StateSpace
+from symprobe.analysis.relation import UNLABELLED, Pairs, Relation
+from symprobe.analysis.space import StateSpace, with_input
+from symprobe.support.arrays import Array, Bools, Ints
 from symprobe.support.errors import SymprobeError
-from symprobe.support.types import Array, Bools, Ints
 from symprobe.symmetry.files import Generators, unreached, vector_generators
 from symprobe.symmetry.generator import Symmetry
 from symprobe.symmetry.group import Group

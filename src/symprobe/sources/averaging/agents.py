@@ -10,8 +10,8 @@ from symprobe.sources.averaging.branches import Branches
 from symprobe.sources.preparation import Normalise, Prepared
 from symprobe.sources.sb3.policy import PolicyModel
 from symprobe.sources.torch.untouched import untouched
+from symprobe.support.arrays import Array, Bools
 from symprobe.support.errors import SymprobeError
-from symprobe.support.types import Array, Bools
 from symprobe.tasks.model import Model, Player
 
 

@@ -9,8 +9,8 @@ import numpy as np
 from gymnasium import spaces
 
 from symprobe.sources.functions.outputs import Output
+from symprobe.support.arrays import Array
 from symprobe.support.errors import SymprobeError
-from symprobe.support.types import Array
 from symprobe.symmetry.elements import Elements, products_of
 from symprobe.symmetry.generator import Symmetry
 from symprobe.tasks.environments.simulator import Player, Policy

@@ -15,8 +15,8 @@ from symprobe.sources.functions.callee import takes_memory
 from symprobe.sources.functions.model import FunctionModel
 from symprobe.sources.functions.outputs import named_parts
 from symprobe.sources.network import Network
+from symprobe.support.arrays import Array
 from symprobe.support.errors import SymprobeError
-from symprobe.support.types import Array
 
 
 class Memories(tuple[Any, ...]):

@@ -10,8 +10,8 @@ from onnx import GraphProto, ModelProto, NodeProto, ValueInfoProto, compose, hel
 
 from symprobe.sources.averaging.branches import Branches
 from symprobe.sources.onnx_model import ports_of, session_of, shape_of
+from symprobe.support.arrays import Array
 from symprobe.support.errors import SymprobeError
-from symprobe.support.types import Array
 
 MAX_OUTPUTS = 4_096  # numbers in one output, which a matrix maps back
 

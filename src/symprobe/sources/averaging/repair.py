@@ -12,8 +12,8 @@ from symprobe.sources.averaging.branches import Branches
 from symprobe.sources.functions.model import FunctionModel
 from symprobe.sources.network import Network
 from symprobe.sources.preparation import Prepared
+from symprobe.support.arrays import Array
 from symprobe.support.errors import SymprobeError
-from symprobe.support.types import Array
 from symprobe.symmetry.signed import unbounded
 from symprobe.tasks.model import Model
 

@@ -14,8 +14,8 @@ from symprobe.sources.functions.forms import as_array
 from symprobe.sources.functions.layout import TOLERANCE
 from symprobe.sources.functions.outputs import named_parts
 from symprobe.sources.network import Network
+from symprobe.support.arrays import Array
 from symprobe.support.errors import SymprobeError
-from symprobe.support.types import Array
 
 MEMORY_NAMES = ("memory", "state", "hidden", "carry", "h", "hx", "hxs", "h0", "hc")
 Form: TypeAlias = Callable[[Array], Any]

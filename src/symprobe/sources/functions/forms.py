@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from symprobe.support.types import Array
+from symprobe.support.arrays import Array
 
 WIDE = 16_384  # units, above which a layer's maps of a picture are averaged
 

@@ -5,8 +5,8 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from symprobe.support.arrays import Array, Ints
 from symprobe.support.errors import SymprobeError
-from symprobe.support.types import Array, Ints
 
 # Two batches with some examples in common, in other places and in other company.
 LARGER, SMALLER = np.arange(7), np.array([5, 2, 6, 0, 3])

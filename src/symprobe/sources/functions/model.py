@@ -16,8 +16,8 @@ from symprobe.sources.functions.layout import LARGER, Layout, arranged, find_lay
 from symprobe.sources.functions.outputs import OUTPUT, Output, Roles, deciding_layers, find_roles
 from symprobe.sources.functions.stepping import BATCH, respond_with
 from symprobe.sources.network import Network
+from symprobe.support.arrays import Array, Bools, Ints
 from symprobe.support.errors import SymprobeError
-from symprobe.support.types import Array, Bools, Ints
 from symprobe.tasks.examination import ANY_OUTPUTS, Interface
 from symprobe.tasks.model import ALONE, Context, Model, Player, Responses
 

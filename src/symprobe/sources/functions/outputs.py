@@ -8,8 +8,8 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 from gymnasium import spaces
 
+from symprobe.support.arrays import Array, Floats
 from symprobe.support.errors import SymprobeError, listing
-from symprobe.support.types import Array, Floats
 from symprobe.tasks.examination import ANY_OUTPUTS
 
 Choice: TypeAlias = str | int | Literal["auto"] | None

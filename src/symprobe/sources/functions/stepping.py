@@ -6,8 +6,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from symprobe.support.arrays import Array, Ints
 from symprobe.support.errors import SymprobeError, listing
-from symprobe.support.types import Array, Ints
 from symprobe.tasks.model import Context, Responses, episode_spans
 
 BATCH = 512

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from symprobe.sources.torch.tracing import Layer, Trace, submodules
-from symprobe.support.types import Array
+from symprobe.support.arrays import Array
 
 # The submodules whose last linear layer is an output.
 HEADS = {

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from symprobe.support.types import Array
+from symprobe.support.arrays import Array
 
 # What a damaged or foreign pickle raises, on being read or looked into.
 UNREADABLE = (

@@ -26,9 +26,9 @@ from symprobe.sources.sb3.layers import short_layers
 from symprobe.sources.torch.fresh import fresh_copy
 from symprobe.sources.torch.tracing import tracing
 from symprobe.sources.torch.untouched import at_rest, untouched
+from symprobe.support.arrays import Array, Bools, Ints
 from symprobe.support.errors import SymprobeError
 from symprobe.support.files import read_arrays
-from symprobe.support.types import Array, Bools, Ints
 from symprobe.tasks.model import ALONE, Context, Model, Player, Responses
 
 HEAD_NAMES = ("q", "actor", "critic")

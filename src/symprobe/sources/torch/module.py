@@ -33,8 +33,8 @@ from symprobe.sources.network import Network
 from symprobe.sources.torch.fresh import fresh_copy
 from symprobe.sources.torch.tracing import Greedy, Trace, submodules, tracing
 from symprobe.sources.torch.untouched import TURN, at_rest, device_of, generators_kept, untouched
+from symprobe.support.arrays import Array
 from symprobe.support.errors import SymprobeError, listing
-from symprobe.support.types import Array
 from symprobe.tasks.examination import Interface
 
 RESETS = ("reset_memory", "reset")

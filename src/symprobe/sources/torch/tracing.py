@@ -15,7 +15,7 @@ from torch.utils.weak import WeakIdKeyDictionary
 
 from symprobe.sources.functions.forms import as_array
 from symprobe.sources.torch.untouched import is_compiled
-from symprobe.support.types import Array
+from symprobe.support.arrays import Array
 
 PASS_THROUGH = (nn.Flatten, nn.Unflatten, nn.Identity, nn.Dropout)
 FUNCTIONS = {

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtr, stdtrit
 
-from symprobe.support.types import Floats
+from symprobe.support.arrays import Floats
 from symprobe.symmetry.elements import Elements
 from symprobe.tasks.environments.simulator import Player, Simulator
 

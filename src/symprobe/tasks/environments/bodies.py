@@ -7,7 +7,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from symprobe.support.types import Floats
+from symprobe.support.arrays import Floats
 from symprobe.tasks.robots.body import SLIDE
 
 OVERSTRETCH = 0.05  # of a joint's range: its limits are soft, and pushing on them is tested too

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from symprobe.support.types import Ints
+from symprobe.support.arrays import Ints
 from symprobe.symmetry.elements import products_of
 from symprobe.symmetry.evidence import Discovery, Tested, of_claims
 from symprobe.symmetry.experience import Experience, shown

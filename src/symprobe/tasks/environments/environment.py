@@ -13,8 +13,8 @@ from numpy.typing import ArrayLike
 from symprobe.analysis.space import StateSpace
 from symprobe.mdp.verify import Counterexample
 from symprobe.settings.analysis import MOST_TABULATED_STATES
+from symprobe.support.arrays import Array
 from symprobe.support.errors import SymprobeError
-from symprobe.support.types import Array
 from symprobe.symmetry.evidence import Discovery
 from symprobe.symmetry.experience import TOLERANCE
 from symprobe.symmetry.generator import Symmetry

@@ -11,9 +11,9 @@ from gymnasium import spaces
 
 from symprobe.analysis.space import StateSpace
 from symprobe.mdp.verify import Counterexample
+from symprobe.support.arrays import Array, Bools, Floats, Ints
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.tables import Table
-from symprobe.support.types import Array, Bools, Floats, Ints
 from symprobe.symmetry.evidence import Discovery
 from symprobe.symmetry.experience import Experience
 from symprobe.symmetry.generator import Symmetry

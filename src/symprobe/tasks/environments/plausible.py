@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from symprobe.support.types import Array, Floats
+from symprobe.support.arrays import Array, Floats
 from symprobe.tasks.environments.rollouts import Episode, Game, joined
 
 STEPS, RESETS = 2_000, 300

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from symprobe.support.arrays import Array, Bools, Floats
 from symprobe.support.errors import SymprobeError
-from symprobe.support.types import Array, Bools, Floats
 from symprobe.tasks.environments.making import Env, env_name
 from symprobe.tasks.model import Policy
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from symprobe.support.types import Array, Bools, Ints
+from symprobe.support.arrays import Array, Bools, Ints
 from symprobe.symmetry.experience import Experience
 from symprobe.symmetry.generator import Symmetry
 from symprobe.symmetry.orbits import MAX_ORDER

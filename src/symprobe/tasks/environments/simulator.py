@@ -10,8 +10,8 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
+from symprobe.support.arrays import Array, Bools, Floats, Ints
 from symprobe.support.errors import SymprobeError
-from symprobe.support.types import Array, Bools, Floats, Ints
 from symprobe.symmetry.experience import NOISE, ROUNDING, Experience
 from symprobe.symmetry.generator import Symmetry
 from symprobe.symmetry.signed import SignedPermutation

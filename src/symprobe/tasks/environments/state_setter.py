@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 import numpy as np
 
-from symprobe.support.types import Array, Floats, Ints
+from symprobe.support.arrays import Array, Floats, Ints
 from symprobe.tasks.environments.bodies import is_mujoco, position_limits, settle
 
 MAX_NUMBERS = 512

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import spaces
 
-from symprobe.support.types import Array, Bools, Floats, Ints
+from symprobe.support.arrays import Array, Bools, Floats, Ints
 from symprobe.symmetry.evidence import Evidence
 from symprobe.symmetry.experience import NOISE, ROUNDING, Experience, refuted, shown
 from symprobe.symmetry.generator import Symmetry

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from gymnasium import spaces
 
+from symprobe.support.arrays import Array, Floats, Ints
 from symprobe.support.errors import SymprobeError
-from symprobe.support.types import Array, Floats, Ints
 from symprobe.symmetry.experience import NOISE, Experience
 from symprobe.symmetry.signed import SignedPermutation, best_match
 from symprobe.tasks.environments.bodies import (

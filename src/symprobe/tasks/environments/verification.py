@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from symprobe.support.arrays import first
-from symprobe.support.types import Array
+from symprobe.support.arrays import Array, first
 from symprobe.symmetry.balance import imbalance
 from symprobe.symmetry.evidence import Evidence
 from symprobe.symmetry.experience import Experience, refuted, shown

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from symprobe.support.arrays import Array
 from symprobe.support.errors import SymprobeError
-from symprobe.support.types import Array
 from symprobe.symmetry.evidence import Evidence
 from symprobe.symmetry.generator import Symmetry
 from symprobe.symmetry.orbits import MAX_ORDER, TELLING_STATES, observation_orbits
