@@ -1,8 +1,8 @@
 """False alarms, misses and errors of the effect, on simulated codes whose truth is known.
 
-python benchmarks/battery.py [--draws N] [--csv FILE] [--round standing|further|fresh] [TASK ...]
+python benchmarks/battery.py [--draws N] [--csv FILE] [TASK ...]
 
-The method was designed on the rounds `standing` and `further`, and never on `fresh`.
+The held-out tasks have codes of their own, on which the method was never designed.
 """
 
 import argparse
@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import torch
 from battery_codes import FURTHER_TASKS, further_codes
-from battery_fresh import FRESH_TASKS, fresh_codes, fresh_symmetric_codes
+from battery_held_out import HELD_OUT_TASKS, held_out_codes, held_out_symmetric_codes
 
 import symprobe
 from symprobe.analysis.relation import classes_of
@@ -37,13 +37,13 @@ def mirrored(name, observations, actions):
 
 
 BUILT_IN = ("room", "room-slippery", "four-rooms", "labyrinth", "labyrinth-small", "rosenberg")
-STANDING_TASKS = {
+BUILT_IN_TASKS = {
     **{name: lambda name=name: symprobe.load_task(name).space for name in BUILT_IN},
     "12×12 states table": mirrored_grid,
     "Pendulum": mirrored("Pendulum-v1", lambda seen: seen * [1, -1, -1], np.negative),
     "CartPole": mirrored("CartPole-v1", np.negative, [1, 0]),
 }
-ROUNDS = {"standing": STANDING_TASKS, "further": FURTHER_TASKS, "fresh": FRESH_TASKS}
+TASKS = BUILT_IN_TASKS | FURTHER_TASKS | HELD_OUT_TASKS
 
 
 def trained_code(space, relation):
@@ -86,7 +86,9 @@ def task_draws(space, draws, kinds=(), symmetric=symmetric_codes, **options):
 def report(rows):
     rows = rows.assign(error=(rows.effect - rows.share).abs(), covered=rows.covered.astype(float))
     means = {name: (name, "mean") for name in ("found", "ruled_out", "effect", "error", "covered")}
-    print(rows.groupby("kind").agg(draws=("found", "size"), **means).round(3).to_string())
+    for title, own in ("All tasks", rows), ("Held out", rows[rows.task.isin(HELD_OUT_TASKS)]):
+        table = own.groupby("kind").agg(draws=("found", "size"), **means)
+        print(f"\n{title}:\n{table.round(3).to_string()}")
     print("\nFound, with other bounds on the interval's lower end:")
     passes = {b: (rows.p_adjusted < BOUNDS.level) & (rows.low > b) for b in (0, 0.02, 0.05, 0.1)}
     print(pd.DataFrame(passes).groupby(rows.kind.to_numpy()).mean().round(3).to_string())
@@ -106,17 +108,15 @@ def report(rows):
 def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("tasks", nargs="*")
-    parser.add_argument("--round", choices=ROUNDS, default="standing")
-    parser.add_argument("--draws", type=int, default=10)
+    parser.add_argument("--draws", type=int, default=5)
     parser.add_argument("--csv", help="also save every draw")
-    arguments = parser.parse_args()
-    tasks, tables = ROUNDS[arguments.round], []
-    for name in arguments.tasks or tasks:
-        space, options = tasks[name](), {}
-        if arguments.round == "further":
+    arguments, tables = parser.parse_args(), []
+    for name in arguments.tasks or TASKS:
+        space, options = TASKS[name](), {}
+        if name in FURTHER_TASKS:
             options = {"kinds": further_codes(space)}
-        if arguments.round == "fresh":
-            options = {"kinds": fresh_codes(space), "symmetric": fresh_symmetric_codes}
+        if name in HELD_OUT_TASKS:
+            options = {"kinds": held_out_codes(space), "symmetric": held_out_symmetric_codes}
         tables.append(task_draws(space, arguments.draws, **options).assign(task=name))
     rows = pd.concat(tables, ignore_index=True)
     if arguments.csv:

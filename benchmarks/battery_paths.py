@@ -60,7 +60,18 @@ def speed_and_direction(walk, rng):
     return walk.speed[:, None] * head_direction(walk, rng)
 
 
-KINDS = head_direction, speed, place, stretched_place, place_and_direction, speed_and_direction
+def place_and_speed(walk, rng):
+    return place(walk, rng) * walk.speed[:, None]
+
+
+def two_fields(walk, rng):
+    return np.maximum(place(walk, rng), place(walk, rng))
+
+
+KINDS = (
+    *(head_direction, speed, speed_and_direction, place, stretched_place, two_fields),
+    *(place_and_direction, place_and_speed),
+)
 
 
 def rates(name, walk, draws, **options):

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import dijkstra, laplacian
+from scipy.spatial.distance import cdist
 
 from symprobe.analysis.controls import kernels
 from symprobe.analysis.controls.control import Control
@@ -16,6 +17,8 @@ FIELD_SIZES = 7  # from most of a step to a third of the longest way
 POOLINGS, WIDEST_SPREAD = 3, 100  # times; nodes, beyond which it is no longer local
 MODE_COUNTS, MOST_FOR_MODES = (2, 4, 7, 10, 14, 20, 30), 1_500
 STEPS_AT_ONCE = 4_000_000
+# In a graph of more nodes, a search goes only so many steps, and landmarks give the longer ways.
+MOST_SEARCHED, SEARCHED_STEPS, LANDMARKS = 20_000, 40, 24
 
 
 class PathControl(Control):
@@ -48,7 +51,8 @@ class PathControl(Control):
                 spread = spread @ pooling
 
     def distances(self, rows: Ints) -> Floats:
-        return self.steps(rows, rows)
+        steps = self._to_centres(rows)
+        return steps if steps.shape[1] == len(rows) else steps[:, rows]
 
     def neighbours(self) -> Ints:
         nodes = self._space.graph_nodes
@@ -56,16 +60,30 @@ class PathControl(Control):
 
     def steps(self, sources: Ints, targets: Ints) -> Floats:
         """(sources, targets), along links in either direction. Unreachable is farthest."""
-        nodes = self._space.graph_nodes
-        batches = -(-len(sources) * self.graph.shape[0] // STEPS_AT_ONCE)
+        nodes, count = self._space.graph_nodes, self.graph.shape[0]
+        limit = np.inf if count <= MOST_SEARCHED else SEARCHED_STEPS
+        batches = min(-(-len(sources) * count // STEPS_AT_ONCE), len(sources))
         steps = np.vstack(
             [
-                dijkstra(self.graph, indices=nodes[batch])[:, nodes[targets]]
-                for batch in np.array_split(sources, min(batches, len(sources)))
+                dijkstra(self.graph, indices=nodes[batch], limit=limit)[:, nodes[targets]]
+                for batch in np.array_split(sources, batches)
             ]
         )
-        reachable = np.isfinite(steps)
-        return np.where(reachable, steps, steps.max(where=reachable, initial=0) + 1)
+        if count > MOST_SEARCHED:
+            # Two states are at least as far apart as their distances to any landmark differ.
+            at_least = cdist(self._to_landmarks[sources], self._to_landmarks[targets], "chebyshev")
+            steps = np.where(np.isfinite(steps), steps, at_least.clip(limit + 1))
+        return _unreachable_farthest(steps)
+
+    @cached_property
+    def _to_landmarks(self) -> Array:
+        """(states, LANDMARKS), in steps. Each landmark is the node farthest from those before."""
+        nearest, columns = np.full(self.graph.shape[0], np.inf), []
+        for _ in range(LANDMARKS):
+            steps = dijkstra(self.graph, indices=nearest.argmax())
+            nearest = np.minimum(nearest, steps)
+            columns.append(_unreachable_farthest(steps)[self._space.graph_nodes].astype(np.float32))
+        return np.column_stack(columns)
 
     def _to_centres(self, rows: Ints) -> Floats:
         """Kept for the panel's next kernels. Panels are made side by side, so it is read once."""
@@ -102,6 +120,11 @@ class PathControl(Control):
 def path_controls(space: StateSpace) -> Iterator[Control]:
     if space.links is not None:
         yield PathControl(space)
+
+
+def _unreachable_farthest(steps: Floats) -> Floats:
+    reachable = np.isfinite(steps)
+    return np.where(reachable, steps, steps.max(where=reachable, initial=0) + 1)
 
 
 def _widths(steps: Floats) -> Floats:

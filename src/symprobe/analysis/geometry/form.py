@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from symprobe.analysis.geometry.gram import FEW_STATES, Geometry
+from symprobe.analysis.geometry.gram import FEW_STATES, NUMBERS_AT_ONCE, Geometry
 from symprobe.analysis.relation import Classes
 from symprobe.support.arrays import Floats, Ints
 
@@ -26,7 +26,6 @@ TOO_NOISY = 0.1  # the spread of the distances within classes, which have the me
 CURVE_DIMENSION, LEAST_ON_A_CURVE = 1.4, 10
 ROUNDING = 1e-9
 SAMPLED_PAIRS = 200
-DISTANCES_AT_ONCE = 10_000_000
 EQUIVARIANT = 0.95  # the least rigidity of a layer that is called so
 UNMOVED = 1e-9  # of a layer's variance: what float32 rounding leaves of an invariant layer
 
@@ -79,7 +78,7 @@ class Forms:
         the spread of their squared distances."""
         (sources, source), second = np.unique(pairs[0], return_inverse=True), pairs[1]
         to_partner, to_nearest = np.empty(len(second)), np.empty(len(second))
-        batch = max(DISTANCES_AT_ONCE // len(layer), 1)
+        batch = max(NUMBERS_AT_ONCE // len(layer), 1)
         for start in range(0, len(sources), batch):
             own = (start <= source) & (source < start + batch)
             rows, row = sources[start : start + batch], source[own] - start

@@ -19,6 +19,7 @@ from symprobe.support.arrays import Array, Bools, Floats, Ints
 MANY_CLASSES = 10
 SMALL_CLASS = 4
 SLICES = 8
+NEAR = 0.25  # the width of a field, as a share of the distance between related states
 NEGLIGIBLE = 1e-4  # of a kernel's mean variance, which is a hundredth of the fit's ridge
 NOTHING_LEFT = 1e-5  # of a kernel's variance, once it is centred
 
@@ -165,10 +166,12 @@ class Design:
     def _all_kernels(self) -> Iterator[tuple[Part, Array, bool]]:
         """Each with its part, and whether it is a relation's indicator."""
         yield REST, np.eye(len(self._rows), dtype=np.float32), False
-        layout = [own for control in self._dropped for own in control.layout_kernels(self._rows)]
+        layouts = {
+            control: [double_centred(own) for own in control.layout_kernels(self._rows)]
+            for control in (*self._dropped, *self._controls)
+        }
         for control in self._controls:
-            layout += (smooth := list(control.layout_kernels(self._rows)))
-            for kernel in (*smooth, *control.kernels(self._rows)):
+            for kernel in (*layouts[control], *control.kernels(self._rows)):
                 yield self._part(control), kernel, False
         for relation in self._relations:
             part, classes = Part(relation.name, "relation"), Classes(relation.labels)
@@ -177,9 +180,12 @@ class Design:
                     yield part, kernel, number == 0
             elif classes.ordered_pairs and not (relation.is_value and self.space.continuous_value):
                 yield part, kernels.same(relation.labels), True
-                if can_be_smooth(relation):
-                    for kernel in layout:
-                        yield part, classes.averaged(classes.averaged(kernel).T), False
+                for control, layout in layouts.items() if can_be_smooth(relation) else ():
+                    twins = [classes.averaged(classes.averaged(own).T) for own in layout]
+                    yield from ((part, twin, False) for twin in twins)
+                    if twins and control in self._controls:
+                        for near in _nearness(control.distances(self._rows), classes):
+                            yield from ((self._part(control), t * near, False) for t in twins)
 
     def _test(self, relation: Relation) -> Test | None:
         related = squareform(Pairs(len(self._rows)).of_relation(relation))
@@ -241,6 +247,22 @@ class Design:
             part = Part(rival.name, "relation")
             if part in parts and rival.points is None and not rival.is_value:
                 yield part, Classes(rival.labels)
+
+
+def _nearness(distances: Floats | None, classes: Classes) -> Iterator[Array]:
+    """(states, states), from 1 down to about 0 at the distance of a typical related pair.
+
+    A twin also says where a code is strong or fine, which a blind code can match among neighbours.
+    Its product with this keeps just that, for the control. Only the related states that lie far
+    apart can then speak for the relation.
+    """
+    if distances is None:
+        return
+    first, second = classes.pairs(np.arange(classes.ordered_pairs))
+    if width := NEAR * np.median(distances[first, second]):
+        fields = kernels.gaussian(distances, width)
+        fields /= np.linalg.norm(fields, axis=1, keepdims=True)
+        yield fields @ fields.T
 
 
 def can_be_smooth(relation: Relation) -> bool:

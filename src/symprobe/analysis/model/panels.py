@@ -67,8 +67,8 @@ class Bundles:
                 bundle = leader[bundle]
             return bundle
 
-        for first, second in ends[possible].tolist():
-            first, second = leader_of(first), leader_of(second)
+        for one, other in zip(*ends[possible].T, strict=True):
+            first, second = leader_of(int(one)), leader_of(int(other))
             if first != second and size[first] + size[second] <= most:
                 leader[second] = first
                 size[first] += size[second]

@@ -39,7 +39,7 @@ def glide():
     return table(x, y, np.where(x < 9, y, 6 - y) * 9 + x % 9)
 
 
-FRESH_TASKS = {
+HELD_OUT_TASKS = {
     "pinwheel": pinwheel,
     "tilted ellipse": tilted_ellipse,
     "glide": glide,
@@ -52,7 +52,7 @@ FRESH_TASKS = {
 }
 
 
-def fresh_codes(space):
+def held_out_codes(space):
     place = (space.place - space.place.min(axis=0)) / spacing_of(space.place)
     distances, count, points = cdist(place, place), len(place), place @ [1, 1j]
 
@@ -105,9 +105,9 @@ def fresh_codes(space):
     ]
 
 
-def fresh_symmetric_codes(space, relation, share):
+def held_out_symmetric_codes(space, relation, share):
     """Each blind code above, averaged over the classes, beside the next one as it is."""
-    kinds, codes = fresh_codes(space), {}
+    kinds, codes = held_out_codes(space), {}
     for kind, other in zip(kinds, [*kinds[1:], kinds[0]], strict=True):
         parts = partial(draws.averaged, kind, relation.labels), other
         draw = partial(draws.summed, parts, (share, 1 - share))

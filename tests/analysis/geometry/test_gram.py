@@ -1,0 +1,35 @@
+import numpy as np
+import pytest
+
+from symprobe.analysis.geometry.gram import Geometry, square_root
+
+
+def plain_gram(layer):
+    centred = layer - layer.mean(axis=0, dtype=float)
+    return centred @ centred.T / np.square(centred).sum(axis=1).mean()
+
+
+@pytest.mark.parametrize("density", [1, 0.01])
+def test_a_wide_layer_keeps_its_geometry_and_its_units(density):
+    rng = np.random.default_rng(0)
+    layer = (5 + rng.normal(size=(60, 40_000)) * (rng.random((60, 40_000)) < density)).astype("f")
+    geometry, variances = Geometry(layer), layer.var(axis=0, dtype=float)
+    assert geometry.vectors.shape[1] <= 60
+    assert geometry.gram == pytest.approx(plain_gram(layer), abs=1e-9)
+    assert geometry.n_units == np.count_nonzero(variances > 1e-10)
+    assert geometry.unit_shares == pytest.approx(variances[geometry.varies] / variances.sum())
+
+
+def test_a_part_is_centred_on_its_own_mean_and_may_be_constant():
+    layer = np.random.default_rng(0).normal(size=(30, 100))
+    layer[:10] = layer[0]
+    whole, rows = Geometry(layer), np.arange(15, 30)
+    part = whole.part(rows)
+    assert part.gram / part.squares.mean() == pytest.approx(plain_gram(layer[rows]))
+    assert (part.n_units, whole.part(np.arange(10)).n_units) == (100, 0)
+
+
+def test_a_square_root_has_the_rank_of_its_matrix():
+    points = np.random.default_rng(0).normal(size=(50, 3))
+    root = square_root(points @ points.T, 1e-9)
+    assert root.shape == (50, 3) and root @ root.T == pytest.approx(points @ points.T)
