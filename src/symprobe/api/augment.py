@@ -9,11 +9,15 @@ from gymnasium import spaces
 
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.types import Array, Ints
-from symprobe.symmetry.elements import Elements, library, products_of
 from symprobe.symmetry.files import Generators, vector_generators
-from symprobe.symmetry.generator import Symmetry
-from symprobe.symmetry.orbits import images_under, observation_orbits
-from symprobe.symmetry.signed import ActionPermutation, SignedPermutation, unbounded
+from symprobe.symmetry.generator import (
+    ActionPermutation,
+    SignedPermutation,
+    Symmetry,
+    distinct_rows,
+    unbounded,
+)
+from symprobe.symmetry.group import Elements, images_under, observation_orbits, products_of
 
 
 class Augmenter:
@@ -78,11 +82,13 @@ class Augmenter:
         group = "" if "" in self._groups else name
         if group not in self._groups:
             raise self._no_such_group([name])
-        if (key := (group, shape := _shape_of_row(batch))) not in self._elements:
+        if batch.ndim < 2:
+            raise SymprobeError("Give a batch of observations, with one in each row.")
+        if (key := (group, shape := tuple(batch.shape[1:]))) not in self._elements:
             own = vector_generators(self._given[group], int(np.prod(shape)), None)
             products = self._meet(products_of(own, shape))
             self._elements[key] = Elements.of([g.map_observations for g in own], products, shape)
-        return _stacked(self._elements[key], batch)
+        return self._elements[key].stacked(batch)
 
     def _actions(self, batch: Any) -> Any:
         if "float" not in str(batch.dtype):
@@ -91,20 +97,18 @@ class Augmenter:
             own = vector_generators(next(iter(self._given.values())), None, unbounded(*shape))
             products = self._known_products(own, np.random.default_rng(0).normal(size=(2, *shape)))
             self._elements[key] = Elements.of([g.map_actions for g in own], products, shape)
-        return _stacked(self._elements[key], batch)
+        return self._elements[key].stacked(batch)
 
     def _discrete(self, batch: Any) -> Any:
         on_host = batch if isinstance(batch, np.ndarray) else batch.cpu().numpy()
         is_single = on_host.size == len(on_host)
-        distinct, rows = np.unique(
-            on_host.ravel() if is_single else on_host, axis=0, return_inverse=True
-        )
+        distinct, rows = distinct_rows(on_host.ravel() if is_single else on_host)
         own = next(iter(self._groups.values()))
         own = [*map(_on_numbers, own)] if is_single else own
         images = images_under(
             self._known_products(own, distinct), [g.map_actions for g in own], distinct
         )
-        stacked = images[:, rows.ravel()].reshape(-1, *on_host.shape[1:])
+        stacked = images[:, rows].reshape(-1, *on_host.shape[1:])
         return stacked if on_host is batch else batch.new_tensor(stacked)
 
     def _meet(self, products: Ints) -> Ints:
@@ -125,17 +129,6 @@ class Augmenter:
             f"The observations have the groups {listing(names)}, and each needs a map of its own. "
             f"Pass a dict, such as Augmenter({{{names[0]!r}: 'symmetries.csv', ...}})."
         )
-
-
-def _shape_of_row(batch: Any) -> tuple[int, ...]:
-    if batch.ndim < 2:
-        raise SymprobeError("Give a batch of observations, with one in each row.")
-    return tuple(batch.shape[1:])
-
-
-def _stacked(elements: Elements, batch: Any) -> Any:
-    images = [elements.image(element, batch) for element in range(1, len(elements))]
-    return library(batch).concatenate([batch, *images])
 
 
 def _on_actions(symmetry: Symmetry) -> str:

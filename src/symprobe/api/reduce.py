@@ -14,17 +14,14 @@ from symprobe.mdp.reduction import reduce_mdp
 from symprobe.runs.outcome import Outcome
 from symprobe.settings.base import flatten
 from symprobe.settings.task import ReduceSettings
-from symprobe.support.arrays import first_members
 from symprobe.support.errors import SymprobeError
-from symprobe.support.groups import combined
-from symprobe.symmetry.files import Generators, finite_generators
+from symprobe.symmetry.files import finite_generators
 from symprobe.symmetry.finite import orbits
 from symprobe.symmetry.generator import Symmetry
+from symprobe.tasks.finite.domain import on_states
 from symprobe.tasks.finite.load import TaskLike
-from symprobe.tasks.finite.picture import picture
-from symprobe.tasks.finite.symmetries import on_states
 from symprobe.tasks.finite.table import transition_table
-from symprobe.tasks.finite.task import Task
+from symprobe.tasks.finite.task import Task, picture
 
 if TYPE_CHECKING:
     from symprobe.api.options import ReduceOptions
@@ -54,7 +51,7 @@ def reduce(task: TaskLike, **options: Unpack["ReduceOptions"]) -> Reduced:
     """
     settings, given = configured(ReduceSettings(), options)
     loaded, generators = finite_task(task, settings, given), None
-    if given.generators is not None and not _empty_list(given.generators):
+    if isinstance(given.generators, pd.DataFrame) or given.generators:
         generators = [on_states(loaded, own) for own in finite_generators(given.generators)]
         settings = settings if "notion" in options else replace(settings, notion="orbits")
     mdp = loaded.mdp
@@ -80,10 +77,6 @@ def reduce(task: TaskLike, **options: Unpack["ReduceOptions"]) -> Reduced:
     return Reduced("reduce", tables, arrays, facts, loaded.caveats, reduction=reduction)
 
 
-def _empty_list(generators: Generators) -> bool:
-    return isinstance(generators, list | tuple) and not generators
-
-
 def _reduction(
     task: Task, settings: ReduceSettings, generators: Sequence[Symmetry] | None
 ) -> Reduction:
@@ -98,14 +91,12 @@ def _reduction(
 
 def _classes(task: Task, reduction: Reduction) -> pd.DataFrame:
     acting = np.flatnonzero(~task.mdp.terminal)
-    optimal, actions = task.solution.optimal[acting], np.array(task.mdp.actions)
-    which = combined(*np.packbits(optimal, axis=1).T)
-    names = np.array(["|".join(actions[optimal[row]]) for row in first_members(which)], object)
+    which, names = task.optimal_sets("|")
     return pd.DataFrame(
         {
             "state": np.array(task.mdp.states, object)[acting],
             "class": reduction.classes[acting],
             "value": task.solution.values[acting],
-            "optimal_actions": names[which],
+            "optimal_actions": np.array(names, object)[which[acting]],
         }
     )

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Unpack
 
 from symprobe.api.domains import DomainLike, configured, load_domain
 from symprobe.api.keywords import takes
-from symprobe.mdp.verify import Counterexample
+from symprobe.mdp.reduction import Counterexample
 from symprobe.settings.task import ReduceSettings
 from symprobe.support.errors import SymprobeError
 from symprobe.symmetry.generator import Symmetry

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
+import scipy
 from scipy import sparse
 
 from symprobe.support.arrays import first
@@ -18,15 +18,6 @@ CANCELLATION = 1e-13
 MAX_STATES = 5_000_000
 MAX_ENTRIES = 50_000_000
 MAX_REWARD = 1e100
-
-
-class Rows(NamedTuple):
-    """The outcomes of choices, in a form that a kernel can take."""
-
-    start: Ints
-    successor: Ints
-    probability: Floats
-    reward: Floats
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -212,6 +203,12 @@ def starts(sizes: Ints) -> Ints:
     bounds = np.zeros(len(sizes) + 1, np.int32)
     np.cumsum(sizes, dtype=np.int32, out=bounds[1:])
     return bounds
+
+
+def reached(links: sparse.sparray, sources: Ints) -> Bools:
+    """The nodes that some path leads to from any of the sources."""
+    steps = scipy.sparse.csgraph.dijkstra(links, indices=sources, unweighted=True, min_only=True)
+    return np.asarray(np.isfinite(steps))
 
 
 def check_size(states: int, actions: int, outcomes: int) -> None:

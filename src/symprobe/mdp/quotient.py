@@ -1,15 +1,15 @@
 """The quotient MDP, the maps onto it, and lifting its solutions back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from symprobe.mdp.model import MDP, Rows, certain
+from symprobe.mdp.model import MDP, certain, starts
 from symprobe.mdp.solve import solve
-from symprobe.support.arrays import first, first_members
+from symprobe.support.arrays import first
 from symprobe.support.errors import SymprobeError
 from symprobe.support.kernels import kernel
 from symprobe.support.types import Array, Floats, Ints
@@ -18,6 +18,15 @@ from symprobe.support.types import Array, Floats, Ints
 ROUNDING = 1e-9
 TINY = float(np.finfo(float).tiny)
 UNMATCHED = -1
+
+
+class Rows(NamedTuple):
+    """The outcomes of choices with each choice's expected reward, as a kernel can take them."""
+
+    start: Ints
+    successor: Ints
+    probability: Floats
+    reward: Floats
 
 
 class Tolerance(NamedTuple):
@@ -76,11 +85,6 @@ class Reduction:
         return self.quotient.n_states
 
     @cached_property
-    def representatives(self) -> Ints:
-        """The first state of each class."""
-        return first_members(self.classes)
-
-    @cached_property
     def action_map(self) -> Ints:
         """States × actions: the quotient's action for each, or −1 where it is not offered."""
         return self.mdp.by_action(self.quotient.choice_action[self.choice_map], missing=-1)
@@ -101,6 +105,12 @@ class Reduction:
         values = solve(self.quotient).values
         gap = self.mdp.backup(values[self.classes]) - self.quotient.backup(values)[self.choice_map]
         return float(gap.max(initial=0) - gap.min(initial=0)) / (1 - self.mdp.discount)
+
+    def stretched(self) -> "Reduction":
+        """With a tolerance that is just wide enough for it."""
+        if (excess := float(self.excess.max(initial=0))) <= 1:
+            return self
+        return replace(self, tolerance=self.tolerance.times(excess * (1 + 1e-6)))
 
     def lift_values(self, values: ArrayLike) -> Floats:
         """V(s) = V([s]) from one value per class, or Q(s, a) from classes × actions."""
@@ -146,14 +156,6 @@ class Reduction:
         return per_choice[self.choice_map]
 
 
-def collapse(mdp: MDP, labels: Ints, groups: Ints, tolerance: Tolerance = EXACT) -> Reduction:
-    """Merge states with the same label, and their choices in the same group. Checks nothing.
-
-    A choice whose group the first state of its class does not offer is left UNMATCHED.
-    """
-    return Reduction(mdp, *merged(mdp, labels, groups), tolerance)
-
-
 def mismatch(
     mdp: MDP, image: MDP, state_map: Ints, choice_map: Ints, tolerance: Tolerance = EXACT
 ) -> Floats:
@@ -171,7 +173,6 @@ def mismatch(
 
 
 def _rows(mdp: MDP) -> Rows:
-    """With a reward for each choice."""
     return Rows(mdp.outcome_start, mdp.successor, mdp.probability, mdp.expected_reward)
 
 
@@ -207,8 +208,11 @@ def _mismatch(
             excess[choice] = max(distance / allowed_distance, gap / allowed)
 
 
-def merged(mdp: MDP, labels: Ints, groups: Ints) -> tuple[MDP, Ints, Ints]:
-    """The quotient, the class of each state, and the image of each choice or UNMATCHED."""
+def collapse(mdp: MDP, labels: Ints, groups: Ints, tolerance: Tolerance = EXACT) -> Reduction:
+    """Merge states with the same label, and their choices in the same group. Checks nothing.
+
+    A choice whose group the first state of its class does not offer is left UNMATCHED.
+    """
     classes, choice_map = np.empty(mdp.n_states, np.int32), np.empty(mdp.n_choices, np.int32)
     choice_start, kept = np.zeros(mdp.n_states + 1, np.int32), np.empty(mdp.n_choices, np.int32)
     class_of_label = np.full(labels.max() + 1, UNMATCHED, np.int32)
@@ -217,53 +221,25 @@ def merged(mdp: MDP, labels: Ints, groups: Ints) -> tuple[MDP, Ints, Ints]:
     n_classes = kernel(_collapse, mdp.n_choices)(
         *given, class_of_label, image_of_group, classes, choice_map, choice_start, kept
     )
-    choice_start = choice_start[: n_classes + 1].copy()
-    quotient = _with_choices(mdp, kept[: choice_start[-1]], choice_start, classes)
-    return quotient, classes, choice_map
-
-
-def _with_choices(mdp: MDP, kept: Ints, choice_start: Ints, classes: Ints) -> MDP:
-    """The `kept` choices, leading to classes instead of states."""
-    action, start = np.empty(len(kept), np.int32), np.zeros(len(kept) + 1, np.int32)
-    most = len(mdp.successor)  # what is not written to takes no memory
-    successor, (probability, reward) = np.empty(most, np.int32), np.zeros((2, most))
-    ours = Rows(mdp.outcome_start, mdp.successor, mdp.probability, mdp.reward)
-    theirs = Rows(start, successor, probability, reward)
-    kernel(_gather, most)(ours, mdp.choice_action, kept, classes, mdp.is_certain, theirs, action)
-    used = slice(start[-1])
-    return MDP(
-        range(len(choice_start) - 1),
+    outcomes = kept = kept[: choice_start[n_classes]]
+    if mdp.is_certain:
+        start = np.arange(len(kept) + 1, dtype=np.int32)
+    else:
+        begins = mdp.outcome_start.take(kept)
+        start = starts(sizes := mdp.outcome_start[1:].take(kept) - begins)
+        outcomes = (begins - start[:-1]).repeat(sizes) + np.arange(start[-1])
+    quotient = MDP(
+        range(n_classes),
         mdp.actions,
-        choice_start=choice_start,
-        choice_action=action,
+        choice_start=choice_start[: n_classes + 1].copy(),
+        choice_action=mdp.choice_action.take(kept),
         outcome_start=start,
-        successor=successor[used],
-        probability=certain(len(kept)) if mdp.is_certain else probability[used],
-        reward=reward[used],
+        successor=classes.take(mdp.successor.take(outcomes)),
+        probability=certain(len(kept)) if mdp.is_certain else mdp.probability.take(outcomes),
+        reward=mdp.reward.take(outcomes),
         discount=mdp.discount,
     )
-
-
-def _gather(
-    ours: Rows,
-    our_action: Ints,
-    kept: Ints,
-    classes: Ints,
-    is_certain: bool,
-    theirs: Rows,
-    their_action: Ints,
-) -> None:
-    count = 0
-    for image in range(len(kept)):
-        choice = kept[image]
-        for outcome in range(ours.start[choice], ours.start[choice + 1]):
-            theirs.successor[count] = classes[ours.successor[outcome]]
-            if not is_certain:
-                theirs.probability[count] = ours.probability[outcome]
-            if ours.reward[outcome]:
-                theirs.reward[count] = ours.reward[outcome]
-            count += 1
-        their_action[image], theirs.start[image + 1] = our_action[choice], count
+    return Reduction(mdp, quotient, classes, choice_map, tolerance)
 
 
 def _collapse(

@@ -8,7 +8,7 @@ import numpy as np
 import scipy
 from scipy import sparse
 
-from symprobe.mdp.model import MDP
+from symprobe.mdp.model import MDP, reached
 from symprobe.support.errors import SymprobeError, within_memory
 from symprobe.support.kernels import kernel
 from symprobe.support.types import Bools, Floats, Ints
@@ -224,11 +224,8 @@ def evaluate(onward: sparse.csr_array, rewards: Floats, guesses: Floats, steps: 
     size = onward.shape[0]
     system = sparse.eye_array(size, format="csr") - onward
     if steps and np.diff(onward.indptr).max() > 1:
-        paid = np.flatnonzero(rewards.any(axis=0))
         # A Krylov method would leave noise where no reward is ever reached.
-        earns = np.isfinite(
-            scipy.sparse.csgraph.dijkstra(onward.T, indices=paid, unweighted=True, min_only=True)
-        )
+        earns = reached(onward.T, np.flatnonzero(rewards.any(axis=0)))
         values, part = np.zeros(rewards.shape), system if earns.all() else system[earns][:, earns]
         for row, (reward, guess) in enumerate(zip(rewards, guesses, strict=True)):
             if (found := _krylov(part, reward[earns], guess[earns], steps)) is None:

@@ -1,1 +1,1 @@
-"""Symmetries: how one is stated, and how it is verified."""
+"""Symmetries: how one is stated, tested and found, and the groups that they generate."""

@@ -8,16 +8,14 @@ import numpy as np
 from gymnasium import spaces
 from scipy import sparse
 
-from symprobe.mdp.verify import Counterexample
+from symprobe.mdp.reduction import Counterexample
 from symprobe.support.types import Array, Bools, Floats, Ints
 from symprobe.symmetry.evidence import Evidence
-from symprobe.symmetry.generator import Symmetry
-from symprobe.symmetry.signed import middle
+from symprobe.symmetry.generator import Symmetry, distinct_rows, middle
 
 # How far a transition may be from its image, as a share of a typical step.
 TOLERANCE = 0.02
 NOISE = 1e-3  # of a typical step. Less is put down to rounding and to iterative solvers
-ROUNDING = 1e-6  # of a number's size, for observations in float32
 ARRAYS = ("observations", "actions", "successors", "rewards", "terminal", "episodes")
 
 
@@ -57,9 +55,11 @@ class Experience:
     @cached_property
     def action_coordinates(self) -> Floats:
         """(transitions, coordinates), from the middle of their range, or one-hot if discrete."""
-        distinct, which = np.unique(self.actions, axis=0, return_inverse=True)
-        flat = np.array([spaces.flatten(self.action_space, action) for action in distinct], float)
-        return np.asarray(flat[which.ravel()] - middle(self.action_space))
+        space = self.action_space
+        if isinstance(space, spaces.Box):
+            return np.asarray(self.actions.reshape(len(self), -1) - middle(space))
+        distinct, which = distinct_rows(self.actions)
+        return np.array([spaces.flatten(space, action) for action in distinct], float)[which]
 
     @cached_property
     def episode_index(self) -> Ints:
@@ -68,7 +68,8 @@ class Experience:
 
     def episode_sums(self, values: Floats) -> Floats:
         """From (transitions, columns) to (episodes, columns), whose rows are independent."""
-        return np.asarray(self._members @ values)
+        members = sparse.csr_array((np.ones(len(self)), (self.episode_index, np.arange(len(self)))))
+        return np.asarray(members @ values)
 
     def take(self, rows: Ints | slice) -> "Experience":
         return replace(self, **{name: getattr(self, name)[rows] for name in ARRAYS})
@@ -98,11 +99,6 @@ class Experience:
         )
         return np.asarray((ours != theirs).any(axis=1))
 
-    @cached_property
-    def _members(self) -> sparse.csr_array:
-        """(episodes, transitions)."""
-        return sparse.csr_array((np.ones(len(self)), (self.episode_index, np.arange(len(self)))))
-
     def outcome_name(self, column: int) -> str:
         size = self.states.shape[1]
         names = {size: "the reward", size + 1: "whether the episode ends"}
@@ -114,14 +110,6 @@ def refuted(error: float, tested: Experience, row: int, image: Array, reason: st
     state, action = shown(tested.observations[row]), shown(tested.actions[row])
     return Evidence(
         "no", error, len(tested), reason, Counterexample(state, action, shown(image), reason)
-    )
-
-
-def in_words(tested: Experience, row: int) -> str:
-    """One transition, as a clause."""
-    return (
-        f"action {shown(tested.actions[row])} in {shown(tested.observations[row])} led to "
-        f"{shown(tested.successors[row])} with reward {tested.rewards[row]:.4g}"
     )
 
 
@@ -137,3 +125,6 @@ def shown(values: Array) -> str:
         threshold=30,
         max_line_width=10_000,
     )
+
+
+from symprobe.symmetry.generator import ROUNDING as ROUNDING  # noqa: E402, E501, F401, I001, RUF100  # fmt: skip  # isort: skip  # moved

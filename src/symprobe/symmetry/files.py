@@ -11,8 +11,13 @@ from gymnasium import spaces
 from symprobe.support.arrays import first
 from symprobe.support.errors import SymprobeError
 from symprobe.support.tables import Table, read_table
-from symprobe.symmetry.generator import Symmetry
-from symprobe.symmetry.signed import ActionPermutation, SignedPermutation, first_action, unbounded
+from symprobe.symmetry.generator import (
+    ActionPermutation,
+    SignedPermutation,
+    Symmetry,
+    first_action,
+    unbounded,
+)
 
 Generators: TypeAlias = Symmetry | Sequence[Symmetry] | str | Path | pd.DataFrame
 
@@ -30,15 +35,15 @@ class Move(NamedTuple):
     name: str
 
 
-Read: TypeAlias = list[tuple[Table, dict[str, dict[str, Move]]]]
+Moves: TypeAlias = dict[str, dict[str, Move]]  # of one generator: by kind, and by where they start
 
 
 def finite_generators(given: Generators) -> list[Symmetry]:
     """Symmetries that move the states and the actions of a finite task by their names."""
     if not isinstance(given, str | Path | pd.DataFrame):
         return _listed(given)
-    generators = []
-    for table, own in _read(given, "state"):
+    (table, read), generators = _read(given, "state"), []
+    for own in read:
         for move in (*own["state"].values(), *own["action"].values()):
             if move.sign < 0:
                 raise table.error(move.row, "a state or an action of a finite task has no sign.")
@@ -56,11 +61,11 @@ def vector_generators(
     """
     if not isinstance(given, str | Path | pd.DataFrame):
         return _listed(given)
-    read, generators = _read(given, "observation"), []
+    (table, read), generators = _read(given, "observation"), []
     size = size or _length(read, "observation")
     if actions is None:
         actions = unbounded(_length(read, "action"))
-    for table, own in read:
+    for own in read:
         count, start = spaces.flatdim(actions), first_action(actions)
         moves = _signed(table, own["action"], "action", count, start)
         if not isinstance(actions, spaces.Box) and (moves.sign < 0).any():
@@ -77,9 +82,9 @@ def unreached(given: Generators, kind: str, size: int) -> int:
     """
     if not isinstance(given, str | Path | pd.DataFrame):
         return 0
-    read = _read(given, "observation")
-    length = _length(read, kind) if any(own[kind] for _, own in read) else 0
-    for table, own in read:
+    table, read = _read(given, "observation")
+    length = _length(read, kind) if any(own[kind] for own in read) else 0
+    for own in read:
         moves = own[kind]
         lists_all = any((move.to, move.sign, move.offset) == (k, 1, 0) for k, move in moves.items())
         if lists_all and len(moves) == length < size:
@@ -91,8 +96,8 @@ def unreached(given: Generators, kind: str, size: int) -> int:
     return size - length
 
 
-def _length(read: Read, kind: str) -> int:
-    ends = ((origin, move.to) for _, own in read for origin, move in own[kind].items())
+def _length(read: Sequence[Moves], kind: str) -> int:
+    ends = ((origin, move.to) for own in read for origin, move in own[kind].items())
     cells = (_whole(cell) for pair in ends for cell in pair)
     last = max((int(cell) for cell in cells if cell.isdecimal()), default=0)
     return min(last + 1, MAX_COORDINATES)
@@ -104,7 +109,7 @@ def generator_table(generators: Sequence[Symmetry]) -> pd.DataFrame:
         (str(number), *row) for number, own in enumerate(generators, 1) for row in _moves_of(own)
     ]
     table = pd.DataFrame(rows, columns=[*COLUMNS, *FURTHER_COLUMNS])
-    unused = [column for column in FURTHER_COLUMNS if not any(table[column])]
+    unused = [column for column in FURTHER_COLUMNS if table[column].isin(["", 0]).all()]
     return table.drop(columns=unused).astype({"from": str, "to": str, "sign": int})
 
 
@@ -130,8 +135,8 @@ def _listed(given: Symmetry | Sequence[Symmetry]) -> list[Symmetry]:
     return listed
 
 
-def _read(source: str | Path | pd.DataFrame, moved: str) -> Read:
-    """For each generator: the moves of the kinds `moved` and `action`, by where they start."""
+def _read(source: str | Path | pd.DataFrame, moved: str) -> tuple[Table, list[Moves]]:
+    """The table, and each generator's moves of the kinds `moved` and `action`."""
     table = read_table(source, ["kind", "from", "to"], allow_empty=True)
     names = signs = called = [""] * len(table)
     offsets = np.zeros(len(table))
@@ -143,7 +148,7 @@ def _read(source: str | Path | pd.DataFrame, moved: str) -> Read:
         names = table.labels("generator")
     if "sign" in table.columns:
         signs = table.text("sign", allow_empty=True)
-    generators: dict[str, dict[str, dict[str, Move]]] = {}
+    generators: dict[str, Moves] = {}
     rows = zip(names, *map(table.text, ("kind", "from", "to")), signs, strict=True)
     for row, (name, kind, origin, to, written) in enumerate(rows):
         own = generators.setdefault(name, {moved: {}, "action": {}})
@@ -154,7 +159,7 @@ def _read(source: str | Path | pd.DataFrame, moved: str) -> Read:
         move = Move(row, to, sign, offsets[row], called[row])
         if own[kind.lower()].setdefault(origin, move)[1:] != move[1:]:
             raise table.error(row, f"{origin!r} already has another image.")
-    return [(table, own) for own in generators.values()]
+    return table, list(generators.values())
 
 
 def _signed(

@@ -1,19 +1,27 @@
-"""A finite group: its elements, its name and its real irreducible representations."""
+"""A finite group: its elements, its name, its real irreducible representations, and its images."""
 
+import sys
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
-from math import lcm
-from typing import NamedTuple
+from math import lcm, prod
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+import scipy
+from scipy import sparse
 
 from symprobe.support.errors import SymprobeError
-from symprobe.support.types import Floats, Ints
+from symprobe.support.types import Array, Floats, Ints
+from symprobe.symmetry.generator import Symmetry
 
-MAX_LISTED = 400
+Map: TypeAlias = Callable[[Array], Array]  # of rows
+
+MAX_LISTED, MAX_ORDER = 400, 64  # elements: of any group, and of one that acts on observations
+TELLING_STATES = 200  # enough to tell a group's elements apart
+MIRROR, ORBIT = "mirror", "orbit"  # the relation of a group of two elements, and of any other
 # Groups that are neither abelian nor dihedral, by how many elements they have of each order.
 NAMED = {
     "Q8": {1: 1, 2: 1, 4: 6},
@@ -43,7 +51,8 @@ class Irrep(NamedTuple):
 class Group:
     """
     Attributes:
-        elements: (elements, points): where each sends the points. The first is the identity.
+        images: (elements, ...): what each makes of some points or observations. The first element
+            is the identity.
         products: (generators, elements): the element that results when a generator follows each.
 
     >>> square = Group.generated_by([np.array([1, 2, 3, 0]), np.array([0, 3, 2, 1])])
@@ -51,37 +60,28 @@ class Group:
     ('D4', 8, [1, 1, 1, 1, 2])
     """
 
-    elements: Ints
+    images: Array
     products: Ints
 
     @classmethod
     def generated_by(cls, permutations: Sequence[Ints]) -> "Group":
-        elements = [np.arange(len(permutations[0]) if len(permutations) else 1)]
-        numbers, products = {elements[0].tobytes(): 0}, []
-        for element in elements:  # it grows on the way
-            row = []
-            for generator in permutations:
-                image = generator[element].astype(element.dtype)
-                row.append(numbers.setdefault(image.tobytes(), len(elements)))
-                if row[-1] == len(elements):
-                    elements.append(image)
-            products.append(row)
-            if len(elements) > MAX_LISTED:
-                raise SymprobeError(f"The group has over {MAX_LISTED} elements.")
-        return cls(np.array(elements), np.array(products, np.int64).T)
+        identity = np.arange(len(permutations[0]) if len(permutations) else 1)
+        numbers = {identity.tobytes(): 0}
+
+        def number_of(image: Array, known: list[Array]) -> int:
+            return numbers.setdefault(image.astype(identity.dtype).tobytes(), len(known))
+
+        return _closure(identity, [own.take for own in permutations], number_of, MAX_LISTED)
 
     @property
     def order(self) -> int:
-        return len(self.elements)
+        return len(self.images)
 
     @cached_property
     def table(self) -> Ints:
         """(elements, elements): entry (g, h) is g after h."""
-        rows: dict[int, Ints] = {0: np.arange(self.order)}
-        for element, products in enumerate(self.products.T):  # each is reached from an earlier one
-            for generator, result in enumerate(products.tolist()):
-                rows.setdefault(result, self.products[generator][rows[element]])
-        return np.array([rows[element] for element in range(self.order)])
+        maps = [own.take for own in self.products]
+        return images_under(self.products, maps, np.arange(self.order))
 
     @cached_property
     def periods(self) -> Ints:
@@ -104,7 +104,7 @@ class Group:
         counts, corners = Counter(self.periods.tolist()), self.order // 2
         if counts[corners] and counts[2] >= corners:
             return "S3" if corners == 3 else f"D{corners}"
-        return next((name for name, own in NAMED.items() if own == counts), unnamed(self.order))
+        return next((name for name, own in NAMED.items() if own == counts), _unnamed(self.order))
 
     @cached_property
     def irreps(self) -> list[Irrep]:
@@ -140,13 +140,68 @@ class Group:
         return Irrep("odd" if len(signs) == 1 else f"odd {signs}", 1, weights)
 
 
-def unnamed(order: int) -> str:
-    return f"of order {order:,}"
+def observation_orbits(generators: Sequence[Symmetry], observations: Array) -> Group:
+    """The group, with its elements told apart by their images of these observations."""
+
+    def number_of(image: Array, known: list[Array]) -> int:
+        same = (n for n, other in enumerate(known) if np.allclose(image, other, atol=1e-5))
+        return next(same, len(known))
+
+    maps = [generator.map_observations for generator in generators]
+    return _closure(observations, maps, number_of, MAX_ORDER)
+
+
+def products_of(generators: Sequence[Symmetry], shape: tuple[int, ...]) -> Ints:
+    """The group's `products`, for observations of this shape."""
+    rows = np.random.default_rng(0).normal(size=(2, *shape))
+    return observation_orbits(generators, rows).products
+
+
+def _closure(
+    start: Array, maps: Sequence[Map], number_of: Callable[[Array, list[Array]], int], limit: int
+) -> Group:
+    """Apply the maps until nothing new appears. A new image has the next number."""
+    images, products = [start], []
+    for element in images:  # it grows on the way
+        row = []
+        for image in (apply(element) for apply in maps):
+            row.append(number_of(image, images))
+            if row[-1] == len(images):
+                images.append(image)
+        products.append(row)
+        if len(images) > limit:
+            raise SymprobeError(
+                f"Applying the symmetries again and again gives over {limit} different "
+                "images of a state. Give the generators of a smaller finite group."
+            )
+    return Group(np.array(images), np.array(products, np.int64).T)
+
+
+def images_under(products: Ints, maps: Sequence[Map], rows: Array) -> Array:
+    """(elements, rows, ...), given a group's `products` and how each generator maps rows."""
+    images = {0: rows}
+    for element, results in enumerate(products.T):  # each is reached from an earlier one
+        for apply, result in zip(maps, results.tolist(), strict=True):
+            if result not in images:
+                images[result] = apply(images[element])
+    return np.array([images[element] for element in range(len(images))])
+
+
+def connected(permutations: Sequence[Ints]) -> Ints:
+    """A label for the orbit of each point. The group, which can be huge, is never listed."""
+    size = len(permutations[0])
+    ends = np.tile(np.arange(size), len(permutations)), np.concatenate(permutations)
+    links = sparse.coo_array((np.ones(len(ends[0]), bool), ends), shape=(size, size))
+    return np.asarray(scipy.sparse.csgraph.connected_components(links, directed=False)[1])
 
 
 def group_name(permutations: Sequence[Ints], order: int) -> str:
     """For a group whose order is known, and may be too large to list."""
-    return Group.generated_by(permutations).name if order <= MAX_LISTED else unnamed(order)
+    return Group.generated_by(permutations).name if order <= MAX_LISTED else _unnamed(order)
+
+
+def _unnamed(order: int) -> str:
+    return f"of order {order:,}"
 
 
 def _cyclic_factors(periods: Ints) -> tuple[int, ...]:
@@ -164,3 +219,72 @@ def _cyclic_factors(periods: Ints) -> tuple[int, ...]:
         return Counter(lcm(*parts) for parts in product(*cycles))
 
     return next(own for own in chains(len(periods), len(periods)) if periods_of(own) == wanted)
+
+
+@dataclass(frozen=True, eq=False)
+class Elements:
+    """Under element g, coordinate i of an image is `sign[g, i] * x[source[g, i]] + offset[g, i]`.
+
+    The first element is the identity. Batches are NumPy arrays, or torch tensors on any device.
+
+    >>> mirror = Elements.of([np.negative], np.array([[1, 0]]), (2,))
+    >>> mirror.image(1, np.array([[3.0, 4.0]])).tolist()
+    [[-3.0, -4.0]]
+    """
+
+    source: Ints
+    sign: Floats
+    offset: Floats
+    shape: tuple[int, ...]
+    _on_devices: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
+
+    @classmethod
+    def of(cls, maps: Sequence[Map], products: Ints, shape: tuple[int, ...]) -> "Elements":
+        """Each map is read off from where it sends 0 and the vector 1, 2, 3 and so on."""
+        size = prod(shape)
+        trial = np.random.default_rng(0).normal(size=size)
+        rows = np.array([np.zeros(size), np.arange(1, size + 1), trial]).reshape(3, *shape)
+        images = images_under(products, maps, rows).reshape(-1, 3, size)
+        offset, moved = images[:, 0], images[:, 1] - images[:, 0]
+        source = (np.abs(moved).round().astype(np.int64) - 1).clip(0, size - 1)
+        if not np.allclose(np.sign(moved) * trial[source] + offset, images[:, 2], atol=1e-4):
+            raise SymprobeError(
+                "This needs symmetries that only move, negate and shift coordinates, as a mirror "
+                "or a quarter turn does."
+            )
+        return cls(source, np.sign(moved), offset, shape)
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+    @property
+    def inverses(self) -> "Elements":
+        source = np.argsort(self.source, axis=1)
+        sign, offset = (np.take_along_axis(own, source, 1) for own in (self.sign, self.offset))
+        return Elements(source, sign, -sign * offset, self.shape)
+
+    def image(self, element: int, batch: Any) -> Any:
+        """(..., *shape) to the same shape and type."""
+        source, sign, offset = self._like(batch)
+        flat = batch.reshape(-1, source.shape[1])
+        return (flat[:, source[element]] * sign[element] + offset[element]).reshape(batch.shape)
+
+    def stacked(self, batch: Any) -> Any:
+        """The batch as it came, followed by one element's images after another's."""
+        images = [self.image(element, batch) for element in range(1, len(self))]
+        return library(batch).concatenate([batch, *images])
+
+    def _like(self, batch: Any) -> Any:
+        if isinstance(batch, np.ndarray):
+            return self.source, self.sign.astype(batch.dtype), self.offset.astype(batch.dtype)
+        if (key := (batch.device, batch.dtype)) not in self._on_devices:
+            with library(batch).inference_mode(False):  # or training could not use them later
+                source = library(batch).as_tensor(self.source, device=batch.device)
+                own = source, batch.new_tensor(self.sign), batch.new_tensor(self.offset)
+            self._on_devices[key] = own
+        return self._on_devices[key]
+
+
+def library(batch: Any) -> Any:
+    """NumPy, or torch. Whoever has a tensor has imported it."""
+    return np if isinstance(batch, np.ndarray) else sys.modules["torch"]

@@ -23,7 +23,7 @@ def irrep_shares(gram: Floats, group: Group) -> Floats:
     The part of a layer h that transforms by an irrep is Σ w(g)·h(g·s). These parts are orthogonal
     over the states, so each one's variance is Σ w(g)·⟨h(s), h(g·s)⟩.
     """
-    with_images = gram[np.arange(len(gram)), group.elements].sum(axis=1)
+    with_images = gram[np.arange(len(gram)), group.images].sum(axis=1)
     return np.array([irrep.weights @ with_images / np.trace(gram) for irrep in group.irreps])
 
 

@@ -1,6 +1,7 @@
 """Tasks from arrays of transition probabilities and rewards, dense or sparse."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -11,8 +12,7 @@ from scipy import sparse
 from symprobe.support.errors import SymprobeError, within_memory
 from symprobe.support.tables.ids import Labelled, as_ids, in_order
 from symprobe.support.types import Floats, Ints
-from symprobe.tasks.finite.episodes import Transitions, episodic_mdp
-from symprobe.tasks.finite.task import Task
+from symprobe.tasks.finite.task import Task, Transitions, episodic_task
 
 Matrices: TypeAlias = ArrayLike | sparse.sparray | Sequence[ArrayLike | sparse.sparray]
 
@@ -60,7 +60,7 @@ def array_task(
     stirs = np.bincount(state, (successor != state) | (reward != 0), moves.shape[0]) > 0
     outcomes = Transitions(state, action, successor, moves.data, reward, done=~stirs[state])
     names = _names(states, moves.shape[0], "states"), _names(actions, moves.shape[1], "actions")
-    return Task("arrays", episodic_mdp("The arrays", *names, outcomes, discount))
+    return replace(episodic_task("The arrays", *names, outcomes, discount), name="arrays")
 
 
 def _by_name(array: Any, what: str, *axes: tuple[str, Any]) -> Any:
@@ -117,11 +117,10 @@ def _rewards_at(
             f"The rewards must have the shape {shape[:2]} (states × actions) or be laid out like "
             f"the transitions, but their shape is {rewards.shape}."
         )
-    wanted = np.ravel_multi_index(coords[: rewards.ndim], rewards.shape)
-    stored = np.ravel_multi_index(rewards.coords, rewards.shape)
-    order = np.argsort(stored)
-    found = np.append(order, -1)[np.searchsorted(stored, wanted, sorter=order)]
-    return np.where(np.append(stored, -1)[found] == wanted, np.append(rewards.data, 0)[found], 0.0)
+    wanted, stored = (
+        np.ravel_multi_index(at, rewards.shape) for at in (coords[: rewards.ndim], rewards.coords)
+    )
+    return pd.Series(rewards.data, stored).reindex(wanted, fill_value=0.0).to_numpy()
 
 
 def _names(given: Sequence[object] | None, count: int, what: str) -> list[str]:

@@ -11,23 +11,22 @@ import pandas as pd
 from gymnasium import spaces
 
 from symprobe.analysis.inputs import with_input
-from symprobe.analysis.relation import encode_labels
+from symprobe.analysis.relation import Relation, encode_labels
 from symprobe.analysis.space import StateSpace
 from symprobe.mdp.model import MDP
-from symprobe.mdp.verify import Counterexample, check_partition
+from symprobe.mdp.reduction import Counterexample, check_partition
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.tables import read_table
 from symprobe.support.types import Array, Ints
-from symprobe.symmetry.automorphisms import automorphisms
 from symprobe.symmetry.evidence import Discovery
-from symprobe.symmetry.finite import check_symmetry, connected, images_of, judged
+from symprobe.symmetry.finite import Relabelling, automorphisms, checked, judged
 from symprobe.symmetry.generator import Symmetry
+from symprobe.symmetry.group import MIRROR, ORBIT, connected
 from symprobe.tasks.domain import Domain, Partition
-from symprobe.tasks.finite.examining import FiniteExaminer
-from symprobe.tasks.finite.picture import picture
-from symprobe.tasks.finite.symmetries import on_states, orbit_relation
-from symprobe.tasks.finite.task import Task
-from symprobe.tasks.finite.variants import redrawn
+from symprobe.tasks.finite.examiner import FiniteExaminer
+from symprobe.tasks.finite.maze import redrawn
+from symprobe.tasks.finite.observations import observe
+from symprobe.tasks.finite.task import Task, picture
 
 MAX_DRAWN = 7  # generators
 
@@ -45,7 +44,7 @@ class FiniteDomain(Domain):
         space = self.task.space
         if self.task.observations is not None:
             space = with_input(space, self.task.observations[self.task.live])
-        if orbits := orbit_relation(self.task, self.symmetries):
+        if orbits := _orbit_relation(self.task, self.symmetries):
             space = space.with_labellings([orbits])
         return self.describe(space) if self.describe else space
 
@@ -70,8 +69,8 @@ class FiniteDomain(Domain):
     ) -> Counterexample | None:
         mdp, tolerance = self.task.mdp, self.task.tolerance
         if isinstance(claim, Symmetry):
-            return check_symmetry(mdp, on_states(self.task, claim), tolerance)
-        labels = read_partition(mdp, claim)
+            return Relabelling.of(mdp, on_states(self.task, claim)).fault(tolerance)
+        labels = _read_partition(mdp, claim)
         return check_partition(mdp, labels, keep_actions=keep_actions, tolerance=tolerance)
 
     def discover(self) -> Discovery:
@@ -80,7 +79,7 @@ class FiniteDomain(Domain):
             found = automorphisms(task.mdp, task.tolerance)
             found = replace(found, complete=found.complete and not task.incomplete)
         else:
-            found = judged(task.mdp, self.symmetries, task.tolerance)
+            found = judged([Relabelling.of(task.mdp, g) for g in self.symmetries], task.tolerance)
         return replace(found, notes=[*task.notes, *found.notes], finite=True)
 
     def caveats(self) -> list[str]:
@@ -95,7 +94,7 @@ class FiniteDomain(Domain):
     def generator_picture(self, generators: Sequence[Symmetry]) -> dict[str, Array]:
         if not generators:
             return picture(self.task)
-        images = [images_of(self.task.mdp, generator)[0] for generator in generators]
+        images = [Relabelling.of(self.task.mdp, generator).states for generator in generators]
         arrays = picture(self.task, connected(images))
         return arrays and {**arrays, "images": np.array(images[:MAX_DRAWN])}
 
@@ -110,7 +109,7 @@ def _moved(task: Task, goal: int) -> StateSpace:
     return redrawn(task, task.name, goal=goal).space
 
 
-def read_partition(mdp: MDP, claim: Mapping[Any, Any] | str | Path | pd.DataFrame) -> Ints:
+def _read_partition(mdp: MDP, claim: Mapping[Any, Any] | str | Path | pd.DataFrame) -> Ints:
     """A label per state. Terminal states that are left out share one; others have their own."""
     if isinstance(claim, Mapping | pd.Series):
         classes = {str(state): label for state, label in claim.items()}
@@ -125,3 +124,38 @@ def read_partition(mdp: MDP, claim: Mapping[Any, Any] | str | Path | pd.DataFram
         ("given", classes[state]) if state in classes else ("terminal",) if ends else ("own", state)
         for state, ends in zip(mdp.states, mdp.terminal, strict=True)
     )
+
+
+def on_states(task: Task, symmetry: Symmetry) -> Symmetry:
+    """One that acts on observations, such as a turn of a maze's image, as one of the states."""
+    if symmetry.observations is None or symmetry.states:
+        return symmetry
+    names, seen = task.mdp.states, observe(task)
+    ours, images = (
+        [(row.round(5) + 0).tobytes() for row in own]  # −0.0 + 0 is 0.0
+        for own in (seen, symmetry.map_observations(seen))
+    )
+    owner: dict[bytes, str] = {}
+    for name, key in zip(names, ours, strict=True):
+        if owner.setdefault(key, name) != name:
+            raise SymprobeError(
+                f"The states {owner[key]!r} and {name!r} look alike, so a map of the observations "
+                "does not say where they go. Give it as Symmetry(states=..., actions=...)."
+            )
+    for name, key in zip(names, images, strict=True):
+        if key not in owner:
+            raise SymprobeError(
+                f"The map is not a symmetry of {task.name}: no state looks like the image of "
+                f"{name!r}."
+            )
+    states = {name: owner[key] for name, key in zip(names, images, strict=True)}
+    return replace(symmetry, states=states)
+
+
+def _orbit_relation(task: Task, generators: Sequence[Symmetry]) -> Relation | None:
+    """On the live states, or None if the generators move none. They are verified first."""
+    live, maps = task.live, [own.states for own in checked(task.mdp, generators, task.tolerance)]
+    if not (maps := [image for image in maps if (image[live] != live).any()]):
+        return None
+    name = MIRROR if all((image[maps[0][live]] == live).all() for image in maps) else ORBIT
+    return Relation(name, connected(maps), maps=tuple(maps), rivals_labellings=False).take(live)

@@ -1,7 +1,10 @@
 """A deterministic simulator, explored state by state into an exact task."""
 
+from collections import deque
 from collections.abc import Hashable, Iterator
 from copy import deepcopy
+from dataclasses import replace
+from itertools import chain, count, islice
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -10,10 +13,8 @@ from gymnasium import spaces
 from symprobe.support.errors import SymprobeError
 from symprobe.support.types import Array
 from symprobe.tasks.environments.making import Env, env_name, is_numeric
-from symprobe.tasks.environments.simulator import LONGEST
-from symprobe.tasks.finite.episodes import Transitions, episodic_mdp
-from symprobe.tasks.finite.task import Task
-from symprobe.tasks.finite.wrappers import as_array
+from symprobe.tasks.environments.rollout import LONGEST, rollout
+from symprobe.tasks.finite.task import Task, Transitions, episodic_task
 
 MAX_STATES, MAX_TRANSITIONS = 10_000, 70_000
 STARTS, TRIAL_STEPS, TRIAL_EPISODE, OTHER_DRAWS = 200, 1_000, 100, 4
@@ -48,7 +49,7 @@ class Description(NamedTuple):
 class Walker(Protocol):
     env: Env
     actions: list[str]
-    notes: tuple[str, ...]
+    notes: tuple[str, ...] = ()
 
     def starts(self) -> Iterator[Visit]: ...
 
@@ -56,46 +57,36 @@ class Walker(Protocol):
 
     def describe(self, visit: Visit, number: int) -> Description: ...
 
+    def task(self, discount: float) -> Task:
+        """Every state that an episode can reach, breadth first."""
+        numbers, described = dict[Hashable, int](), list[Description]()
+        pending, queued = deque[Visit](), set[Hashable]()
+        limit = min(MAX_STATES, MAX_TRANSITIONS // len(self.actions))
 
-def enumerated_task(walker: Walker, discount: float) -> Task:
-    """Every state that an episode can reach, breadth first."""
-    numbers: dict[Hashable, int] = {}
-    described: list[Description] = []
-    pending: dict[Hashable, Visit] = {}
-    limit = min(MAX_STATES, MAX_TRANSITIONS // len(walker.actions))
+        def number_of(visit: Visit) -> int:
+            if numbers.setdefault(visit.key, len(described)) == len(described):
+                if len(described) == limit:
+                    raise NotEnumerable(self.env, f"it has over {limit:,} states, the limit")
+                described.append(self.describe(visit, len(described)))
+            if not visit.done and visit.key not in queued:
+                queued.add(visit.key)
+                pending.append(visit)
+            return numbers[visit.key]
 
-    def number_of(visit: Visit) -> int:
-        if visit.key not in numbers:
-            if len(numbers) == limit:
-                raise NotEnumerable(walker.env, f"it has over {limit:,} states, the limit")
-            numbers[visit.key] = len(numbers)
-            described.append(walker.describe(visit, numbers[visit.key]))
-        if not visit.done and visit.key not in expanded:
-            pending.setdefault(visit.key, visit)
-        return numbers[visit.key]
-
-    expanded: set[Hashable] = set()
-    starts, rows = np.unique([number_of(visit) for visit in walker.starts()]), []
-    while pending:
-        visit = pending.pop(next(iter(pending)))
-        expanded.add(visit.key)
-        for action in range(len(walker.actions)):
-            after = walker.step(visit, action)
-            rows.append((numbers[visit.key], action, number_of(after), after.reward, after.done))
-    state, action_taken, successor, reward, done = map(np.array, zip(*rows, strict=True))
-    outcomes = Transitions(state, action_taken, successor, np.ones(len(rows)), reward, done)
-    names, seen, places = zip(*described, strict=True)
-    mdp = episodic_mdp(env_name(walker.env), names, walker.actions, outcomes, discount)
-    # An added terminal state lies where episodes end, and looks like that place.
-    like = np.append(range(len(names)), successor[done][:1])[: mdp.n_states]
-    return Task(
-        env_name(walker.env),
-        mdp,
-        starts=starts,
-        place=None if places[0] is None else np.array(places, float)[like],
-        observations=None if seen[0] is None else np.array(seen, np.float32)[like],
-        notes=walker.notes,
-    )
+        starts, rows = np.unique([*map(number_of, self.starts())]), []
+        while pending:
+            state = numbers[(visit := pending.popleft()).key]
+            for action in range(len(self.actions)):
+                after = self.step(visit, action)
+                rows.append((state, action, number_of(after), 1.0, after.reward, after.done))
+        outcomes = Transitions(*map(np.array, zip(*rows, strict=True)))
+        names, seen, places = zip(*described, strict=True)
+        arrays = {
+            "place": None if places[0] is None else np.array(places, float),
+            "observations": None if seen[0] is None else np.array(seen, np.float32),
+        }
+        task = episodic_task(env_name(self.env), names, self.actions, outcomes, discount, **arrays)
+        return replace(task, starts=starts, notes=self.notes)
 
 
 class CopyingWalker(Walker):
@@ -106,9 +97,13 @@ class CopyingWalker(Walker):
             raise NotEnumerable(env, "its actions are not Discrete")
         if not is_numeric(env.observation_space):
             raise NotEnumerable(env, "its observations are not made of numbers")
-        self.env, self.notes, self._first_action = env, (), int(env.action_space.start)
+        self.env, self._first_action = env, int(env.action_space.start)
         self.actions = [str(self._first_action + number) for number in range(env.action_space.n)]
-        self._played = self._trial_play()
+        self._played: dict[tuple[Hashable, int], Hashable] = {}
+        self._play_at_random(TRIAL_STEPS, TRIAL_EPISODE)  # this refuses most others at once
+        if len(self._played) > 0.95 * TRIAL_STEPS:
+            raise NotEnumerable(env, "its states hardly ever recur")
+        self._play_at_random(LONGEST, LONGEST)  # a count of the steps may show only late
 
     def starts(self) -> Iterator[Visit]:
         for seed in range(STARTS):
@@ -136,30 +131,19 @@ class CopyingWalker(Walker):
         name = "_".join(str(int(value)) for value in seen.flat) if short else f"s{number}"
         return Description(name, np.atleast_1d(seen), tuple(seen.flat) if seen.size == 2 else None)
 
-    def _trial_play(self) -> dict[tuple[Hashable, int], Hashable]:
-        """What each action did in the environment itself. This refuses most others at once."""
-        rng, played = np.random.default_rng(0), dict[tuple[Hashable, int], Hashable]()
-        visit = Visit(None, None, done=True)
-        for step in range(TRIAL_STEPS):
-            if visit.done or step % TRIAL_EPISODE == 0:
-                visit = Visit(self._array(self.env.reset(seed=step)[0]).tobytes(), None)
-            choice = visit.key, int(rng.integers(len(self.actions)))
-            visit = self._stepped(self.env, choice[1])
-            if played.setdefault(choice, _result(visit)) != _result(visit):
+    def _play_at_random(self, steps: int, longest: int) -> None:
+        """Note what each action does in the environment itself."""
+        rng = np.random.default_rng(steps)
+
+        def policy(*_: Any) -> Array:
+            return self._first_action + rng.integers(len(self.actions), size=1)
+
+        episodes = (rollout([self.env], policy, [n], longest, pack=self._array) for n in count())
+        for step in islice(chain.from_iterable(episodes), steps):
+            choice = step.observation.tobytes(), int(step.action) - self._first_action
+            result = step.successor.tobytes(), step.reward, step.terminal
+            if self._played.setdefault(choice, result) != result:
                 raise self._unpredictable()
-        if len(played) > 0.95 * TRIAL_STEPS:
-            raise NotEnumerable(self.env, "its states hardly ever recur")
-        # A count of the steps may show only late in an episode.
-        timed_out = False
-        for step in range(LONGEST):
-            if step == 0 or visit.done or timed_out:
-                visit = Visit(self._array(self.env.reset(seed=step)[0]).tobytes(), None)
-            choice = visit.key, int(rng.integers(len(self.actions)))
-            seen, reward, terminal, timed_out, _ = self.env.step(self._first_action + choice[1])
-            visit = Visit(self._array(seen).tobytes(), None, float(reward), bool(terminal))
-            if played.setdefault(choice, _result(visit)) != _result(visit):
-                raise self._unpredictable()
-        return played
 
     def _stepped(self, env: Env, action: int) -> Visit:
         seen, reward, terminal, *_ = env.step(self._first_action + action)
@@ -167,7 +151,7 @@ class CopyingWalker(Walker):
         return Visit(seen.tobytes(), (env, seen), float(reward), bool(terminal))
 
     def _array(self, observation: Any) -> Array:
-        return np.asarray(as_array(self.env.observation_space, observation) + 0)  # no −0.0
+        return np.asarray(as_numbers(self.env.observation_space, observation) + 0)  # no −0.0
 
     def _copy(self, env: Env) -> Env:
         shared = env.unwrapped.spec, env.observation_space, env.action_space
@@ -183,3 +167,8 @@ class CopyingWalker(Walker):
 
 def _result(visit: Visit) -> Hashable:
     return visit.key, visit.reward, visit.done
+
+
+def as_numbers(space: spaces.Space[Any], observation: Any) -> Array:
+    parts = isinstance(space, spaces.Dict | spaces.Tuple)
+    return np.array(spaces.flatten(space, observation) if parts else observation)

@@ -1,7 +1,7 @@
 """From what a user calls TASK to a Task."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from difflib import get_close_matches
 from numbers import Integral
@@ -14,15 +14,15 @@ import pandas as pd
 
 from symprobe.mdp.model import MDP
 from symprobe.mdp.quotient import uniform_tolerance
+from symprobe.support.arrays import first
 from symprobe.support.errors import SymprobeError, listing, within_memory
-from symprobe.support.tables import TABLE_ENDINGS, Table, read_text
-from symprobe.support.tables.ids import as_frame
-from symprobe.support.types import Ints
+from symprobe.support.tables import TABLE_ENDINGS, Table, read_table, read_text
+from symprobe.support.tables.ids import as_frame, as_ids, check_position, labelled, with_named_index
+from symprobe.support.types import Array, Floats, Ints
 from symprobe.tasks.environments.making import is_env_id, make_env
 from symprobe.tasks.finite.arrays import Matrices, array_task
 from symprobe.tasks.finite.builtin import BUILT_INS
 from symprobe.tasks.finite.maze import maze_task
-from symprobe.tasks.finite.observations import Observations, read_observations
 from symprobe.tasks.finite.simulators import simulator_task
 from symprobe.tasks.finite.table import read_transitions, table_task
 from symprobe.tasks.finite.task import Task
@@ -30,6 +30,7 @@ from symprobe.tasks.finite.task import Task
 TaskLike: TypeAlias = (
     str | Path | Task | MDP | pd.DataFrame | gym.Env[Any, Any] | tuple[Matrices, Matrices]
 )
+Observations: TypeAlias = str | Path | pd.DataFrame | Mapping[Any, Any] | Array
 
 DEFAULT_DISCOUNT = 0.99
 # A table's header has at least four cells. No row of a map has a separator.
@@ -93,7 +94,7 @@ def load_task(
     if observations is not None:
         if isinstance(observations, np.ndarray | list) and as_frame(observations) is observations:
             loaded.check_order(["states"], "the array of observations")
-        loaded = replace(loaded, observations=read_observations(loaded.mdp, observations))
+        loaded = replace(loaded, observations=_read_observations(loaded.mdp, observations))
     if tolerance is not None:
         loaded = replace(loaded, tolerance=uniform_tolerance(tolerance))
     return loaded
@@ -109,23 +110,18 @@ def _load(
             return Task("MDP", task)
         case Table():
             return table_task(task, discount=discount, as_listed=as_listed)
-        case gym.Env():
-            return simulator_task(make_env(task), discount, layout_seed)
         case (transitions, rewards):
             return array_task(transitions, rewards, discount=discount)
         case str() if task in BUILT_INS:
             return BUILT_INS[task](task, slip, discount)
-        case str() if is_env_id(task):
+        case gym.Env() | str() if isinstance(task, gym.Env) or is_env_id(task):
             return simulator_task(make_env(task), discount, layout_seed)
         case str() if "\n" in task:
             return maze_task("map", task, slip=slip, discount=discount)
         case str() | Path() if (text := _map_in(task)) is not None:
             return maze_task(Path(task).name, text, slip=slip, discount=discount)
         case str() | Path() | pd.DataFrame():
-            rows = read_transitions(
-                task if isinstance(task, pd.DataFrame) else Path(task).expanduser()
-            )
-            return table_task(rows, discount=discount, as_listed=as_listed)
+            return table_task(read_transitions(task), discount=discount, as_listed=as_listed)
     raise SymprobeError(
         f"A task cannot be made from a {type(task).__name__}. Give a name, a file, a DataFrame, a "
         "Gymnasium environment or a pair (transitions, rewards)."
@@ -171,3 +167,46 @@ def _start_states(mdp: MDP, starts: Iterable[object]) -> Ints:
             f"{listing(live)}."
         )
     return np.sort([live[name] for name in names])
+
+
+def _read_observations(mdp: MDP, observations: Observations) -> Floats:
+    """One observation per state, from a table or mapping by id, or an array in state order.
+
+    Terminal states may be left out, and then look like zeros.
+    """
+    by_state = _by_state(mdp, observations)
+    if unknown := sorted(by_state.keys() - set(mdp.states)):
+        raise SymprobeError(
+            f"The observations name the unknown states {listing(unknown)}. "
+            f"The task has {listing(mdp.states)}."
+        )
+    live = (state for state, ends in zip(mdp.states, mdp.terminal, strict=True) if not ends)
+    if missing := [state for state in live if state not in by_state]:
+        raise SymprobeError(f"The observations leave out the states {listing(missing)}.")
+    try:
+        blank = np.zeros(np.shape(next(iter(by_state.values()))))
+        table = np.array([by_state.get(state, blank) for state in mdp.states], np.float32)
+    except (ValueError, TypeError) as error:
+        raise SymprobeError(f"Observations must be numbers, all of one shape: {error}") from error
+    finite = np.isfinite(table).reshape(len(table), -1).all(axis=1)
+    if (row := first(np.asarray(~finite))) is not None:
+        raise SymprobeError(f"The observation of state {mdp.states[row]!r} is not finite.")
+    return table[:, None] if table.ndim == 1 else table
+
+
+def _by_state(mdp: MDP, observations: Observations) -> dict[str, Any]:
+    if isinstance(observations, Mapping):
+        return dict(zip(as_ids(list(observations)), observations.values(), strict=True))
+    source = as_frame(observations)
+    if isinstance(source, str | Path | pd.DataFrame):
+        table = read_table(with_named_index(source, "state", mdp.states), ["state"])
+        features = [c for c in table.columns if c != "state" and not table.numbers_rows(c)]
+        if not features:
+            raise SymprobeError(f"{table.name} needs one column per feature beside 'state'.")
+        return dict(zip(table.unique_text("state"), table.numbers(features), strict=True))
+    rows, labels, others = labelled(source, "state", set(mdp.states))
+    check_position(others, mdp.states, "the observations")
+    by_state = dict(zip(labels.get("state", mdp.states), rows, strict=False))
+    if len(by_state) < len(rows):
+        raise SymprobeError(f"There are {len(rows)} observations of {len(by_state)} states.")
+    return by_state

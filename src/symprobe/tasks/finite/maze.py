@@ -1,14 +1,16 @@
-"""Grid worlds: text maps, and the MDP of walking in one."""
+"""Grid worlds: text maps, the MDP of walking in one, and other tasks in the same maze."""
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import dijkstra
+import scipy
 
+from symprobe.analysis.overlap import count_pairs
+from symprobe.analysis.relation import UNLABELLED
+from symprobe.analysis.space import StateSpace
 from symprobe.mdp.model import MAX_STATES, MDP, certain, check_size, starts
 from symprobe.support.errors import SymprobeError
 from symprobe.support.types import Array, Bools, Ints
@@ -109,9 +111,8 @@ def tree_depth(neighbour: Ints, root: int) -> Ints | None:
     onward = degree - (np.arange(len(neighbour)) != root)
     lengths = (onward > 1) + 0.1 / len(neighbour)
     ends = np.arange(len(neighbour)).repeat(len(MOVES)), neighbour.ravel()
-    distance = dijkstra(
-        sparse.csr_array((lengths[ends[0]], ends), (len(neighbour),) * 2), indices=root
-    )
+    links = scipy.sparse.csr_array((lengths[ends[0]], ends), (len(neighbour),) * 2)
+    distance = scipy.sparse.csgraph.dijkstra(links, indices=root)
     return distance.astype(np.int64) if 1 <= distance.max() < np.inf else None
 
 
@@ -158,18 +159,55 @@ def walking_mdp(
     choices, width = int(choice_start[-1]), len(chances)
     check_size(len(states), len(moves), choices * width)
     successor = neighbour[~goal].take(veers, axis=1).ravel() if slip else neighbour[offered]
+    actions = np.broadcast_to(np.arange(len(moves), dtype=np.int32), offered.shape)
     reward = np.zeros(len(successor))
     reward[goal[successor]] = 1
     return MDP(
         states,
         moves,
         choice_start=choice_start,
-        choice_action=np.broadcast_to(np.arange(len(moves), dtype=np.int32), offered.shape)[
-            offered
-        ],
+        choice_action=actions[offered],
         outcome_start=np.arange(0, choices * width + 1, width, dtype=np.int32),
         successor=successor,
         probability=np.tile(chances, choices) if slip else certain(choices),
         reward=reward,
         discount=discount,
     )
+
+
+def redrawn(task: Task, name: str, *, goal: int | None = None, transposed: bool = False) -> Task:
+    """The maze with its only goal at another state, or with its rows and columns swapped."""
+    if task.floor is None or task.pixel is None:
+        raise SymprobeError(f"{task.name} is not a maze. Give a built-in maze or a text map.")
+    grid, (x, y) = np.where(task.floor, ".", "#"), task.pixel.T
+    if task.entrance is not None:
+        grid[y[task.entrance], x[task.entrance]] = "S"
+    goals = task.mdp.terminal if goal is None else goal
+    grid[y[goals], x[goals]] = "G"
+    text = "\n".join("".join(row) for row in (grid.T if transposed else grid))
+    thin_walls = bool((task.pixel != task.place).any())
+    return maze_task(name, text, slip=task.slip, discount=task.mdp.discount, thin_walls=thin_walls)
+
+
+def with_actions_rotated(task: Task, name: str) -> Task:
+    """Each action does what the one before it did. The policy changes, and the classes do not."""
+    mdp, choice = task.mdp, task.mdp.outcome_choice
+    rotated = MDP.from_outcomes(
+        mdp.states,
+        mdp.actions,
+        state=mdp.choice_state[choice],
+        action=(mdp.choice_action[choice] + 1) % len(mdp.actions),
+        successor=mdp.successor,
+        probability=mdp.probability,
+        reward=mdp.reward,
+        discount=mdp.discount,
+    )
+    return replace(task, name=name, mdp=rotated)
+
+
+def symmetry_kept(source: StateSpace, target: StateSpace) -> float:
+    """The share of the source's equivalent pairs that are equivalent in the target too."""
+    before = source.relations["mdp"]
+    rows = np.array([target.index.get(state, -1) for state in source.states])
+    after = np.where(rows >= 0, target.relations["mdp"][rows], UNLABELLED)
+    return count_pairs(before, after) / max(count_pairs(before), 1)

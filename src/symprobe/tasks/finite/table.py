@@ -1,9 +1,11 @@
 """Transition tables, read and written, and logs of transitions."""
 
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -12,14 +14,12 @@ from symprobe.mdp.model import MDP, PROBABILITY_TOLERANCE
 from symprobe.mdp.quotient import Tolerance
 from symprobe.support.arrays import first
 from symprobe.support.errors import SymprobeError, listing
+from symprobe.support.remarks import Remark
 from symprobe.support.tables import Table, read_table
-from symprobe.support.tables.cells import missing_columns, present
+from symprobe.support.tables.cells import missing_columns, present, spelling
 from symprobe.support.types import Bools, Ints
-from symprobe.tasks.finite.episodes import Transitions, episodic_mdp
-from symprobe.tasks.finite.estimation import estimated_task
-from symprobe.tasks.finite.resets import own_steps
-from symprobe.tasks.finite.spelling import check_spelling, check_typos
-from symprobe.tasks.finite.task import Task
+from symprobe.tasks.finite.logs import estimated_task, own_steps
+from symprobe.tasks.finite.task import Task, Transitions, episodic_task
 
 COLUMNS = ("state", "action", "next_state", "probability", "reward")
 TRUE = ("1", "1.0", "1,0", "true", "t", "yes", "y")
@@ -30,13 +30,16 @@ LIKE_DONE = re.compile(r"(is_?)?(dones?|terminals?|terminated|end|ends|finished)
 LIKE_PROBABILITY = re.compile(r"p|pr|p\W.*|.*prob.*|chance|weight|n|counts?|freq.*")
 FRACTION, DIGITS = re.compile(r"[.,]\d*[1-9]"), re.compile(r"\d+")
 FRAME_NAME = "The DataFrame"
+NO_ROWS = "has no rows, so it would be terminal"
 TERMINAL_LISTED = 20
+MIN_LETTERS = 4  # in a name in which one letter more or less looks like a slip
 UNROUNDED = 1e-13  # what adding exact probabilities can be off by
 ROUNDING_ERRORS = 4  # times the worst error of a sum, in which those of its terms partly cancel
 
 
 def read_transitions(source: str | Path | pd.DataFrame) -> Table:
     """A table or a log. Its states may be ids or vectors, so only `reward` is sure to be there."""
+    source = source if isinstance(source, pd.DataFrame) else Path(source).expanduser()
     try:
         return read_table(source, ["reward"], name=FRAME_NAME, measures=lambda _: COLUMNS[3:])
     except SymprobeError:
@@ -86,8 +89,8 @@ def table_task(table: Table, *, discount: float = 0.99, as_listed: bool = False)
     done, marked = read_done(table), bool(present(table.columns, [DONE]))
     if is_log:
         table.coded_labels("action", allow_empty=True)  # a second spelling would split its counts
-    check_spelling(table, states, state, successor)
-    check_typos(table, states, state, successor, ~done & marked)
+    _check_spelling(table, states, state, successor)
+    _check_typos(table, states, state, successor, ~done & marked)
     outcomes = Transitions(state, action, successor, probability, numbers[:, -1], done)
     notes: list[str] = []
     if is_log:
@@ -96,12 +99,12 @@ def table_task(table: Table, *, discount: float = 0.99, as_listed: bool = False)
         outcomes, notes = own_steps(table.name, outcomes, timed_out, done_is_exact=is_exact)
         task = estimated_task(table.name, states, actions, outcomes, discount, ends_marked=marked)
     else:
-        task = Task(table.name, episodic_mdp(table.name, states, actions, outcomes, discount))
+        task = episodic_task(table.name, states, actions, outcomes, discount)
         task = _allowing_for_rounding(task, outcomes)
     ends = listing(task.mdp.terminal_states(), TERMINAL_LISTED) or "none"
     orders = {"actions": (actions, action), "states": (states, state)}
     reordered = tuple(what for what, own in orders.items() if _is_reordered(*own))
-    notes = [f"Terminal states: {ends}.", *notes, *task.notes]
+    notes = [Remark(f"Terminal states: {ends}."), *notes, *task.notes]
     return replace(task, name=task_name(table), notes=tuple(notes), reordered=reordered)
 
 
@@ -128,7 +131,7 @@ def _allowing_for_rounding(task: Task, outcomes: Transitions) -> Task:
         f"The probabilities are rounded: their sums are off by up to {error:.1g}. So states count "
         f"as equivalent within {chance:.1g}. --tolerance sets another bound."
     )
-    return replace(task, tolerance=Tolerance(chance, reward), notes=(*task.notes, note))
+    return replace(task, tolerance=Tolerance(chance, reward), notes=(Remark(note),))
 
 
 def transition_table(mdp: MDP) -> pd.DataFrame:
@@ -186,8 +189,95 @@ def _natural(name: str) -> str:
     >>> sorted(["s10", "s2", "10", "9"], key=_natural)
     ['9', '10', 's2', 's10']
     """
-    return name.zfill(20) if name.isdecimal() else DIGITS.sub(_padded, name)
+    return name.zfill(20) if name.isdecimal() else DIGITS.sub(lambda n: n[0].zfill(20), name)
 
 
-def _padded(digits: re.Match[str]) -> str:
-    return digits[0].zfill(20)
+def _check_spelling(table: Table, names: Sequence[str], state: Ints, successor: Ints) -> None:
+    """Refuse a name that differs from another only in case or form.
+
+    It would silently become a terminal or an unreachable state. The rows index `names`.
+    """
+    for own, others, plain, problem in (
+        (successor, state, spelling, NO_ROWS),
+        (state, successor, _plain, "is never entered"),
+    ):
+        counts, known = np.bincount(own, minlength=len(names)), _occurs(others, names)
+        lone = np.flatnonzero((counts > 0) & ~known)
+        if not len(lone):
+            continue
+        # Of two spellings that are both only starts, or only ends, the rarer is named.
+        lone = lone[np.argsort(-counts[lone], kind="stable")]
+        forms = {
+            code: plain(names[code])
+            for code in [*lone[::-1].tolist(), *np.flatnonzero(known).tolist()]
+        }
+        usual = {form: code for code, form in forms.items()}
+        if odd := [code for code in lone.tolist() if usual[forms[code]] != code]:
+            row = int(np.isin(own, odd).argmax())
+            raise _misspelt(table, row, names[own[row]], problem, names[usual[forms[own[row]]]])
+
+
+def _misspelt(table: Table, row: int, name: str, problem: str, twin: str) -> SymprobeError:
+    return table.error(
+        row,
+        f"the state {name!r} {problem}, but it looks like {twin!r}. Spell them alike if they are "
+        "one state, or else rename one.",
+    )
+
+
+def _occurs(codes: Ints, names: Sequence[str]) -> Bools:
+    return np.bincount(codes, minlength=len(names)) > 0
+
+
+def _plain(name: str) -> str:
+    """
+    >>> [_plain(name) for name in ("Home.", "G")]
+    ['home', 'G']
+    """
+    return normalize("NFKC", name).casefold().removesuffix(".") if len(name) > 1 else name
+
+
+def _check_typos(
+    table: Table, names: Sequence[str], state: Ints, successor: Ints, goes_on: Bools
+) -> None:
+    """Refuse a state without rows that is one letter away from a state with rows.
+
+    It takes a second sign too: nothing enters the other state, or the row says that the episode
+    `goes_on`.
+    """
+    acting, entered = _occurs(state, names), _occurs(successor, names)
+    ends = [end for end in np.flatnonzero(entered & ~acting).tolist() if _is_word(names[end])]
+    if not ends:
+        return
+    ends_by_stump = defaultdict(list)
+    for end in ends:
+        for stump in _stumps(names[end]):
+            ends_by_stump[stump].append(end)
+    continued = _occurs(successor[goes_on], names)
+    for twin in np.flatnonzero(acting if continued[ends].any() else acting & ~entered).tolist():
+        for end in (end for stump in _stumps(names[twin]) for end in ends_by_stump.get(stump, ())):
+            is_suspect = continued[end] or not entered[twin]
+            if is_suspect and _is_word(names[twin]) and _slip(names[end], names[twin]):
+                row = int(((successor == end) & (goes_on | ~entered[twin])).argmax())
+                raise _misspelt(table, row, names[end], NO_ROWS, names[twin])
+
+
+def _is_word(name: str) -> bool:
+    return sum(map(str.isalpha, name)) >= MIN_LETTERS
+
+
+def _stumps(name: str) -> Iterator[str]:
+    """Two names share one if a letter was added, dropped, changed or swapped with the next."""
+    yield name
+    yield from (name[:at] + name[at + 1 :] for at in range(len(name)))
+
+
+def _slip(name: str, other: str) -> bool:
+    """Not if they are told apart on purpose: by a number, or by a letter that stands for one.
+
+    >>> [_slip(*pair) for pair in [("celar", "cellar"), ("room1", "room2"), ("armA", "armB")]]
+    [True, False, False]
+    """
+    label = r"\d+|(?<![A-Za-z])[A-Za-z](?![A-Za-z])|(?<=[a-z])[A-Z](?![a-z])"
+    ours, theirs = (re.sub(r"[\W_]", "", re.sub(label, "", own)) for own in (name, other))
+    return ours != theirs

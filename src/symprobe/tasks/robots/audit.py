@@ -1,12 +1,16 @@
-"""Where the two sides of a body differ."""
+"""Where the two sides of a body differ, and where a user's map differs from its mirror."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from symprobe.support.errors import SymprobeError
 from symprobe.support.types import Array, Floats
+from symprobe.symmetry.files import Generators, vector_generators
+from symprobe.symmetry.generator import Symmetry, unbounded
+from symprobe.symmetry.group import Elements, Map
 from symprobe.tasks.robots.body import FREE, SLIDE, Link
 from symprobe.tasks.robots.mirror import BodyMirror, joint_shift
 
@@ -65,6 +69,35 @@ def skeleton(mirror: BodyMirror, table: pd.DataFrame) -> dict[str, Array]:
         "bones": (bones - plane.point) @ axes,
         "gaps": np.array([*map(largest_gap, links)], float),
     }
+
+
+def mistakes(claims: Generators, right: Symmetry) -> pd.DataFrame:
+    """The coordinates of an image that the claim fills wrongly: with what, and what is right."""
+    seen, actions = right.observation_names, right.action_names
+    given = vector_generators(claims, len(seen) or None, unbounded(len(actions)))
+    if len(given) != 1:
+        raise SymprobeError(f"Give one map to compare with the mirror, not {len(given)}.")
+    rows = list[tuple[object, ...]]()
+
+    def compare(kind: str, names: Sequence[str], *maps: Map) -> None:
+        entries = enumerate(zip(names, *(_sources(own, names) for own in maps), strict=True))
+        rows.extend((kind, place, *entry) for place, entry in entries if entry[1] != entry[2])
+
+    if seen:
+        compare("observation", seen, given[0].map_observations, right.map_observations)
+    compare("action", actions, given[0].map_actions, right.map_actions)
+    return pd.DataFrame(rows, columns=["kind", "to", "name", "given", "right"])
+
+
+def _sources(apply: Map, names: Sequence[str]) -> list[str]:
+    """What each coordinate of an image holds, in words."""
+    image = Elements.of([apply], np.array([[1, 0]]), (len(names),))
+    return [
+        f"{'−' if sign < 0 else ''}{names[source]} ({source}){f' {offset:+.3g}' if offset else ''}"
+        for source, sign, offset in zip(
+            image.source[1], image.sign[1], image.offset[1].round(4), strict=True
+        )
+    ]
 
 
 def _link_gaps(mirror: BodyMirror, one: Link, other: Link) -> Iterator[Gap]:

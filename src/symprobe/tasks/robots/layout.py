@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TypeAlias
 
@@ -12,15 +13,14 @@ import pandas as pd
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.tables import read_table
 from symprobe.support.types import Floats
-from symprobe.symmetry.generator import Symmetry
-from symprobe.symmetry.signed import ActionPermutation, SignedPermutation, unbounded
+from symprobe.symmetry.generator import ActionPermutation, SignedPermutation, Symmetry, unbounded
 from symprobe.tasks.robots.mirror import BodyMirror
 
 LayoutLike: TypeAlias = str | Path | pd.DataFrame
 
 KINDS = (
     *("joints", "pose", "action", "vector", "axial", "even", "odd", "pair", "vector_pair"),
-    *("quaternion_wxyz", "quaternion_xyzw", "grid_xy", "grid_yx"),
+    *("quaternion_wxyz", "quaternion_xyzw", "grid_xy", "grid_yx", "qpos"),
 )
 SIZE = re.compile(r"([1-9]\d*)(?:[.,]0+|\s*[x×*]\s*([1-9]\d*))?")
 MAX_COORDINATES = 100_000
@@ -31,22 +31,64 @@ class Robot:
     """A body with the conventions of its policy.
 
     Attributes:
-        default_pose: For each joint, where an action of 0 sends it.
-        action_scale: For each joint or for all, how much further an action of 1 sends it.
+        ordered: Whether the order of the body's joints was given, and so is that of the policy.
+        default_pose: For each action, where 0 sends its joint.
+        action_scale: For each action or for all, how much further an action of 1 sends it.
     """
 
     mirror: BodyMirror
+    ordered: bool
     default_pose: Sequence[float] = ()
     action_scale: Sequence[float] = ()
 
+    @cached_property
+    def driven(self) -> list[int]:
+        """The joint of each action. Unless told otherwise, actions are the actuators' controls."""
+        body, partners = self.mirror.body, self.mirror.partners
+        if self.ordered or not body.model.nu:
+            return body.joints
+        driven: list[int] = body.model.actuator_trnid[:, 0].tolist()
+        images = [partners[joint][0] for joint in set(driven) if joint in body.joints]
+        if (body.model.actuator_trntype > 1).any() or sorted(images) != sorted(driven):
+            raise SymprobeError(
+                "The file's actuators do not each drive one joint, alike on the two sides, so it "
+                "is not clear what the actions are. List the joints that they move, in order, as "
+                f"in --joints {' '.join(self.mirror.joints.names)}"
+            )
+        return driven
+
+    @cached_property
+    def joints(self) -> SignedPermutation:
+        """Of a value for each action's joint."""
+        return self.mirror.of_joints(self.driven)
+
     def symmetry(self, layout: LayoutLike | None, frames: int = 1) -> Symmetry:
         """Without a layout, it maps no observations."""
-        actions = ActionPermutation(unbounded(len(self.mirror.body.joints)), self._actions())
+        actions = ActionPermutation(unbounded(len(self.driven)), self._actions())
         seen = None if layout is None else _repeated(self._observations(layout), frames)
         return Symmetry(actions=actions, observations=seen)
 
+    def joint_table(self) -> pd.DataFrame:
+        names, to, sign = np.array(self.joints.names), self.joints.to, self.joints.sign
+        columns = {"action": range(len(to)), "joint": names, "other_joint": names[to], "sign": sign}
+        return pd.DataFrame(columns)
+
+    def notes(self) -> list[str]:
+        body = self.mirror.body
+        opposed = [
+            body.joint_name(joint)
+            for joint, (image, _) in self.mirror.partners.items()
+            if body.sense(joint) < body.sense(image)
+        ]
+        note = (
+            f"The actuators of {listing(opposed)} drive backwards, and their partners' forwards. "
+            "Actions were taken to be their controls, and so take the other sign than the joints. "
+            "In a layout, give earlier actions the kind `action`."
+        )
+        return [note] if opposed else []
+
     def _actions(self) -> SignedPermutation:
-        joints = self.mirror.joints
+        joints = self.joints
         scale = self._for_each_joint(self.action_scale or [1], "--action-scale")
         if not scale.all() or not np.allclose(scale, scale[joints.to]):
             raise SymprobeError("--action-scale must be alike on the two sides, and not 0.")
@@ -56,17 +98,17 @@ class Robot:
                 "The default pose is not symmetric, so the image of an action depends on how far "
                 "it moves a joint. Give that as --action-scale."
             )
-        senses = np.array([*map(self.mirror.body.sense, self.mirror.body.joints)])
+        senses = np.array([*map(self.mirror.body.sense, self.driven)])
         turned = senses[joints.to]
         return replace(pose, sign=pose.sign * senses * turned, offset=turned * pose.offsets / scale)
 
     def _pose(self, scale: float) -> SignedPermutation:
         """Of the joints' positions less the default pose, in which the body's zero is −default."""
         default = self._for_each_joint(self.default_pose or [0], "--default-pose")
-        return self.mirror.joints.about(-scale * default)
+        return self.joints.about(-scale * default)
 
     def _for_each_joint(self, values: Sequence[float], flag: str) -> Floats:
-        if len(values) not in (1, count := len(self.mirror.body.joints)):
+        if len(values) not in (1, count := len(self.driven)):
             raise SymprobeError(f"{flag} has {len(values)} values, but there are {count} joints.")
         return np.zeros(count) + values
 
@@ -90,7 +132,7 @@ class Robot:
             unit = self._unit(kind, shape, scale)
             if count % len(unit.to):
                 fault = f"{term} has {count} values, but one {kind!r} has {len(unit.to)}."
-                if unit.names == self.mirror.joints.names:
+                if unit.names == self.joints.names:
                     fault += " If the policy has only some of the joints, name them with --joints."
                 raise table.error(row, fault)
             names = [term if count == 1 else f"{term} {name}" for name in unit.names]
@@ -106,7 +148,16 @@ class Robot:
 
     def _unit(self, kind: str, shape: Sequence[int], scale: float) -> SignedPermutation:
         """The map of one value of a kind. A term may hold several, one after another."""
+        if kind == "qpos":
+            return self.mirror.of_joints(sorted(self.mirror.body.joints))
         if kind in ("joints", "pose"):
+            if not np.array_equal(self.joints.on_axes, self.mirror.joints.on_axes):
+                raise SymprobeError(
+                    "The file lists its actuators otherwise than its joints, and an observation "
+                    "may follow either. If it follows the actuators, pass --joints "
+                    f"{' '.join(self.joints.names)}. If it follows MuJoCo's qpos and qvel, give "
+                    "those terms the kind `qpos`, and earlier actions the kind `action`."
+                )
             return self._pose(scale if kind == "pose" else 0)
         if kind == "action":
             return replace(actions := self._actions(), offset=scale * actions.offsets)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from symprobe.support.types import Floats
-from symprobe.symmetry.signed import SignedPermutation
+from symprobe.symmetry.generator import SignedPermutation
 from symprobe.tasks.robots.body import BALL, FREE, HINGE, SLIDE, Body, Link
 
 # How far a joint may be from its partner's image. Lengths are shares of the body's size.
@@ -67,11 +67,13 @@ class BodyMirror:
 
     @property
     def joints(self) -> SignedPermutation:
-        """Of the body's joints, in their order."""
-        order = self.body.joints
+        return self.of_joints(self.body.joints)
+
+    def of_joints(self, order: list[int]) -> SignedPermutation:
+        """Of a value for each of these joints, whose partners must be among them."""
         images, signs = zip(*map(self.partners.__getitem__, order), strict=True)
-        to = np.array([order.index(image) for image in images])
-        return SignedPermutation(to, np.array(signs), names=self.body.names)
+        to, names = np.array([*map(order.index, images)]), [*map(self.body.joint_name, order)]
+        return SignedPermutation(to, np.array(signs), names=names)
 
     @property
     def swapped(self) -> int:

@@ -1,21 +1,25 @@
 """A model in a finite task: shown every state, or led through them if it has a memory."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import cycle
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import cycle, islice
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from gymnasium import spaces
 
 from symprobe.analysis.space import StateSpace
 from symprobe.settings.training import SOLVED, TIME_LIMIT
 from symprobe.support.errors import SymprobeError, listing
+from symprobe.support.remarks import Remark
 from symprobe.support.types import Array, Bools, Floats, Ints
+from symprobe.tasks.environments.rollout import rollout
 from symprobe.tasks.examination import Examination, Examiner, Interface, Terms
-from symprobe.tasks.finite.pixels import observe
+from symprobe.tasks.finite.observations import observe
+from symprobe.tasks.finite.play import TaskEnv
 from symprobe.tasks.finite.task import Task
 from symprobe.tasks.matching import check_actions, check_shape
 from symprobe.tasks.model import Context, Model
@@ -23,7 +27,11 @@ from symprobe.tasks.model import Context, Model
 EXPLORATION = 0.25
 VISITS = 6  # that are read of each state
 STEPS_PER_STATE, MAX_STEPS = 40, 16_000
-MAX_IMAGES = 64
+MAX_IMAGES, SIDE_BY_SIDE = 64, 16  # of an episode; episodes
+ALONG_EPISODES = Remark(
+    f"An agent with a memory was run along episodes, in which {EXPLORATION:.0%} of its actions "
+    "were random. Its visits to a state in different episodes are repeated measurements."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,8 +106,7 @@ class FiniteExaminer(Examiner):
     @cached_property
     def _analysed(self) -> Ints:
         """The index in the MDP of each state of `space`."""
-        index = {state: number for number, state in enumerate(self.task.mdp.states)}
-        return np.array([index[state] for state in self.space.states])
+        return pd.Index(self.task.mdp.states).get_indexer(pd.Index(self.space.states))
 
     @cached_property
     def _row(self) -> Ints:
@@ -150,13 +157,10 @@ class FiniteExaminer(Examiner):
         """(states, actions): the task's own; those on offer; or else those that lead somewhere."""
         if self.task.masks is not None:
             return self.task.masks
-        mdp = self.task.mdp
-        offered = mdp.choice_table >= 0
+        offered = self.task.mdp.choice_table >= 0
         if not offered[self._analysed].all():
             return offered
-        leaves = mdp.successor != mdp.choice_state[mdp.outcome_choice]
-        moves = np.bincount(mdp.outcome_choice, leaves, mdp.n_choices) > 0
-        useful = moves[mdp.choice_table] | self.task.solution.optimal
+        useful = (self.task.blocked_actions() < 1) | self.task.solution.optimal
         if not (is_stated or useful[self._analysed].all()):
             raise SymprobeError(
                 f"The agent takes action masks, but {self.task.name} offers every action in every "
@@ -191,14 +195,8 @@ class FiniteExaminer(Examiner):
         return whole
 
     def _visit_notes(self, met: Ints) -> list[str]:
-        notes = [
-            "An agent with a memory was run along episodes, in which "
-            f"{EXPLORATION:.0%} of its actions were random. Its visits to a state in different "
-            "episodes are repeated measurements."
-        ]
-        if missed := [
-            self.space.states[row] for row in np.setdiff1d(self._row[self._analysed], met)
-        ]:
+        notes: list[str] = [ALONG_EPISODES]
+        if missed := np.delete(np.array(self.space.states, object), met).tolist():
             notes.append(
                 f"It never met {len(missed)} of {len(self.space.states)} states, which are left "
                 f"out: {listing(missed)}. Let episodes begin in more of them with --starts."
@@ -211,29 +209,30 @@ def wander(task: Task, model: Model, seen: Array, allowed: Bools | None, count: 
 
     `seen` and `allowed` have a row per state, and `count` states are to be covered.
     """
-    mdp, rng, episodes = task.mdp, np.random.default_rng(0), []
+    rng, offered = np.random.default_rng(0), task.mdp.choice_table >= 0
     budget = min(STEPS_PER_STATE * count, MAX_STEPS)
     # An agent that gets nowhere would spend the budget on a few starting states.
     longest = int(np.clip(budget // max(len(task.start_states), VISITS), 20, TIME_LIMIT))
-    starts = cycle(rng.permutation(task.start_states).tolist())
-    while budget > 0:
-        act, path = model.player() if model.acts else None, [next(starts)]
-        while len(path) < longest:
-            state = path[-1]
-            choices = mdp.choice_table[state]
-            action = rng.choice(np.flatnonzero(choices >= 0))
-            if act:
-                greedy = act(seen[state], None if allowed is None else allowed[state])
-                action = action if rng.random() < EXPLORATION else greedy
-            if (choice := choices[action]) >= 0:
-                outcomes = slice(*mdp.outcome_start[choice : choice + 2])
-                state = int(rng.choice(mdp.successor[outcomes], p=mdp.probability[outcomes]))
-            if mdp.terminal[state]:
-                break
-            path.append(state)
-        episodes.append(np.array(path))
-        budget -= len(path)
-    return episodes
+    numbered = replace(task, observations=np.arange(len(offered), dtype=np.float32))
+    starts = rng.permutation(task.start_states)[:, None]
+    envs = (TaskEnv(replace(numbered, starts=start)) for start in cycle(starts))
+
+    def explore(act: Any, numbers: Array, _: object) -> Ints:
+        states = numbers.astype(int)
+        actions: Ints = (rng.random(offered[states].shape) * offered[states]).argmax(axis=1)
+        if act is None:
+            return actions
+        greedy = act(seen[states], None if allowed is None else allowed[states])
+        return np.where(rng.random(len(states)) < EXPLORATION, actions, greedy)
+
+    paths: dict[int, list[int]] = defaultdict(list)
+    while (lengths := np.cumsum([0, *map(len, paths.values())]))[-1] < budget:
+        policy = partial(explore, model.actor() if model.acts else None)
+        seeds = range(len(paths), len(paths) + SIDE_BY_SIDE)
+        with model.playing():
+            for step in rollout([*islice(envs, SIDE_BY_SIDE)], policy, seeds, longest):
+                paths[step.episode].append(int(step.observation))
+    return [np.array(path) for path in islice(paths.values(), int((lengths < budget).sum()))]
 
 
 def with_images(episode: Ints, maps: Sequence[Ints]) -> Ints:
