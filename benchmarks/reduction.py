@@ -20,9 +20,8 @@ import numpy as np
 from symprobe.mdp.model import MDP
 from symprobe.mdp.reduction import reduce_mdp
 from symprobe.mdp.solve import solve
-from symprobe.tasks.finite.builtin import room_map
+from symprobe.tasks.finite.builtin import room_map, tree_task
 from symprobe.tasks.finite.maze import maze_task
-from symprobe.tasks.finite.tree import tree_task
 
 REPEATS = 3
 

@@ -12,8 +12,8 @@ import gymnasium as gym
 import numpy as np
 
 import symprobe
-from symprobe.analysis.equivariance import rigidity
-from symprobe.analysis.geometry import Geometry
+from symprobe.analysis.geometry.form import rigidity
+from symprobe.analysis.geometry.gram import Geometry
 from symprobe.tasks.finite.builtin import room_map
 
 TESTS = Path(__file__).parents[1] / "tests"
@@ -57,7 +57,7 @@ def planted(first_seed=100):
 
 
 def logs():
-    tests = runpy.run_path(str(TESTS / "tasks" / "test_simulators_and_logs.py"))
+    tests = runpy.run_path(str(TESTS / "tasks" / "finite" / "test_logs.py"))
     for name, slip in ("room-small", 0.2), ("four-rooms", 0.2), ("FrozenLake-v1", 0):
         task = symprobe.load_task(name, slip=slip)
         exact, group = tests["partition"](symprobe.reduce(task)), symprobe.discover(task).group

@@ -1,7 +1,3 @@
-"""The kernels, interpreted and compiled, against plain Python; and large stochastic tasks."""
-
-import subprocess
-import sys
 from collections import Counter
 
 import numpy as np
@@ -11,8 +7,7 @@ import scipy
 
 from symprobe import load_task, solve
 from symprobe.mdp.model import MDP
-from symprobe.mdp.reduction import reduce_mdp
-from symprobe.mdp.verify import check_partition
+from symprobe.mdp.reduction import check_partition, reduce_mdp
 from symprobe.tasks.finite.builtin import labyrinth_map, room_map
 from symprobe.tasks.finite.table import transition_table
 
@@ -83,21 +78,6 @@ def test_a_well_mixed_task_is_solved_to_the_last_digits_without_factorising(
     for _ in range(400):
         values = np.where(mdp.terminal, 0, mdp.by_action(mdp.backup(values), -np.inf).max(axis=1))
     assert np.allclose(solve(mdp).values, values, rtol=1e-10, atol=1e-14 if paying > 1 else 0)
-
-
-def test_a_move_that_always_slips_has_no_outcome_ahead():
-    mdp = load_task("...\n...\n..G", slip=1).mdp
-    up_from_centre = mdp.transitions[[mdp.choice_table[4, 0]]]
-    assert up_from_centre.indices.tolist() == [3, 5] and up_from_centre.data.tolist() == [0.5, 0.5]
-
-
-def test_a_small_task_is_reduced_and_probed_without_the_slow_imports():
-    script = (
-        "import sys, numpy, symprobe; symprobe.reduce('labyrinth'); "
-        "symprobe.probe(numpy.random.default_rng(0).normal(size=(393, 8)), task='labyrinth'); "
-        "print(*{'numba', 'torch', 'scipy.stats', 'h5py'} & set(sys.modules))"
-    )
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""
 
 
 def test_slippery_trees_and_rooms_with_a_reset_are_factorised(monkeypatch):

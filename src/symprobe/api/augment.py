@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from symprobe.support.arrays import Array, Ints
 from symprobe.support.errors import SymprobeError, listing
-from symprobe.support.types import Array, Ints
 from symprobe.symmetry.files import Generators, vector_generators
 from symprobe.symmetry.generator import (
     ActionPermutation,

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import scipy
 from scipy import sparse
 
-from symprobe.support.arrays import first
+from symprobe.support.arrays import Array, Bools, Floats, Ints, first
 from symprobe.support.errors import SymprobeError
-from symprobe.support.types import Array, Bools, Floats, Ints
 
 # Enough for thirds that were written with six digits. Sums are then scaled to exactly 1.
 PROBABILITY_TOLERANCE = 1e-5
@@ -18,6 +18,15 @@ CANCELLATION = 1e-13
 MAX_STATES = 5_000_000
 MAX_ENTRIES = 50_000_000
 MAX_REWARD = 1e100
+
+
+class Rows(NamedTuple):
+    """The outcomes of choices with each choice's expected reward, as a kernel can take them."""
+
+    start: Ints
+    successor: Ints
+    probability: Floats
+    reward: Floats
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -7,26 +7,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from symprobe.mdp.model import MDP, certain, starts
+from symprobe.mdp.model import MDP, Rows, certain, starts
 from symprobe.mdp.solve import solve
-from symprobe.support.arrays import first
+from symprobe.support.arrays import Array, Floats, Ints, first
 from symprobe.support.errors import SymprobeError
 from symprobe.support.kernels import kernel
-from symprobe.support.types import Array, Floats, Ints
 
 # What a verified map may still be off by: a share of a reward, or a total variation distance.
 ROUNDING = 1e-9
 TINY = float(np.finfo(float).tiny)
 UNMATCHED = -1
-
-
-class Rows(NamedTuple):
-    """The outcomes of choices with each choice's expected reward, as a kernel can take them."""
-
-    start: Ints
-    successor: Ints
-    probability: Floats
-    reward: Floats
 
 
 class Tolerance(NamedTuple):

@@ -7,10 +7,9 @@ import numpy as np
 from symprobe.mdp.model import MDP
 from symprobe.mdp.quotient import EXACT, Reduction, Tolerance, collapse, uniform_tolerance
 from symprobe.mdp.refine import refine, reward_groups
-from symprobe.support.arrays import first, first_members
+from symprobe.support.arrays import Ints, first, first_members
 from symprobe.support.errors import SymprobeError
 from symprobe.support.kernels import kernel
-from symprobe.support.types import Ints
 
 # Cutting a chain of close estimates would part true equivalents too, so it may grow this long.
 STRETCH, MAX_STRETCHED_CHANCE = 5.0, 0.5

@@ -12,8 +12,8 @@ import numpy as np
 from scipy import sparse
 
 from symprobe.mdp.model import MDP, certain
+from symprobe.support.arrays import Floats, Ints
 from symprobe.support.kernels import helper, kernel
-from symprobe.support.types import Floats, Ints
 
 # Numbers that differ by less than this share of their size differ only by rounding.
 RESOLUTION = 1e-10

@@ -9,9 +9,9 @@ import scipy
 from scipy import sparse
 
 from symprobe.mdp.model import MDP, reached
+from symprobe.support.arrays import Bools, Floats, Ints
 from symprobe.support.errors import SymprobeError, within_memory
 from symprobe.support.kernels import kernel
-from symprobe.support.types import Bools, Floats, Ints
 
 TIE_TOLERANCE = 1e-12
 FAINT = 1e-200  # values near it are about to underflow

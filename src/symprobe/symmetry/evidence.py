@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from symprobe.mdp.reduction import Counterexample
+from symprobe.support.arrays import Array, Ints
 from symprobe.support.errors import SymprobeError
-from symprobe.support.types import Array, Ints
 from symprobe.symmetry.generator import ActionPermutation, Permutation, SignedPermutation, Symmetry
 from symprobe.symmetry.group import Group, observation_orbits
 

@@ -9,7 +9,7 @@ from gymnasium import spaces
 from scipy import sparse
 
 from symprobe.mdp.reduction import Counterexample
-from symprobe.support.types import Array, Bools, Floats, Ints
+from symprobe.support.arrays import Array, Bools, Floats, Ints
 from symprobe.symmetry.evidence import Evidence
 from symprobe.symmetry.generator import Symmetry, distinct_rows, middle
 

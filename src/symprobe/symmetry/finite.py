@@ -16,9 +16,8 @@ from symprobe.mdp.model import MDP
 from symprobe.mdp.quotient import EXACT, Reduction, Tolerance, collapse, mismatch
 from symprobe.mdp.reduction import Counterexample, describe, verified
 from symprobe.mdp.refine import RESOLUTION, refine, reward_groups
-from symprobe.support.arrays import first
+from symprobe.support.arrays import Array, Floats, Ints, first
 from symprobe.support.errors import SymprobeError, listing
-from symprobe.support.types import Array, Floats, Ints
 from symprobe.symmetry.evidence import GAVE_UP, Discovery, Evidence, Tested, of_claims
 from symprobe.symmetry.generator import Permutation, Symmetry
 from symprobe.symmetry.group import connected, group_name

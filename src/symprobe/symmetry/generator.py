@@ -10,8 +10,8 @@ import scipy
 from gymnasium import spaces
 from numpy.typing import ArrayLike
 
+from symprobe.support.arrays import Array, Floats, Ints
 from symprobe.support.errors import SymprobeError
-from symprobe.support.types import Array, Floats, Ints
 
 Permutation: TypeAlias = Mapping[Any, Hashable] | Callable[[Any], object]
 

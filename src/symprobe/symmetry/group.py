@@ -13,8 +13,8 @@ import numpy as np
 import scipy
 from scipy import sparse
 
+from symprobe.support.arrays import Array, Floats, Ints
 from symprobe.support.errors import SymprobeError
-from symprobe.support.types import Array, Floats, Ints
 from symprobe.symmetry.generator import Symmetry
 
 Map: TypeAlias = Callable[[Array], Array]  # of rows

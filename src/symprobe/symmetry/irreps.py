@@ -10,8 +10,8 @@ from symprobe.analysis.relation import classes_of
 from symprobe.analysis.representation import Representation
 from symprobe.analysis.space import StateSpace
 from symprobe.settings.analysis import AnalysisSettings
+from symprobe.support.arrays import Floats, Ints
 from symprobe.support.errors import SymprobeError
-from symprobe.support.types import Floats, Ints
 from symprobe.symmetry.group import Group
 
 MOST_STATES = 2_000

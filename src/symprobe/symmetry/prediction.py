@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy
 
-from symprobe.support.types import Bools, Floats, Ints
+from symprobe.support.arrays import Bools, Floats, Ints
 from symprobe.symmetry.evidence import Evidence
 from symprobe.symmetry.experience import Experience, refuted, shown
 from symprobe.symmetry.generator import Symmetry

@@ -18,7 +18,7 @@ import scipy
 from gymnasium import spaces
 from numpy.typing import ArrayLike
 
-from symprobe.support.types import Floats, Ints
+from symprobe.support.arrays import Floats, Ints
 from symprobe.symmetry.evidence import GAVE_UP, Discovery, Evidence, Tested, by_verdict
 from symprobe.symmetry.experience import Experience
 from symprobe.symmetry.generator import ActionPermutation, SignedPermutation, Symmetry, middle
@@ -241,10 +241,10 @@ class _Chain:
     coordinates: Ints
     test: Callable[[Symmetry], Tested]
     tests_left: int
-    branches_left: int = MAX_BRANCHES
 
     def __post_init__(self) -> None:
         self._moments = Moments(self.experience, self.coordinates)
+        self.branches_left = MAX_BRANCHES
 
     def group(self) -> Discovery:
         size, misfits = len(self.coordinates), [self._moments.misfit_alone()]

@@ -111,18 +111,18 @@ USUAL = {
 }
 
 
-def biped(folder, **right):
+def biped(folder, driven=("l_roll", "l_knee", "r_roll", "r_knee"), **right):
     """Its size is 1 m. The right leg takes the changes."""
     own = USUAL | {"roll": "-1 .5"} | right
     legs = LEG.format(side="l", y=0.1, roll="-.5 1", **USUAL) + LEG.format(side="r", y=-0.1, **own)
+    motors = {joint: f'<general joint="{joint}" gear="50"/>' for joint in driven}
+    motors["r_knee"] = f'<general joint="r_knee" gear="{own["gear"]}" {own["motor"]}/>'
     (folder / "legs.xml").write_text(f"<mujoco>{legs}</mujoco>")
     (path := folder / "biped.xml").write_text(
         '<mujoco><compiler angle="radian"/><asset><mesh name="gone" file="gone.stl"/></asset>'
         '<worldbody><body pos="3 2 1" euler="0 0 .4"><freejoint/><inertial pos="0 0 0" mass="5" '
         'diaginertia="1 1 1"/><include file="legs.xml"/></body></worldbody><actuator>'
-        f'<general joint="r_knee" gear="{own["gear"]}" {own["motor"]}/>'
-        '<general joint="l_knee" gear="50"/>'
-        "</actuator></mujoco>"
+        f"{''.join(map(motors.get, driven))}</actuator></mujoco>"
     )
     return path
 
@@ -153,7 +153,7 @@ def test_the_audit_has_the_one_difference_that_was_planted(tmp_path, change, joi
 
 
 def test_a_limit_on_controls_is_mirrored_before_it_is_compared(tmp_path):
-    path = biped(tmp_path, gear=-50)
+    path = biped(tmp_path, ["r_knee", "l_knee"], gear=-50)
     text = path.read_text().replace('gear="50"', 'gear="50" ctrlrange="0 1"')
     for limits, expected in ("-1 0", []), ("0 1", ["ctrlrange"]):
         path.write_text(text.replace('gear="-50"', f'gear="-50" ctrlrange="{limits}"'))
@@ -176,6 +176,26 @@ def test_a_motor_that_drives_backwards_changes_the_sign_of_its_action(tmp_path, 
         action_scale=[1],
     ).generators
     assert mirror.actions(np.array([-0.4, 0.2])) == pytest.approx([-0.4, 0.2])
+
+
+def test_actions_follow_the_actuators_and_an_observation_must_say_which_it_follows(tmp_path):
+    path, values = (
+        biped(tmp_path, order := ["r_knee", "l_knee", "l_roll", "r_roll"]),
+        np.arange(1.0, 9),
+    )
+    (mirror,) = symprobe.discover(path, layout=layout(("qpos", 4), ("action", 4))).generators
+    assert mirror.actions(values[:4]).tolist() == [2, 1, -4, -3]
+    assert mirror.observations(values).tolist() == [-3, 4, -1, 2, 6, 5, -8, -7]
+    with pytest.raises(SymprobeError, match=f"pass --joints {' '.join(order)}.*`qpos`"):
+        symprobe.discover(path, layout=layout(("joints", 4)))
+    (mirror,) = symprobe.discover(path, layout=layout(("joints", 4)), joints=order).generators
+    assert mirror.observations(values[:4]).tolist() == [2, 1, -4, -3]
+
+
+@pytest.mark.parametrize("driven", [["r_knee"], ["l_knee", "r_knee", "l_knee", "r_knee"]])
+def test_actuators_that_are_not_one_for_each_joint_leave_the_actions_open(tmp_path, driven):
+    with pytest.raises(SymprobeError, match="--joints l_roll l_knee r_roll r_knee"):
+        symprobe.discover(biped(tmp_path, driven))
 
 
 def test_a_joint_on_one_side_only_is_named(tmp_path):
@@ -259,7 +279,8 @@ def test_the_command_shows_the_order_and_names_wrong_entries(command, tmp_path):
         "right in every entry" in again
         and "Where the sides" in (tmp_path / "a/report.html").read_text()
     )
-    assert "pass --joints r_knee l_knee" in command("discover", "biped.xml")
+    knees = biped(tmp_path, ["r_knee", "l_knee"])
+    assert "that of the file's actuators: r_knee, l_knee" in command("discover", knees)
     with pytest.raises(
         SymprobeError, match="maps 3 coordinates of an observation, but here it has 5"
     ):

@@ -9,9 +9,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from symprobe.support.arrays import Floats, Ints
 from symprobe.support.errors import SymprobeError, within_memory
 from symprobe.support.tables.ids import Labelled, as_ids, in_order
-from symprobe.support.types import Floats, Ints
 from symprobe.tasks.finite.task import Task, Transitions, episodic_task
 
 Matrices: TypeAlias = ArrayLike | sparse.sparray | Sequence[ArrayLike | sparse.sparray]

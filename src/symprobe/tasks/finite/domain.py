@@ -10,14 +10,13 @@ import numpy as np
 import pandas as pd
 from gymnasium import spaces
 
-from symprobe.analysis.inputs import with_input
 from symprobe.analysis.relation import Relation, encode_labels
-from symprobe.analysis.space import StateSpace
+from symprobe.analysis.space import StateSpace, with_input
 from symprobe.mdp.model import MDP
 from symprobe.mdp.reduction import Counterexample, check_partition
+from symprobe.support.arrays import Array, Ints
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.tables import read_table
-from symprobe.support.types import Array, Ints
 from symprobe.symmetry.evidence import Discovery
 from symprobe.symmetry.finite import Relabelling, automorphisms, checked, judged
 from symprobe.symmetry.generator import Symmetry

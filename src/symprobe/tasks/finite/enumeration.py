@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from gymnasium import spaces
 
+from symprobe.support.arrays import Array
 from symprobe.support.errors import SymprobeError
-from symprobe.support.types import Array
 from symprobe.tasks.environments.making import Env, env_name, is_numeric
 from symprobe.tasks.environments.rollout import LONGEST, rollout
 from symprobe.tasks.finite.task import Task, Transitions, episodic_task

@@ -13,9 +13,9 @@ from gymnasium import spaces
 
 from symprobe.analysis.space import StateSpace
 from symprobe.settings.training import SOLVED, TIME_LIMIT
+from symprobe.support.arrays import Array, Bools, Floats, Ints
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.remarks import Remark
-from symprobe.support.types import Array, Bools, Floats, Ints
 from symprobe.tasks.environments.rollout import rollout
 from symprobe.tasks.examination import Examination, Examiner, Interface, Terms
 from symprobe.tasks.finite.observations import observe

@@ -14,11 +14,10 @@ import pandas as pd
 
 from symprobe.mdp.model import MDP
 from symprobe.mdp.quotient import uniform_tolerance
-from symprobe.support.arrays import first
+from symprobe.support.arrays import Array, Floats, Ints, first
 from symprobe.support.errors import SymprobeError, listing, within_memory
 from symprobe.support.tables import TABLE_ENDINGS, Table, read_table, read_text
 from symprobe.support.tables.ids import as_frame, as_ids, check_position, labelled, with_named_index
-from symprobe.support.types import Array, Floats, Ints
 from symprobe.tasks.environments.making import is_env_id, make_env
 from symprobe.tasks.finite.arrays import Matrices, array_task
 from symprobe.tasks.finite.builtin import BUILT_INS

@@ -10,10 +10,10 @@ from statistics import NormalDist
 import numpy as np
 
 from symprobe.mdp.quotient import Tolerance
+from symprobe.support.arrays import Bools, Floats, Ints
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.groups import combined
 from symprobe.support.remarks import Remark
-from symprobe.support.types import Bools, Floats, Ints
 from symprobe.tasks.finite.task import Task, Transitions, episodic_task
 
 CONFIDENCE, RESAMPLES = 0.995, 400

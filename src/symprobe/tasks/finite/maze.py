@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import scipy
 
-from symprobe.analysis.overlap import count_pairs
+from symprobe.analysis.geometry.similarity import count_pairs
 from symprobe.analysis.relation import UNLABELLED
 from symprobe.analysis.space import StateSpace
 from symprobe.mdp.model import MAX_STATES, MDP, certain, check_size, starts
+from symprobe.support.arrays import Array, Bools, Ints
 from symprobe.support.errors import SymprobeError
-from symprobe.support.types import Array, Bools, Ints
 from symprobe.tasks.finite.task import Task
 
 MOVES = {"up": (0, -1), "down": (0, 1), "left": (-1, 0), "right": (1, 0)}

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from symprobe.settings.training import View
+from symprobe.support.arrays import Floats, Ints
 from symprobe.support.errors import SymprobeError, within_memory
-from symprobe.support.types import Floats, Ints
 from symprobe.tasks.finite.load import TaskLike, load_task
 from symprobe.tasks.finite.task import Task
 
@@ -101,4 +101,3 @@ def observe(task: TaskLike, view: View | None = None) -> Floats:
 
 
 from symprobe.tasks.finite.load import Observations as Observations  # noqa: E402, E501, F401, I001, RUF100  # fmt: skip  # isort: skip  # moved
-from symprobe.tasks.finite.load import _by_state as _by_state  # noqa: E402, E501, F401, I001, RUF100  # fmt: skip  # isort: skip  # moved

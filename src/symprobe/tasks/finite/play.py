@@ -7,7 +7,7 @@ import gymnasium as gym
 import numpy as np
 
 from symprobe.settings.training import TIME_LIMIT, View
-from symprobe.support.types import Array, Bools, Floats, Ints
+from symprobe.support.arrays import Array, Bools, Floats, Ints
 from symprobe.tasks.finite.load import TaskLike, load_task
 from symprobe.tasks.finite.observations import observe
 from symprobe.tasks.finite.task import Task

@@ -11,9 +11,9 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.envs.toy_text import CliffWalkingEnv, FrozenLakeEnv, TaxiEnv
 
+from symprobe.support.arrays import Array, Floats
 from symprobe.support.errors import SymprobeError
 from symprobe.support.remarks import Remark
-from symprobe.support.types import Array, Floats
 from symprobe.tasks.environments.making import Env, env_name, is_numeric, wrappers_of
 from symprobe.tasks.finite.enumeration import (
     CopyingWalker,

@@ -1,8 +1,4 @@
 # forwarding
-from symprobe.tasks.finite.task import MDP_ARRAYS as MDP_ARRAYS  # noqa: E402, E501, F401, I001, RUF100  # fmt: skip  # isort: skip  # moved
-from symprobe.tasks.finite.task import STORED_WIDER as STORED_WIDER  # noqa: E402, E501, F401, I001, RUF100  # fmt: skip  # isort: skip  # moved
-from symprobe.tasks.finite.task import TASK_ARRAYS as TASK_ARRAYS  # noqa: E402, E501, F401, I001, RUF100  # fmt: skip  # isort: skip  # moved
 from symprobe.tasks.finite.task import write_task as write_task  # noqa: E402, E501, F401, I001, RUF100  # fmt: skip  # isort: skip  # moved
 from symprobe.tasks.finite.task import task_digest as task_digest  # noqa: E402, E501, F401, I001, RUF100  # fmt: skip  # isort: skip  # moved
-from symprobe.tasks.finite.task import _parts as _parts  # noqa: E402, E501, F401, I001, RUF100  # fmt: skip  # isort: skip  # moved
 from symprobe.tasks.finite.task import read_task as read_task  # noqa: E402, E501, F401, I001, RUF100  # fmt: skip  # isort: skip  # moved

@@ -12,12 +12,11 @@ import pandas as pd
 
 from symprobe.mdp.model import MDP, PROBABILITY_TOLERANCE
 from symprobe.mdp.quotient import Tolerance
-from symprobe.support.arrays import first
+from symprobe.support.arrays import Bools, Ints, first
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.remarks import Remark
 from symprobe.support.tables import Table, read_table
 from symprobe.support.tables.cells import missing_columns, present, spelling
-from symprobe.support.types import Bools, Ints
 from symprobe.tasks.finite.logs import estimated_task, own_steps
 from symprobe.tasks.finite.task import Task, Transitions, episodic_task
 

@@ -17,12 +17,11 @@ from symprobe.mdp.model import MDP, reached
 from symprobe.mdp.quotient import EXACT, Reduction, Tolerance
 from symprobe.mdp.reduction import reduce_mdp
 from symprobe.mdp.solve import Solution, solve
-from symprobe.support.arrays import first_members
+from symprobe.support.arrays import Array, Bools, Floats, Ints, first_members
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.files import read_arrays, write_arrays
 from symprobe.support.groups import combined
 from symprobe.support.remarks import Remark
-from symprobe.support.types import Array, Bools, Floats, Ints
 
 ACTION_VALUES = "action values"
 ADDED_STATE = "terminal"

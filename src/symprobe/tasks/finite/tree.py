@@ -1,5 +1,2 @@
 # forwarding
-from symprobe.tasks.finite.builtin import DIRECTIONS as DIRECTIONS  # noqa: E402, E501, F401, I001, RUF100  # fmt: skip  # isort: skip  # moved
-from symprobe.tasks.finite.builtin import STEPS as STEPS  # noqa: E402, E501, F401, I001, RUF100  # fmt: skip  # isort: skip  # moved
-from symprobe.tasks.finite.builtin import MAX_LEVELS as MAX_LEVELS  # noqa: E402, E501, F401, I001, RUF100  # fmt: skip  # isort: skip  # moved
-from symprobe.tasks.finite.builtin import tree_task as tree_task  # noqa: E402, E501, F401, I001, RUF100  # fmt: skip  # isort: skip  # moved
+from symprobe.tasks.finite.builtin import tree_task as tree_task  # noqa: I001, RUF100  # isort: skip

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from symprobe.support.arrays import Array, Floats
 from symprobe.support.errors import SymprobeError
-from symprobe.support.types import Array, Floats
 from symprobe.symmetry.files import Generators, vector_generators
 from symprobe.symmetry.generator import Symmetry, unbounded
 from symprobe.symmetry.group import Elements, Map

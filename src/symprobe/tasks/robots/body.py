@@ -9,9 +9,9 @@ from xml.etree import ElementTree
 
 import numpy as np
 
+from symprobe.support.arrays import Floats, Ints
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.extras import require
-from symprobe.support.types import Floats, Ints
 
 FREE, BALL, SLIDE, HINGE = range(4)  # as MuJoCo numbers the kinds of joint
 SUFFIXES = (".urdf", ".xml", ".mjcf", ".xacro")

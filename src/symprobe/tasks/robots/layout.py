@@ -10,9 +10,9 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
+from symprobe.support.arrays import Floats
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.tables import read_table
-from symprobe.support.types import Floats
 from symprobe.symmetry.generator import ActionPermutation, SignedPermutation, Symmetry, unbounded
 from symprobe.tasks.robots.mirror import BodyMirror
 

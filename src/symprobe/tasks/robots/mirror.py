@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from symprobe.support.types import Floats
+from symprobe.support.arrays import Floats
 from symprobe.symmetry.generator import SignedPermutation
 from symprobe.tasks.robots.body import BALL, FREE, HINGE, SLIDE, Body, Link
 

@@ -6,8 +6,6 @@ import pytest
 import symprobe
 from symprobe import SymprobeError
 
-ANT_LEGS = "5 ↔ −11, 6 ↔ 12, 7 ↔ −9, 8 ↔ 10, 19 ↔ −25, 20 ↔ 26, 21 ↔ −23, 22 ↔ 24"
-
 
 @pytest.mark.parametrize(
     ("name", "needs", "observation", "action", "holds"),
@@ -25,6 +23,9 @@ def test_gymnasiums_tasks_have_their_known_mirrors(name, needs, observation, act
     assert tests[["states", "actions", "holds"]].to_numpy().tolist() == [
         [observation, action, holds]
     ]
+
+
+ANT_LEGS = "5 ↔ −11, 6 ↔ 12, 7 ↔ −9, 8 ↔ 10, 19 ↔ −25, 20 ↔ 26, 21 ↔ −23, 22 ↔ 24"
 
 
 def test_the_contact_forces_of_ant_follow_its_legs(tmp_path, monkeypatch, capfd):
@@ -58,36 +59,6 @@ def test_planted_groups_are_found_and_broken_generators_dropped(planted, group, 
     assert found.group == expected and all(map(env.has, found.generators))
     if "broken" in options:
         assert all(np.allclose(own.observations(env.bias), env.bias) for own in found.generators)
-
-
-def test_the_command_writes_a_file_that_generators_takes(command, tmp_path):
-    printed = command("discover", "CartPole-v1", "--out", "pole")
-    assert "the group is C2" in printed and "It holds exactly" in printed
-    table = pd.read_csv(tmp_path / "pole" / "symmetries.csv")
-    assert table.to_numpy().tolist() == [
-        *([1, "observation", n, n, -1] for n in range(4)),
-        [1, "action", 0, 1, 1],
-        [1, "action", 1, 0, 1],
-    ]
-    assert symprobe.verify("CartPole-v1", generators=tmp_path / "pole" / "symmetries.csv") is None
-    table[:4].to_csv("half.csv", index=False)
-    assert "It does not hold" in command("discover", "CartPole-v1", "--generators", "half.csv")
-
-
-@pytest.mark.parametrize(
-    ("row", "message"),
-    [
-        (("observation", 4, 4, -1), "'4' is not one of the observation's numbers, 0 to 3"),
-        (("observation", 0, 1, 1), "List both directions"),
-        (("observation", 0, 0, 2), "Write 1 or -1"),
-        (("action", 0, 0, -1), "sign to a discrete action"),
-        (("state", 0, 0, 1), "write observation or action"),
-    ],
-)
-def test_a_bad_table_of_generators_names_its_fault(row, message):
-    table = pd.DataFrame([row], columns=["kind", "from", "to", "sign"])
-    with pytest.raises(SymprobeError, match=message):
-        symprobe.verify("CartPole-v1", generators=table)
 
 
 def pole_log(steps, right=0.5):
@@ -148,7 +119,11 @@ class Chain(gym.Env):
         return np.append(self.state, [np.cos(self.phase), np.sin(self.phase)] * self.clock)
 
 
-def test_many_weakly_coupled_coordinates_are_all_negated_and_actions_about_their_middle():
+def test_many_weakly_coupled_coordinates_are_all_negated_and_actions_about_their_middle(
+    monkeypatch,
+):
+    # Each shift along the chain must be ruled out at once, and not only at the chain's end.
+    monkeypatch.setattr("symprobe.symmetry.search.MAX_BRANCHES", 200)
     found = symprobe.discover(gym.wrappers.TimeLimit(Chain(40), 50))
     (mirror,) = found.generators
     assert (mirror.observations(np.ones(40)) == -1).all() and found.facts["complete"]

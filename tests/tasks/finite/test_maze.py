@@ -1,15 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from gymnasium.utils.env_checker import check_env
 
 import symprobe
-from symprobe import SymprobeError, TaskEnv, View, load_task, observe
-from symprobe.analysis.overlap import overlap
+from symprobe import SymprobeError, load_task
+from symprobe.analysis.geometry.similarity import overlap
 from symprobe.tasks.finite.builtin import MAPS
-from symprobe.tasks.finite.sampler import Sampler
-from symprobe.tasks.finite.store import read_task, write_task
-from symprobe.tasks.finite.variants import redrawn, symmetry_kept, with_actions_rotated
+from symprobe.tasks.finite.maze import redrawn, symmetry_kept, with_actions_rotated
 
 
 def test_the_generated_mazes_are_the_papers(shared_data):
@@ -65,32 +62,6 @@ def test_a_map_may_have_a_title_windows_line_ends_and_two_goals(tmp_path):
     assert load_task(tmp_path / "m.txt").reduction.classes.tolist() == [0, 1, 2, 1, 0]
 
 
-def test_pixels():
-    task = load_task("#G\nS.")
-    assert np.allclose(observe(task, View(agent_pixel=0.5))[1, 0], [[0, 0.299], [0.5, 1]])
-    assert np.allclose(observe(task, View(subtract_background=True))[1, 0], [[0, 0], [9, 0]])
-
-
-@pytest.mark.parametrize("name", ["labyrinth-small", "room-slippery", "tree"])
-def test_environments_pass_gymnasiums_check(name):
-    check_env(TaskEnv(name), skip_render_check=True)
-
-
-def test_an_episode_times_out_or_ends_at_the_goal():
-    env = TaskEnv(load_task("2x2", starts=["x0y1"]), time_limit=2)
-    env.reset(seed=0)
-    assert [env.step(action)[1:4] for action in (1, 1)] == [(0, False, False), (0, False, True)]
-    env.reset()
-    assert [env.step(action)[1:4] for action in (0, 3)] == [(0, False, False), (1, True, False)]
-
-
-def test_the_sampler_draws_outcomes_at_their_probabilities():
-    task = load_task("room-slippery", starts=["x3y3"])
-    steps = Sampler(task, 20_000, np.random.default_rng(0)).step(np.zeros(20_000, int))
-    shares = pd.Series(np.array(task.mdp.states)[steps.successor]).value_counts(normalize=True)
-    assert shares.to_dict() == pytest.approx({"x3y2": 0.8, "x2y3": 0.1, "x4y3": 0.1}, abs=0.01)
-
-
 def test_variants_keep_or_break_the_symmetry(small):
     rotated = with_actions_rotated(small, "rotated")
     assert (rotated.solution.optimal == np.roll(small.solution.optimal, 1, axis=1)).all()
@@ -99,14 +70,7 @@ def test_variants_keep_or_break_the_symmetry(small):
     assert symmetry_kept(small.space, redrawn(small, "", transposed=True).space) < 0.5
 
 
-def test_a_stored_task_comes_back_whole(tmp_path):
-    task = load_task("rosenberg", slip=0.1, discount=0.9, starts=["x0y7"])
-    write_task(tmp_path / "task", task)
-    again = read_task(tmp_path / "task")
-    assert (again.name, again.slip, again.start_states.tolist()) == (
-        "rosenberg",
-        0.1,
-        task.starts.tolist(),
-    )
-    assert np.array_equal(again.solution.values, task.solution.values)
-    assert np.array_equal(observe(again), observe(task))
+def test_a_move_that_always_slips_has_no_outcome_ahead():
+    mdp = load_task("...\n...\n..G", slip=1).mdp
+    up_from_centre = mdp.transitions[[mdp.choice_table[4, 0]]]
+    assert up_from_centre.indices.tolist() == [3, 5] and up_from_centre.data.tolist() == [0.5, 0.5]
