@@ -10,6 +10,8 @@ from symprobe import SymprobeError, load_task
 from symprobe.api.domains import load_domain
 from symprobe.settings.probe import ProbeSettings
 from symprobe.sources.agent import examine, load_agent
+from symprobe.tasks.examination import Terms
+from symprobe.tasks.model import Model, Responses
 
 
 @pytest.mark.parametrize(("name", "reached"), [("Taxi-v4", 400), ("CliffWalking-v1", 37)])
@@ -104,3 +106,28 @@ def test_an_agent_is_read_in_the_order_that_is_stated_or_that_it_shows():
     for by_name in load_task(HOUSE, order="names"), symprobe.TaskEnv(HOUSE):
         assert optimal_share(choices, by_name) == pytest.approx(1 / 6)
     assert optimal_share([1] * 7, HOUSE) == 1
+
+
+class Counting(Model):
+    """It always goes right, and its layer holds what it sees and the age of its episode."""
+
+    remembers = True
+
+    def respond(self, observations, context):
+        layer = np.column_stack([observations.reshape(len(observations), -1), context.ages])
+        return Responses({"layer": layer[context.read]}, np.full(len(context.read), 3))
+
+    def actor(self):
+        return lambda seen, allowed: np.full(len(seen), 3)
+
+
+def test_an_agent_with_a_memory_is_led_along_real_episodes():
+    task = load_task("." * 30 + "G\n", observations=np.arange(31.0), starts=["x5y0"])
+    found = load_domain(task, ProbeSettings()).examiner.examine(Counting(), Terms())
+    path, ages = found.observations[:, 0], found.context.ages
+    assert (path[ages == 0] == 5).all() and 1_200 <= len(path) < 1_300
+    moves = np.diff(path)[ages[1:] > 0]
+    # A quarter of the actions are random, and one in four of those goes left.
+    assert set(moves) == {-1, 0, 1} and (moves == -1).mean() == pytest.approx(1 / 16, abs=0.02)
+    assert np.bincount(found.visits[0]).max() == 6 and found.competence["optimal_share"] == 1
+    assert "never met" in found.notes[-1] and "x0y0" not in found.space.states
