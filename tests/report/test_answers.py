@@ -11,8 +11,9 @@ import symprobe
 from symprobe.analysis.findings import collapse_notes
 from symprobe.analysis.geometry.form import FORMS
 from symprobe.analysis.verdict import MEANINGS
-from symprobe.report.answers import further_details, key_numbers, lead_rows, plain_answers
-from symprobe.report.notes import merged
+from symprobe.report.answers import further_details, key_numbers, plain_answers
+from symprobe.report.render import merged
+from symprobe.report.tables import lead_rows
 from symprobe.support.remarks import Remark, about
 
 USUAL = {
@@ -23,7 +24,6 @@ USUAL = {
     **{"form": "none", "confound": "", "follows": "", "cannot_tell": "", "learned": ""},
     "needs": "",
 }
-BEYOND = "beyond what controls such as value and place explain"
 
 
 def summary(*rows):
@@ -39,42 +39,51 @@ def answer(*rows, **options):
     [
         (
             {"verdict": "encoded", "form": "invariant", "learned": "yes"},
-            "20% of layer fc of net is equivalence. It treats equivalent states as the same, and "
-            "keeps other states apart. This was learned.",
+            "Layer fc of net encodes equivalence (20% of its variance). It treats equivalent "
+            "states as the same, and keeps other states apart. This was learned.",
         ),
         (
             {"verdict": "encoded", "form": "partial", "relation": "mirror", "learned": "no"},
-            f"20% of layer fc of net is mirror symmetry. It groups mirror-image states {BEYOND}. "
+            "Layer fc of net encodes mirror symmetry (20% of its variance). "
             "This was not shown to be learned.",
         ),
         (
             {"verdict": "encoded", "form": "partial", "relation": "hand", "controls": ""},
-            "20% of layer fc of net is “hand”. It groups states with the same “hand”.",
+            "Layer fc of net encodes “hand” (20% of its variance).",
         ),
         (
             {"verdict": "confounded", "form": "invariant", "confound": "value", "high": 0.041}
             | {"cannot_tell": "value"},
-            "At most 5% of layer fc of net is equivalence. It treats equivalent states as the "
-            "same, but that is explained by value. This task cannot tell mdp from value.",
+            "At most 5% of the variance in layer fc of net is due to equivalence. It treats "
+            "equivalent states as the same, but that is explained by value. This task cannot tell "
+            "equivalence from value.",
         ),
         (
             {"verdict": "inconclusive", "learned": "yes", "needs": "trials"},
-            "Up to 30% of layer fc of net could be equivalence. More trials would help to settle "
-            "whether it groups equivalent states.",
+            "The data cannot tell whether layer fc of net encodes equivalence (up to 30% of its "
+            "variance). More trials would help.",
         ),
         (
             {"verdict": "absent", "form": "equivariant", "relation": "mirror", "high": 0.02},
-            "At most 2% of layer fc of net is mirror symmetry. The symmetry moves it rigidly: it "
-            "is equivariant.",
+            "At most 2% of the variance in layer fc of net is due to mirror symmetry. The symmetry "
+            "moves it rigidly: it is equivariant.",
         ),
         (
             {"verdict": "encoded", "form": "partial", "effect": 1.4, "earlier_measure": True},
-            f"Layer fc of net groups equivalent states {BEYOND}.",
+            "Layer fc of net encodes equivalence.",
+        ),
+        (
+            {"verdict": "absent", "high": 0.3, "earlier_measure": True},
+            "Layer fc of net was not found to encode equivalence.",
+        ),
+        (
+            {"verdict": "absent", "high": 0.05, "loud_share": 0.4},
+            "At most 5% of the variance in layer fc of net is due to equivalence. This leaves out "
+            "a few loud units or states, with 40% of the variance.",
         ),
         (
             {"verdict": "unidentifiable", "units": 0, "similarity": np.nan},
-            "Layer fc of net is the same in every state, so it cannot be tested for equivalent "
-            "states.",
+            "Layer fc of net is the same in every state, so it cannot be tested.",
         ),
         (
             {"verdict": "unidentifiable", "similarity": np.nan},
@@ -92,29 +101,42 @@ def test_a_finding_in_words(finding, words):
 def test_no_wording_is_stronger_than_its_verdict(verdict, form):
     text = answer({"verdict": verdict, "form": form})
     assert "<" not in text
-    is_affirmed = "It groups" in text or "keeps other states apart" in text
-    assert is_affirmed == text.startswith("20%") == (verdict == "encoded")
+    is_affirmed = text.startswith("Layer fc of net encodes") or "keeps other states apart" in text
+    assert is_affirmed == ("20%" in text) == (verdict == "encoded")
     assert text.startswith("At most 30%") == (verdict in ("absent", "confounded"))
     assert ("explained by" in text) == (verdict == "confounded")
     assert ("data cannot tell" in text) == (verdict == "inconclusive")
     assert "as the same" not in text or form in ("invariant", "coarser")
 
 
-def test_one_sentence_gives_the_sizes_of_all_relations():
+def test_the_finding_comes_before_the_bound():
     action = {"relation": "policy", "verdict": "encoded", "effect": 0.72}
     assert answer({"verdict": "absent", "high": 0.05}, action).startswith(
-        "72% of layer fc of net is the action, and at most 5% is equivalence."
+        "Layer fc of net encodes the action (72% of its variance). At most 5% is due to equivalence"
     )
+
+
+def test_a_confound_is_named_with_its_share():
+    rows = lead_rows(summary({"verdict": "confounded", "confound": "value", "high": 0.08}))
+    shares = summary({"part": "value", "share": 0.85}, {"part": "place", "share": 0.1})
+    assert plain_answers(rows, shares)[0].endswith("explained by value (85% of the variance).")
 
 
 def test_only_all_layers_together_rule_a_relation_out():
     first, second = (
         {"layer": n, "verdict": "absent", "high": h} for n, h in [("a", 0.07), ("b", 0.02)]
     )
-    assert answer(first, second) == "At most 7% of any layer of net is equivalence."
+    assert (
+        answer(first, second)
+        == "At most 7% of the variance in any layer of net is due to equivalence."
+    )
     faint = second | {"verdict": "inconclusive", "similarity": 0.1, "high": 0.4}
-    assert answer(first, faint).startswith("Up to 40% of layer b of net could be")
-    assert answer(first, faint, layer="a").startswith("At most 7% of layer a of net")
+    assert answer(first, faint).endswith(
+        "layer b of net encodes equivalence (up to 40% of its variance)."
+    )
+    assert answer(first, faint, layer="a").startswith(
+        "At most 7% of the variance in layer a of net"
+    )
     assert "moves it rigidly" in answer(first | {"form": "equivariant"}, second)
     assert "any layer" not in answer(first | {"form": "equivariant"}, second)
 
@@ -122,28 +144,30 @@ def test_only_all_layers_together_rule_a_relation_out():
 def test_a_find_in_a_small_output_is_neither_the_answer_nor_hidden():
     hidden, output = {"verdict": "inconclusive"}, {"layer": "q", "verdict": "encoded", "units": 4}
     rows = lead_rows(summary(hidden, output))
-    assert plain_answers(rows)[0].startswith("Up to 30% of layer fc of net")
-    assert further_details(rows) == ["net, mdp in fc: the relation is encoded in q."]
+    assert plain_answers(rows)[0].startswith("The data cannot tell whether layer fc of net")
+    assert further_details(rows) == ["net does encode equivalence in q."]
 
 
 def test_the_input_does_not_speak_for_the_network():
     seen = {"layer": "input", "verdict": "encoded", "form": "invariant"}
-    assert answer(seen, {"verdict": "absent"}).startswith("At most 30% of layer fc of net")
+    assert answer(seen, {"verdict": "absent"}).startswith(
+        "At most 30% of the variance in layer fc of net"
+    )
 
 
 def test_each_region_gets_its_own_answer():
     regions = {"layer": "CA1", "verdict": "encoded"}, {"layer": "PFC", "verdict": "inconclusive"}
     text = answer(*regions, regional={"net"})
-    assert "20% of region CA1 of net is" in text and "of region PFC of net could be" in text
+    assert "Region CA1 of net encodes" in text and "cannot tell whether region PFC of net" in text
 
 
 def test_many_sources_are_counted_and_the_open_cases_kept_apart():
     verdicts = ["absent"] * 3 + ["inconclusive"] * 2 + ["encoded"]
     rows = lead_rows(summary(*({"source": f"s{n}", "verdict": v} for n, v in enumerate(verdicts))))
     assert plain_answers(rows) == [
-        "Equivalent states, in fc of each source. In 1 of 6 (s5), they are grouped beyond what "
-        "the controls explain. In 2 of 6, the data cannot tell. In 3 of 6, they are not notably "
-        "alike."
+        "1 of 6 sources encodes equivalence: s5 (20% of its variance). In 2, the data cannot tell "
+        "(at most 30% of the variance). In 3, there is little or none (at most 30% of the "
+        "variance)."
     ]
     assert key_numbers(rows).iloc[0].tolist() == [
         *("s5 fc", "mdp", "0.60", "0.00", "0.20 [0.10, 0.30]", "encoded")
@@ -172,11 +196,8 @@ def test_a_collapsed_agent_gets_one_note():
 def test_notes_are_merged_and_none_is_lost():
     stored = [f"Layer 'fc{n}' of a is constant at step {n}00." for n in range(5)]
     notes = ["a: 6 units.", "ab: 6 units.", "c: 7 units.", *stored, "a: 6 units."]
-    assert [tuple(note) for note in merged(notes, ["a", "ab", "c"])] == [
-        ("Each of a and ab: 6 units.", ()),
-        ("c: 7 units.", ()),
-        (stored[0], stored[1:]),
-    ]
+    expected = [["Each of a and ab: 6 units."], ["c: 7 units."], stored]
+    assert merged(notes, ["a", "ab", "c"]) == expected
 
 
 def test_a_remark_is_in_the_report_alone(tmp_path):

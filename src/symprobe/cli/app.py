@@ -1,4 +1,4 @@
-"""The `symprobe` command. Each subcommand is imported only when it is called."""
+"""The `symprobe` command."""
 
 import gc
 import io
@@ -9,11 +9,13 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from symprobe.cli.commands import COMMANDS
+from symprobe.cli.destination import guarded
 from symprobe.studies.registry import STUDIES
 from symprobe.support.errors import SymprobeError, within_memory
 
 USER_ERROR, INTERRUPTED = 2, 130
 OBJECTS_PER_COLLECTION = 1_000_000
+MAX_FORKS = 4  # for drawing
 
 
 def build() -> App:
@@ -27,29 +29,29 @@ def build() -> App:
     for name, summary in STUDIES.items():
         studies.command(f"symprobe.cli.study:{name}", name=name, help=summary)
     app.command(studies)
-    for name, summary in COMMANDS.items():
-        app.command(f"symprobe.cli.{name}:{name}", name=name, help=summary)
+    for command in COMMANDS:
+        app.command(command)
     return app
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command in `arguments`, or else be the process that the command line asks for."""
     if arguments is not None:
-        return _status(arguments)
+        return _status(arguments, is_own_process=False)
     # Imports leave many objects and no garbage. Searching them for some, as they pile up and
     # again at exit, takes a fifth of a short command's time.
     gc.set_threshold(OBJECTS_PER_COLLECTION)
-    status = _status(sys.argv[1:])
+    status = _status(sys.argv[1:], is_own_process=True)
     gc.freeze()
     return status
 
 
-def _status(arguments: Sequence[str]) -> int:
+def _status(arguments: Sequence[str], *, is_own_process: bool) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every terminal has → and γ
     status = 0
     try:
-        status = _run(arguments) or 0
+        status = _run(arguments, is_own_process) or 0
         sys.stdout.flush()
     except BrokenPipeError:
         # The reader has seen enough. Python would raise again when it flushes on its way out.
@@ -64,14 +66,16 @@ def _status(arguments: Sequence[str]) -> int:
 
 
 @within_memory()
-def _run(words: Sequence[str]) -> int | None:
+def _run(words: Sequence[str], is_own_process: bool) -> int | None:
     """A command may return its exit status."""
     command, bound, _ = build().parse_args(words, exit_on_error=False, print_error=False)
     if "out" not in bound.signature.parameters:  # it only prints help or the version
         command(*bound.args, **bound.kwargs)
         return None
-    from symprobe.cli.destination import guarded
+    from symprobe.report.render import FORKS
 
+    if is_own_process and sys.platform == "linux":  # elsewhere, a fork is not safe or not possible
+        FORKS.set(min(len(os.sched_getaffinity(0)), MAX_FORKS))
     with guarded(words[0], bound.arguments):
         status: int | None = command(*bound.args, **bound.kwargs)
     return status

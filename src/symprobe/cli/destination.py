@@ -4,19 +4,26 @@ import hashlib
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import Any
 
-from symprobe.cli.display import RESULTS
-from symprobe.runs.folder import check_command, check_writable, record_command
-
+RESULTS = Path("results")
 # These claim their folders themselves before they start, or have nothing to lose.
 UNGUARDED = ("study", "train", "report")
+
+
+def free_folder(kind: str) -> Path:
+    """results/KIND, or results/KIND-2 and so on if that is taken."""
+    candidates = (RESULTS / (kind if n == 1 else f"{kind}-{n}") for n in count(1))
+    return next(folder for folder in candidates if not folder.exists())
 
 
 @contextmanager
 def guarded(command: str, arguments: Mapping[str, Any]) -> Iterator[None]:
     """Refuse an `--out` that holds anything but the results of this very command."""
+    from symprobe.runs.folder import check_command, check_writable, record_command
+
     out = arguments.get("out")
     if command in UNGUARDED:
         yield

@@ -1,52 +1,47 @@
-"""What commands show in the terminal, and where they write by default."""
+"""What commands show in the terminal."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from itertools import count
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any, TypeVar
 
-from rich.console import Console
-from rich.progress import (
-    BarColumn,
-    Progress,
-    TaskID,
-    TaskProgressColumn,
-    TextColumn,
-    TimeElapsedColumn,
-)
-
-if TYPE_CHECKING:
-    from symprobe.runs.execute import Observer
-    from symprobe.runs.outcome import Outcome
-
-RESULTS = Path("results")
+T = TypeVar("T")
 MAX_BARS = 12
 
 
-def save_and_show(outcome: "Outcome", out: Path | None) -> None:
-    """By default into results/KIND, or results/KIND-2 and so on if that is taken."""
-    kind = outcome.kind
-    candidates = (RESULTS / (kind if n == 1 else f"{kind}-{n}") for n in count(1))
-    out = out or next(folder for folder in candidates if not folder.exists())
-    with working("Drawing"):
-        outcome.save(out)
-    show(outcome, out)
+@contextmanager
+def reporting(progress: AbstractContextManager[T], folder: Path) -> Iterator[T]:
+    """Show `progress` until the block has its answer. Print that at once, and at last the path."""
+    from symprobe.report.render import ON_ANSWER
+
+    with ExitStack() as hearing, ExitStack() as shown:
+
+        def announce(answer: str) -> None:
+            shown.close()
+            with suppress(BrokenPipeError):  # a reader who has seen enough still gets the report
+                print(answer, flush=True)
+            shown.enter_context(working("Drawing"))
+
+        hearing.callback(ON_ANSWER.reset, ON_ANSWER.set(announce))
+        yield shown.enter_context(progress)
+    print(f"\nReport: {folder / 'report.html'}")
 
 
-def show(outcome: object, folder: Path) -> None:
-    print(f"{outcome}\n\nReport: {folder / 'report.html'}")
+def working(message: str) -> AbstractContextManager[Any]:
+    if not sys.stderr.isatty():
+        return nullcontext()
+    from rich.console import Console
+
+    return Console(stderr=True).status(message)
 
 
 @contextmanager
-def working(message: str) -> Iterator[None]:
-    with Console(stderr=True).status(message):
-        yield
-
-
-@contextmanager
-def job_progress() -> Iterator["Observer"]:
+def job_progress() -> Iterator[Callable[[int, int, Mapping[str, float]], None]]:
     """Live bars in a terminal; in a log, a line whenever another tenth is done."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
     console = Console(stderr=True)
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
     with Progress(
@@ -57,13 +52,13 @@ def job_progress() -> Iterator["Observer"]:
         disable=not console.is_terminal,
     ) as progress:
         overall = progress.add_task("Starting", total=None)
-        bars: dict[str, TaskID] = {}
+        bars: dict[str, Any] = {}
         logged = -1
 
         def observe(ended: int, total: int, running: Mapping[str, float]) -> None:
             nonlocal logged
             share = (ended + sum(running.values())) / total
-            text = f"{ended} of {total} jobs done" if ended < total else "Analysing and drawing"
+            text = f"{ended} of {total} jobs done" if ended < total else "Analysing"
             progress.update(overall, description=text, completed=share, total=1.0)
             for name in bars.keys() - running.keys():
                 progress.remove_task(bars.pop(name))

@@ -8,7 +8,8 @@ from typing import Annotated, Any, TypeVar, get_origin
 
 from cyclopts import Group, Parameter
 
-from symprobe.settings.base import BaseSettings, leaves
+from symprobe.settings.base import BaseSettings, leaves, override
+from symprobe.settings.execution import Execution
 from symprobe.support.errors import SymprobeError
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -59,9 +60,10 @@ def chosen(config: Path | None, flags: Mapping[str, Any]) -> dict[str, Any]:
     return {**{key.replace("-", "_"): value for key, value in stored.items()}, **given}
 
 
-def take(changes: dict[str, Any], settings: BaseSettings) -> dict[str, Any]:
-    """Remove and return the changes that belong to `settings`."""
-    return {name: changes.pop(name) for name, _, _ in leaves(settings) if name in changes}
+def execution_of(changes: dict[str, Any]) -> Execution:
+    """Where jobs run, by those of the changes that say so. They are removed from `changes`."""
+    own = {name: changes.pop(name) for name, _, _ in leaves(Execution()) if name in changes}
+    return override(Execution(), own)
 
 
 def _shown(value: Any) -> str:

@@ -6,9 +6,10 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from symprobe.cli.display import RESULTS, job_progress, show
-from symprobe.cli.flags import Config, Out, chosen, take, with_flags
-from symprobe.settings.base import BaseSettings, override
+from symprobe.cli.destination import RESULTS
+from symprobe.cli.display import job_progress, reporting
+from symprobe.cli.flags import Config, Out, chosen, execution_of, with_flags
+from symprobe.settings.base import BaseSettings
 from symprobe.settings.execution import Execution
 from symprobe.studies.registry import STUDIES, study_settings
 
@@ -24,16 +25,15 @@ def __getattr__(name: str) -> Callable[..., None]:
         *, out: Out = None, config: Config = None, dry_run: DryRun = False, **flags: Any
     ) -> None:
         changes = chosen(config, flags)
-        execution = override(Execution(), take(changes, Execution()))
+        execution = execution_of(changes)
         settings = study_settings(name, changes)
         out = out or RESULTS / (name if settings.preset == "quick" else f"{name}-{settings.preset}")
         if dry_run:
             return _print_plan(name, settings, out)
         from symprobe.api.study import study
 
-        with job_progress() as observer:
-            outcome = study(name, out, execution=execution, observer=observer, **changes)
-        show(outcome, out)
+        with reporting(job_progress(), out) as observer:
+            study(name, out, execution=execution, observer=observer, **changes)
 
     return command
 

@@ -1,103 +1,62 @@
-"""What a page of findings leads with: a row for each question, its plain answer and its numbers."""
+"""Findings in plain words, which say as much as their verdicts and forms do, and no more.
+
+The rows are those of `lead_rows`.
+"""
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from symprobe.analysis.findings import most_telling_of
-from symprobe.analysis.representation import INPUT_LAYER
-from symprobe.report.claims import (
-    CONTROLS,
-    IT,
-    RELATED,
-    claims,
-    fine_print,
-    omits_much,
-    related_states,
-    sizes,
-)
-from symprobe.report.lettering import short
-from symprobe.report.wording import (
-    MEASURE_NAMES,
-    interval,
-    joined,
-    labelled,
-    main_rows,
-    verdict_words,
-)
+from symprobe.analysis.verdict import BOUNDS, MEANINGS, NO_VERDICT
+from symprobe.report.page import Page, Results
+from symprobe.report.tables import LAYER_KEYS, UNNAMED_LAYERS, layer_name
+from symprobe.report.terms import MEASURE_NAMES, related_states, relation_noun
+from symprobe.report.wording import LONG_NAME, capital, interval, joined, short
+from symprobe.support.remarks import Remark
 
-MAX_PARAGRAPHS, MAX_NAME = 4, 48
+MAX_PARAGRAPHS = 4
+NOTABLY_LOUD = 0.25
 MIMICS = ("value", "depth")  # relations that are tested because they imitate a symmetry
-UNNAMED_LAYERS = ("neurons", "activations")
+RULED_OUT = ("confounded", "absent")
+WITH_SIZE = {"encoded", "uncontrolled", "inconclusive", *RULED_OUT}
+# In a sentence, these stand for the layer and for the related states.
+IT, STATES = "<it>", "<states>"
+SAME = "<it> treats <states> as the same"
+LEARNED = {"yes": "This was learned.", "no": "This was not shown to be learned."}
 # What is said of some of many sources, for each verdict, from the firmest finding down.
 TALLIES = {
-    "encoded": "they are grouped beyond what the controls explain",
-    "uncontrolled": "they are alike, but place was not ruled out",
-    "confounded": "they are alike, but the controls account for it",
+    "encoded": "",
+    "uncontrolled": "a code for place could explain it",
+    "confounded": "<states> look alike, but the controls explain that",
     "inconclusive": "the data cannot tell",
-    "absent": "they are not notably alike",
+    "absent": "there is little or none",
     "unreliable": "the data are too noisy to judge",
-    "unidentifiable": "they cannot be tested",
-    "": "they are not judged",
+    "unidentifiable": "it cannot be tested",
+    NO_VERDICT: "it is not judged",
 }
 
 
-def lead_rows(
-    summary: pd.DataFrame,
-    layer: str | None = None,
-    relations: Sequence[str] = (),
-    regional: Collection[str] = (),
-) -> pd.DataFrame:
-    """A row of `summary` for each source and relation.
-
-    Args:
-        layer: The one to answer about. By default it is the most telling.
-        relations: Only these, unless none of them was tested.
-        regional: The sources whose layers are brain regions, each a question of its own.
-
-    Returns:
-        Those rows with `label`, `is_region`, `in_any_layer` (the most that the share could be
-        in any layer, if it is absent in all of several) and `elsewhere` (the layers that are
-        encoded, if this is not).
-    """
-    rows = labelled(main_rows(summary)).reset_index(drop=True)
-    if rows.relation.isin(relations).any():
-        rows = rows[rows.relation.isin(relations)]
-    rows = rows.assign(is_region=rows.source.isin(regional))
-    questions = defaultdict(list)
-    for row in rows.itertuples():
-        questions[row.label, row.layer if row.is_region else "", row.relation].append(row)
-    chosen, bounds, elsewhere = [], [], []
-    for own in questions.values():
-        if not (asked := [row for row in own if layer in (None, row.layer)]):
-            continue
-        row = most_telling_of(asked)
-        others = {o.layer: o.verdict for o in own if o.layer not in (INPUT_LAYER, row.layer)}
-        encoded = [name for name, verdict in others.items() if verdict == "encoded"]
-        chosen.append(row.Index)
-        is_plain = layer is None and row.form in ("none", "")
-        is_nowhere = is_plain and {row.verdict} == set(others.values()) == {"absent"}
-        bounds.append(
-            max(o.high for o in own if o.layer != INPUT_LAYER) if is_nowhere else math.nan
-        )
-        elsewhere.append([] if row.verdict == "encoded" else encoded)
-    return rows.loc[chosen].assign(in_any_layer=bounds, elsewhere=elsewhere)
+def answer_page(results: Results, rows: pd.DataFrame) -> Page:
+    """The answer in words, its numbers, and what qualifies them."""
+    words = plain_answers(rows, results.tables.get("shares"))
+    return Page(answer=words, table=key_numbers(rows), details=further_details(rows))
 
 
-def plain_answers(rows: pd.DataFrame) -> list[str]:
-    """A paragraph for each source of `lead_rows` or, of many, a count for each relation."""
+def plain_answers(rows: pd.DataFrame, shares: pd.DataFrame | None = None) -> list[str]:
+    """A paragraph for each source or, of many, a count for each relation."""
     if (rows.relation == "mdp").any():  # these are left to the table, unless one was found
         found = rows.relation[rows.verdict == "encoded"]
         rows = rows[~rows.relation.isin(MIMICS) | rows.relation.isin(found)]
-    subjects = rows.groupby([rows.label, rows.layer.where(rows.is_region, "")], sort=False)
+    rows = rows.assign(high=np.fmax(rows.high, rows.in_any_layer))
+    subjects = rows.groupby(["label", "region"], sort=False)
     if len(subjects) > MAX_PARAGRAPHS:
         return [_tally(own) for _, own in rows.groupby("relation", sort=False)]
-    paragraphs = [_paragraph(list(own.itertuples())) for _, own in subjects]
-    return _name_controls(paragraphs, rows)
+    parts = {} if shares is None else shares.groupby([*LAYER_KEYS, "part"]).share.sum().to_dict()
+    return [_paragraph(own, parts) for _, own in subjects]
 
 
 def precedence(row: Any) -> tuple[bool, int]:
@@ -105,104 +64,186 @@ def precedence(row: Any) -> tuple[bool, int]:
     return row.relation in MIMICS, list(TALLIES).index(row.verdict)
 
 
-def _paragraph(rows: list[Any]) -> str:
-    """For each layer, first the sizes. Relations of which the same is true share a sentence."""
-    by_subject = defaultdict(list)
-    for row in sorted(rows, key=precedence):
-        by_subject[_subject(row)].append(row._replace(high=np.fmax(row.high, row.in_any_layer)))
-    sentences = []
-    for subject, own in by_subject.items():
-        alike: dict[str, list[Any]] = defaultdict(list)
-        for row in own:
-            for template in claims(row):
-                alike[template].append(row)
-        texts = [sizes(sorted(own, key=lambda row: row.verdict != "encoded"))]
-        for template, about in alike.items():
-            is_negative = about[0].verdict not in ("encoded", "uncontrolled", "confounded")
-            states = [related_states(row.relation) for row in about]
-            texts.append(template.replace(RELATED, joined(states, "or" if is_negative else "and")))
-        for number, text in enumerate(filter(None, texts)):
-            text = text.replace(IT, "it" if number else subject)
-            sentences.append(text[0].upper() + text[1:])
+def _paragraph(rows: pd.DataFrame, parts: Mapping[Any, float]) -> str:
+    """Each layer is named once, and the source only with the first."""
+    by_layer = defaultdict(list)
+    for row in sorted(rows.itertuples(), key=precedence):
+        by_layer[_layer(row)].append(row)
+    sentences: list[str] = []
+    for layer, own in by_layer.items():
+        subject = layer if sentences else f"{layer} of {short(own[0].label, LONG_NAME)}"
+        for number, text in enumerate(filter(None, _sentences(own, parts))):
+            sentences.append(capital(text.replace(IT, "it" if number else subject)))
     return " ".join(sentences)
-
-
-def _name(row: Any) -> str:
-    return short(row.label, MAX_NAME)
-
-
-def _subject(row: Any) -> str:
-    layer = _layer(row)
-    return f"{layer} (apart from its loudest units or states)" if omits_much(row) else layer
 
 
 def _layer(row: Any) -> str:
-    if row.in_any_layer >= 0 and not getattr(row, "earlier_measure", False):
-        return f"any layer of {_name(row)}"
+    if row.in_any_layer >= 0 and _is_share(row):
+        return "any layer"
     if row.layer in (row.source, *UNNAMED_LAYERS):
-        return f"the activity in {_name(row)}"
-    return f"{'region' if row.is_region else 'layer'} {short(row.layer, MAX_NAME)} of {_name(row)}"
+        return "the activity"
+    return f"{'region' if row.region else 'layer'} {short(row.layer, LONG_NAME)}"
 
 
-def _name_controls(paragraphs: list[str], rows: pd.DataFrame) -> list[str]:
-    """The first mention gives two examples, of those that every finding was controlled for."""
-    used = [own.split("|") for own in rows.controls if own]
-    common = [name for name in used[0] if all(name in own for own in used)] if used else []
-    first = f"controls such as {joined(common[:2])}" if common else "the controls"
-    text = "\n".join(paragraphs).replace(CONTROLS, first, 1)
-    return text.replace(CONTROLS, "the controls").splitlines()
+def _is_share(row: Any) -> bool:
+    """Earlier releases stored effects on another scale, so their findings get no size."""
+    return not getattr(row, "earlier_measure", False)
+
+
+def _sentences(rows: list[Any], parts: Mapping[Any, float]) -> Iterator[str]:
+    """About one layer. Relations of which the same is true share a sentence."""
+    kinds = defaultdict(list)
+    for row in sorted(rows, key=lambda row: row.verdict != "encoded"):
+        kinds["absent" if row.verdict in RULED_OUT else row.verdict].append(row)
+    # A relation that is encoded has had its size given, and need not have it again.
+    sized = {row.relation for row in kinds.get("encoded", ())}
+    for number, (verdict, own) in enumerate(kinds.items()):
+        yield _finding(verdict, own, is_first=number == 0)
+        alike = defaultdict(list)
+        for row in own:
+            part = row.source, row.task, row.condition, row.layer, row.confound
+            for text in _qualifiers(row, None if row.confound in sized else parts.get(part)):
+                alike[text].append(related_states(row.relation))
+        for text, states in alike.items():
+            yield text.replace(STATES, joined(states, "or" if verdict not in WITH_SIZE else "and"))
+    loud = rows[0].loud_share
+    if loud > NOTABLY_LOUD and _is_share(rows[0]) and kinds.keys() & WITH_SIZE:
+        yield f"This leaves out a few loud units or states, with {loud:.0%} of the variance."
+
+
+def _finding(verdict: str, rows: Sequence[Any], is_first: bool) -> str:
+    """“Encodes” is said only of an effect that passed its test."""
+    match verdict:
+        case "encoded":
+            return f"<it> encodes {joined(_with_sizes(rows))}."
+        case "uncontrolled":
+            return (
+                f"<it> may encode {joined(_with_sizes(rows))}, but a code for place could look "
+                "the same: it is not known how the states are laid out."
+            )
+        case "inconclusive":
+            return f"The data cannot tell whether <it> encodes {joined(_with_sizes(rows), 'or')}."
+        case "absent" if _is_share(rows[0]):
+            whole = " of the variance in <it>" * is_first
+            first, *others = ((_bound(row.high), relation_noun(row.relation)) for row in rows)
+            further = "".join(f", and at most {high} to {noun}" for high, noun in others)
+            return f"At most {first[0]}{whole} is due to {first[1]}{further}."
+        case "absent":
+            return f"<it> was not found to encode {joined(_with_sizes(rows), 'or')}."
+        case "unreliable":
+            return f"<it> is too noisy to judge: {MEANINGS['unreliable']}."
+    return ""
+
+
+def _with_sizes(rows: Sequence[Any]) -> Iterator[str]:
+    for number, row in enumerate(rows):
+        size = f"{row.effect:.0%}" if row.verdict == "encoded" else f"up to {_bound(row.high)}"
+        size += "" if number else " of its variance"
+        yield relation_noun(row.relation) + f" ({size})" * _is_share(row)
+
+
+def _bound(share: float) -> str:
+    """Rounded up, so that it stays one."""
+    return f"{math.ceil(100 * share - 1e-6)}%"
+
+
+def _qualifiers(row: Any, confound_share: float | None) -> Iterator[str]:
+    """What there is to say of a finding, beyond its size."""
+    match row.verdict:
+        case "encoded" if row.form == "invariant":
+            yield f"{SAME}, and keeps other states apart."
+        case "confounded":
+            likeness = SAME if row.form == "invariant" else "<states> look alike there"
+            cause = relation_noun(row.confound, quoted=False) or "the controls"
+            size = f" ({confound_share:.0%} of the variance)" if confound_share else ""
+            yield f"{likeness}, but that is explained by {cause}{size}."
+        case "inconclusive" if row.needs:
+            yield f"More {row.needs} would help."
+        case "unidentifiable":
+            yield _unidentifiable(row)
+        case "unreliable":
+            return
+        case "":
+            yield "<it> is not judged for <states>, since the actions are read from it."
+            return
+    if row.form == "equivariant":
+        yield "The symmetry moves <it> rigidly: it is equivariant."
+    if row.verdict == "encoded" or row.form == "equivariant":
+        yield LEARNED.get(row.learned, "")
+    if row.cannot_tell:
+        mimics = joined(row.cannot_tell.split("|"), "or")
+        yield f"This task cannot tell {relation_noun(row.relation)} from {mimics}."
+
+
+def _unidentifiable(row: Any) -> str:
+    if row.units == 0:
+        return "<it> is the same in every state, so it cannot be tested."
+    if pd.isna(row.similarity) and row.measure == "cosine":
+        return "There are no <states> on which to test <it>."
+    if row.form in ("invariant", "coarser"):
+        return f"{SAME}, but these states cannot separate that from the controls."
+    return "<it> cannot be tested for <states>: here the controls would imitate them fully."
 
 
 def _tally(rows: pd.DataFrame) -> str:
-    names = rows.label.where(~rows.is_region, rows.label + " " + rows.layer).map(short)
-    states = related_states(rows.relation.iloc[0])
-    where = ", in the most telling layer of each source"
-    if rows.is_region.any() or (rows.layer == rows.source).all():
-        where = ""
-    elif rows.layer.nunique() == 1:
-        where = f", in {short(rows.layer.iloc[0])} of each source"
-    sentences = [f"{states[0].upper()}{states[1:]}{where}."]
+    """One relation in many sources."""
+    relation, is_share = rows.relation.iloc[0], _is_share(rows.iloc[0])
+    found = rows[rows.verdict == "encoded"].sort_values("effect", ascending=False, kind="stable")
+    among = f"{len(rows)} {'regions' if any(rows.region) else 'sources'}"
+    sentences = [f"None of {among} was found to encode {relation_noun(relation)}."]
+    if len(found):
+        names = [
+            short(f"{row.label} {row.region}".strip(), LONG_NAME)
+            + f" ({row.effect:.0%}{'' if number else ' of its variance'})" * is_share
+            for number, row in enumerate(found.itertuples())
+        ]
+        verb = "encodes" if len(found) == 1 else "encode"
+        sentences = [f"{len(found)} of {among} {verb} {relation_noun(relation)}: {joined(names)}."]
     for verdict, words in TALLIES.items():
-        if len(own := names[rows.verdict == verdict]):
-            which = f" ({joined(list(own), most=3)})" if verdict == "encoded" else ""
-            sentences.append(f"In {len(own)} of {len(rows)}{which}, {words}.")
+        if words and len(own := rows[rows.verdict == verdict]):
+            if is_share and verdict in WITH_SIZE:
+                words += f" (at most {_bound(own.high.max())} of the variance)"
+            count = "each" if len(own) == len(rows) else len(own)
+            sentences.append(f"In {count}, {words.replace(STATES, related_states(relation))}.")
     return " ".join(sentences)
+
+
+def verdict_words(row: Any) -> str:
+    return f"confounded by {row.confound}" if row.confound else str(row.verdict)
 
 
 def key_numbers(rows: pd.DataFrame) -> pd.DataFrame:
     """The table that goes with `plain_answers`. Of many rows, the encoded ones come first."""
     if rows.label.nunique() > MAX_PARAGRAPHS:
         rows = rows.sort_values("verdict", key=lambda word: word != "encoded", kind="stable")
-    measure = MEASURE_NAMES[rows.measure.iloc[0]] if len(rows) else "similarity"
-    found = list(rows.itertuples())
     return pd.DataFrame(
         {
-            "layer": [_place(row) for row in found],
-            "relation": [row.relation for row in found],
-            measure: [interval(row.similarity) for row in found],
-            "baseline": [interval(row.baseline) for row in found],
-            "effect": [interval(row.effect, row.low, row.high) for row in found],
-            "verdict": [_verdict_and_form(row) for row in found],
+            "layer": layer_name(row.label, row.layer),
+            "relation": row.relation,
+            MEASURE_NAMES[row.measure]: interval(row.similarity),
+            "baseline": interval(row.baseline),
+            "effect": interval(row.effect, row.low, row.high),
+            "verdict": (verdict_words(row) or "–")
+            + f", {row.form}" * (row.form not in ("none", "partial", "")),
         }
+        for row in rows.itertuples()
     )
 
 
-def _place(row: Any) -> str:
-    return str(row.label if row.layer == row.source else f"{row.label} {row.layer}")
-
-
-def _verdict_and_form(row: Any) -> str:
-    words = verdict_words(row) or "–"
-    return words if row.form in ("none", "partial", "") else f"{words}, {row.form}"
-
-
 def further_details(rows: pd.DataFrame) -> list[str]:
-    """What qualifies the rows of `key_numbers`. For many sources, the full table has it."""
+    """Finds in other layers, and why a verdict is not what its numbers suggest.
+
+    For many sources, the full table has all this.
+    """
     sentences = []
     for row in rows.itertuples():
-        clauses = fine_print(row)
+        noun, where = relation_noun(row.relation), layer_name(row.label, row.layer)
         if row.elsewhere:
-            clauses.append(f"the relation is encoded in {joined(row.elsewhere)}")
-        if clauses:
-            sentences.append(f"{row.label}, {row.relation} in {row.layer}: {'; '.join(clauses)}.")
+            sentences.append(f"{row.label} does encode {noun} in {joined(row.elsewhere)}.")
+        if row.verdict == "inconclusive" and row.p < BOUNDS.level <= row.p_adjusted:
+            p = f"p is {row.p_adjusted:.2f} once corrected for all tests"
+            sentences.append(Remark(f"For {noun} in {where}, {p}."))
+        if row.replicates > 1 and (row.encoded_in > 0 or (row.verdict == "encoded" and row.form)):
+            count = f"{row.encoded_in:.0f} of {row.replicates} replicates"
+            sentences.append(Remark(f"Taken singly, {count} of {where} encode {noun}."))
     return sentences if rows.label.nunique() <= MAX_PARAGRAPHS else []

@@ -1,34 +1,37 @@
 """A chart as a figure of equal cells, which fits a page and can be cut up for a narrow screen.
 
-Margins are estimated from the labels' letters. Matplotlib's own layout would draw everything
-several times over to find them.
+The margins are measured once, and hold for every format. Plots can also go on a user's own axes.
 """
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from difflib import get_close_matches
+from itertools import count
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from matplotlib.text import Text
 
-from symprobe.report.axes import BAR_REACH, draw_plot, legend_entries, make_legend_literal
-from symprobe.report.lettering import inches_of
-from symprobe.report.page import Chart, Plot
+from symprobe.report.labels import LEVEL_NAME, fit, hide_covered, inches, make_literal, thin_numbers
+from symprobe.report.page import Chart, Page, Plot
+from symprobe.report.wording import short_names
+from symprobe.support.errors import SymprobeError, listing
 
 # All lengths are in inches.
 PAGE_WIDTH, PAGE_HEIGHT = 11.0, 11.0
 LEAST_MARGINS = 0.3, 0.4  # beside a panel, and above and below it
-GAP, TICK = 0.08, 0.11
-LEGEND_WIDTH, LEGEND_HANDLE = 4.4, 0.42
+GAP = 0.08
+TITLE_OVERHANG = 0.2  # by which a title may be wider than its Axes
+LEGEND_WIDTH = 4.4  # that of a phone
+BESIDE: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
 
 
-class Box(NamedTuple):
-    """Measured from the figure's upper left corner."""
+class Cell(NamedTuple):
+    """A part of a figure, measured from its upper left corner."""
 
     x: float
     y: float
@@ -36,138 +39,141 @@ class Box(NamedTuple):
     height: float
 
 
-class Margins(NamedTuple):
-    left: float
-    right: float
-    top: float
-    bottom: float
+class Sheet(NamedTuple):
+    """How a figure is divided. Each of `cells` holds one of the first plots, with its labels."""
 
-
-@dataclass(frozen=True, eq=False)
-class Drawn:
-    """Each of `cells` holds one of `plots`, with all its labels."""
-
-    figure: Figure
-    plots: Sequence[Plot]
-    cells: Sequence[Box]
+    size: tuple[float, float]
+    cells: Sequence[Cell]
     columns: int
-    legend: Box | None
+    legend: Cell | None
+
+
+def draw_chart(chart: Chart, figure: Figure, page_height: float = PAGE_HEIGHT) -> Sheet:
+    """On an empty figure, in the style in force. Plots that do not fit a page are left out."""
+    figure.set(layout_engine="none", size_inches=chart.size)
+    size = np.array(chart.size)
+    most, _ = _grid(chart, *(size + LEAST_MARGINS), page_height)
+    panels = [figure.add_axes((0, 0, 1, 1)) for _ in range(most)]
+    _draw(chart, panels)
+
+    extents = np.array([axes.get_tightbbox() for axes in panels]) / figure.dpi
+    before, after = -extents[:, 0].min(axis=0), extents[:, 1].max(axis=0) - size
+    before, after = before.clip(0) + GAP, after.clip(0) + GAP
+    cell_width, cell_height = before + size + after
+    shown, columns = _grid(chart, cell_width, cell_height, page_height)
+    for axes in panels[shown:]:
+        axes.remove()
+    legend = _legend(figure, panels[:shown])
+    _, _, least_width, top = legend or Cell(0, 0, 0, 0)
+    whole = max(columns * cell_width, least_width), top + math.ceil(shown / columns) * cell_height
+    figure.set_size_inches(whole)
+    cells = []
+    for number, axes in enumerate(panels[:shown]):
+        row, column = divmod(number, columns)
+        cells.append(Cell(column * cell_width, top + row * cell_height, cell_width, cell_height))
+        corner = np.add((cells[-1].x, whole[1] - cells[-1].y - cell_height), before)
+        axes.set_position((*(corner / whole), *(size / whole)))
+    return Sheet(whole, cells, columns, legend)
+
+
+def blank_figure() -> Figure:
+    """With a canvas that can measure text, at a resolution that does not round its size."""
+    return FigureCanvasAgg(Figure(dpi=144)).figure
 
 
 def _grid(chart: Chart, width: float, height: float, page_height: float) -> tuple[int, int]:
     """How many cells of this size fit a page, and in how many columns."""
     columns = min(chart.columns or len(chart.plots), max(int(PAGE_WIDTH / width), 1))
-    count = min(len(chart.plots), columns * int(np.clip(page_height / height, 1, len(chart.plots))))
+    shown = min(len(chart.plots), columns * int(np.clip(page_height / height, 1, len(chart.plots))))
     if chart.columns is None:  # four panels make two rows of two
-        columns = math.ceil(count / math.ceil(count / columns))
-    return count, min(columns, count)
+        columns = math.ceil(shown / math.ceil(shown / columns))
+    return shown, min(columns, shown)
 
 
-def drawn(chart: Chart, figure: Figure | None = None, page_height: float = PAGE_HEIGHT) -> Drawn:
-    """In the style that is in force, on a new figure or on an empty one that is given.
-
-    Plots for which the page has no room are left out.
-    """
-    figure = figure or Figure()
-    figure.set_layout_engine("none")
-    figure.set_size_inches(chart.size)
-    least_width, least_height = np.add(chart.size, LEAST_MARGINS)
-    plots = chart.plots[: _grid(chart, least_width, least_height, page_height)[0]]
-    panels = [figure.add_axes((0, 0, 1, 1)) for _ in plots]
-    for plot, axes in zip(plots, panels, strict=True):
-        draw_plot(plot, axes)
-    if chart.share_y:
-        share_limits(panels)
-
-    margins = Margins(*np.max([_margins(axes, chart.size) for axes in panels], axis=0))
-    cell_width = margins.left + chart.size[0] + margins.right
-    cell_height = margins.top + chart.size[1] + margins.bottom
-    count, columns = _grid(chart, cell_width, cell_height, page_height)
-    for axes in panels[count:]:
-        axes.remove()
-    plots, panels = plots[:count], panels[:count]
-    legend = _legend(figure, panels)
-    top = legend.height if legend else 0.0
-    width = max(columns * cell_width, legend.width if legend else 0.0)
-    height = top + math.ceil(len(panels) / columns) * cell_height
-    figure.set_size_inches(width, height)
-    cells = []
-    for number, axes in enumerate(panels):
-        row, column = divmod(number, columns)
-        cell = Box(column * cell_width, top + row * cell_height, cell_width, cell_height)
-        x, y = cell.x + margins.left, height - cell.y - cell.height + margins.bottom
-        axes.set_position((x / width, y / height, chart.size[0] / width, chart.size[1] / height))
-        cells.append(cell)
-    return Drawn(figure, plots, cells, columns, legend)
-
-
-def share_limits(panels: Sequence[Axes]) -> None:
+def _draw(chart: Chart, panels: Sequence[Axes]) -> None:
     by_label = defaultdict(list)
-    for axes in panels:
-        if axes.get_ylabel():
+    for own, axes in zip(chart.plots, panels, strict=False):
+        own.draw(*own.data, axes)
+        if chart.share_y and axes.get_ylabel():
             by_label[axes.get_ylabel()].append(axes)
+        title, (width, height) = axes.set_title(axes.get_title() or own.name), inches(axes)
+        for text, room in (title, width), (axes.xaxis.label, width), (axes.yaxis.label, height):
+            fit(text, room + TITLE_OVERHANG)
+        for text in title, axes.xaxis.label, axes.yaxis.label, *axes.texts:
+            make_literal(text)
+        hide_covered(axes)
+        thin_numbers(axes.xaxis)
     for alike in by_label.values():
         limits = [axes.get_ylim() for axes in alike]
         for axes in alike:
             axes.set_ylim(np.min(limits), np.max(limits))
 
 
-def _margins(axes: Axes, size: tuple[float, float]) -> Margins:
-    """Also puts the axis labels in place, which spares matplotlib from measuring the ticks."""
-    top = _height(axes.title) + 2 * GAP
-    right = 2 * GAP
-    for bar in axes.child_axes:
-        labels = TICK + _tick_extent(bar.yaxis)[0] + _height(bar.yaxis.label)
-        right = BAR_REACH * size[0] + labels + GAP
-    if not axes.axison:
-        return Margins(2 * GAP, right, top, GAP)
-    across, _ = _tick_extent(axes.yaxis)
-    overhang, below = _tick_extent(axes.xaxis)
-    left, bottom = TICK + across + GAP / 2, TICK + below + GAP / 2
-    if axes.get_aspect() == "auto" or axes.get_adjustable() == "datalim":  # it fills its place
-        axes.yaxis.set_label_coords(-left / size[0], 0.5)
-        axes.xaxis.set_label_coords(0.5, -bottom / size[1])
-    left = max(left + _height(axes.yaxis.label), overhang - GAP)
-    if not axes.xaxis.get_major_ticks(1)[0].label1.get_rotation():
-        right = max(right, overhang - GAP)
-    return Margins(left + GAP, right, top, bottom + _height(axes.xaxis.label) + GAP)
-
-
-def _tick_extent(axis: Axis) -> tuple[float, float]:
-    """How far the tick labels reach sideways and downwards."""
-    places = axis.get_majorticklocs()
-    if not len(places):
-        return 0.0, 0.0
-    label = axis.get_major_ticks(1)[0].label1
-    points, angle = float(label.get_fontsize()), math.radians(label.get_rotation())
-    names = axis.get_major_formatter().format_ticks(list(places))
-    length = max(inches_of(name, points) for name in names)
-    height = max(name.count("\n") + 1 for name in names) * 1.2 * points / 72
-    is_centred = axis is axis.axes.xaxis and not angle
-    sideways = length / 2 if is_centred else length * math.cos(angle)
-    return sideways, length * math.sin(angle) + height * max(math.cos(angle), 0.5)
-
-
-def _height(text: Text) -> float:
-    lines = len(text.get_text().splitlines())
-    return lines * 1.25 * float(text.get_fontsize()) / 72
-
-
-def _legend(figure: Figure, panels: Sequence[Axes]) -> Box | None:
-    """One for all panels, above them and no wider than a phone."""
-    handles, labels = legend_entries(panels)
-    if not labels:
+def _add_legend(owner: Axes | Figure, panels: Sequence[Axes], **style: Any) -> Any:
+    """With one handle for each label of the panels. None if they have no label."""
+    entries: dict[str, Any] = {}
+    for axes in panels:
+        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True):
+            entries.setdefault(label, handle)
+    if not entries:
         return None
-    points = float(panels[0].xaxis.label.get_fontsize())
-    widths = [inches_of(label, points) + LEGEND_HANDLE for label in labels]
-    for rows in range(1, len(labels) + 1):
-        columns = np.array_split(widths, math.ceil(len(labels) / rows))
-        width = sum(column.max() for column in columns)
-        if width <= LEGEND_WIDTH:
-            break
-    spacing = {"columnspacing": 1.0, "handlelength": 1.7, "handletextpad": 0.5}
-    legend = figure.legend(
-        handles, labels, loc="upper left", ncols=len(columns), fontsize=points, **spacing
-    )
-    make_legend_literal(legend)
-    return Box(0.0, 0.0, width + 2 * GAP, (1.55 * len(columns[0]) + 0.8) * points / 72)
+    legend = owner.legend(list(entries.values()), short_names(entries, LEVEL_NAME), **style)
+    for text in legend.get_texts():
+        make_literal(text)
+    return legend
+
+
+def _legend(figure: Figure, panels: Sequence[Axes]) -> Cell | None:
+    """One for all panels, above them and in as many columns as fit."""
+    spacing = {"columnspacing": 1.0, "handlelength": 1.7, "handletextpad": 0.5, "borderaxespad": 0}
+    columns = 5
+    while legend := _add_legend(figure, panels, loc="upper left", ncols=columns, **spacing):
+        width, height = legend.get_window_extent().size / figure.dpi
+        if width <= LEGEND_WIDTH or columns == 1:
+            return Cell(0, 0, width + GAP, height)
+        columns = max(int(min(columns, len(legend.texts)) * LEGEND_WIDTH / width), 1)
+        legend.remove()
+    return None
+
+
+def plots_of(page: Page) -> dict[str, Plot]:
+    """A figure of one panel has the name of its file. Panels of others are FILE/TITLE."""
+    plots: dict[str, Plot] = {}
+    for chart in page.charts.values():
+        for own in chart.plots:
+            title = re.sub(r"[^\w.]+", "-", own.name.lower()).strip("-")
+            name = chart.name if len(chart.plots) == 1 else f"{chart.name}/{title}"
+            candidates = (name if number == 1 else f"{name}-{number}" for number in count(1))
+            plots[next(free for free in candidates if free not in plots)] = own
+    return plots
+
+
+def plot(page: Page, name: str, ax: Axes | Sequence[Axes] | None) -> Axes | list[Axes]:
+    """See `Outcome.plot`."""
+    plots, charts = plots_of(page), page.charts
+    if name not in plots and name not in charts:
+        nearest = get_close_matches(name, [*charts, *plots], n=5) or list(plots)
+        advice = f"Try {listing(nearest)}; `plots` lists all." if plots else "There are none."
+        raise SymprobeError(f"There is no plot {name!r}. {advice}")
+    chart = Chart(name, [plots[name]]) if name in plots else charts[name]
+    if ax is None:
+        from matplotlib import pyplot as plt  # only here, since importing it chooses a backend
+
+        if name not in plots:
+            draw_chart(chart, figure := plt.figure(), page_height=np.inf)
+            return figure.axes
+        ax = plt.figure(layout="constrained").add_subplot()
+    panels = list(np.ravel(np.array(ax, dtype=object)))[: len(chart.plots)]
+    if not all(isinstance(axes, Axes) for axes in panels):
+        raise SymprobeError("`ax` must be a matplotlib Axes, or a list of them.")
+    if len(panels) < len(chart.plots):
+        own = listing([own for own in plots if own.startswith(f"{name}/")])
+        raise SymprobeError(
+            f"{name!r} has {len(chart.plots)} panels. Give as many axes, or name one of {own}."
+        )
+    _draw(chart, panels)
+    for axes in panels:
+        # A picture fills its Axes, so its legend goes beside it.
+        is_picture = not (axes.axison and axes.get_frame_on())
+        _add_legend(axes, [axes], **(BESIDE if is_picture else {}))
+    return panels[0] if name in plots else panels

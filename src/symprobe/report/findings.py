@@ -1,25 +1,16 @@
-"""The sections that every report of findings shares."""
+"""What every report of findings shares: how it opens, and the numbers and methods that close it."""
 
 from collections.abc import Sequence
 
 import pandas as pd
 
-from symprobe.analysis.verdict import BOUNDS, NO_VERDICT
-from symprobe.report.layers import (
-    MARKERS,
-    View,
-    by_source,
-    effects_chart,
-    overview_chart,
-    similarity_chart,
-    views,
-)
-from symprobe.report.page import Section
-from symprobe.report.terms import FINDINGS
-from symprobe.report.wording import interval, labelled, main_rows
-from symprobe.runs.outcome import Outcome
+from symprobe.analysis.verdict import BOUNDS
+from symprobe.report import layers
+from symprobe.report.components import components_section
+from symprobe.report.page import Page, Results, Section
+from symprobe.report.tables import labelled, main_rows
+from symprobe.report.wording import interval
 
-GRID = "The colour of a cell is its verdict, and the number its effect."
 # What stands beside every verdict, where the source has it.
 COMPETENCE = {
     "optimal_share": ("optimal actions", "{:.1%}"),
@@ -29,97 +20,40 @@ COMPETENCE = {
 }
 
 
-def standard_sections(outcome: Outcome, relations: Sequence[str] = ()) -> list[Section]:
-    """Similarity and effects by layer for `relations` (default: all), then the tables."""
-    return [
-        similarity_section(outcome, relations),
-        effects_section(outcome, relations),
-        verdicts_section(outcome),
-        measures_section(outcome),
-        contrasts_section(outcome),
+def findings_page(
+    results: Results, rows: pd.DataFrame, own: Page, relations: Sequence[str] = ()
+) -> Page:
+    """The usual figures and tables around a page's `own`.
+
+    Args:
+        rows: Those of `lead_rows` that the page is about.
+        relations: The ones to draw by layer. By default, all.
+    """
+    panels = layers.views(results.summary)
+    chosen = layers.views(results.summary, relations) if relations else panels
+    opening = [
+        layers.shares_section(results, panels),
+        layers.overview_section(results.summary, panels),
+        components_section(results, rows),
     ]
+    closing = [layers.similarity_section(results, chosen), layers.effects_section(results, chosen)]
+    return Page(sections=opening) + own + Page(sections=closing) + numbers_page(results)
 
 
-def overview_section(summary: pd.DataFrame) -> Section:
-    panels = views(summary)
-    subject = "layer" if panels[0].along == "layer" else "source"
-    text = f"Every {subject} against every relation. {GRID}{_which_layer(summary, panels)}"
-    if (main_rows(summary).verdict == NO_VERDICT).any():
-        text += " A layer has no verdict on the actions that are read from it."
-    return Section("Overview", text, overview_chart(panels), terms=_terms(panels))
+def numbers_page(results: Results, layer: str | None = None) -> Page:
+    """All numbers in folded tables, and their methods. The contrasts may be those of one layer."""
+    summary = results.summary
+    sections = [_verdicts(summary), _further_measures(summary), _contrasts(results, layer)]
+    return Page(sections=sections, methods=_methods(summary))
 
 
-def grid_section(rows: pd.DataFrame, title: str) -> Section:
-    """Rows of `summary`, one per source and relation, as a grid of verdicts."""
-    panels = [
-        view for _, own in rows.groupby("task", sort=False) for view in by_source(labelled(own))
-    ]
-    return Section(title, GRID, overview_chart(panels, "verdicts"), terms=_terms(panels))
-
-
-def _terms(panels: Sequence[View]) -> list[str]:
-    rows = pd.concat([view.rows for view in panels])
-    words = [*rows.relation.unique(), *rows.verdict.unique()]
-    return ["relation", "effect", *(word for word in words if word in FINDINGS)]
-
-
-def _which_layer(summary: pd.DataFrame, panels: Sequence[View]) -> str:
-    if panels[0].along == "layer" or summary.groupby("source").layer.nunique().max() == 1:
-        return ""
-    return " Each source is shown at its most telling layer for that relation."
-
-
-def _what_is_drawn(summary: pd.DataFrame, panels: Sequence[View]) -> str:
-    text = _which_layer(summary, panels)
-    if max(view.rows.relation.nunique() for view in panels) > len(MARKERS):
-        text += f" The first {len(MARKERS)} relations are drawn."
-    return text
-
-
-def similarity_section(outcome: Outcome, relations: Sequence[str] = ()) -> Section:
-    summary = outcome.tables["summary"]
-    panels = views(summary, relations)
-    text = (
-        "How alike the states are that each relation pairs. Grey dashes mark the same for all "
-        "pairs. A code for value or place also scores highly here, so read it with the effects."
-    )
-    if (summary.replicates > 1).any():
-        text += " Faint dots are replicates."
-    if summary.untrained_similarity.notna().any():
-        text += " Crosses are the untrained network."
-    chart = similarity_chart(panels, outcome.tables["findings"])
-    text += _what_is_drawn(summary, panels)
-    return Section("Similarity by layer", text, chart, terms=["similarity", "baseline"])
-
-
-def effects_section(outcome: Outcome, relations: Sequence[str] = ()) -> Section:
-    summary = outcome.tables["summary"]
-    panels = views(summary, relations)
-    text = (
-        "The effect of each relation, with 95% intervals. Filled markers are encoded, for which "
-        "the whole interval must lie above the dotted line at "
-        f"{BOUNDS.least_share}.{_what_is_drawn(summary, panels)}"
-    )
-    terms = ["effect", "controls", "encoded"]
-    return Section("What survives the controls", text, effects_chart(panels), terms=terms)
-
-
-def verdicts_section(outcome: Outcome) -> Section:
-    rows = labelled(main_rows(outcome.tables["summary"]))
-    table = rows[["label", "layer", "relation"]].rename(columns={"label": "source"})
-    table = table.assign(
-        similarity=rows.similarity.round(2),
-        baseline=rows.baseline.round(2),
-        effect=list(map(interval, rows.effect, rows.low, rows.high)),
-        p_adjusted=rows.p_adjusted,
-        verdict=rows.verdict,
-        confound=rows.confound,
-        form=rows.form,
-        coincidence=rows.coincidence.round(2),
-        separation=rows.separation.round(2),
-    )
-    if (rows.learned != "").any():
-        table["learned"] = rows.learned
+def _verdicts(summary: pd.DataFrame) -> Section:
+    rows = labelled(main_rows(summary))
+    rows = rows.assign(source=rows.label, effect=[*map(interval, rows.effect, rows.low, rows.high)])
+    rows = rows.round(dict.fromkeys(("similarity", "baseline", "coincidence", "separation"), 2))
+    columns = ["source", "layer", "relation", "similarity", "baseline", "effect", "p_adjusted"]
+    columns += ["verdict", "confound", "form", "coincidence", "separation"]
+    table = rows[columns + ["learned"] * any(rows.learned)].copy()
     if (rows.replicates > 1).any() and rows.encoded_in.notna().all():
         table["encoded in"] = rows.encoded_in.astype(str) + " of " + rows.replicates.astype(str)
     for column, (heading, form) in COMPETENCE.items():
@@ -131,35 +65,29 @@ def verdicts_section(outcome: Outcome) -> Section:
     return Section("Verdicts", text, table=table, folded=True)
 
 
-def measures_section(outcome: Outcome) -> Section:
-    summary = labelled(outcome.tables["summary"])
-    further = summary[(summary.stage == "trained") & (summary.measure != summary.measure.iloc[0])]
-    columns = [
-        "label",
-        "layer",
-        "relation",
-        "measure",
-        "similarity",
-        "baseline",
-        "untrained_similarity",
-    ]
-    names = {"label": "source", "similarity": "score", "untrained_similarity": "untrained"}
-    return Section(
-        "Further measures",
+def _further_measures(summary: pd.DataFrame) -> Section | None:
+    if summary.measure.nunique() == 1:
+        return None
+    rows = labelled(summary)
+    rows = rows[(rows.stage == "trained") & (rows.measure != rows.measure.iloc[0])]
+    rows = rows.assign(
+        source=rows.label, score=rows.similarity, untrained=rows.untrained_similarity
+    )
+    table = rows[["source", "layer", "relation", "measure", "score", "baseline", "untrained"]]
+    text = (
         "These describe the code, and have no controls. The baseline is the mean over all pairs, "
         "for CKA, information and equivariance the score of shuffled states, and for CCGP and "
-        "parallelism the mean of their null.",
-        table=further[columns].dropna(subset="similarity").rename(columns=names).round(3),
-        folded=True,
+        "parallelism the mean of their null."
     )
+    table = table.dropna(subset="score").round(3)
+    return Section("Further measures", text, table=table, folded=True)
 
 
-def contrasts_section(outcome: Outcome, layer: str | None = None) -> Section:
-    rows = outcome.tables["contrasts"]
+def _contrasts(results: Results, layer: str | None) -> Section | None:
+    if (rows := results.contrasts).empty:
+        return None
     rows = rows[(rows.between != "layer and input") & ((rows.layer == layer) | (layer is None))]
-    rows = rows.sort_values(
-        "between", key=lambda kind: kind == "trained and untrained", kind="stable"
-    )
+    rows = rows.sort_values("between", key=lambda x: x == "trained and untrained", kind="stable")
     first = (rows.source + " " + rows.condition).str.strip()
     second = (rows.other_source + " " + rows.other_condition).str.strip()
     names = first + " − " + second.where(first != second, "untrained")
@@ -178,3 +106,30 @@ def contrasts_section(outcome: Outcome, layer: str | None = None) -> Section:
         "tested directly, since two verdicts can differ when the effects do not."
     )
     return Section("Contrasts", text, table=table, folded=True)
+
+
+def _methods(summary: pd.DataFrame) -> str:
+    """It names the controls that were really used."""
+    if "earlier_measure" in summary:
+        return "These findings were stored by an earlier symprobe, whose manual has their method."
+    used = main_rows(summary).sort_values("controls", key=lambda names: names == "", kind="stable")
+    controls = "; ".join(
+        f"{row.relation}: {row.controls.replace('|', ', ') or 'none'}"
+        for row in used.drop_duplicates("relation").itertuples()
+    )
+    is_pooled = bool(summary.replicates.max() > 1)
+    return (
+        "Each unit was centred across states. Similarity is the mean cosine between related "
+        "states, and its baseline the mean over all pairs (Halvagal, Lee and Chung 2026). "
+        "Inner products between states were fitted as a non-negative sum of kernels (Diedrichsen, "
+        f"Yokoi and Arbuckle 2018), for each relation and its controls ({controls}), by least "
+        "squares whitened with the fitted model. The effect is the relation's share of the "
+        "reliable variance, with a 95% profile interval. Its test allowed for few signals and for "
+        "evidence from few classes or, among fixed conditions, permuted the labels. A relation "
+        f"was encoded if it passed at the {BOUNDS.level:.0%} level, with Holm's correction across "
+        f"layers and relations, and its interval lay above {BOUNDS.least_share}. "
+        + "Replicates were pooled with a random-effects model. "
+        * is_pooled
+        + "Where there was a network, it was compared with untrained copies of itself. The "
+        "analysis used symprobe."
+    )

@@ -1,16 +1,20 @@
-"""A chart in the report's own style, as files and as an image for the page."""
+"""Charts in the report's own style, as files and as images for the page."""
 
 import base64
 import io
+import multiprocessing
+import signal
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
+from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib.style
 
-from symprobe.report.figure import drawn
+from symprobe.report.figure import Sheet, blank_figure, draw_chart
 from symprobe.report.page import Chart
 from symprobe.report.style import STYLE
 from symprobe.support.files import atomic
@@ -20,50 +24,66 @@ MAX_PAGES = 2
 IDLE_SECONDS = 60
 
 
-def images(chart: Chart, folder: Path | None) -> list[dict[str, Any]]:
+class Drawing(NamedTuple):
+    """One figure's files by their endings, the titles of its panels, and how many more follow."""
+
+    name: str
+    files: dict[str, bytes]
+    sheet: Sheet
+    titles: Sequence[str]
+    omitted: int
+
+    @property
+    def address(self) -> str:
+        return f"data:image/svg+xml;base64,{base64.b64encode(self.files['svg']).decode()}"
+
+
+def drawings(charts: Sequence[Chart], folder: Path | None, forks: int) -> list[list[Drawing]]:
+    """The pages of each chart. With `folder`, they are also saved there as SVG and PDF.
+
+    Args:
+        forks: How many copies of this process may draw side by side. Only a command has any.
+    """
+    formats = ("svg",) if folder is None else ("svg", "pdf")
+    draw, forks = partial(_pages, formats=formats), min(forks, len(charts))
+    if forks > 1:
+        for ending in formats:  # once for all copies
+            import_module(f"matplotlib.backends.backend_{ending}")
+        deaf = signal.SIGINT, signal.SIG_IGN  # Ctrl-C is for this process, which ends the others
+        with multiprocessing.get_context("fork").Pool(forks, signal.signal, deaf) as pool:
+            drawn = pool.map(draw, charts, chunksize=1)
+    else:
+        # Matplotlib has one style for all threads, so beside others drawing gets its own process.
+        drawn = list((map if is_only_thread() else _painter().map)(draw, charts))
+    if folder is not None:
+        for drawing in (drawing for pages in drawn for drawing in pages):
+            for ending, content in drawing.files.items():
+                with atomic(folder / f"{drawing.name}.{ending}") as scratch:
+                    scratch.write_bytes(content)
+    return drawn
+
+
+def _pages(chart: Chart, formats: tuple[str, ...]) -> list[Drawing]:
     """Panels that do not fit a page go on in a further figure, NAME-page-2."""
-    pages = [image(chart, folder)]
-    while (left := pages[-1]["omitted"]) and len(pages) < MAX_PAGES:
+    pages = [_drawing(chart, formats)]
+    while (left := pages[-1].omitted) and len(pages) < MAX_PAGES:
         name = f"{chart.name}-page-{len(pages) + 1}"
-        pages.append(image(replace(chart, name=name, plots=chart.plots[-left:]), folder))
+        pages.append(_drawing(replace(chart, name=name, plots=chart.plots[-left:]), formats))
     return pages
 
 
-def image(chart: Chart, folder: Path | None) -> dict[str, Any]:
-    """What the template needs to show it. With `folder`, it is also saved as SVG and PDF."""
-    formats = ("svg",) if folder is None else ("svg", "pdf")
-    # Matplotlib has one style for all threads, so beside others the drawing gets its own process.
-    if is_only_thread():
-        files, layout = _rendered(chart, formats)
-    else:
-        files, layout = _painter().submit(_rendered, chart, formats).result()
-    if folder is not None:
-        for ending, content in files.items():
-            with atomic(folder / f"{chart.name}.{ending}") as scratch:
-                scratch.write_bytes(content)
-    return layout | {
-        "name": chart.name,
-        "svg": base64.b64encode(files["svg"]).decode(),
-        "cells": list(zip(chart.plots, layout["cells"], strict=False)),
-        "omitted": len(chart.plots) - len(layout["cells"]),
-    }
-
-
-def _rendered(chart: Chart, formats: tuple[str, ...]) -> tuple[dict[str, bytes], dict[str, Any]]:
+def _drawing(chart: Chart, formats: tuple[str, ...]) -> Drawing:
     with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
         # A name in a script that no installed font has is still text in the SVG, which a browser
         # sets in fonts of its own.
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
-        picture, files = drawn(chart), {ending: io.BytesIO() for ending in formats}
-        for ending, file in files.items():
+        sheet, files = draw_chart(chart, figure := blank_figure()), {}
+        for ending in formats:
             undated = {"Date" if ending == "svg" else "CreationDate": None}
-            picture.figure.savefig(file, format=ending, metadata=undated)
-    return {ending: file.getvalue() for ending, file in files.items()}, {
-        "size": picture.figure.get_size_inches(),
-        "legend": picture.legend,
-        "columns": picture.columns,
-        "cells": picture.cells,
-    }
+            figure.savefig(file := io.BytesIO(), format=ending, metadata=undated)
+            files[ending] = file.getvalue()
+    titles = [own.name for own in chart.plots[: len(sheet.cells)]]
+    return Drawing(chart.name, files, sheet, titles, len(chart.plots) - len(titles))
 
 
 @cache

@@ -1,26 +1,61 @@
-"""What a report consists of. All text is plain text: the template escapes it."""
+"""What a report is made from, and what it consists of. All text is plain: the template escapes it.
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+Nothing here imports matplotlib, nor does any module until it draws. An answer is quick that way.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from symprobe.support.arrays import Array
+
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+    from matplotlib.axes import Axes as Axes
+else:
+    Axes = Any
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
+class Results:
+    """All that a report sees of an `Outcome`. Each table is also an attribute."""
+
+    kind: str
+    tables: Mapping[str, pd.DataFrame]
+    arrays: Mapping[str, Array] = field(default_factory=dict)
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    notes: Sequence[str] = field(default_factory=list)
+
+    def __getattr__(self, name: str) -> pd.DataFrame:
+        tables: Mapping[str, pd.DataFrame] = vars(self).get("tables", {})  # none while unpickled
+        if name not in tables:
+            raise AttributeError(f"There is no table {name!r}. There are: {', '.join(tables)}.")
+        return tables[name]
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self.tables]
+
+
 class Plot:
     """One panel, which can be drawn on any Axes.
 
-    Attributes:
+    Args:
         name: Its title, unless `draw` sets another.
-        draw: Labels both axes, and the artists that belong in a legend. It makes no legend.
+        draw: Is called with `data` and then the Axes. It labels both axes, and the artists that
+            belong in a legend, but makes no legend.
     """
 
-    name: str
-    draw: Callable[["Axes"], object]
+    def __init__(self, name: str, draw: Callable[..., object], *data: object) -> None:
+        self.name, self.draw, self.data = name, draw, data
+
+
+def plots_by(
+    table: pd.DataFrame, keys: list[str], title: str, draw: Callable[..., object], *data: object
+) -> list[Plot]:
+    """One for each group of rows, which `draw` gets before `data`. The keys fill in `title`."""
+    groups = table.groupby(keys, sort=False)
+    return [Plot(title.format(*key), draw, rows, *data) for key, rows in groups]
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +78,8 @@ class Chart:
 
 @dataclass(frozen=True, eq=False)
 class Section:
-    """
+    """A caption with a chart, a table or both. One that has nothing to show is left out.
+
     Attributes:
         text: The caption, from which alone the chart and the table can be understood.
         terms: The keys of `TERMS` to explain, beside those that the table uses.
@@ -57,39 +93,44 @@ class Section:
     terms: Sequence[str] = ()
     folded: bool = False
 
-    @property
-    def is_empty(self) -> bool:
-        """Whether it has no chart, and a table without rows. Text alone is a section too."""
-        return self.chart is None and self.table is not None and self.table.empty
+    def __bool__(self) -> bool:
+        return bool(self.chart and self.chart.plots) or not (self.table is None or self.table.empty)
 
 
 @dataclass(frozen=True, eq=False)
 class Page:
-    """The report and the terminal both begin with `answer`, `table` and `details`.
+    """A report, or a part of one. Parts are joined with `+`.
+
+    The report and the terminal both begin with `answer`, `table` and `details`.
 
     Attributes:
-        answer: What a colleague would say, in a few short sentences.
+        answer: What a colleague would say: the finding and its size, or else a bound.
         methods: A paragraph that can go into a paper.
         table: The numbers behind the answer, in few enough columns for a phone.
-        details: Further results, with their numbers.
+        details: Further results. One that is a `Remark` is not printed.
         terms: The keys of `TERMS` that these use, beside those in the table.
     """
 
-    title: str
-    answer: Sequence[str]
-    sections: Sequence[Section]
-    methods: str
+    title: str = ""
+    answer: Sequence[str] = ()
+    sections: Sequence[Section | None] = ()
+    methods: str = ""
     table: pd.DataFrame | None = None
     details: Sequence[str] = ()
     terms: Sequence[str] = ()
 
+    def __add__(self, other: "Page") -> "Page":
+        return Page(
+            self.title or other.title,
+            [*self.answer, *other.answer],
+            [*self.sections, *other.sections],
+            f"{self.methods} {other.methods}".strip(),
+            other.table if self.table is None else self.table,
+            [*self.details, *other.details],
+            [*self.terms, *other.terms],
+        )
 
-@dataclass(frozen=True, eq=False)
-class Part:
-    """What one kind of source adds to a page, with sections `before` and `after` the findings."""
-
-    details: Sequence[str] = ()
-    before: Sequence[Section] = ()
-    after: Sequence[Section] = ()
-    methods: str = ""
-    answer: Sequence[str] = ()
+    @property
+    def charts(self) -> dict[str, Chart]:
+        charts = (section.chart for section in self.sections if section)
+        return {chart.name: chart for chart in charts if chart and chart.plots}

@@ -1,141 +1,173 @@
-"""An outcome as text for the terminal, and as figure files and one self-contained HTML page."""
+"""Results as text for the terminal, and as figure files and one self-contained HTML page."""
 
-from collections.abc import Iterable
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping
+from contextvars import ContextVar
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
-import jinja2
 import pandas as pd
 
-from symprobe.report.notes import Note, merged
-from symprobe.report.page import Page, Section
-from symprobe.report.shares import with_shares
-from symprobe.report.tables import MAX_LEAD_ROWS, VERDICT_COLOURS, terminal_table, text_rows
-from symprobe.report.terms import FINDINGS, RELATIONS, TERMS
-from symprobe.runs.outcome import Outcome
+from symprobe.report.page import Page, Results
+from symprobe.report.style import VERDICT_COLOURS
+from symprobe.report.tables import without_noise
+from symprobe.report.terms import EARLIER_EFFECT, FINDINGS, RELATIONS, TERMS
+from symprobe.report.wording import columns_of, joined, short
 from symprobe.support.errors import SymprobeError
 from symprobe.support.files import write_text
 from symprobe.support.remarks import Remark
 
-MAX_TABLE_ROWS = 300
+MAX_LEAD_ROWS, MAX_TABLE_ROWS, MAX_CELL = 12, 300, 40
 COLUMNS_OF_TERMS = ("relation", "verdict", "form")
+EARLIER = (
+    "An earlier release stored these results. Its effects are regression coefficients and not "
+    "shares of variance, and they miss smooth codes. Run the command again for today's measure."
+)
+SOURCE = "\0"
+PARTICULARS = re.compile(r"'[^']*'(, '[^']*')*|/\S+|\d[\d,.]*")
+MOST_ALIKE = 3
+
+ON_ANSWER: ContextVar[Callable[[str], None] | None] = ContextVar("on_answer", default=None)
+"""A command hears the answer through this, once the tables are safe and before any drawing."""
+FORKS: ContextVar[int] = ContextVar("forks", default=0)
+"""How many copies of the process may draw. Only a command may fork, as the process is its own."""
 
 
-def page_of(outcome: Outcome) -> Page:
-    is_command = find_spec(f"symprobe.report.pages.{_identifier(outcome.kind)}") is not None
-    home = "report.pages.{}" if is_command else "studies.{}.page"
-    page: Page = own_module(home, outcome.kind).page(outcome)
-    return with_shares(page, outcome)
+def page_of(results: Results) -> Page:
+    """A command's page is in `report.pages`, and a study has its own."""
+    kind, facts = results.kind, results.facts
+    homes = [f"symprobe.report.pages.{kind}", f"symprobe.studies.{kind}"]
+    if not kind.isidentifier() or not (home := next(filter(find_spec, homes), None)):
+        raise SymprobeError(f"There is no report for results of the kind {kind!r}.")
+    module = import_module(home if home == homes[0] else f"{home}.page")
+    page: Page = module.page(without_noise(results))
+    caveats = [EARLIER] if facts.get("earlier_measure") else []
+    if without := facts.get("without"):
+        caveats.append(f"As asked, this was not controlled for {joined(without, 'or', most=10)}.")
+    return page + Page(answer=caveats)
 
 
-def own_module(home: str, name: str) -> ModuleType:
-    """One of symprobe's modules, by a name that may come from a stored file."""
-    try:
-        return import_module(f"symprobe.{home.format(_identifier(name))}")
-    except ModuleNotFoundError as error:
-        raise SymprobeError(f"There is no report for results of the kind {name!r}.") from error
-
-
-def _identifier(name: str) -> str:
-    if not name.isidentifier():
-        raise SymprobeError(f"There is no report for results of the kind {name!r}.")
-    return name
-
-
-def as_text(outcome: Outcome) -> str:
+def as_text(results: Results, page: Page) -> str:
     """The answer, its numbers, further results and notes, each as a block of lines."""
-    page = page_of(outcome)
     table = [] if page.table is None or page.table.empty else [terminal_table(page.table)]
+    details = [line for line in page.details if not isinstance(line, Remark)]
     notes = [
         f"Note: {text}" + (f" The report has {len(others)} more like this." if others else "")
-        for text, others in _notes(outcome, remarks=False)
+        for text, *others in _notes(results, remarks=False)
     ]
-    blocks = page.answer, table, page.details, notes
-    return "\n\n".join("\n".join(lines) for lines in blocks if lines)
+    return "\n\n".join("\n".join(lines) for lines in (page.answer, table, details, notes) if lines)
 
 
-def render(outcome: Outcome, figures: Path | None = None) -> str:
-    """The report as HTML. With `figures`, each figure is also saved there as SVG and PDF."""
-    page = page_of(outcome)
+def as_html(results: Results, page: Page, figures: Path | None = None) -> str:
+    """With `figures`, each figure is also saved there as SVG and PDF."""
+    import jinja2
+
+    drawn = {}
+    if charts := page.charts:  # a page without figures needs no matplotlib
+        from symprobe.report.images import drawings
+
+        drawn = dict(zip(charts, drawings([*charts.values()], figures, FORKS.get()), strict=True))
+    explained: set[str] = set()
+    glossary = TERMS | ({"effect": EARLIER_EFFECT} if results.facts.get("earlier_measure") else {})
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("symprobe.report"), autoescape=True, trim_blocks=True
     )
-    explained: set[str] = set()
-    lead_terms = _terms(page.terms, page.table, explained)
-    sections = [
-        _section(section, figures, explained) for section in page.sections if not section.is_empty
-    ]
     return environment.get_template("report.html").render(
         page=page,
-        table=_table(page.table, MAX_LEAD_ROWS),
-        terms=lead_terms,
-        sections=sections,
-        notes=_notes(outcome, remarks=False),
-        remarks=_notes(outcome, remarks=True),
-        departures=outcome.facts.get("departures"),
+        sections=[section for section in page.sections if section],
+        drawn=drawn,
+        text_rows=text_rows,
+        most_rows=(MAX_LEAD_ROWS, MAX_TABLE_ROWS),
+        terms_of=lambda part: _terms(part.terms, part.table, glossary, explained),
+        notes=_notes(results, remarks=False),
+        remarks=_notes(results, remarks=True),
+        departures=results.facts.get("departures"),
         verdict_colours=VERDICT_COLOURS,
     )
 
 
-def write_report(outcome: Outcome, folder: Path) -> None:
-    write_text(folder / "report.html", render(outcome, folder / "figures"))
+def write_report(results: Results, folder: Path) -> None:
+    page = page_of(results)
+    if announce := ON_ANSWER.get():
+        announce(as_text(results, page))
+    write_text(folder / "report.html", as_html(results, page, folder / "figures"))
 
 
-def _notes(outcome: Outcome, *, remarks: bool) -> list[Note]:
-    summary = outcome.tables.get("summary", pd.DataFrame())
-    notes = [note for note in outcome.notes if isinstance(note, Remark) == remarks]
-    return merged(notes, set(summary.get("source", ())))
+def _notes(results: Results, *, remarks: bool) -> list[list[str]]:
+    notes = [note for note in results.notes if isinstance(note, Remark) == remarks]
+    return merged(notes, set(results.tables.get("summary", {}).get("source", ())))
 
 
-def _section(section: Section, figures: Path | None, explained: set[str]) -> dict[str, Any]:
-    return {
-        "title": section.title,
-        "text": section.text,
-        "folded": section.folded,
-        "images": _images(section, figures),
-        "table": _table(section.table, MAX_TABLE_ROWS),
-        "terms": _terms(section.terms, section.table, explained),
-    }
+def merged(notes: Iterable[str], sources: Collection[str]) -> list[list[str]]:
+    """One note for all the sources that it is true of, then any that say the same of other numbers.
 
-
-def _images(section: Section, figures: Path | None) -> list[dict[str, Any]]:
-    if not (section.chart and section.chart.plots):
-        return []
-    from symprobe.report.images import images  # a page without figures needs no matplotlib
-
-    return images(section.chart, figures)
+    >>> merged(["a lacks 2 states.", "b lacks 2 states."], ["a", "b"])
+    [['Each of a and b lacks 2 states.']]
+    """
+    about: dict[str, list[str]] = defaultdict(list)
+    longest_first = sorted(sources, key=len, reverse=True)
+    for note in dict.fromkeys(notes):
+        name = next((s for s in longest_first if note.startswith((f"{s} ", f"{s}:"))), "")
+        about[SOURCE + note.removeprefix(name) if name else note].append(name)
+    alike: dict[str, list[str]] = defaultdict(list)
+    for pattern, names in about.items():
+        subject = names[0] if len(names) == 1 else f"Each of {joined(names, most=len(names))}"
+        alike[PARTICULARS.sub("#", pattern)].append(pattern.replace(SOURCE, subject, 1))
+    kept = []
+    for texts in alike.values():
+        kept += [texts] if len(texts) > MOST_ALIKE else [[text] for text in texts]
+    return kept
 
 
 def _terms(
-    named: Iterable[str], table: pd.DataFrame | None, explained: set[str]
-) -> dict[str, dict[str, str]]:
-    """The terms that are `new` to the reader, and those explained `before`. Adds to `explained`."""
+    named: Iterable[str],
+    table: pd.DataFrame | None,
+    glossary: Mapping[str, str],
+    explained: set[str],
+) -> tuple[dict[str, str], dict[str, str]]:
+    """The terms that are new to the reader, and those explained before. Adds to `explained`."""
     used = list(named)
     if table is not None:
         used += [column for column in table if column in TERMS and column not in RELATIONS]
-        if "effect" in table:
-            used.append("controls")
+        used += ["controls"] * ("effect" in table)
         for column in table.columns.intersection(COLUMNS_OF_TERMS):
             for cell in table[column].dropna().unique():
                 words = [cell] if column == "relation" else cell.replace(",", "").split()
                 used += [word for word in words if word in FINDINGS]
-    terms = {
-        "new": {word: TERMS[word] for word in used if word not in explained},
-        "before": {word: TERMS[word] for word in used if word in explained},
-    }
+    new = {word: glossary[word] for word in used if word not in explained}
     explained.update(used)
-    return terms
+    return new, {word: glossary[word] for word in used if word not in new}
 
 
-def _table(table: pd.DataFrame | None, most: int) -> dict[str, Any] | None:
-    if table is None or table.empty:
-        return None
-    return {
-        "columns": list(table.columns),
-        "rows": text_rows(table, most),
-        "length": len(table),
-        "omitted": max(len(table) - most, 0),
-    }
+def text_rows(table: pd.DataFrame, most: int) -> list[list[str]]:
+    return [[_cell(value) for value in row] for row in table.head(most).to_numpy(object)]
+
+
+def _cell(value: Any) -> str:
+    if pd.isna(value):
+        return "–"
+    if isinstance(value, float):
+        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:z.3g}"
+    return str(value)
+
+
+def terminal_table(table: pd.DataFrame) -> str:
+    """
+    >>> print(terminal_table(pd.DataFrame({"layer": ["fc1", "critic"], "effect": [0.5, None]})))
+    layer   effect
+    fc1     0.5
+    critic  –
+    """
+    rows = [list(table.columns), *text_rows(table, MAX_LEAD_ROWS)]
+    rows = [[short(cell, MAX_CELL) for cell in row] for row in rows]
+    widths = [max(map(columns_of, column)) for column in zip(*rows, strict=True)]
+    lines = []
+    for row in rows:
+        cells = (x + " " * (width - columns_of(x)) for x, width in zip(row, widths, strict=True))
+        lines.append("  ".join(cells).rstrip())
+    if len(table) > MAX_LEAD_ROWS:
+        lines.append(f"… and {len(table) - MAX_LEAD_ROWS:,} more rows")
+    return "\n".join(lines)

@@ -1,7 +1,8 @@
-"""Every term of a report, explained once. The manual's glossary is made from this."""
+"""Every term of a report, named and explained once. The manual's glossary is made from this."""
 
 from symprobe.analysis.geometry.form import FORMS
 from symprobe.analysis.verdict import MEANINGS
+from symprobe.report.wording import capital
 from symprobe.settings.training import SOLVED
 
 TASKS = {
@@ -56,18 +57,46 @@ NUMBERS = {
 }
 
 
-def _sentences(meanings: dict[str, str]) -> dict[str, str]:
-    return {word: f"{text[0].upper()}{text[1:]}." for word, text in meanings.items()}
-
-
 GLOSSARY = {
     "Tasks": TASKS,
     "Relations": RELATIONS,
     "Numbers": NUMBERS,
-    "Verdicts": _sentences(MEANINGS),
-    "Forms": _sentences(FORMS),
+    "Verdicts": {word: f"{capital(text)}." for word, text in MEANINGS.items()},
+    "Forms": {word: f"{capital(text)}." for word, text in FORMS.items()},
 }
 """By heading, each term with its explanation in plain text."""
 TERMS = {word: text for terms in GLOSSARY.values() for word, text in terms.items()}
 FINDINGS = frozenset({*RELATIONS, *MEANINGS, *FORMS})
 """The terms that a finding can name. A user's relation called "group" is not the term."""
+
+EARLIER_EFFECT = (
+    "As an earlier release measured it: how much more alike related states are than the controls "
+    "predict, with its 95% interval. It is a regression coefficient, and no share of variance."
+)
+MEASURE_NAMES = {
+    "cosine": "similarity",
+    "correlation": "correlation",
+    "euclidean": "distance",
+    "cka": "CKA",
+    "information": "information (bits)",
+    "equivariance": "equivariance R²",
+    "ccgp": "CCGP",
+    "parallelism": "parallelism",
+}
+# In a sentence: what is encoded, and the states that it relates.
+PHRASES = {
+    "mdp": ("equivalence", "equivalent states"),
+    "policy": ("the action", "states with the same action"),
+    "value": ("value", "states of equal value"),
+    "depth": ("depth", "states at the same depth"),
+    "mirror": ("mirror symmetry", "mirror-image states"),
+    "orbit": ("symmetry", "symmetric states"),
+}
+
+
+def relation_noun(relation: str, *, quoted: bool = True) -> str:
+    return PHRASES[relation][0] if relation in PHRASES else f"“{relation}”" if quoted else relation
+
+
+def related_states(relation: str) -> str:
+    return PHRASES[relation][1] if relation in PHRASES else f"states with the same “{relation}”"

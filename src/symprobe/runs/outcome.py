@@ -2,30 +2,26 @@
 
 import hashlib
 import html
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
+from symprobe.report.page import Axes, Results
+from symprobe.report.render import as_html, as_text, page_of, write_report
 from symprobe.runs.folder import FORMAT_VERSION, claim
 from symprobe.runs.migrations import migrated
-from symprobe.support.arrays import Array
 from symprobe.support.files import read_arrays, write_arrays
 from symprobe.support.remarks import Remark
 from symprobe.support.tables import read_own_table, write_table
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 DETAILS = "details.safetensors"
 MAX_ROWS_AS_TEXT = 5_000
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Outcome:
+class Outcome(Results):
     """Results that print as their answer, and show as their report in a notebook.
 
     Each table is also an attribute: `findings`, `summary`, `contrasts`, `training` and so on.
@@ -38,30 +34,14 @@ class Outcome:
         notes: Caveats. Those that call for some action are printed, and the report has all.
     """
 
-    kind: str
-    tables: Mapping[str, pd.DataFrame]
-    arrays: Mapping[str, Array] = field(default_factory=dict)
-    facts: Mapping[str, Any] = field(default_factory=dict)
-    notes: Sequence[str] = field(default_factory=list)
-
-    def __getattr__(self, name: str) -> pd.DataFrame:
-        tables: Mapping[str, pd.DataFrame] = vars(self).get("tables", {})  # none while unpickled
-        if name not in tables:
-            raise AttributeError(f"There is no table {name!r}. There are: {', '.join(tables)}.")
-        return tables[name]
-
-    def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *self.tables]
-
     @property
     def plots(self) -> list[str]:
         """The name of every panel of the report, for `plot`."""
-        from symprobe.report.plots import plots_of
-        from symprobe.report.render import page_of
+        from symprobe.report.figure import plots_of
 
         return list(plots_of(page_of(self)))
 
-    def plot(self, name: str, ax: "Axes | Sequence[Axes] | None" = None) -> Any:
+    def plot(self, name: str, ax: Axes | Sequence[Axes] | None = None) -> Any:
         """Draw a plot of the report, in the matplotlib style that is in force.
 
         Args:
@@ -72,8 +52,7 @@ class Outcome:
         Returns:
             The Axes that was drawn on, or for a whole figure a list of them.
         """
-        from symprobe.report.plots import plot
-        from symprobe.report.render import page_of
+        from symprobe.report.figure import plot
 
         return plot(page_of(self), name, ax)
 
@@ -90,8 +69,6 @@ class Outcome:
 
     def write(self, folder: Path) -> None:
         """Like `save`, into a folder that the caller has claimed."""
-        from symprobe.report.render import write_report
-
         text_columns = {}
         for name, table in self.tables.items():
             write_table(folder / f"{name}.csv", table)
@@ -122,14 +99,10 @@ class Outcome:
         return cls(stored["kind"], tables, arrays, facts, notes)
 
     def __repr__(self) -> str:
-        from symprobe.report.render import as_text
-
-        return as_text(self)
+        return as_text(self, page_of(self))
 
     def _repr_html_(self) -> str:
-        from symprobe.report.render import render
-
-        page = html.escape(render(self))
+        page = html.escape(as_html(self, page_of(self)))
         return f'<iframe srcdoc="{page}" style="width:100%;height:40rem;border:0"></iframe>'
 
     def _digest(self) -> str:

@@ -1,20 +1,15 @@
 """The report on what a task can tell apart."""
 
-from functools import partial
-
 import pandas as pd
-from matplotlib.axes import Axes
 
-from symprobe.report.axes import name_ticks
-from symprobe.report.claims import RELATED, related_states
-from symprobe.report.maps import task_sections
-from symprobe.report.overlap import overlap_section
-from symprobe.report.page import Chart, Page, Part, Plot, Section
-from symprobe.report.parts import prediction
-from symprobe.report.style import GREY, colour
+from symprobe.report.maps import overlap_section, task_section
+from symprobe.report.marks import GUIDE, down
+from symprobe.report.page import Axes, Chart, Page, Plot, Results, Section, plots_by
+from symprobe.report.style import GREY, colour, relation_colours
+from symprobe.report.terms import related_states, relation_noun
 from symprobe.report.wording import joined
-from symprobe.runs.outcome import Outcome
 from symprobe.settings.check import REFERENCE_EFFECT
+from symprobe.support.remarks import Remark
 
 MOST_FALSE_ALARMS = 0.1  # one in the default ten draws is still chance
 DECOYS = (
@@ -23,19 +18,24 @@ DECOYS = (
     "constant on the relation's classes, but is made from something else. In the table, found is "
     "the share of draws that were called encoded."
 )
+PREDICTION = (
+    "The last hidden layer of a value learner tends to take on the geometry of its outputs. This "
+    "is each relation's similarity in the exact action values, so no training is needed. These "
+    "are similarities before any control. Where action values barely differ between states, as in "
+    "a very small task, training hardly shapes the layer and the prediction is poor. The study "
+    "geometry tests it by training."
+)
 
 
-def page(outcome: Outcome) -> Page:
-    tables, settings = outcome.tables, outcome.facts["settings"]
+def page(results: Results) -> Page:
+    tables, settings = results.tables, results.facts["settings"]
     power, decoys, replicates = tables["power"], tables["decoys"], settings["replicates"]
     sample = f"{settings['units']} units" + (
         f" in {replicates} replicates" if replicates > 1 else ""
     )
-    parts = [_goals(tables["goals"])] if "goals" in tables else []
-    if "prediction" in tables:
-        parts.append(prediction.part(outcome))
+    is_share = not results.facts.get("earlier_measure")
     sections = [
-        *task_sections(outcome.arrays, outcome.facts["actions"]),
+        task_section(results),
         Section(
             "What can be detected",
             "Leftover is the share of a relation's variance that the controls do not explain. The "
@@ -52,11 +52,10 @@ def page(outcome: Outcome) -> Page:
             _last(decoys, "reason").drop(columns="holds_it").round(2),
             folded=True,
         ),
-        *(section for part in parts for section in part.after),
     ]
-    return Page(
-        f"What can {outcome.facts['task'] or 'these states'} tell apart?",
-        [*_answer(power, sample), *_warnings(power, decoys)],
+    main = Page(
+        f"What can {results.facts['task'] or 'these states'} tell apart?",
+        [*_answer(power, sample, is_share), *_warnings(power, decoys)],
         sections,
         f"Each code was drawn up to {settings['draws']} times and tested like one layer of real "
         "data. A decoy was dropped after two draws with no effect to speak of. Planted codes are a "
@@ -64,38 +63,35 @@ def page(outcome: Outcome) -> Page:
         "each class beside plain ones; the worse result counts. Real data with many layers or "
         "noisy trials need a larger effect.",
         _key_numbers(power),
-        [sentence for part in parts for sentence in part.details],
-        ["effect", "controls"],
+        terms=["effect", "controls"],
     )
+    parts = {"goals": _goals, "prediction": _prediction}
+    return sum((part(tables[name]) for name, part in parts.items() if name in tables), main)
 
 
 def _last(table: pd.DataFrame, long_column: str) -> pd.DataFrame:
     return table[sorted(table, key=lambda column: column == long_column)]
 
 
-def _answer(power: pd.DataFrame, sample: str) -> list[str]:
+def _answer(power: pd.DataFrame, sample: str, is_share: bool) -> list[str]:
     is_paired = power.pairs > 0
     is_testable = is_paired & power.identifiable.astype(bool)
     is_found = is_testable & power.detectable.notna()
+    size = "{:.0%} of the variance" if is_share else "an effect of {:g}"
     reaches = [
-        f"for {related_states(row.relation)} from an effect of {row.detectable:g}"
-        for row in power[is_found].itertuples()
+        f"{joined(map(relation_noun, own))} from {size.format(least)}"
+        for least, own in power[is_found].groupby("detectable").relation
     ]
-    sentences = []
-    if reaches:
-        sentences.append(
-            f"With {sample}, a code can be found here {joined(reaches)}. A pure code has an "
-            "effect of 1."
-        )
+    sentences = [f"With {sample}, a test here can detect {', and '.join(reaches)}."] * bool(reaches)
     limits = [
-        (is_testable & ~is_found, f"With {sample}, no code for {RELATED} was found reliably."),
-        (is_paired & ~is_testable, f"No effect can be measured for {RELATED}, given the controls."),
-        (~is_paired, f"There are no {RELATED} to test."),
+        (is_testable & ~is_found, f"With {sample}, no code for {{}} was found reliably."),
+        (is_paired & ~is_testable, "No effect can be measured for {}, given the controls."),
+        (~is_paired, "There are no {} to test."),
     ]
     for holds, words in limits:
         if holds.any():
             states = joined([*power.relation[holds].map(related_states)], "or")
-            sentences.append(words.replace(RELATED, states))
+            sentences.append(words.format(states))
     return sentences
 
 
@@ -128,14 +124,14 @@ def _key_numbers(power: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _goals(goals: pd.DataFrame) -> Part:
+def _goals(goals: pd.DataFrame) -> Page:
     if goals.empty:
-        return Part(["None of the other goals that were tried leaves more of mdp."])
+        return Page(details=[Remark("No other goal that was tried leaves more of mdp.")])
     better = ", ".join(f"{row.goal} ({row.leftover:.0%})" for row in goals.itertuples())
     text = "Other places for the goal, at which the controls leave more of the mdp relation."
-    return Part(
-        [f"The controls would leave more of mdp with the goal at {better}."],
-        after=[Section("Better goals", text, table=goals.round(3))],
+    return Page(
+        sections=[Section("Better goals", text, table=goals.round(3))],
+        details=[f"The controls would leave more of mdp with the goal at {better}."],
     )
 
 
@@ -143,17 +139,45 @@ def _decoy_chart(decoys: pd.DataFrame) -> Chart:
     names = list(decoys.decoy.unique())
     scores = decoys[["similarity", "effect"]].fillna(0).to_numpy()
     limits = scores.min(initial=0) - 0.1, scores.max(initial=1) + 0.1
-    plots = [
-        Plot(relation, partial(_decoys, rows, names, limits))
-        for relation, rows in decoys.groupby("relation", sort=False)
-    ]
+    plots = plots_by(decoys, ["relation"], "{}", _decoys, names, limits)
     return Chart("decoys", plots, (2.2, min(0.15 * len(names) + 0.2, 4.7)), columns=2)
 
 
 def _decoys(rows: pd.DataFrame, names: list[str], limits: tuple[float, float], axes: Axes) -> None:
     y = rows.decoy.map(names.index)
-    axes.axvline(0, color=GREY, lw=0.8)
+    axes.axvline(0, **GUIDE)
     axes.plot(rows.similarity, y, "o", color=GREY, mfc="none", label="similarity")
     axes.plot(rows.effect, y, "s", color=colour(0), label="effect")
-    axes.set(xlim=limits, ylim=(len(names) - 0.5, -0.5), xlabel="similarity or effect")
-    name_ticks(axes.yaxis, names, fontsize="small")
+    axes.set_xlim(limits)
+    down(axes, names, "similarity or effect", fontsize="small")
+
+
+def _prediction(table: pd.DataFrame) -> Page:
+    """What a value learner should show, by the exact solution."""
+    wide = table.pivot_table("predicted", "advantage_learning", "relation", sort=False)
+    if wide.empty:
+        return Page(
+            details=["The exact action values are the same in every state, and predict nothing."]
+        )
+    plain, widest = (
+        ", ".join(f"{relation} {similarity:z.2f}" for relation, similarity in row.items())
+        for row in (wide.iloc[0], wide.iloc[-1])
+    )
+    answer = (
+        f"The exact action values predict these similarities for a value learner: {plain}. With "
+        f"advantage learning at α = {wide.index[-1]:g}: {widest}."
+    )
+    shown = wide.round(2).reset_index(names="α")
+    chart = Chart("prediction", [Plot("Predicted similarity", _predicted, wide)], (3.2, 2.0))
+    terms = ["similarity", "advantage learning"]
+    section = Section("What a value learner should show", PREDICTION, chart, shown, terms)
+    return Page(sections=[section], details=[answer])
+
+
+def _predicted(wide: pd.DataFrame, axes: Axes) -> None:
+    widening = 1 / (1 - wide.index)
+    for relation, shade in relation_colours(wide).items():
+        axes.plot(widening, wide[relation], "o-", color=shade, label=relation)
+    axes.set(xscale="log", xlabel="advantage learning, α", ylabel="similarity")
+    axes.set_xticks(widening, [f"{alpha:g}" for alpha in wide.index])
+    axes.minorticks_off()

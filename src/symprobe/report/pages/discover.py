@@ -3,10 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
-from symprobe.report.bodies import audit_sections
-from symprobe.report.generators import generator_sections
-from symprobe.report.page import Page, Section
-from symprobe.runs.outcome import Outcome
+import numpy as np
+import pandas as pd
+
+from symprobe.report.maps import ALONE, MAP_SIZE, Map
+from symprobe.report.marks import bare
+from symprobe.report.page import Axes, Chart, Page, Plot, Results, Section
+from symprobe.report.pages.body import audit_section
+from symprobe.report.style import GREY, colour, ink
+from symprobe.support.arrays import Array, Ints
 
 MAX_SENTENCES, MAX_DESCRIPTION = 6, 160
 FINITE_METHODS = (
@@ -28,18 +33,28 @@ TWINS = (
     "mirrored. The map of observations was read off from these twins, and tested on them. Errors "
     "are shares of a typical step of random play."
 )
+ARROWS, MAX_TICKS = 6, 18
+SIGNS = {1: ("keeps its sign", 0, "-"), -1: ("is negated", 1, "--")}
+ON_THE_MAP = (
+    "In the first panel, states that the symmetries lead to one another share a colour. Then, for "
+    "each generator, arrows lead from a few states to their images. The states that it leaves in "
+    "place are dark grey."
+)
+WIRING = (
+    "What each generator does to the coordinates of an observation and of an action. A line leads "
+    "from each coordinate, above, to the place that it takes in the image, below. Coordinates that "
+    "stay as they are have no line."
+)
 
 
-def page(outcome: Outcome) -> Page:
-    facts, symmetries, tests = outcome.facts, outcome.tables["symmetries"], outcome.tables["tests"]
+def page(results: Results) -> Page:
+    facts, symmetries, tests = results.facts, results.symmetries, results.tests
     finite, accepted = facts["finite"], tests.generator != ""
     shown = tests[accepted] if facts["searched"] else tests
     details = [_sentence(row, finite) for row in shown.head(MAX_SENTENCES).itertuples()]
     if facts["searched"] and not accepted.any() and len(tests):
         details.append(f"The nearest miss: {_sentence(next(tests.itertuples()), finite)}")
-    sections = generator_sections(symmetries, outcome.arrays)
-    if "bones" in outcome.arrays:
-        sections += audit_sections(outcome.asymmetries, outcome.arrays)
+    sections = [_generators(symmetries, results.arrays), audit_section(results)]
     if accepted.any():
         text = (
             "What each generator does, and how well it holds. symmetries.csv has them in full, and "
@@ -50,7 +65,7 @@ def page(outcome: Outcome) -> Page:
         text = f"{facts['rejected']:,} in all. These failed their test, or it could not judge them."
         failed = tests[~accepted].drop(columns="generator")
         sections.append(Section("Maps that were turned down", text, table=failed))
-    methods = FINITE_METHODS if finite else TWINS if "bones" in outcome.arrays else VECTOR_METHODS
+    methods = FINITE_METHODS if finite else TWINS if "bones" in results.arrays else VECTOR_METHODS
     return Page(
         f"The symmetry group of {facts['task']}",
         [_headline(facts, list(tests.holds[accepted]))],
@@ -82,7 +97,7 @@ def _headline(facts: Mapping[str, Any], holds: list[str]) -> str:
         return f"{task}: the data cannot tell whether there is a symmetry."
     if facts["finite"]:
         return f"{task} has no symmetry that permutes the actions alike in every state."
-    return f"{task}: no signed permutation was found to be a symmetry. The group is trivial."
+    return f"No symmetry of {task} was found among the maps that swap and negate coordinates."
 
 
 def _sentence(row: Any, finite: bool) -> str:
@@ -99,3 +114,59 @@ def _sentence(row: Any, finite: bool) -> str:
         "undecided": f"The data cannot tell whether it holds. {row.reason}",
     }[row.holds]
     return f"Generator {row.generator}. {maps} {verdict}" if row.generator else f"{maps} {verdict}"
+
+
+def _generators(symmetries: pd.DataFrame, arrays: Mapping[str, Array]) -> Section | None:
+    """Each as a picture: arrows on a task's map, or lines between coordinates."""
+    if "images" in arrays:
+        text, chart = ON_THE_MAP, _on_the_map(arrays)
+    elif (symmetries.kind == "observation").any():
+        text, chart = WIRING, _wiring(symmetries)
+    else:
+        return None
+    return Section("The generators", text, chart, terms=["generator"])
+
+
+def _on_the_map(arrays: Mapping[str, Array]) -> Chart:
+    task = Map(arrays)
+    plots = [
+        Plot(f"Generator {number}", _arrows, task, image)
+        for number, image in enumerate(arrays["images"], 1)
+    ]
+    return Chart("generators", [Plot("Orbits", task.by_class), *plots], MAP_SIZE)
+
+
+def _arrows(task: Map, image: Ints, axes: Axes) -> None:
+    moved = image != np.arange(len(image))
+    task.paint(axes, [ALONE if own else GREY for own in moved])
+    chosen = np.random.default_rng(0).permutation(np.flatnonzero(moved))[:ARROWS]
+    for number, state in enumerate(chosen):
+        style = {"arrowstyle": "-|>", "color": colour(number), "shrinkA": 0, "shrinkB": 0}
+        axes.annotate("", task.place[image[state]], task.place[state], arrowprops=style)
+        axes.plot(*task.place[state], "o", color=colour(number), zorder=4)
+
+
+def _wiring(symmetries: pd.DataFrame) -> Chart:
+    moves = symmetries.astype({"from": int, "to": int})
+    spans = {}
+    for kind in "observation", "action":
+        ends = moves[moves.kind == kind][["from", "to"]].to_numpy()
+        spans[kind] = range(ends.min(initial=0), ends.max(initial=0) + 1)
+    plots = [
+        Plot(f"Generator {number}: {kind}", _wires, own[own.kind == kind], span)
+        for number, own in moves.groupby("generator", sort=False)
+        for kind, span in spans.items()
+    ]
+    width = float(np.clip(0.2 * len(spans["observation"]), 2.2, 3.7))
+    return Chart("generators", plots, (width, 1.1), columns=2)
+
+
+def _wires(moves: pd.DataFrame, span: range, axes: Axes) -> None:
+    for origin, to, sign in moves[["from", "to", "sign"]].to_numpy():
+        label, shade, dashes = SIGNS[sign]
+        axes.plot([origin, to], [1, 0], dashes, color=colour(shade), label=label)
+    axes.plot([*span, *span], np.repeat([0, 1], len(span)), ".", color=ink())
+    axes.set(xlim=(span[0] - 0.7, span[-1] + 0.7), yticks=[], xlabel="coordinate")
+    axes.locator_params(axis="x", nbins=MAX_TICKS, integer=True, min_n_ticks=1)
+    axes.tick_params(labelsize="small")
+    bare(axes)

@@ -1,44 +1,64 @@
 """The report on a user's own representations."""
 
-from symprobe.report.answers import further_details, key_numbers, lead_rows, plain_answers
-from symprobe.report.components import components_sections
-from symprobe.report.findings import overview_section, standard_sections
-from symprobe.report.page import Page, Part
-from symprobe.report.parts import residuals
-from symprobe.report.render import own_module
-from symprobe.report.wording import competence_answers, statistics_methods
-from symprobe.runs.outcome import Outcome
+from collections.abc import Callable
+
+from symprobe.analysis.findings import FEW_UNITS
+from symprobe.report.answers import answer_page
+from symprobe.report.findings import findings_page
+from symprobe.report.page import Page, Results
+from symprobe.report.parts import agents, cells, courses, recordings
+from symprobe.report.parts.residuals import residuals_page
+from symprobe.report.tables import lead_rows
 
 
-def page(outcome: Outcome) -> Page:
-    summary, contrasts = outcome.tables["summary"], outcome.tables["contrasts"]
-    named: dict[str, Part] = {
-        name: own_module("report.parts.{}", name).part(outcome) for name in outcome.facts["parts"]
-    }
-    outputs, parts = named.pop("residuals", Part()), list(named.values())
-    rows = lead_rows(summary, regional=set(contrasts.source[contrasts.between == "regions"]))
-    unsolved, competence = competence_answers(summary)
+def _prompts(results: Results) -> Page:
+    wrapped = "with" if results.facts["settings"]["chat_template"] else "without"
     return Page(
-        "Which symmetries are encoded?",
-        [
-            *residuals.answers(outcome),
-            *(line for part in parts for line in part.answer),
-            *plain_answers(rows),
-            *unsolved,
-        ],
-        [
-            *outputs.before,
-            overview_section(summary),
-            *components_sections(outcome, rows),
-            *(section for part in parts for section in part.before),
-            *standard_sections(outcome),
-            *(section for part in parts for section in part.after),
-        ],
-        statistics_methods(summary) + "".join(part.methods for part in (outputs, *parts)),
-        key_numbers(rows),
-        [
-            *further_details(rows),
-            *competence,
-            *(line for part in (outputs, *parts) for line in part.details),
-        ],
+        methods=f"Language models were read at the last token of each prompt, {wrapped} the chat "
+        "template. The prompts of one state were repeated measurements, compared only across "
+        "different wordings. The controls for their surface were taken from tokens and from "
+        "characters: which occur, in which places and in which order, the last few, and how many."
     )
+
+
+def _encoders(_: Results) -> Page:
+    return Page(
+        methods="Text encoders were read as each layer's mean over the tokens of a prompt. The "
+        "prompts of one state were repeated measurements, compared only across different "
+        "wordings, and their tokens and characters were controlled for."
+    )
+
+
+# By the names in a `Source`'s parts, and in the order of the report.
+PARTS: dict[str, Callable[[Results], Page]] = {
+    "residuals": residuals_page,
+    "onsets": courses.onsets,
+    "course": courses.checkpoints,
+    "pairs": agents.pairs,
+    "cells": cells.cells,
+    "agreement": recordings.agreement,
+    "recording": recordings.sessions,
+    "irreps": agents.irreps,
+    "outputs": agents.outputs,
+    "behaviour": agents.behaviour,
+    "abstraction": cells.abstraction,
+    "prompts": _prompts,
+    "encoders": _encoders,
+}
+
+
+def page(results: Results) -> Page:
+    parts = {name: part(results) for name, part in PARTS.items() if name in results.facts["parts"]}
+    contrasts, summary = results.contrasts, results.summary
+    rows = lead_rows(summary, regional=set(contrasts.source[contrasts.between == "regions"]))
+    layers = answer_page(results, rows)
+    outputs, onsets = (parts.pop(name, Page()) for name in ("residuals", "onsets"))
+    if outputs.answer and (rows.units < FEW_UNITS).all():  # it has no layer but its outputs
+        layers = Page(table=layers.table)
+    own = sum(parts.values(), agents.scores(results))
+    # An agent that played is asked about its layers, and a model on samples about its outputs.
+    if "score" in summary:
+        head, own = onsets + layers, outputs + own
+    else:
+        head = outputs + onsets + layers
+    return Page("Which symmetries are encoded?") + head + findings_page(results, rows, own)

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from symprobe.report.page import Page, Section
-from symprobe.runs.outcome import Outcome
+from symprobe.report.maps import task_section
+from symprobe.report.page import Page, Results, Section
 from symprobe.support.errors import listing
 
 DEFINITIONS = {
@@ -15,8 +15,8 @@ DEFINITIONS = {
 }
 
 
-def page(outcome: Outcome) -> Page:
-    facts, classes = outcome.facts, outcome.tables["classes"]
+def page(results: Results) -> Page:
+    facts, classes = results.facts, results.classes
     notion = facts["settings"]["notion"]
     chance, reward = facts.get("tolerance") or [facts["settings"]["tolerance"]] * 2
     ends = facts.get("terminal", ())
@@ -35,7 +35,7 @@ def page(outcome: Outcome) -> Page:
         f"The symmetries of {facts['task']}",
         [_answer(facts, is_exact=not (chance or reward))],
         [
-            *_picture(outcome),
+            task_section(results),
             Section(
                 "Classes",
                 f"Each non-terminal state's class, optimal value and optimal actions.{terminal}",
@@ -44,7 +44,7 @@ def page(outcome: Outcome) -> Page:
             Section(
                 "The quotient",
                 "The transitions of the reduced task. quotient.csv can be given as a task itself.",
-                table=outcome.tables["quotient"],
+                table=results.quotient,
                 terms=["quotient"],
             ),
         ],
@@ -54,14 +54,6 @@ def page(outcome: Outcome) -> Page:
         details=details,
         terms=["equivalent states", "class"],
     )
-
-
-def _picture(outcome: Outcome) -> list[Section]:
-    if not outcome.arrays:  # a task too large to draw is spared the loading of matplotlib
-        return []
-    from symprobe.report.maps import task_sections
-
-    return task_sections(outcome.arrays, outcome.facts["actions"])
 
 
 def _answer(facts: Mapping[str, Any], is_exact: bool) -> str:

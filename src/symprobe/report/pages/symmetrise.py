@@ -1,18 +1,15 @@
 """The report on a repair: what it did to the return, and whose the bias was."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 
-from symprobe.analysis.verdict import ALPHA
-from symprobe.report.axes import name_ticks
-from symprobe.report.page import Chart, Page, Plot, Section
-from symprobe.report.parts import residuals
-from symprobe.report.style import GREY, colour
-from symprobe.runs.outcome import Outcome
+from symprobe.analysis.verdict import BOUNDS
+from symprobe.report.marks import down, estimates
+from symprobe.report.page import Axes, Chart, Page, Results, Section, plots_by
+from symprobe.report.parts.residuals import residuals_page
+from symprobe.report.style import colour
 from symprobe.tasks.environments.biases import POLICY, REMOVED, REPAIR
 
 SMALLEST = 0.01  # of a coordinate's SD: a smaller bias is not worth a sentence
@@ -39,8 +36,8 @@ BIASES = (
 )
 
 
-def page(outcome: Outcome) -> Page:
-    facts = outcome.facts
+def page(results: Results) -> Page:
+    facts = results.facts
     others = "its mirror image" if facts["order"] == 2 else f"its {facts['order'] - 1} images"
     where = facts["file"] or "outcome.model in Python, and is not written to a file"
     title = f"The repair of {facts['model']}"
@@ -51,37 +48,29 @@ def page(outcome: Outcome) -> Page:
             "Code that calls it must change, as each branch has its own memory: the last axis of "
             f"{', and of '.join(widths)}. Start with zeros of that size, then feed it back."
         )
-    if not outcome.tables:
+    if not results.tables:
         return Page(title, [*answer, UNCHECKED], [], METHODS)
-    if "scores" not in outcome.tables:
-        part = residuals.part(outcome)
-        answer += [
-            "It was not scored, as there was no task. Before the repair:",
-            *residuals.answers(outcome),
-        ]
-        return Page(title, answer, part.before, METHODS + part.methods)
-    scores, biases = outcome.scores.set_index("player"), outcome.biases
+    if "scores" not in results.tables:
+        answer.append("It was not scored, as there was no task. Before the repair:")
+        return Page(title, answer, [], METHODS) + residuals_page(results)
+    scores, biases = results.scores.set_index("player"), results.biases
     change = scores.loc["change"]
-    answer += [
-        f"Its return in {facts['task']} goes from {scores.score[POLICY]:.4g} to "
+    answer = [
+        f"The repair takes the return in {facts['task']} from {scores.score[POLICY]:.4g} to "
         f"{scores.score[REPAIR]:.4g}, a change of {_interval(change.score, change)}.",
+        *answer,
         _blame(biases, REMOVED, "The policy's bias, which the repair removes"),
         _blame(biases, REPAIR, "The body's or the world's bias, which remains"),
     ]
-    plots = [
-        Plot(f"Generator {number}", partial(_dots, own))
-        for number, own in biases.groupby("generator")
-    ]
-    section = Section(
-        "How play leans", BIASES, Chart("biases", plots, (3.2, 2.6)), biases, folded=True
-    )
-    return Page(title, answer, [section], METHODS + IN_PLAY, outcome.scores)
+    chart = Chart("biases", plots_by(biases, ["generator"], "Generator {}", _dots), (3.2, 2.6))
+    section = Section("How play leans", BIASES, chart, biases, folded=True)
+    return Page(title, answer, [section], METHODS + IN_PLAY, results.scores)
 
 
 def _blame(biases: pd.DataFrame, player: str, subject: str) -> str:
     own = biases[biases.player == player]
     own = own.assign(size=own["mean"].abs() / own.sd).sort_values("size", ascending=False)
-    sure = own[(own.p * len(own) < ALPHA) & (own["size"] > SMALLEST)]
+    sure = own[(own.p * len(own) < BOUNDS.level) & (own["size"] > SMALLEST)]
     # What is negated concerns the whole body, as a rate of turn does, and so comes first.
     whole = sure.coordinate == sure.other
     sure = pd.concat([sure[whole].head(2), sure[~whole], sure[whole].iloc[2:]])
@@ -106,14 +95,10 @@ def _dots(biases: pd.DataFrame, axes: Axes) -> None:
     sizes = (biases["mean"].abs() / biases.sd).groupby(biases.coordinate).max()
     whole = sizes.index.isin(biases.coordinate[biases.coordinate == biases.other])
     parts = (sizes[own].nlargest(MAX_DRAWN) for own in (whole, ~whole))
-    shown, players = pd.concat(parts).index[::-1], biases.player.unique()
+    shown, players = pd.concat(parts).index, biases.player.unique()
     for number, player in enumerate(players):
         own = biases[biases.player == player].set_index("coordinate", drop=False).loc[shown]
-        places = np.arange(len(own)) + 0.6 * (0.5 - (number + 0.5) / len(players))
-        margin = (own.high - own["mean"]) / own.sd
-        axes.errorbar(
-            own["mean"] / own.sd, places, xerr=margin, fmt="o", color=colour(number), label=player
-        )
-    axes.axvline(0, color=GREY, linewidth=0.6)
-    axes.set_xlabel("signed mean, in SDs")
-    name_ticks(axes.yaxis, [*map(_name, own.itertuples())])
+        places = np.arange(len(own)) + 0.6 * ((number + 0.5) / len(players) - 0.5)
+        scaled = (own[column] / own.sd for column in ("mean", "low", "high"))
+        estimates(axes, places, *scaled, color=colour(number), label=player)
+    down(axes, [*map(_name, own.itertuples())], "signed mean, in SDs")

@@ -1,1 +1,1 @@
-"""Optional parts of a probe's report. Each module has a function `part(outcome)`."""
+"""What each kind of source adds to a report. `pages.probe` lists them by their stored names."""

@@ -1,32 +1,30 @@
-"""The population's similarity matrix, and its single cells."""
+"""A population's similarity matrix, its single cells, and how abstractly it codes."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.patches import Rectangle
 
-from symprobe.analysis.verdict import ALPHA
-from symprobe.report.axes import colour_bar, count_ticks, name_ticks
-from symprobe.report.page import Chart, Part, Plot, Section
-from symprobe.report.rate_maps import RateMaps
+from symprobe.analysis.verdict import BOUNDS
+from symprobe.report.marks import boxes, cosines, count_ticks
+from symprobe.report.page import Axes, Chart, Page, Plot, Results, Section
+from symprobe.report.parts.recordings import RateMaps
 from symprobe.report.style import GREY, colour, ink
+from symprobe.report.tables import labelled, layer_name
+from symprobe.report.terms import MEASURE_NAMES, relation_noun
 from symprobe.report.wording import first_few
-from symprobe.runs.outcome import Outcome
 
 MAX_EXAMPLES, MAX_RELATIONS, MAX_NAMED_STATES = 5, 3, 30
 METHODS = (
-    " A unit's symmetry score was the share of its variance across states that related states had "
+    "A unit's symmetry score was the share of its variance across states that related states had "
     "in common. It was compared with up to {shuffles:,} shuffles of the states, and also had to "
     "exceed 95% of the sham pairings that were matched for each control. The p-values were "
     "corrected over each session's units by the method of Benjamini and Hochberg."
 )
 
 
-def part(outcome: Outcome) -> Part:
-    tables, details, sections, methods = outcome.tables, [], [], ""
+def cells(results: Results) -> Page:
+    tables, details, sections, methods = results.tables, [], [], ""
     if "similarities" in tables:
         text = (
             "The cosine between the activity in each two states, as a mean over sessions. States "
@@ -34,50 +32,42 @@ def part(outcome: Outcome) -> Part:
             "related states are alike. The diagonal is left blank. Of very many states, a sample "
             "is shown. The numbers are in similarities.csv."
         )
-        sections.append(Section("Similarity of states", text, _matrices(outcome), terms=["class"]))
+        sections.append(Section("Similarity of states", text, _matrices(results), terms=["class"]))
     if "cells" in tables:
-        cells = _named(outcome, tables["cells"])
-        details = first_few(_cell_answers(cells), "cells.csv")
-        relations = cells.groupby("relation", sort=False).symmetric.sum().nlargest(MAX_RELATIONS)
+        units = _named(results, tables["cells"])
+        details = first_few(_cell_answers(units), "cells.csv")
+        relations = units.groupby("relation", sort=False).symmetric.sum().nlargest(MAX_RELATIONS)
         relations = relations[relations > 0] if relations.any() else relations[:1]
         for number, relation in enumerate(relations.index, 1):
-            sections.append(_examples_section(outcome, cells[cells.relation == relation], number))
-        methods = METHODS.format(shuffles=outcome.facts["settings"]["shuffles"])
-    return Part(details, before=sections, methods=methods)
+            sections.append(_examples_section(results, units[units.relation == relation], number))
+        methods = METHODS.format(shuffles=results.facts["settings"]["shuffles"])
+    return Page(sections=sections, methods=methods, details=details)
 
 
-def _named(outcome: Outcome, table: pd.DataFrame) -> pd.DataFrame:
+def _named(results: Results, table: pd.DataFrame) -> pd.DataFrame:
     """Adds `name`: the source of the findings that each row went into."""
-    is_pooled = outcome.facts["settings"]["replicates"]
-    return table.assign(
-        name=outcome.tables["summary"].source.iloc[0] if is_pooled else table.part_of
-    )
+    is_pooled = results.facts["settings"]["replicates"]
+    return table.assign(name=results.summary.source.iloc[0] if is_pooled else table.part_of)
 
 
 def _cell_answers(cells: pd.DataFrame) -> list[str]:
     sentences = []
-    for (name, relation), own in cells.groupby(["name", "relation"], sort=False):
-        shares = [
-            f"{units.symmetric.sum()} of {len(units)} in {layer}{_expected(units)}"
-            for layer, units in own.groupby("layer", sort=False)
-        ]
-        sentences.append(f"{name}, single units with {relation} symmetry: {', '.join(shares)}.")
+    for (name, relation, layer), own in cells.groupby(["name", "relation", "layer"], sort=False):
+        count, noun = own.symmetric.sum(), relation_noun(relation)
+        sentence = f"{count} of {len(own)} single units in {layer_name(name, layer)} encode {noun}"
+        if count and own.expected.notna().any():
+            sentence += f" (plain place cells would give about {own.expected.sum():.0f})"
+        sentences.append(f"{sentence}.")
     return sentences
 
 
-def _expected(units: pd.DataFrame) -> str:
-    if units.expected.isna().all() or not units.symmetric.any():
-        return ""
-    return f" (plain place cells would give about {units.expected.sum():.0f})"
-
-
-def _matrices(outcome: Outcome) -> Chart:
-    similarities = _named(outcome, outcome.tables["similarities"])
-    classes = outcome.tables["state_classes"].drop_duplicates(["relation", "state"])
+def _matrices(results: Results) -> Chart:
+    similarities = _named(results, results.similarities)
+    classes = results.state_classes.drop_duplicates(["relation", "state"])
     relations = list(classes.groupby("relation", sort=False))[:MAX_RELATIONS]
     limit = float(np.clip(similarities.similarity.abs().quantile(0.99), 0.1, 1))
     plots = [
-        Plot(f"{name}, {layer}: by {relation}", partial(_matrix, pairs, own, limit))
+        Plot(f"{name}, {layer}: by {relation}", _matrix, pairs, own, limit)
         for (name, layer), pairs in similarities.groupby(["name", "layer"], sort=False)
         for relation, own in relations
     ]
@@ -92,42 +82,34 @@ def _matrix(pairs: pd.DataFrame, labels: pd.DataFrame, limit: float, axes: Axes)
     is_alone = (classes == "") | ~classes.duplicated(keep=False)
     rank = np.where(is_alone, len(classes), pd.factorize(classes)[0])
     states = classes.index[np.argsort(rank, kind="stable")]
-    image = axes.imshow(matrix.loc[states, states], cmap="RdBu_r", vmin=-limit, vmax=limit)
-    corner = -0.5
-    for size in np.unique(rank[~is_alone], return_counts=True)[1]:
-        axes.add_patch(Rectangle((corner, corner), size, size, fill=False, lw=0.6, ec=ink()))
-        corner += size
-    names = states if len(states) <= MAX_NAMED_STATES else []
-    axes.tick_params(length=0)
-    axes.grid(False)
-    axes.set_frame_on(False)
-    for axis in axes.xaxis, axes.yaxis:
-        name_ticks(axis, names, fontsize="x-small")
-    axes.set(xlabel="states", ylabel="states")
-    colour_bar(axes, image, "cosine")
+    names = list(states) if len(states) <= MAX_NAMED_STATES else []
+    cosines(axes, matrix.loc[states, states], limit, names)
+    sizes = np.unique(rank[~is_alone], return_counts=True)[1][:, None]
+    middles = np.cumsum(sizes, axis=0) - sizes / 2 - 0.5
+    boxes(axes, middles.repeat(2, axis=1), sizes, fc="none", ec=ink(), lw=0.6)
 
 
-def _examples_section(outcome: Outcome, cells: pd.DataFrame, number: int) -> Section:
+def _examples_section(results: Results, cells: pd.DataFrame, number: int) -> Section:
     best = cells.sort_values(["symmetric", "score"], ascending=False).head(MAX_EXAMPLES)
     varying = [column for column in ("source", "layer") if cells[column].nunique() > 1]
     plots = []
     for cell in best.itertuples():
         where = dict.fromkeys(getattr(cell, column) for column in varying)
         name = " ".join([*where, f"unit {cell.unit}"])
-        plots.append(Plot(name, partial(_example, outcome, cell, name)))
-    plots.append(Plot("all units", partial(_scores, cells)))
+        plots.append(Plot(name, _example, results, cell, name))
+    plots.append(Plot("all units", _scores, cells))
     return Section(
         f"Single cells: {cells.relation.iloc[0]}",
         f"The activity of the {len(best)} best of {len(cells):,} units in each state, and the "
         "scores of all. The score estimates the share of a unit's variance that related states "
-        f"have in common. A unit is symmetric if its corrected p is below {ALPHA}. All are in "
-        "cells.csv.",
+        f"have in common. A unit is symmetric if its corrected p is below {BOUNDS.level}. "
+        "All are in cells.csv.",
         Chart(f"cells-{number}", plots, (2.0, 1.5), columns=3),
     )
 
 
-def _example(outcome: Outcome, cell: Any, name: str, axes: Axes) -> None:
-    maps = RateMaps(outcome, cell.source)
+def _example(results: Results, cell: Any, name: str, axes: Axes) -> None:
+    maps = RateMaps(results, cell.source)
     maps.draw(axes, maps.of(cell.layer, cell.unit).to_numpy(), maps.scale, labelled=True)
     axes.set_title(f"{name}\nscore {cell.score:.2f}, p = {cell.p_adjusted:.2g}")
 
@@ -140,3 +122,24 @@ def _scores(cells: pd.DataFrame, axes: Axes) -> None:
         below = below + counts
     axes.set(xlabel="score", ylabel="units")
     count_ticks(axes.yaxis)
+
+
+def abstraction(results: Results) -> Page:
+    """CCGP and the parallelism score, each against its null."""
+    rows = labelled(results.summary)
+    if "null_high" not in rows:
+        return Page(details=["CCGP and parallelism need classes that recur in several contexts."])
+    rows, lines = rows[rows.stage == "trained"].dropna(subset="null_high"), []
+    for (label, layer, relation), own in rows.groupby(["label", "layer", "relation"], sort=False):
+        scores = [
+            f"{MEASURE_NAMES[str(row.measure)]} {row.similarity:z.2f} "
+            f"(null {row.baseline:z.2f}, in 95% up to {row.null_high:z.2f})"
+            for row in own.itertuples()
+        ]
+        lines.append(f"For {relation} in {layer_name(label, layer)}: {'; '.join(scores)}.")
+    return Page(
+        details=first_few(lines, "summary.csv"),
+        methods="Cross-condition generalisation (CCGP) and the parallelism score follow Bernardi "
+        "et al. (2020), with a shrinkage linear discriminant. Their nulls were random geometries "
+        "and shuffled trials.",
+    )

@@ -1,24 +1,21 @@
 """Whether a model's outputs obey a symmetry, and the layer in which equivariance is lost."""
 
-from functools import partial
 from typing import Any
 
 import pandas as pd
-from matplotlib.axes import Axes
 
-from symprobe.report.axes import name_ticks
-from symprobe.report.lettering import short
-from symprobe.report.page import Chart, Part, Plot, Section
+from symprobe.report.marks import across, down, estimates, height_of
+from symprobe.report.page import Axes, Chart, Page, Plot, Results, Section
 from symprobe.report.style import GREY, colour
-from symprobe.report.wording import first_few, joined
-from symprobe.runs.outcome import Outcome
+from symprobe.report.wording import LONG_NAME, first_few, joined, short
+from symprobe.support.remarks import Remark
 
 EXACT, NEARLY = 1e-4, 0.05  # the largest residual, as a share of the outputs' SD
 RIGID = 0.9999  # below this, the difference is more than rounding
 NEAR_WORST = 0.8  # of the largest residual: outputs that are named with it
 STEADY = 0.5  # the share of the squared residual that makes it a bias
 SELDOM_VISITED = 0.5
-MAX_BARS, MAX_PANELS, MAX_NAME = 12, 8, 48
+MAX_BARS, MAX_PANELS = 12, 8
 RESIDUALS = (
     "The residual is f(x) − g⁻¹f(g·x): the output for a sample, less the output for its image, "
     "mapped back. It is 0 if the model obeys the symmetry. Bars are its root mean square for the "
@@ -37,39 +34,38 @@ UNSEEN = (
     "pair of them. The model plays no part in this."
 )
 METHODS = (
-    " Residuals f(x) − g⁻¹f(g·x) were taken over all samples or, in an environment, over the "
+    "Residuals f(x) − g⁻¹f(g·x) were taken over all samples or, in an environment, over the "
     "agent's greedy play. The intervals of their means treat episodes, or else 20 stretches of "
     "consecutive samples, as independent."
 )
 
 
-def answers(outcome: Outcome) -> list[str]:
+def _answers(results: Results) -> list[str]:
     """What a page opens with: any doubt about the map, then the outputs, then the layers."""
-    if "equivariance" not in outcome.tables:
-        return []
-    summary = outcome.equivariance
+    summary = results.equivariance
     paragraphs = []
     for _, row in summary.iterrows():
-        subject, symmetry = short(row.source, MAX_NAME), _symmetry(row.generator, summary)
-        sentences = _outputs(subject, symmetry, row.dropna(), _own(outcome, "residuals", row))
+        subject, symmetry = short(row.source, LONG_NAME), _symmetry(row.generator, summary)
+        sentences = _outputs(subject, symmetry, row.dropna(), _own(results, "residuals", row))
         if row.sd:
-            sentences += _layers(_own(outcome, "rigidity", row), obeys=row.largest < EXACT)
+            sentences += _layers(_own(results, "rigidity", row), obeys=row.largest < EXACT)
         paragraphs.append(" ".join(sentences))
-    paragraphs = [*first_few(paragraphs, "equivariance.csv"), *_limit(outcome)]
-    return [*_unseen(outcome), *paragraphs, *_unlisted(summary)]
+    paragraphs = [*first_few(paragraphs, "equivariance.csv"), *_limit(results)]
+    return [*_unseen(results), *paragraphs, *_unlisted(summary)]
 
 
-def part(outcome: Outcome) -> Part:
-    summary, tables = outcome.equivariance, outcome.tables
+def residuals_page(results: Results) -> Page:
+    summary, tables = results.equivariance, results.tables
     rows = [row for _, row in summary.head(MAX_PANELS).iterrows()]
     several = summary.generator.nunique() > 1
     titles = [f"{row.source}, {row.generator}" if several else row.source for row in rows]
 
     def plots(name: str, draw: Any) -> list[Plot]:
-        own = zip(titles, (_own(outcome, name, row) for row in rows), strict=True)
-        return [Plot(title, partial(draw, table)) for title, table in own if len(table)]
+        own = zip(titles, (_own(results, name, row) for row in rows), strict=True)
+        return [Plot(title, draw, table) for title, table in own if len(table)]
 
-    chart = Chart("residuals", plots("residuals", _bars), (2.8, 2.0), columns=2)
+    height = height_of(min(results.residuals.output.nunique(), MAX_BARS))
+    chart = Chart("residuals", plots("residuals", _bars), (2.8, height), columns=2)
     table = summary.drop(columns="biased").dropna(axis="columns", how="all").round(3)
     sections = [
         Section("Do the outputs obey the symmetry?", RESIDUALS, chart, table, ["generator"])
@@ -81,11 +77,13 @@ def part(outcome: Outcome) -> Part:
         unseen = tables["unseen"].drop(columns="source").drop_duplicates().round(2)
         sections.insert(0, Section("Does the map fit the samples?", UNSEEN, table=unseen))
     details = [line for _, row in summary.iterrows() for line in _details(row.dropna(), summary)]
-    return Part(first_few(details, "equivariance.csv"), before=sections, methods=METHODS)
+    return Page(
+        "", _answers(results), sections, METHODS, details=first_few(details, "equivariance.csv")
+    )
 
 
-def _own(outcome: Outcome, name: str, row: pd.Series) -> pd.DataFrame:
-    if (table := outcome.tables.get(name)) is None:
+def _own(results: Results, name: str, row: pd.Series) -> pd.DataFrame:
+    if (table := results.tables.get(name)) is None:
         return pd.DataFrame()
     return table[(table.source == row.source) & (table.generator == row.generator)]
 
@@ -104,28 +102,32 @@ def _outputs(subject: str, symmetry: str, row: pd.Series, residuals: pd.DataFram
             return [f"{subject} obeys {symmetry}, but predicts one class for every sample."]
         return [f"{subject} obeys {symmetry} in all {row.samples:,} samples, up to rounding."]
     verdict = "nearly obeys" if row.largest < NEARLY else "does not obey"
-    size = f"RMS residual is {_number(row.rms)}, or {_percent(row.share)} of the outputs' SD"
-    sentences = [f"{subject} {verdict} {symmetry}: its {size}."]
+    if (
+        row.get("chance") and row.changed
+    ):  # of discrete choices, nothing says more than how many change
+        return [
+            f"{subject} {verdict} {symmetry}: {_percent(row.changed)} of its predictions change, "
+            f"against {_percent(row.chance)} if they were unrelated."
+        ]
+    size = f"{_percent(row.share)} of their SD (RMS {_number(row.rms)})"
+    sentences = [f"{subject} {verdict} {symmetry}: its outputs are off by {size}."]
     if row.get("chance") == 0:
         sentences.append("It predicts one class for every sample, which earns no credit.")
     elif "changed" in row:
-        sentences.append(
-            f"{_percent(row.changed)} of its predictions change, against {_percent(row.chance)} "
-            "if they were unrelated."
-        )
+        sentences.append("None of its predictions change.")
     worst = residuals.sort_values("rms", ascending=False, kind="stable")
     worst = worst[worst.rms >= NEAR_WORST * worst.rms.iloc[0]].head(4)
-    names = joined([short(name, MAX_NAME) for name in worst.name])
-    top, steady = worst.iloc[0], (worst.offset**2).sum() >= STEADY * (worst.rms**2).sum()
+    names = joined([short(name, LONG_NAME) for name in worst.name])
+    steady = (worst.offset**2).sum() >= STEADY * (worst.rms**2).sum()
     kind = "a steady bias" if steady else "scatter"
     if len(residuals) > 1:
-        sentences.append(f"It is largest in {names} (up to {_number(top.rms)}), mostly as {kind}.")
+        sentences.append(f"The error is largest in {names}, mostly as {kind}.")
     else:
-        sentences.append(f"It is mostly {kind}.")
+        sentences.append(f"The error is mostly {kind}.")
     if len(sure := residuals[residuals.output == row.get("biased")]):
-        bias = sure.loc[sure.offset.abs().idxmax()]
+        bias = sure.iloc[0]
         interval = f"[{_number(bias.low)}, {_number(bias.high)}]"
-        name = short(bias["name"], MAX_NAME)
+        name = short(bias["name"], LONG_NAME)
         sentences.append(f"The largest bias is {_number(bias.offset)} {interval}, in {name}.")
     return sentences
 
@@ -139,12 +141,12 @@ def _layers(layers: pd.DataFrame, obeys: bool) -> list[str]:
         return [f"Every layer that was read is equivariant{'' if obeys else why}."]
     first = lost.iloc[0]
     digits = 2 if first.rigidity < 0.99 else 4
-    where = f"{short(first.layer, MAX_NAME)} (rigidity {first.rigidity:z.{digits}f})"
+    where = f"{short(first.layer, LONG_NAME)} (rigidity {first.rigidity:z.{digits}f})"
     if obeys:
         return [f"Not every layer is equivariant by itself: the first that is not is {where}."]
     if lost.index[0] == 0:
         return [f"Exact equivariance is lost in the first layer, {where}."]
-    last = short(layers.layer[lost.index[0] - 1], MAX_NAME)
+    last = short(layers.layer[lost.index[0] - 1], LONG_NAME)
     return [f"It is exactly equivariant up to {last}, and that is lost in {where}."]
 
 
@@ -162,14 +164,14 @@ def _unlisted(summary: pd.DataFrame) -> list[str]:
     ]
 
 
-def _unseen(outcome: Outcome) -> list[str]:
-    if (table := outcome.tables.get("unseen")) is None:
+def _unseen(results: Results) -> list[str]:
+    if (table := results.tables.get("unseen")) is None:
         return []
     sentences = []
     for generator, rows in table.drop_duplicates(["generator", "coordinate"]).groupby("generator"):
-        names = joined([short(name, MAX_NAME) for name in rows.name], most=8)
+        names = joined([short(name, LONG_NAME) for name in rows.name], most=8)
         sentences.append(
-            f"Check the map: under {_symmetry(generator, outcome.equivariance)}, up to "
+            f"Check the map: under {_symmetry(generator, results.equivariance)}, up to "
             f"{rows.share.max():.0%} of the images lie where no sample does, in "
             f"coordinate{'s' * (len(rows) > 1)} {names}. Either it is wrong there, or the samples "
             "cover only one side."
@@ -177,10 +179,10 @@ def _unseen(outcome: Outcome) -> list[str]:
     return sentences
 
 
-def _limit(outcome: Outcome) -> list[str]:
-    if "passed" not in (summary := outcome.equivariance):
+def _limit(results: Results) -> list[str]:
+    if "passed" not in (summary := results.equivariance):
         return []
-    limit = outcome.facts["settings"]["max_residual"]
+    limit = results.facts["settings"]["max_residual"]
     if summary.passed.all():
         return [f"Passed: no residual is over {limit:g} of the outputs' SD."]
     worst = summary.sort_values("largest", ascending=False, na_position="first").iloc[0]
@@ -194,9 +196,8 @@ def _limit(outcome: Outcome) -> list[str]:
 def _details(row: pd.Series, summary: pd.DataFrame) -> list[str]:
     subject, lines = f"Under {_symmetry(row.generator, summary)}", []
     if "value" in row:
-        lines.append(
-            f"{subject}, the value of {row.source} moves by {_percent(row.value)} of its SD."
-        )
+        moves = f"moves by {_percent(row.value)} of its SD"
+        lines.append(Remark(f"{subject}, the value of {row.source} {moves}."))
     if row.get("visited", 1) < SELDOM_VISITED:
         lines.append(
             f"{subject}, only {row.visited:.0%} of the images lie where {row.source} goes. Its "
@@ -214,17 +215,16 @@ def _percent(share: float) -> str:
 
 
 def _bars(residuals: pd.DataFrame, axes: Axes) -> None:
-    worst = residuals.nlargest(MAX_BARS, "rms").iloc[::-1]
+    worst = residuals.nlargest(MAX_BARS, "rms")
     places = range(len(worst))
     axes.barh(places, worst.rms, color=GREY, alpha=0.45, label="RMS")
-    margin = (worst.high - worst.low) / 2
-    axes.errorbar(worst.offset, places, xerr=margin, fmt="o", color=colour(0), label="signed mean")
-    axes.axvline(0, color=GREY, linewidth=0.6)
-    axes.set_xlabel("residual")
-    name_ticks(axes.yaxis, worst.name)
+    estimates(
+        axes, places, worst.offset, worst.low, worst.high, color=colour(0), label="signed mean"
+    )
+    down(axes, worst.name, "residual")
 
 
 def _rigidity(layers: pd.DataFrame, axes: Axes) -> None:
-    axes.plot(range(len(layers)), layers.rigidity.clip(lower=0), "s-", color=colour(0))
-    axes.set(xlim=(-0.5, len(layers) - 0.5), ylim=(-0.05, 1.05), ylabel="rigidity")
-    name_ticks(axes.xaxis, layers.layer)
+    axes.plot(range(len(layers)), layers.rigidity.clip(lower=0), ".-", color=colour(0))
+    axes.set_ylim(-0.05, 1.05)
+    across(axes, layers.layer, "rigidity")

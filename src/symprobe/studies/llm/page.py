@@ -1,25 +1,25 @@
 """The report of the language-model study."""
 
-from functools import partial
+import math
 
-import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 
 from symprobe.analysis.findings import most_telling
-from symprobe.analysis.verdict import BOUNDS
-from symprobe.report.answers import key_numbers, lead_rows, plain_answers
-from symprobe.report.findings import contrasts_section, grid_section
-from symprobe.report.page import Chart, Page, Plot, Section
-from symprobe.report.style import GREY, relation_colour
-from symprobe.report.wording import interval, main_rows, statistics_methods
-from symprobe.runs.outcome import Outcome
+from symprobe.report.answers import key_numbers, plain_answers
+from symprobe.report.findings import numbers_page
+from symprobe.report.layers import (
+    effects_section,
+    grid_section,
+    shares_section,
+    similarity_section,
+    views,
+)
+from symprobe.report.page import Page, Results, Section
+from symprobe.report.tables import lead_rows, main_rows
+from symprobe.report.wording import interval
 from symprobe.studies.bootstrap import bootstrap
 
 SOLVED = 0.9  # the share of starts from which the goal is reached
-FINDINGS = ["source", "condition", "relation", "layer", "similarity", "baseline", "effect"]
-FINDINGS += ["low", "high", "verdict"]
-COMPETENCE = ["optimal_share", "chance", "navigation", "navigation_chance"]
 READOUTS = {
     "node": "the last token of the current node's number",
     "goal": "the last token of the goal sentence",
@@ -27,55 +27,33 @@ READOUTS = {
 }
 
 
-def page(outcome: Outcome) -> Page:
-    summary, training = main_rows(outcome.tables["summary"]), outcome.tables["training"]
-    settings, telling = outcome.facts["settings"], lead_rows(summary)
+def page(results: Results) -> Page:
+    summary, training = main_rows(results.summary), results.training
+    settings, telling = results.facts["settings"], lead_rows(summary)
     answer, details = [], []
     for source, runs in training.groupby("source", sort=False):
-        answer += [_competence(source, runs), *plain_answers(telling[telling.source == source])]
+        answer += [*plain_answers(telling[telling.source == source]), _competence(source, runs)]
         details.append(_next_move(source, runs))
-    middle = summary.layer.unique()[summary.layer.nunique() // 2]
-    return Page(
+    by_layer = views(results.summary, most=math.inf)
+    prompt = pd.DataFrame({"line": results.facts["example"].splitlines()})
+    own = Page(
         f"Which symmetries of the {summary.task.iloc[0]} does a language model encode?",
         answer,
         [
-            grid_section(telling, "Verdicts, each at its most telling layer"),
-            Section(
-                "Similarity by layer",
-                "How alike related nodes are in each layer, averaged over the numberings, with a "
-                "panel for each model and format. The dashed line is the same for all pairs.",
-                _by_layer(summary, "similarity", "similarity"),
-                terms=("similarity",),
-            ),
-            Section(
-                "What survives the controls",
-                "How much more alike related nodes are than the controls predict, with 95% "
-                "intervals. Dots mark encoded layers, which must lie above the dotted line even "
-                "after a correction for the number of layers.",
-                _by_layer(summary, "effect", "effects"),
-                terms=("effect",),
-            ),
-            Section(
-                "Findings beside competence",
-                "The layer with the surest effect, or else the highest similarity. optimal_share "
-                "is the accuracy of the next move, and navigation the share of starts that reach "
-                "the goal.",
-                table=telling[[*FINDINGS, *COMPETENCE]].round(2),
-                folded=True,
-            ),
-            contrasts_section(outcome, middle),
-            Section(
-                "A prompt", table=pd.DataFrame({"line": outcome.facts["example"].splitlines()})
-            ),
+            grid_section(telling, "Verdicts, each at the layer that says most"),
+            similarity_section(results, by_layer),
+            effects_section(results, by_layer),
+            shares_section(results, views(results.summary, most=1)),
+            Section("A prompt", table=prompt),
         ],
         f"Each state had one prompt, under {settings['seeds']} random numberings of the nodes, "
         f"{'with' if settings['chat_template'] else 'without'} the chat template. Hidden states "
         f"were read at {READOUTS[settings['readout']]}. The model's move is the likeliest of "
-        "those that exist, and it navigates by being asked again at each node. "
-        + statistics_methods(outcome.tables["summary"]),
+        "those that exist, and it navigates by being asked again at each node.",
         key_numbers(_one_for_each_relation(telling)),
         details,
     )
+    return own + numbers_page(results, summary.layer.unique()[summary.layer.nunique() // 2])
 
 
 def _competence(source: str, runs: pd.DataFrame) -> str:
@@ -98,25 +76,3 @@ def _one_for_each_relation(telling: pd.DataFrame) -> pd.DataFrame:
     """For each model, the format that tells most."""
     groups = telling.groupby(["source", "relation"], sort=False)
     return telling.loc[[most_telling(formats).name for _, formats in groups]]
-
-
-def _by_layer(summary: pd.DataFrame, column: str, name: str) -> Chart:
-    plots = [
-        Plot(f"{source}: {style}", partial(_layers, rows, column))
-        for (source, style), rows in summary.groupby(["source", "condition"], sort=False)
-    ]
-    return Chart(name, plots, (2.6, 1.5), share_y=True)
-
-
-def _layers(summary: pd.DataFrame, column: str, axes: Axes) -> None:
-    for relation, rows in summary.groupby("relation"):
-        shade, depth = relation_colour(relation), np.arange(1, len(rows) + 1)
-        axes.plot(depth, rows[column], color=shade, label=relation)
-        if column == "similarity":
-            axes.plot(depth, rows.baseline, "--", color=GREY, lw=1, label="all pairs")
-        else:
-            axes.fill_between(depth, rows.low, rows.high, color=shade, alpha=0.15, lw=0)
-            axes.plot(depth, rows.effect.where(rows.verdict == "encoded"), "o", color=shade, ms=3)
-            axes.axhline(BOUNDS.least_share, color=GREY, lw=0.8, ls=":")
-    axes.set(xlabel="layer", ylabel=column)
-    axes.locator_params(axis="x", integer=True)

@@ -1,22 +1,17 @@
 """The report of the quotient study."""
 
-from functools import partial
-
 import pandas as pd
-from matplotlib.axes import Axes
 
 from symprobe.report.maps import Map
-from symprobe.report.page import Chart, Page, Plot, Section
-from symprobe.report.style import colour
-from symprobe.report.training import band
-from symprobe.runs.outcome import Outcome
+from symprobe.report.page import Chart, Page, Plot, Results, Section
+from symprobe.report.training import learning_curves
 from symprobe.settings.training import SOLVED
 
 
-def page(outcome: Outcome) -> Page:
-    facts, settings = outcome.facts, outcome.facts["settings"]
-    name = outcome.tables["training"].task.iloc[0]
-    speed = outcome.tables["speed"]
+def page(results: Results) -> Page:
+    facts, settings = results.facts, results.facts["settings"]
+    name = results.training.task.iloc[0]
+    speed = results.speed
     details = [f"The {facts['states']:,} states of {name} reduce to {facts['classes']:,} classes."]
     for row in speed.itertuples():
         cost = f", after a mean of {row.steps:,.0f} steps [{row.low:,.0f}, {row.high:,.0f}]"
@@ -25,8 +20,8 @@ def page(outcome: Outcome) -> Page:
             f"{row.solved} of {row.seeds} seeds{cost if row.solved > 1 else ''}."
         )
     example = [
-        Plot("Four states", Map(outcome.arrays, "example/").by_class),
-        Plot("Three classes", Map(outcome.arrays, "example quotient/").by_class),
+        Plot("Four states", Map(results.arrays, "example/").by_class),
+        Plot("Three classes", Map(results.arrays, "example quotient/").by_class),
     ]
     return Page(
         "Is the quotient easier to learn?",
@@ -37,7 +32,7 @@ def page(outcome: Outcome) -> Page:
                 "Tabular Q-learning on the task itself (base) and on its quotient, whose policy is "
                 "lifted to the task. Lines are means over seeds, with 95% bands. On the map, "
                 "equivalent states share a colour.",
-                _curves(outcome),
+                _curves(results),
             ),
             Section(
                 "A reduction",
@@ -75,18 +70,12 @@ def _answer(speed: pd.DataFrame) -> str:
     return "These runs do not show whether merging equivalent states speeds up Q-learning."
 
 
-def _curves(outcome: Outcome) -> Chart:
-    training = outcome.tables["training"]
+def _curves(results: Results) -> Chart:
+    training = results.training
     plots = [
-        Plot("Optimal actions", partial(_curve, training, "optimal_share", "share of states")),
-        Plot("Return", partial(_curve, training, "return", "return")),
+        Plot(title, learning_curves, training, ("episodes", column), ["base", "quotient"])
+        for title, column in (("Optimal actions", "optimal_share"), ("Return", "return"))
     ]
-    if "place" in outcome.arrays:
-        plots.append(Plot("Equivalent states", Map(outcome.arrays).by_class))
+    if "place" in results.arrays:
+        plots.append(Plot("Equivalent states", Map(results.arrays).by_class))
     return Chart("curves", plots, (2.4, 2.3))
-
-
-def _curve(training: pd.DataFrame, column: str, label: str, axes: Axes) -> None:
-    for number, (condition, runs) in enumerate(training.groupby("condition")):
-        band(axes, runs, "episodes", column, colour(number), condition)
-    axes.set(xlabel="episodes", ylabel=label)

@@ -32,7 +32,7 @@ def answers(tables: Tables) -> list[str]:
         sentences += [*_against_ppo(tables["comparisons"]), *_rotation(tables["comparisons"])]
     if "correlations" in tables:
         sentences += _symmetry(tables["correlations"])
-    return [*warnings, *sentences]
+    return [*sentences, *warnings]
 
 
 def key_numbers(tables: Tables) -> pd.DataFrame | None:
@@ -74,7 +74,7 @@ def _weak_baselines(baselines: pd.DataFrame) -> list[str]:
         return []
     names = joined([f"{row.source} in {row.task}" for row in weak.itertuples()], most=3)
     return [
-        f"From scratch, a seed of {names} is not far above random play, which weakens what follows."
+        f"From scratch, a seed of {names} is not far above random play, which weakens this."
     ]
 
 
@@ -88,10 +88,8 @@ def _who_gains(grid: pd.DataFrame) -> str:
     words = [
         _word(row, "helps", "hurts", "makes no clear difference to") for row in grid.itertuples()
     ]
-    clauses = [
-        f"{word} {joined(list(own))}"
-        for word, own in grid.source.groupby(np.array(words), sort=False)
-    ]
+    sized = grid.source + grid.gain.map(" (a gain of {:+.2f})".format)
+    clauses = [f"{word} {joined(own)}" for word, own in sized.groupby(np.array(words), sort=False)]
     return f"Starting from another game's encoder {', and '.join(clauses)}."
 
 

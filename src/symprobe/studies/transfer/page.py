@@ -2,23 +2,19 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import pandas as pd
-from matplotlib.axes import Axes
 
-from symprobe.atari import frames
 from symprobe.atari.settings import ATARI_GAMES, MINATAR
-from symprobe.report.axes import name_ticks
-from symprobe.report.findings import grid_section
-from symprobe.report.page import Chart, Page, Plot, Section
-from symprobe.report.parts import pairs
-from symprobe.report.style import GREY, colour
-from symprobe.report.training import returns_sections
-from symprobe.report.wording import main_rows, statistics_methods
-from symprobe.runs.outcome import Outcome
+from symprobe.report.findings import numbers_page
+from symprobe.report.layers import grid_section, shares_section, views
+from symprobe.report.marks import GUIDE, down, estimates
+from symprobe.report.page import Axes, Chart, Page, Plot, Results, Section
+from symprobe.report.parts.agents import ATARI_MIRROR, PAIRED, frames_section
+from symprobe.report.style import colour
+from symprobe.report.tables import main_rows
+from symprobe.report.training import returns_section
 from symprobe.studies.transfer.answers import Tables, answers, key_numbers
 from symprobe.studies.transfer.tables import LAYER, over_seeds, symmetry_tables
 
@@ -27,7 +23,6 @@ VARIANTS = {
     "rotated": "With one game rotated",
     "full": "From fully trained sources",
 }
-CURVE_SIZE = 2.2, 1.5  # so that a game's three learners share a row
 INTERVALS = (
     "A learner's gain in a seed is the interquartile mean over the pairs of games. Intervals are "
     "95% t-intervals over seeds, not corrected for their number. "
@@ -39,41 +34,45 @@ MINATAR_MIRROR = (
 )
 
 
-def page(outcome: Outcome) -> Page:
+def page(results: Results) -> Page:
     # A folder of format 1 has no tables of symmetry against gain.
-    tables = {**symmetry_tables(outcome.tables), **outcome.tables}
-    arrays, settings = outcome.arrays, outcome.facts["settings"]
+    tables = {**symmetry_tables(results.tables), **results.tables}
+    arrays, settings = results.arrays, results.facts["settings"]
     where, mirror = "these games", MINATAR_MIRROR
     if settings["games"][0] in ATARI_GAMES:
-        where, mirror = "Atari", frames.ATARI
+        where, mirror = "Atari", ATARI_MIRROR
     elif all(game.startswith(MINATAR) for game in settings["games"]):
         where, short = "MinAtar", _short_names(settings["games"])
         tables = {name: table.replace(short, r"\1", regex=True) for name, table in tables.items()}
         arrays = {re.sub(short, r"\1", name): array for name, array in arrays.items()}
     answer = answers(tables)
-    if outcome.facts["too_short"]:
+    if results.facts["too_short"]:
         answer = [
             f"Runs of {settings['steps']:,} steps show nothing about transfer: no agent has "
             "learned to play. This report only shows that every stage of the study works."
         ]
     methods = _methods(settings, where) + (INTERVALS if "comparisons" in tables else "")
+    sources = Page()
     if "summary" in tables:
-        methods += statistics_methods(tables["summary"]) + pairs.METHODS
+        named = Results(results.kind, tables)
+        shares = shares_section(named, views(named.summary))
+        sources = Page(sections=[shares], methods=PAIRED) + numbers_page(named, LAYER)
     has_mirror = "sources" in tables or where != "these games"
     question = "Does mirror symmetry go with transfer" if has_mirror else "Does an encoder transfer"
-    return Page(
+    own = Page(
         f"{question} in {where}?",
         answer,
         [
             *_gain_sections(tables),
             *_symmetry_sections(tables),
             *_training_sections(tables),
-            *frames.frames_sections(arrays, mirror),
+            frames_section(arrays, mirror),
         ],
-        methods,
+        methods.strip(),
         key_numbers(tables),
         terms=["gain"],
     )
+    return own + sources
 
 
 def _short_names(games: list[str]) -> str:
@@ -106,7 +105,7 @@ def _gain_sections(tables: Tables) -> Iterator[Section]:
         "gain over all pairs of games."
     )
     size = 3.0, 0.3 * gains.route.nunique() + 0.4
-    chart = Chart("gains", [Plot("gain by pair of games", partial(_routes, gains))], size)
+    chart = Chart("gains", [Plot("gain by pair of games", _routes, gains)], size)
     yield Section("Gains", text, chart, tables["overall"].round(3))
     if len(tables.get("comparisons", ())):
         text = (
@@ -125,7 +124,7 @@ def _symmetry_sections(tables: Tables) -> Iterator[Section]:
             "against its mean gain in the other games. The table has the correlations. Among all "
             "sources, a correlation may only reflect that learners and games differ."
         )
-        plots = [Plot(x, partial(_sources, tables["sources"], x)) for x in ("effect", "similarity")]
+        plots = [Plot(x, _sources, tables["sources"], x) for x in ("effect", "similarity")]
         chart = Chart("symmetry", plots, (2.8, 2.2), share_y=True)
         table = tables["correlations"].round(2) if len(tables["correlations"]) else None
         yield Section("Symmetry against gain", text, chart, table, ["effect", "similarity"])
@@ -134,7 +133,7 @@ def _symmetry_sections(tables: Tables) -> Iterator[Section]:
         yield grid_section(rows[rows.layer == LAYER], f"The sources' symmetry, in {LAYER}")
 
 
-def _training_sections(tables: Tables) -> Iterator[Section]:
+def _training_sections(tables: Tables) -> Iterator[Section | None]:
     if "baselines" in tables:
         text = (
             "Scores from scratch: their mean over seeds, the lowest seed's, that of random play, "
@@ -146,9 +145,7 @@ def _training_sections(tables: Tables) -> Iterator[Section]:
         if len(training) and len(own := training[training.variant == variant]):
             scratch = training[(training.condition == "scratch") & training.task.isin(own.task)]
             runs = pd.concat([own, scratch]).drop_duplicates()
-            (section,) = returns_sections(runs, title, variant)
-            assert section.chart is not None
-            yield replace(section, chart=replace(section.chart, size=CURVE_SIZE))
+            yield returns_section(runs, title, variant)
 
 
 def _routes(gains: pd.DataFrame, axes: Axes) -> None:
@@ -159,11 +156,8 @@ def _routes(gains: pd.DataFrame, axes: Axes) -> None:
         )
         place, mean, low, high = found.to_numpy().T
         place = place + 0.22 * (number - (len(learners) - 1) / 2)
-        axes.hlines(place, low, high, color=colour(number))
-        axes.plot(mean, place, "o", ms=4, color=colour(number), label=source)
-    axes.axvline(0, color=GREY, lw=0.8)
-    name_ticks(axes.yaxis, routes)
-    axes.set(xlabel="gain", ylim=(len(routes) - 0.5, -0.5))
+        estimates(axes, place, mean, low, high, color=colour(number), label=source)
+    down(axes, routes, "gain")
 
 
 def _sources(sources: pd.DataFrame, x: str, axes: Axes) -> None:
@@ -171,5 +165,5 @@ def _sources(sources: pd.DataFrame, x: str, axes: Axes) -> None:
     for (source, origin), own in sources.groupby(["source", "origin"]):
         marker, shade = "os^Dv"[games.index(origin) % 5], colour(learners.index(source))
         axes.plot(own[x], own.gain, marker, ms=4, color=shade, label=f"{source}, {origin}")
-    axes.axhline(0, color=GREY, lw=0.8)
+    axes.axhline(0, **GUIDE)
     axes.set(xlabel=f"mirror {x} in {LAYER}", ylabel="gain")

@@ -157,3 +157,32 @@ def test_compiled_code_runs_where_it_cannot_be_cached():
     script += "assert not symprobe.support.compiling.CAN_CACHE\n"
     script += "assert symprobe.load_task('2x2').solution.values.max() > 0"
     subprocess.run([sys.executable, "-c", script], check=True, env=os.environ | nowhere)
+
+
+def test_a_reader_that_stops_early_still_gets_its_report(tmp_path):
+    reading, writing = os.pipe()
+    os.close(reading)
+    words = [sys.executable, "-m", "symprobe", "reduce", "2x2", "--out", tmp_path / "out"]
+    ended = subprocess.run(words, stdout=writing, stderr=subprocess.PIPE, text=True, check=False)
+    os.close(writing)
+    assert (ended.returncode, ended.stderr.strip()) == (0, "")
+    assert (tmp_path / "out" / "report.html").exists()
+
+
+def test_the_answer_comes_before_matplotlib_and_forks_draw_the_same_report(tmp_path):
+    np.save(tmp_path / "layer.npy", np.random.default_rng(0).normal(size=(15, 8)))
+    script = (
+        "import sys; from symprobe.cli.app import main\n"
+        "class Watch:\n"
+        "    def find_spec(name, *_):\n"
+        "        if name == 'matplotlib': os.write(1, b'<matplotlib>')\n"
+        "import os; sys.meta_path.insert(0, Watch); sys.exit(main())"
+    )
+    words = [sys.executable, "-c", script, "probe", "layer.npy", "--task", "room-small"]
+    buffered = os.environ | {"PYTHONUNBUFFERED": ""}
+    done = subprocess.run(words, capture_output=True, cwd=tmp_path, env=buffered, check=True)
+    before, after = done.stdout.decode().split("<matplotlib>")
+    report = tmp_path / "results" / "probe" / "report.html"
+    forked = report.read_text()
+    assert before.strip() == str(symprobe.redraw(report.parent)) and "Report: " in after
+    assert report.read_text() == forked

@@ -1,10 +1,8 @@
 """Plots on the user's axes, and figures that hold whatever names and however many sources."""
 
 import io
-import os
+import itertools
 import re
-import subprocess
-import sys
 import warnings
 from dataclasses import replace
 from pathlib import Path
@@ -15,23 +13,25 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.path import Path as Outline
+from matplotlib.text import Text
+from matplotlib.transforms import Affine2D, Bbox
 
 import symprobe
 from symprobe.analysis.geometry.components import leading_components
 from symprobe.analysis.relation import Relation
 from symprobe.analysis.space import StateSpace
 from symprobe.probing import Probe
-from symprobe.report.figure import drawn
-from symprobe.report.images import images
+from symprobe.report.figure import blank_figure, draw_chart
+from symprobe.report.images import drawings
 from symprobe.report.page import Chart, Plot
-from symprobe.report.plots import charts_of
-from symprobe.report.render import page_of, render
+from symprobe.report.render import page_of
 from symprobe.report.style import STYLE
 from symprobe.settings.analysis import AnalysisSettings
 from symprobe.sources.source import Source
 
+pytestmark = pytest.mark.filterwarnings("ignore:Glyph", "ignore:Matplotlib currently")
 STORED = Path(__file__).parents[1] / "format-1"
 NAMES = ["$x_$", "_<b>&\x07", "海馬 ذاكرة", "features_extractor." * 8 + "0"]
 GROUP = np.arange(30) % 3
@@ -93,14 +93,13 @@ def test_without_axes_pyplot_makes_the_figure(awkward):
     plt.close("all")
 
 
-@pytest.mark.filterwarnings("ignore:Glyph", "ignore:Matplotlib currently")
 def test_names_stay_text_on_the_users_axes(awkward):
     for name in awkward.plots:
         figure = Figure()
         awkward.plot(name, ax=figure.add_subplot())
         figure.savefig(io.BytesIO(), format="png", dpi=30)  # mathtext would refuse $x_$
     axes = awkward.plot(next(p for p in awkward.plots if "hand" in p), ax=Figure().add_subplot())
-    assert {text.get_text() for text in axes.texts} == {"_left", "$r_$", "both"}
+    assert {text.get_text() for text in axes.texts} - {""} == {"_left", "$r_$", "both"}
     legend = awkward.plot("effects/x_", ax=Figure().add_subplot()).get_legend()
     assert [text.get_text().strip() for text in legend.get_texts()] == ["_$hand$"]
 
@@ -115,19 +114,83 @@ def test_names_break_neither_the_files_nor_the_page(awkward, tmp_path):
     assert {"$x_$", "海馬 ذاكرة"} < set(words)
 
 
-@pytest.mark.filterwarnings("ignore:Glyph", "ignore:Matplotlib currently")
-def test_every_label_lies_in_its_own_cell(awkward):
-    outcomes = awkward, symprobe.Outcome.read(STORED / "train")
-    for chart in (chart for o in outcomes for chart in charts_of(page_of(o)).values()):
-        with matplotlib.rc_context(STYLE):
-            picture = drawn(chart)
-            renderer = FigureCanvasAgg(picture.figure).get_renderer()
-            height = picture.figure.get_figheight()
-            for axes, cell in zip(picture.figure.axes, picture.cells, strict=True):
-                left, bottom, right, top = axes.get_tightbbox(renderer).extents / picture.figure.dpi
-                assert cell.x - 0.02 < left and right < cell.x + cell.width + 0.02, chart.name
-                assert cell.y - 0.02 < height - top, chart.name
-                assert height - bottom < cell.y + cell.height + 0.02, chart.name
+def labels_of(axes):
+    """Each text that is drawn, with its corners in pixels. Slanted ones keep their slant."""
+    texts = [axes.title, *axes.texts]
+    for axis in (axes.xaxis, axes.yaxis) * axes.axison:
+        low, high = sorted(axis.get_view_interval())
+        ticks = zip(axis.get_majorticklocs(), axis.get_majorticklabels(), strict=True)
+        texts += [axis.label, *(label for place, label in ticks if low <= place <= high)]
+    for text in filter(Text.get_text, texts):
+        angle, anchor = text.get_rotation(), text.get_transform().transform(text.get_position())
+        is_slanted = angle % 90 != 0
+        text.set_rotation(0 if is_slanted else angle)
+        corners = text.get_window_extent().padded(-0.5).corners()[[0, 1, 3, 2, 0]]
+        text.set_rotation(angle)
+        turn = Affine2D().rotate_deg_around(*anchor, angle * is_slanted)
+        yield text.get_text(), Outline(turn.transform(corners))
+    for bar in axes.child_axes:
+        yield from labels_of(bar)
+
+
+def faults_in(chart):
+    """Labels that cover another, or that leave their cell."""
+    with matplotlib.rc_context(STYLE):
+        sheet = draw_chart(chart, figure := blank_figure())
+        figure.draw_without_rendering()
+    for axes, cell in zip(figure.axes, sheet.cells, strict=True):
+        labels = list(labels_of(axes))
+        room = Bbox.from_bounds(cell.x, sheet.size[1] - cell.y - cell.height, *cell[2:])
+        for text, outline in labels:
+            if room.count_contains(outline.vertices / figure.dpi) < 5:
+                yield f"{chart.name}: {text!r} leaves its cell"
+        for (text, outline), (other, around) in itertools.combinations(labels, 2):
+            if outline.intersects_path(around):
+                yield f"{chart.name}: {text!r} covers {other!r}"
+
+
+def test_the_measure_of_overlap_finds_it():
+    def crowded(axes):
+        axes.set_xticks([0.5, 0.52], ["first", "second"], rotation=40, rotation_mode="anchor")
+
+    assert [*faults_in(Chart("c", [Plot("", crowded)]))] == ["c: 'first' covers 'second'"]
+
+
+@pytest.mark.parametrize("name", ["awkward", "train", "probe-recording", "check"])
+def test_no_label_covers_another_or_leaves_its_cell(name, awkward):
+    outcome = awkward if name == "awkward" else symprobe.Outcome.read(STORED / name)
+    assert not [fault for own in page_of(outcome).charts.values() for fault in faults_in(own)]
+
+
+def test_classes_that_coincide_are_all_named_apart():
+    names = np.array(["up", "down", "left", "right", "up or left", "stay"])[np.arange(30) % 6]
+    outcome = symprobe.probe(layer(0, 300), states=STATES[["state"]].assign(action=names))
+    chart = page_of(outcome).charts["components"]
+    assert not [*faults_in(chart)]
+    draw_chart(chart, figure := blank_figure())
+    assert {text.get_text() for text in figure.axes[0].texts} >= set(names)
+
+
+def test_an_untested_relation_keeps_its_name_among_the_shares(awkward):
+    last = [table.layer == NAMES[-1] for table in (awkward.summary, awkward.shares)]
+    summary = awkward.summary.assign(verdict=awkward.summary.verdict.mask(last[0], ""))
+    is_untested = last[1] & (awkward.shares.kind == "relation")
+    shares = awkward.shares.assign(kind=awkward.shares.kind.mask(is_untested, "control"))
+    circular = replace(awkward, tables={**awkward.tables, "summary": summary, "shares": shares})
+    legend = circular.plot("shares/x_", ax=Figure().add_subplot()).get_legend()
+    labels = [text.get_text().strip() for text in legend.get_texts()]
+    assert labels == ["_$hand$", "_$hand$ (not tested)", "rest"]
+
+
+def test_an_unreliable_layer_shows_no_effect(awkward):
+    summary = awkward.summary.assign(verdict="unreliable", effect=0.77, low=0.66, high=0.88)
+    noisy = replace(awkward, tables={**awkward.tables, "summary": summary})
+    assert "too noisy to judge" in str(noisy) and "0.77" not in str(noisy)
+    for name, words in ("overview/x_", "–"), ("effects/x_", "no effect can be estimated"):
+        assert {text.get_text() for text in noisy.plot(name, Figure().gca()).texts} == {words}
+    tables = [own.table for own in page_of(noisy).sections if own and own.table is not None]
+    assert set(tables[0].effect) == {"–"}
+    assert "shares" not in page_of(noisy).charts and noisy.summary.effect.eq(0.77).all()
 
 
 def test_the_figures_of_many_sources_fit_a_page_and_show_them_all(awkward):
@@ -137,9 +200,9 @@ def test_the_figures_of_many_sources_fit_a_page_and_show_them_all(awkward):
         one = awkward.tables[table][awkward.tables[table].source == NAMES[0]]
         tables[table] = pd.concat([one.assign(source=name) for name in names], ignore_index=True)
     many = replace(awkward, tables={**awkward.tables, **tables})
-    for chart in charts_of(page_of(many)).values():
+    for chart in page_of(many).charts.values():
         with matplotlib.rc_context(STYLE):
-            figure = drawn(chart).figure
+            draw_chart(chart, figure := blank_figure())
         assert (figure.get_size_inches() <= 11.7).all()
         axes = [
             own.yaxis if chart.name in ("shares", "overview") else own.xaxis for own in figure.axes
@@ -161,9 +224,9 @@ def test_a_collapsed_source_is_drawn_beside_a_sound_one(tmp_path):
 
 def test_panels_beyond_a_page_go_on_in_a_second_figure(tmp_path):
     plots = [Plot(f"panel {number}", lambda axes: axes.set_axis_off()) for number in range(7)]
-    pages = images(Chart("tall", plots, (4, 3), columns=1), tmp_path)
-    assert [plot for page in pages for plot, _ in page["cells"]] == plots[:6]
-    assert pages[-1]["omitted"] == 1 and (tmp_path / "tall-page-2.pdf").exists()
+    (pages,) = drawings([Chart("tall", plots, (4, 3), columns=1)], tmp_path, forks=0)
+    assert [title for page in pages for title in page.titles] == [own.name for own in plots[:6]]
+    assert pages[-1].omitted == 1 and (tmp_path / "tall-page-2.pdf").exists()
 
 
 def test_the_report_looks_the_same_in_any_style():
@@ -171,8 +234,8 @@ def test_the_report_looks_the_same_in_any_style():
     with matplotlib.rc_context(
         {"axes.facecolor": "black", "font.size": 30, "savefig.bbox": "tight"}
     ):
-        styled = render(outcome)
-    assert styled == render(outcome)
+        styled = outcome._repr_html_()
+    assert styled == outcome._repr_html_()
 
 
 def test_leading_components_agree_with_the_svd():
@@ -206,12 +269,3 @@ def test_the_picture_names_each_states_optimal_actions():
     activity = np.random.default_rng(0).normal(size=(4, 8))
     table = symprobe.probe(activity, task=task).components
     assert table["label.policy"].tolist() == ["right", "right", "left", "left"]
-
-
-def test_a_reader_that_stops_early_causes_no_traceback(tmp_path):
-    reading, writing = os.pipe()
-    os.close(reading)
-    words = [sys.executable, "-m", "symprobe", "reduce", "2x2", "--out", tmp_path / "out"]
-    ended = subprocess.run(words, stdout=writing, stderr=subprocess.PIPE, text=True, check=False)
-    os.close(writing)
-    assert (ended.returncode, ended.stderr.strip()) == (0, "")
