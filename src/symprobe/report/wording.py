@@ -86,4 +86,3 @@ def short_names(names: Iterable[object], most: int = MAX_NAME) -> list[str]:
 
 
 from symprobe.report.tables import main_rows as main_rows  # noqa: E402, E501, F401, I001, RUF100  # fmt: skip  # isort: skip  # moved
-from symprobe.report.tables import labelled as labelled  # noqa: E402, E501, F401, I001, RUF100  # fmt: skip  # isort: skip  # moved
