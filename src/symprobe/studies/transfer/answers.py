@@ -73,9 +73,7 @@ def _weak_baselines(baselines: pd.DataFrame) -> list[str]:
     if weak.empty:
         return []
     names = joined([f"{row.source} in {row.task}" for row in weak.itertuples()], most=3)
-    return [
-        f"From scratch, a seed of {names} is not far above random play, which weakens this."
-    ]
+    return [f"From scratch, a seed of {names} is not far above random play, which weakens this."]
 
 
 def _left_out(gains: pd.DataFrame) -> list[str]:
