@@ -22,6 +22,7 @@ from symprobe.support.threads import is_only_thread
 
 MAX_PAGES = 2
 IDLE_SECONDS = 60
+_INHERITED: list[Chart] = []
 
 
 class Drawing(NamedTuple):
@@ -45,16 +46,15 @@ def drawings(charts: Sequence[Chart], folder: Path | None, forks: int) -> list[l
         forks: How many copies of this process may draw side by side. Only a command has any.
     """
     formats = ("svg",) if folder is None else ("svg", "pdf")
-    draw, forks = partial(_pages, formats=formats), min(forks, len(charts))
-    if forks > 1:
+    if (forks := min(forks, len(charts))) > 1:
         for ending in formats:  # once for all copies
             import_module(f"matplotlib.backends.backend_{ending}")
-        deaf = signal.SIGINT, signal.SIG_IGN  # Ctrl-C is for this process, which ends the others
-        with multiprocessing.get_context("fork").Pool(forks, signal.signal, deaf) as pool:
-            drawn = pool.map(draw, charts, chunksize=1)
+        with multiprocessing.get_context("fork").Pool(forks, _inherit, [charts]) as pool:
+            drawn = pool.map(partial(_inherited_pages, formats), range(len(charts)), chunksize=1)
     else:
         # Matplotlib has one style for all threads, so beside others drawing gets its own process.
-        drawn = list((map if is_only_thread() else _painter().map)(draw, charts))
+        each = map if is_only_thread() else _painter().map
+        drawn = list(each(partial(_pages, formats), charts))
     if folder is not None:
         for drawing in (drawing for pages in drawn for drawing in pages):
             for ending, content in drawing.files.items():
@@ -63,7 +63,17 @@ def drawings(charts: Sequence[Chart], folder: Path | None, forks: int) -> list[l
     return drawn
 
 
-def _pages(chart: Chart, formats: tuple[str, ...]) -> list[Drawing]:
+def _inherit(charts: Sequence[Chart]) -> None:
+    """A fork has the charts already, so they need not be pickled. Its parent handles Ctrl-C."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    _INHERITED[:] = charts
+
+
+def _inherited_pages(formats: tuple[str, ...], number: int) -> list[Drawing]:
+    return _pages(formats, _INHERITED[number])
+
+
+def _pages(formats: tuple[str, ...], chart: Chart) -> list[Drawing]:
     """Panels that do not fit a page go on in a further figure, NAME-page-2."""
     pages = [_drawing(chart, formats)]
     while (left := pages[-1].omitted) and len(pages) < MAX_PAGES:

@@ -53,8 +53,9 @@ def page(results: Results) -> Page:
     rows = lead_rows(summary, regional=set(contrasts.source[contrasts.between == "regions"]))
     layers = answer_page(results, rows)
     outputs, onsets = (parts.pop(name, Page()) for name in ("residuals", "onsets"))
-    if outputs.answer and (rows.units < FEW_UNITS).all():  # it has no layer but its outputs
-        layers = Page(table=layers.table)
+    is_symmetry = (rows.verdict == "encoded") & (rows.relation != "policy")
+    if outputs.answer and (rows.units < FEW_UNITS).all() and not is_symmetry.any():
+        layers = Page(table=layers.table)  # such narrow layers add nothing to the residuals
     own = sum(parts.values(), agents.scores(results))
     # An agent that played is asked about its layers, and a model on samples about its outputs.
     if "score" in summary:
