@@ -64,13 +64,23 @@ def place_and_speed(walk, rng):
     return place(walk, rng) * walk.speed[:, None]
 
 
+def place_ahead(walk, rng):
+    """Where the animal will be in half a second."""
+    return np.roll(place(walk, rng), -5, axis=0)
+
+
+def place_and_turning(walk, rng):
+    turning = np.abs(np.angle(np.exp(1j * np.diff(walk.heading, prepend=0)))) / np.pi
+    return place(walk, rng) * (0.3 + turning[:, None])
+
+
 def two_fields(walk, rng):
     return np.maximum(place(walk, rng), place(walk, rng))
 
 
 KINDS = (
     *(head_direction, speed, speed_and_direction, place, stretched_place, two_fields),
-    *(place_and_direction, place_and_speed),
+    *(place_and_direction, place_and_speed, place_and_turning, place_ahead),
 )
 
 

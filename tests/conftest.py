@@ -52,7 +52,9 @@ def add_rois():
     def add(file, count, location):
         plane = file.create_imaging_plane(
             name="plane",
-            optical_channel=OpticalChannel("green", "green", 520.0),
+            optical_channel=OpticalChannel(
+                name="green", description="green", emission_lambda=520.0
+            ),
             description="plane",
             device=file.create_device("microscope"),
             excitation_lambda=920.0,

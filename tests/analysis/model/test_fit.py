@@ -71,7 +71,7 @@ def test_many_checkpoints_get_similarities_alone(checkpoints, fitted):
         for step in range(checkpoints + 1)
     ]
     probe = Probe(AnalysisSettings())
-    probe.add(Source(run, read_states(STATES).space))
+    probe.add(Source(run, read_states(STATES)))
     found = probe.outcome("probe").summary
     assert found.similarity.notna().sum() == checkpoints + 1
     assert found.effect.notna().sum() == fitted

@@ -15,7 +15,7 @@ from symprobe.analysis.space import StateSpace
 from symprobe.support.arrays import Array, Ints
 
 FEWEST_IN_A_CONTEXT = 3
-MADE_OF_PLACE = ("place", "place by heading", "surroundings")
+MADE_OF_PLACE = ("place", "place by speed", "place by heading", "surroundings")
 
 
 class Remapping(Control):
