@@ -12,7 +12,7 @@ import symprobe
 from symprobe import Environment, Mirror, Symmetry, SymprobeError
 from symprobe.settings.probe import ProbeSettings
 from symprobe.sources.agent import examine, load_agent
-from symprobe.tasks.environments.making import make_env
+from symprobe.tasks.environments.instances import make_env
 
 
 def examined(agent, task, episodes):
@@ -57,7 +57,7 @@ def test_normalisation_is_frozen_and_hides_no_symmetry(tmp_path):
 def test_frames_may_be_stacked_after_the_normalisation():
     env = wrappers.FrameStackObservation(wrappers.NormalizeObservation(gym.make("CartPole-v1")), 2)
     simulator = Environment(played(env, 100)).simulator
-    first = next(simulator.rollout(lambda _: 1, seed=3))
+    first = next(simulator.episode(lambda _: 1, seed=3))
     env.env.update_running_mean = False
     env.reset(seed=3)
     assert np.array_equal(first.observation[0], gym.make("CartPole-v1").reset(seed=3)[0])

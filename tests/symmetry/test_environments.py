@@ -64,7 +64,7 @@ def test_the_false_mirror_of_mountain_car_fails_at_the_goal():
 def test_false_mirrors_are_refused_where_the_state_cannot_be_set():
     hidden = Environment(Warped(gym.make("Pendulum-v1")), symmetries=())
     true = Symmetry(observations=lambda s: s * [1, -1, -1], actions=np.negative)
-    assert not hidden.simulator.settable and symprobe.verify(hidden, true) is None
+    assert not hidden.verifier.setter and symprobe.verify(hidden, true) is None
     assert "not a symmetry" in str(
         symprobe.verify(hidden, Symmetry(observations=true.observations))
     )

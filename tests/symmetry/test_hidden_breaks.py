@@ -86,7 +86,7 @@ def test_what_depends_on_a_hidden_clock_breaks_the_mirror(flaw, length):
     ],
 )
 def test_time_limits_and_chance_are_not_taken_for_a_hidden_state(env, settable):
-    assert symprobe.Environment(env).simulator.settable == settable
+    assert bool(symprobe.Environment(env).verifier.setter) == settable
 
 
 class Line(gym.Env):

@@ -24,8 +24,8 @@ from symprobe.symmetry.generator import Symmetry
 from symprobe.symmetry.signed import SignedPermutation
 from symprobe.tasks.domain import Domain
 from symprobe.tasks.environments.environment import Environment, cartpole
-from symprobe.tasks.environments.log import Log, read_log
-from symprobe.tasks.environments.making import Env, is_env_id, make_env
+from symprobe.tasks.environments.instances import is_env_id, make_env
+from symprobe.tasks.environments.log import read_log
 from symprobe.tasks.environments.simulator import Simulator
 from symprobe.tasks.finite.enumeration import NotEnumerable
 from symprobe.tasks.finite.load import TaskLike, is_table_file, load_task
@@ -33,7 +33,8 @@ from symprobe.tasks.finite.observations import Observations
 from symprobe.tasks.finite.simulators import is_finite, may_be_finite
 from symprobe.tasks.finite.table import holds_vectors, read_transitions, task_name
 from symprobe.tasks.finite.task import Task
-from symprobe.tasks.pictures import DEFAULT_MOVE, move_names, picture_generators
+from symprobe.tasks.generators import generators_for, kind_names
+from symprobe.tasks.pictures import PictureMap
 from symprobe.tasks.samples import Samples
 from symprobe.tasks.states import StatesTable
 
@@ -41,7 +42,7 @@ S = TypeVar("S", bound=TaskOptions)
 DomainLike: TypeAlias = TaskLike | Environment
 StatesLike: TypeAlias = str | Path | pd.DataFrame
 
-ATARI_SUFFIX, CARTPOLE = "NoFrameskip-v4", "CartPole-v1"
+ATARI_SUFFIX, CARTPOLE, FLIP = "NoFrameskip-v4", "CartPole-v1", "flip-horizontal"
 ENVIRONMENT_OPTIONS = ("generators", "tolerance", "ignore_starts")
 _ONE_ENVIRONMENT = (
     "The task must be one Gymnasium environment. In place of a vector environment or a VecEnv, "
@@ -123,14 +124,14 @@ def load_samples(inputs: InputsLike, settings: SampleOptions, given: Given) -> S
         if read.rows.ndim < 4:
             raise SymprobeError(
                 "Say how the symmetry maps the inputs with --generators: a table such as "
-                f"symmetries.csv, or {DEFAULT_MOVE} for pictures. In Python, a function will do."
+                f"symmetries.csv, or {FLIP} for pictures. In Python, a function will do."
             )
-        generators = DEFAULT_MOVE
-    if names := move_names(generators):
-        read = (read_inputs(np.array(inputs)) if isinstance(inputs, list) else read)._replace(
-            pictures=True
-        )
-        generators = picture_generators(names, read.rows.shape[1:])
+        generators = FLIP
+    if kind_names(generators):  # a list of tables is then one of pictures, and not of episodes
+        read = read_inputs(np.array(inputs)) if isinstance(inputs, list) else read
+        generators = generators_for(generators, read.rows.shape[1:], None)
+        if any(isinstance(own.observations, PictureMap) for own in generators):
+            read = read._replace(pictures=True)
     elif callable(generators) or isinstance(generators, list | tuple):
         listed = [generators] if callable(generators) else generators
         generators = [Symmetry(observations=own) if callable(own) else own for own in listed]
@@ -159,55 +160,41 @@ def _loaded(task: DomainLike, settings: SymmetryOptions, given: Given) -> Task |
         return task
     if isinstance(task, str) and task.endswith(ATARI_SUFFIX):
         _refuse_options(settings, given)
-        return _game(task)
+        require("atari")
+        from symprobe.atari.domain import game_domain
+
+        return game_domain(task.removesuffix(ATARI_SUFFIX))
     if hasattr(type(task), "step") and not isinstance(task, gym.Env):
         raise SymprobeError(_ONE_AGENT if hasattr(task, "possible_agents") else _ONE_ENVIRONMENT)
-    made = make_env(task) if isinstance(task, str) and is_env_id(task) else None
-    if isinstance(task := made or task, gym.Env) and not is_finite(task):
-        if may_be_finite(task):
+    made = make_env(task) if isinstance(task, str) and is_env_id(task) else task
+    if isinstance(made, gym.Env) and not is_finite(made):
+        if may_be_finite(made):
             with suppress(NotEnumerable):
-                return finite_task(task, settings, given)
-        return _environment(made or make_env(task), settings, given)
+                return finite_task(made, settings, given)
+        _refuse_options(settings, given, allowed=ENVIRONMENT_OPTIONS)
+        claims = _claims(given, Simulator(made).box.shape, made.action_space)
+        tolerance, ignore_starts = _tolerance(settings), settings.ignore_starts
+        return Environment(
+            cast(Any, task), claims, tolerance=tolerance, ignore_starts=ignore_starts
+        )
+    task = made
     if isinstance(task, pd.DataFrame) or (isinstance(task, str | Path) and is_table_file(task)):
         rows = read_transitions(Path(task).expanduser() if isinstance(task, str | Path) else task)
-        return (
-            _log(rows, settings, given)
-            if holds_vectors(rows)
-            else finite_task(rows, settings, given)
-        )
+        if not holds_vectors(rows):
+            return finite_task(rows, settings, given)
+        _refuse_options(settings, given, allowed=("generators", "tolerance"))
+        log = read_log(rows, task_name(rows), _tolerance(settings))
+        shape, actions = log.experience.states.shape[1:], log.experience.action_space
+        return replace(log, claims=_claims(given, shape, actions))
     return finite_task(task, settings, given)
 
 
-def _environment(env: Env, settings: SymmetryOptions, given: Given) -> Environment:
-    """`env` is our own, and so is not copied again."""
-    _refuse_options(settings, given, allowed=ENVIRONMENT_OPTIONS)
-    claims = _vector_claims(given, Simulator(env).box.low.size, env.action_space)
-    tolerance = _tolerance(settings)
-    return Environment(
-        lambda: env, claims, tolerance=tolerance, ignore_starts=settings.ignore_starts
-    )
-
-
-def _log(rows: Table, settings: SymmetryOptions, given: Given) -> Log:
-    _refuse_options(settings, given, allowed=("generators", "tolerance"))
-    log = read_log(rows, task_name(rows), _tolerance(settings))
-    size, actions = log.experience.states.shape[1], log.experience.action_space
-    return replace(log, claims=_vector_claims(given, size, actions))
-
-
-def _vector_claims(given: Given, size: int, actions: gym.Space[Any]) -> list[Symmetry] | None:
-    return None if given.generators is None else vector_generators(given.generators, size, actions)
+def _claims(given: Given, shape: tuple[int, ...], actions: gym.Space[Any]) -> list[Symmetry] | None:
+    return None if given.generators is None else generators_for(given.generators, shape, actions)
 
 
 def _tolerance(settings: SymmetryOptions) -> float:
     return TOLERANCE if settings.tolerance is None else settings.tolerance
-
-
-def _game(task: str) -> Domain:
-    require("atari")
-    from symprobe.atari.domain import game_domain
-
-    return game_domain(task.removesuffix(ATARI_SUFFIX))
 
 
 def _changed(settings: SymmetryOptions, given: Given) -> list[str]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack, cast
 
+import numpy as np
 import pandas as pd
 
 from symprobe.analysis.geometry.agreement import agreement
@@ -19,13 +20,12 @@ from symprobe.settings.base import flatten
 from symprobe.settings.probe import ProbeSettings
 from symprobe.sources.agent_kinds import gather_checkpoints, holds_agents
 from symprobe.sources.inputs import InputsLike
-from symprobe.sources.layers import narrowed
 from symprobe.sources.names import source_names
 from symprobe.sources.pseudo import pool_sessions
 from symprobe.sources.read import PICKLES, SourceLike, read_source
 from symprobe.sources.replicates import as_replicates
 from symprobe.sources.source import Source
-from symprobe.support.errors import SymprobeError
+from symprobe.support.errors import SymprobeError, listing
 from symprobe.tasks.domain import Domain
 from symprobe.tasks.samples import Samples
 
@@ -102,6 +102,8 @@ def read_sources(
             "--inputs are shown to a model: an .onnx or .zip file, a Hugging Face model, or in "
             "Python a module or a function. Stored activations need --states."
         )
+    if settings.device != "cpu" and not (models.models or any(map(_holds_agents, sources))):
+        raise SymprobeError("--device says where a network runs, and there is none. Leave it out.")
     if names is None:
         sources = gather_checkpoints(sources)
         names = source_names(sources, None)
@@ -117,6 +119,40 @@ def read_sources(
     if settings.pool_sessions:
         read = pool_sessions(read, settings)
     return narrowed(as_replicates(read) if settings.replicates else read, settings.layers)
+
+
+def narrowed(sources: Sequence[Source], chosen: Sequence[str]) -> list[Source]:
+    """Only the `chosen` layers, if any are, and no rows of states that are never analysed."""
+    known, kept = _layer_names(sources), []
+    if unknown := [layer for layer in chosen if layer not in known]:
+        raise SymprobeError(
+            f"There is no layer {listing(unknown)}. Choose from {listing(known, 200)}."
+        )
+    for source in sources:
+        passed_over, own = set(source.space.listed) - set(source.space.states), []
+        for found in source.representations:
+            if not passed_over.isdisjoint(found.states):
+                found = found.take(np.flatnonzero([s not in passed_over for s in found.states]))
+            if layers := [name for name in found.layers if name in chosen]:
+                own.append(found.select(layers))
+            elif not chosen:
+                own.append(found)
+        if not own:
+            raise SymprobeError(
+                f"{source.representations[0].source} has none of the chosen layers, only "
+                f"{listing(_layer_names([source]), 50)}."
+            )
+        kept.append(replace(source, representations=own))
+    return kept
+
+
+def _layer_names(sources: Sequence[Source]) -> list[str]:
+    everyone = (found for source in sources for found in source.representations)
+    return list(dict.fromkeys(name for found in everyone for name in found.layers))
+
+
+def _holds_agents(source: Any) -> bool:
+    return holds_agents(Path(source) if isinstance(source, str) else source)
 
 
 def _is_no_model(source: Any) -> bool:

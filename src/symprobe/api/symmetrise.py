@@ -18,19 +18,19 @@ from symprobe.settings.task import SampleOptions
 from symprobe.sources.agent import load_agent
 from symprobe.sources.agent_kinds import agent_name, is_onnx
 from symprobe.sources.averaging.branches import Branches
-from symprobe.sources.averaging.repair import repair
+from symprobe.sources.averaging.repair import CHOICES, repair
 from symprobe.sources.network import Network
 from symprobe.support.arrays import Array
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.extras import require
 from symprobe.support.files import atomic
 from symprobe.symmetry.elements import products_of
-from symprobe.symmetry.signed import unbounded
-from symprobe.tasks.environments.biases import POLICY, REPAIR, bias_table, play, score_table
+from symprobe.tasks.environments.biases import POLICY, REPAIR, bias_table, score_table
 from symprobe.tasks.environments.environment import Environment
+from symprobe.tasks.environments.play import Play
 from symprobe.tasks.model import Model
-from symprobe.tasks.residuals import unseen_table, visited_share
-from symprobe.tasks.samples import ANALYSED, MIN_STATES, Samples
+from symprobe.tasks.residuals import visited_share
+from symprobe.tasks.samples import ANALYSED, Samples, spread
 
 if TYPE_CHECKING:
     from symprobe.api.options import SymmetriseOptions
@@ -96,28 +96,26 @@ def symmetrise(
         domain = load_domain(task, settings, given)
     else:
         domain = load_samples(inputs, SampleOptions(), given)
-    if not isinstance(domain, Environment | Samples) or domain.examiner.interface.structure:
+    if not isinstance(domain, Environment | Samples) or domain.interface.structure:
         raise SymprobeError("The task must be an environment whose observations are a Box's.")
     if isinstance(domain, Environment) and domain.simulator.normalisers:
         raise SymprobeError(
             "A mirror acts on observations before they are normalised. Put the statistics of "
             "NormalizeObservation inside the model, and pass the environment without it."
         )
-    loaded = load_agent(network, name, domain.examiner, settings.normalisation)
-    notes, examples = [*domain.caveats(), *loaded.notes], domain.examiner.interface.examples
-    if not loaded.model.acts:
+    loaded = load_agent(network, name, domain, settings.normalisation)
+    notes, examples = [*domain.caveats(), *loaded.notes], domain.interface.examples
+    if not loaded.acts:
         raise SymprobeError(
             f"Say which output of {name} holds the actions, with Network(actions=...)."
         )
     if isinstance(domain, Samples):
-        domain = _fitted(domain, loaded.model)
+        domain = _fitted(domain, loaded)
     actions = domain.outputs if isinstance(domain, Samples) else domain.action_space
-    if (
-        not domain.symmetries
-        or len(branches := Branches.of(domain.symmetries, examples.shape[1:], actions)) == 1
-    ):
+    generators = domain.symmetries
+    if not generators or len(branches := Branches.of(generators, examples.shape[1:], actions)) == 1:
         raise SymprobeError(f"{domain.name} has no known symmetry. Give one with --generators.")
-    averaged, outputs, kept = repair(network, loaded.model, branches, examples)
+    averaged, kept = repair(network, loaded, branches, examples)
     if kept:
         notes.append(
             f"These outputs were not averaged, and stay the original's: {listing(kept)}. If one "
@@ -126,16 +124,14 @@ def symmetrise(
     if settings.unchecked:
         tables = {}
     elif isinstance(domain, Samples):
-        tables = _judged_on_samples(domain, loaded.model, name)
+        tables = _judged_on_samples(domain, loaded, name)
     else:
-        tables = _judged_in_play(domain, outputs, branches, settings.episodes, name)
-    facts = {
-        "model": name,
-        "task": domain.name,
-        "order": len(branches),
-        "settings": flatten(settings),
-    }
-    facts |= {"file": FILE, "states": _states(averaged)} if is_onnx(averaged) else {"file": None}
+        tables = _judged_in_play(
+            domain, loaded.changed(raw=True), branches, settings.episodes, name
+        )
+    facts = {"model": name, "task": domain.name, "order": len(branches), "file": None}
+    facts |= {"file": FILE, "states": _states(averaged)} if is_onnx(averaged) else {}
+    facts |= {"settings": flatten(settings)}
     return Repaired("symmetrise", tables, facts=facts, notes=notes, model=averaged)
 
 
@@ -160,24 +156,22 @@ def _states(model: Any) -> dict[str, int]:
 
 
 def _fitted(samples: Samples, model: Model) -> Samples:
-    """With the model's outputs, and as one episode if it has a memory and none are marked."""
-    inputs = samples.inputs
-    if len(inputs.rows) < MIN_STATES:
-        raise SymprobeError(f"Give {MIN_STATES} samples or more, not {len(inputs.rows)}.")
-    if model.remembers and inputs.ages is None:
-        inputs = inputs._replace(ages=np.arange(len(inputs.rows)))
-    shape = np.asarray(model.respond(inputs.rows[:2]).actions).shape[1:]
-    scored = any(not callable(own.actions) and own.actions for own in samples.symmetries)
-    outputs = spaces.Discrete(int(np.prod(shape))) if scored else unbounded(*shape)
-    return replace(samples, inputs=inputs, outputs=model.action_space or outputs)
+    """A generator that lists the images of the actions takes the outputs as their scores."""
+    own = samples.fitted(model)
+    if model.action_space is not None:
+        return own
+    if isinstance(own.outputs, spaces.Discrete):
+        raise SymprobeError(CHOICES)
+    scores = any(not callable(g.actions) and g.actions for g in own.symmetries)
+    return replace(own, outputs=spaces.Discrete(spaces.flatdim(own.outputs))) if scores else own
 
 
 def _judged_on_samples(samples: Samples, model: Model, name: str) -> dict[str, pd.DataFrame]:
-    tables, rows = samples.residual_tables(model), samples.inputs.rows
-    some = rows[np.random.default_rng(0).permutation(len(rows))[: 2 * ANALYSED]]
-    tables |= unseen_table(some, samples.symmetries, samples.inputs.coordinates)
+    tables = samples.residual_tables(model) | samples.unseen()
     summary = tables["equivariance"]
-    summary["visited"] = [visited_share(some, g.map_observations(some)) for g in samples.symmetries]
+    summary["visited"] = visited_share(
+        spread(samples.inputs.rows, 2 * ANALYSED), samples.symmetries
+    )
     for row in summary[(summary.share > OTHER_GAIT) & (summary.visited < SELDOM)].itertuples():
         raise SymprobeError(
             f"{name} was not repaired, as its gait breaks the symmetry, or else the map is wrong. "
@@ -190,11 +184,12 @@ def _judged_on_samples(samples: Samples, model: Model, name: str) -> dict[str, p
 
 
 def _judged_in_play(
-    task: Environment, outputs: Model, branches: Branches, episodes: int, name: str
+    task: Environment, raw: Model, branches: Branches, episodes: int, name: str
 ) -> dict[str, pd.DataFrame]:
-    def played(among: list[int] | None) -> Any:
-        with outputs.playing():
-            return play(task.simulator, branches.player(outputs.player, among), episodes)
+    def played(among: list[int] | None) -> Play:
+        with raw.playing():
+            each = task.simulator.episodes(lambda _: branches.actor(raw, among), range(episodes))
+            return Play.of(list(each))
 
     plays = {POLICY: played([0]), REPAIR: played(None)}
     before, after, change = score_table(plays).itertuples()

@@ -12,17 +12,16 @@ from symprobe.analysis.representation import UNTRAINED_STEP
 from symprobe.analysis.space import StateSpace
 from symprobe.api.domains import DomainLike, StatesLike, configured, load_domain
 from symprobe.api.keywords import takes
+from symprobe.api.probe import narrowed
 from symprobe.probing import Probe
 from symprobe.runs.outcome import Outcome
 from symprobe.settings.base import flatten
 from symprobe.settings.probe import ProbeSettings
 from symprobe.sources.agent import examine, load_agent
 from symprobe.sources.agent_kinds import is_agent
-from symprobe.sources.examined import controlled_space, received, representation_of
-from symprobe.sources.layers import narrowed
+from symprobe.sources.model_source import controlled_space, received, representation_of, seeded
 from symprobe.sources.read import SourceLike, read_source
 from symprobe.sources.source import Source
-from symprobe.sources.torch.untouched import generators_kept
 from symprobe.support.arrays import Array
 from symprobe.support.errors import SymprobeError, within_memory
 from symprobe.support.extras import require
@@ -61,7 +60,7 @@ class Tracker:
             name: What to call the agent in the outcome.
         """
         self._settings, given = configured(DEFAULTS, options)
-        with generators_kept(0):
+        with seeded(0):
             self._domain = load_domain(task, self._settings, given, states, self._settings.control)
             self._caveats = self._domain.caveats()
         self._name, self._probe = name, Probe(self._settings)
@@ -89,7 +88,7 @@ class Tracker:
                 f"Step {step} does not come after step {self.steps[-1]}. Use a new Tracker for "
                 "each run."
             )
-        with generators_kept(0):
+        with seeded(0):
             (source,) = narrowed([self._read(agent)], self._settings.layers)
         found = replace(source.representations[-1], source=self._name, step=step, fresh=None)
         glanced = self._probe.glance(found, source.space)
@@ -111,7 +110,7 @@ class Tracker:
                 training, and the last after it.
         """
         require("sb3")
-        from symprobe.sources.sb3.callback import TrackerCallback
+        from symprobe.sources.sb3.live import TrackerCallback
 
         return TrackerCallback(self, self.steps, every)
 
@@ -134,10 +133,11 @@ class Tracker:
         if not is_agent(agent) or isinstance(agent, str | Path):
             return read_source(agent, self._name, self._domain, self._settings)[0]
         examiner = self._domain.examiner
-        loaded = load_agent(agent, self._name, examiner, self._settings.normalisation)
-        examination = examine(loaded, self._name, examiner, self._settings, brief=True)
+        settings = self._settings
+        model = load_agent(agent, self._name, examiner, settings.normalisation, settings.device)
+        examination = examine(model, self._name, examiner, settings, brief=True)
         if not self.steps:  # a loop may never ask for the outcome, which has the notes
-            for note in examination.responses.notes:
+            for note in model.notes:
                 warnings.warn(note, stacklevel=4)
         return Source([representation_of(examination, self._name)], self._space(examination))
 

@@ -14,6 +14,8 @@ from symprobe.settings.task import DomainOptions, SampleOptions
 class ProbeSettings(
     LanguageOptions, DataOptions, AgentOptions, SampleOptions, DomainOptions, AnalysisSettings
 ):
-    device: str = setting("cpu", "Where --model runs: cpu, cuda:N, or cuda for all GPUs.")
+    device: str = setting(
+        "cpu", "Where networks run: cpu, mps, cuda:N, or cuda, which for --model is all GPUs."
+    )
     layers: tuple[str, ...] = setting((), "Analyse only these layers.")
     replicates: bool = setting(False, "Pool the sources, as seeds or animals of one kind.")

@@ -1,10 +1,9 @@
 """A user's agent, or its checkpoints, shown the states of a domain."""
 
 import sys
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,22 +11,22 @@ from symprobe.analysis.representation import UNTRAINED_STEP
 from symprobe.settings.probe import ProbeSettings
 from symprobe.sources.agent_kinds import is_agent, is_onnx
 from symprobe.sources.courses import course_of
-from symprobe.sources.examined import FRESH, examined_source, representation_of
-from symprobe.sources.functions.callee import PlainFunction
-from symprobe.sources.functions.model import function_model
-from symprobe.sources.loaded import Loaded
+from symprobe.sources.forward import NetworkModel
+from symprobe.sources.functions.backend import PlainFunction
+from symprobe.sources.functions.model import FunctionModel
+from symprobe.sources.model_source import FRESH, model_source, representation_of, seeded
 from symprobe.sources.network import Network
-from symprobe.sources.preparation import Prepared, through
+from symprobe.sources.preparation import through
 from symprobe.sources.source import Source
 from symprobe.sources.statistics import chosen_for, read_statistics
-from symprobe.support.arrays import Array
 from symprobe.support.errors import SymprobeError
 from symprobe.support.extras import require
+from symprobe.support.remarks import Remark, about
 from symprobe.tasks.domain import Domain
 from symprobe.tasks.examination import Examination, Examiner, Terms
 from symprobe.tasks.samples import Samples
 
-COURSE = (
+COURSE = Remark(
     "Every checkpoint was shown the states of the last one, whose actions and values also give "
     "the policy labels and the value control."
 )
@@ -37,55 +36,56 @@ def read_agent(source: Any, name: str, domain: Domain, settings: ProbeSettings) 
     """One source, with a representation for each checkpoint."""
     course = course_of(source)
     *earlier, (step, agent) = course.agents.items()
-    # Neither samples nor ONNX use the global generators, and importing torch takes seconds.
-    seeded = _unseeded if is_onnx(agent) and isinstance(domain, Samples) else _generators_kept
     with seeded(0):
-        examiner, read_as = _examiner(domain, agent, name, settings)
-        loaded = load_agent(agent, name, examiner, settings.normalisation)
-        examination = examine(loaded, name, examiner, settings)
-        untrained = copy = loaded.model.untrained()
-        checkpoints, notes = [], [*course.notes, *read_as, *examination.notes]
+        examiner, notes = _examiner(domain, agent, name, settings)
+
+        def load(own: Any) -> NetworkModel:
+            return load_agent(own, name, examiner, settings.normalisation, settings.device)
+
+        model = load(agent)
+        examination = examine(model, name, examiner, settings)
+        checkpoints, notes = [], [*course.notes, *notes, *examination.notes]
+        untrained = copy = model.untrained()
         for earlier_step, earlier_agent in earlier:
-            before = load_agent(earlier_agent, name, examiner, settings.normalisation)
-            notes += _about(name, before.notes)
+            before = load(earlier_agent)
+            notes += [about(name, note) for note in before.notes]
             if earlier_step == UNTRAINED_STEP:
-                untrained = before.model
+                untrained = before
                 continue
-            competence = examiner.competence(before.model, _terms(settings))
-            responses = before.model.respond(examination.observations, examination.context)
+            competence = examiner.competence(before, _terms(settings))
+            responses = before.respond(examination.observations, examination.context)
             shown = replace(examination, responses=responses, competence=competence, notes=())
             checkpoints.append(representation_of(shown, name, step=earlier_step))
         if copy and untrained is copy:
             notes.insert(0, FRESH)
         if earlier and examination.pair_kinds:
             notes.append(COURSE)
-        examination, copied = replace(examination, notes=notes), loaded.model if copy else None
-        found = examined_source(examination, untrained, name, step=step or None, model=copied)
+        examination, copied = replace(examination, notes=notes), model if copy else None
+        found = model_source(examination, untrained, name, step=step or None, model=copied)
     *first, last = found.representations
-    if last.fresh:
-        last = replace(last, fresh=partial(_fresh, seeded, last.fresh))
     parts = [*found.parts, "course"] if checkpoints else found.parts
     return [replace(found, representations=[*first, *checkpoints, last], parts=parts)]
 
 
 def examine(
-    loaded: Loaded, name: str, examiner: Examiner, settings: ProbeSettings, *, brief: bool = False
+    model: NetworkModel, name: str, examiner: Examiner, settings: ProbeSettings, brief: bool = False
 ) -> Examination:
-    terms = _terms(settings)._replace(name=name, brief=brief, recorded_score=loaded.recorded_score)
+    terms = _terms(settings)._replace(name=name, brief=brief)
     if settings.reference:
-        *_, other = course_of(Path(settings.reference)).agents.values()
-        called = Path(settings.reference).stem
-        reference = load_agent(other, called, examiner, settings.normalisation)
-        terms = terms._replace(reference=reference.model)
-    examination = examiner.examine(loaded.model, terms)
-    notes = [*_about(name, [*loaded.notes, *examination.responses.notes]), *examination.notes]
-    return replace(examination, notes=notes)
+        path = Path(settings.reference)
+        *_, other = course_of(path).agents.values()
+        reference = load_agent(other, path.stem, examiner, settings.normalisation, settings.device)
+        terms = terms._replace(reference=reference)
+    found = examiner.examine(model, terms)
+    return replace(found, notes=[*(about(name, note) for note in model.notes), *found.notes])
 
 
-def load_agent(agent: Any, name: str, examiner: Examiner, normalisation: str | None) -> Loaded:
+def load_agent(
+    agent: Any, name: str, examiner: Examiner, normalisation: str | None, device: str = "cpu"
+) -> NetworkModel:
     network = agent if isinstance(agent, Network) else Network(agent)
     agent, interface = network.agent, examiner.interface
-    normalisation = str(network.normalisation or chosen_for(name, normalisation) or "") or None
+    stated = str(network.normalisation or chosen_for(name, normalisation) or "") or None
     if not is_agent(agent):
         raise SymprobeError(
             f"{agent!r:.80} is no agent. Pass a torch module, a function, an .onnx file, or a "
@@ -98,68 +98,47 @@ def load_agent(agent: Any, name: str, examiner: Examiner, normalisation: str | N
                 "`normalisation` applies. For another, pass agent.policy with call=..."
             )
         require("sb3")
-        from symprobe.sources.sb3.loading import load_live, load_saved
-
         if isinstance(agent, str | Path):
-            return load_saved(Path(agent), normalisation, examiner)
-        return load_live(agent, name, normalisation, examiner)
+            from symprobe.sources.sb3.saved import load_saved
 
-    statistics = read_statistics(normalisation) if normalisation else None
-    if statistics:
+            return load_saved(Path(agent), stated, examiner, device)
+        from symprobe.sources.sb3.live import load_live
+
+        return load_live(agent, name, stated, examiner, device)
+
+    if statistics := read_statistics(stated):
         interface = interface._replace(examples=through([statistics], interface.examples))
     torch = sys.modules.get("torch")  # whoever has a module has imported it
     if torch and isinstance(getattr(agent, "__self__", agent), torch.nn.Module):
         from symprobe.sources.torch.module import module_model
 
-        model = module_model(network, interface)
+        model = module_model(network, interface, device)
     elif network.call:
         raise SymprobeError("`call` says how to run a torch module. Leave it out for a function.")
+    elif device != "cpu":
+        raise SymprobeError(f"--device cannot move {name}, which is no torch module. Leave it out.")
     elif is_onnx(agent):
         require("onnx")
         from symprobe.sources.onnx_model import onnx_model
 
         model = onnx_model(network, interface)
     else:
-        model = function_model(PlainFunction(agent, network), network, interface)
-    return Loaded(Prepared(model, [statistics]) if statistics else model)
-
-
-def _about(name: str, notes: Sequence[str]) -> list[str]:
-    return [f"{name}: {note}" for note in notes]
+        model = FunctionModel(PlainFunction(agent, network), network, interface)
+    return model.behind([statistics]) if statistics else model
 
 
 def _examiner(
     domain: Domain, agent: Any, name: str, settings: ProbeSettings
-) -> tuple[Examiner, Sequence[str]]:
+) -> tuple[Examiner, list[str]]:
     """Samples with two axes are whole episodes, if the agent takes their steps with a memory."""
-    if not isinstance(domain, Samples) or domain.inputs.pictures:
-        return domain.examiner, ()
-    if domain.inputs.rows.ndim == 3 and domain.inputs.ages is None:
-        episodes = replace(domain, inputs=domain.inputs._replace(notes=()).as_episodes())
+    inputs = domain.inputs if isinstance(domain, Samples) else None
+    if inputs and not inputs.pictures and inputs.rows.ndim == 3 and inputs.ages is None:
+        assert isinstance(domain, Samples)
+        episodes = replace(domain, inputs=inputs._replace(notes=()).as_episodes())
         with suppress(SymprobeError):
-            if load_agent(agent, name, episodes, settings.normalisation).model.remembers:
+            if load_agent(agent, name, episodes, settings.normalisation).remembers:
                 return episodes, episodes.caveats()
-    return domain, ()
-
-
-def _generators_kept(seed: int) -> AbstractContextManager[None]:
-    from symprobe.sources.torch.untouched import generators_kept
-
-    return generators_kept(seed)
-
-
-def _unseeded(seed: int) -> AbstractContextManager[None]:
-    return nullcontext()
-
-
-def _fresh(
-    seeded: Callable[[int], AbstractContextManager[None]],
-    fresh: Callable[[int], Mapping[str, Array]],
-    seed: int,
-) -> Mapping[str, Array]:
-    """Untrained copies are made later, during the analysis, and by the user's own code."""
-    with seeded(seed):
-        return fresh(seed)
+    return domain.examiner, []
 
 
 def _terms(settings: ProbeSettings) -> Terms:
@@ -169,9 +148,5 @@ def _terms(settings: ProbeSettings) -> Terms:
 def _is_policy(module: Any) -> bool:
     """Whether it is a whole policy of Stable-Baselines3's, and not one of its networks."""
     kinds = type(getattr(module, "_orig_mod", module)).__mro__
-    named = (
-        kind.__name__
-        for kind in kinds
-        if kind.__module__.startswith(("stable_baselines3", "sb3_contrib"))
-    )
-    return any(name.endswith("Policy") and name != "BasePolicy" for name in named)
+    stock = (k.__name__ for k in kinds if k.__module__.startswith(("stable_baselines3", "sb3_")))
+    return any(name.endswith("Policy") and name != "BasePolicy" for name in stock)

@@ -1,20 +1,22 @@
 """Reading `--inputs`: arrays, tables, episodes and folders of pictures."""
 
 import re
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from PIL import Image, ImageOps
 
-from symprobe.sources.functions.forms import as_array
+from symprobe.sources.functions.arrays import as_array
 from symprobe.sources.read import ARRAY_FILES, PICKLES
 from symprobe.sources.source import stem
 from symprobe.support.arrays import Array, first
 from symprobe.support.errors import SymprobeError, listing
+from symprobe.support.remarks import Remark
 from symprobe.support.tables import Table, column_name, read_table
 from symprobe.tasks.samples import MIN_STATES, Inputs
 
@@ -67,18 +69,48 @@ def in_order(inputs: Inputs, names: Sequence[str]) -> Inputs:
 
 
 def pictures_in(files: Sequence[Path]) -> Iterator[Image.Image]:
-    """Upright, and in 8 bits of grey or of RGB."""
-    for file in files:
-        try:
-            with Image.open(file, formats=FORMATS) as stored:
-                picture = ImageOps.exif_transpose(stored)
-                if picture.mode in ("I", "F"):  # converting would clip them to 0 to 255
-                    raise ValueError("its 32-bit pixels have no set range. Pass them as an array.")
-                if picture.mode.startswith("I;16"):
-                    picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
-                yield picture.convert("L" if picture.mode in ("1", "L", "LA") else "RGB")
-        except (OSError, ValueError, Image.DecompressionBombError) as error:
-            raise SymprobeError(f"Could not read the picture {file}: {error}") from error
+    """Upright, and in the 8 bits of grey or of RGB that Hugging Face's processors take."""
+    for channels in map(_channels, files):
+        eight = [own if own.mode == "L" else own.convert("L") for own in channels]
+        yield Image.merge("RGB" if len(eight) == 3 else "L", eight)
+
+
+def _channels(file: Path) -> Sequence[Image.Image]:
+    """Upright: one of grey or three of RGB, from 0 to 255. Those of 16 bits hold fractions."""
+    try:
+        with Image.open(file, formats=FORMATS) as stored:
+            if stored.mode in ("I", "F") and stored.format != "PNG":
+                raise ValueError("its 32-bit pixels have no set range. Pass them as an array.")
+            low_bytes = _low_bytes(file) if stored.mode in ("RGB", "RGBA") else None
+            picture = ImageOps.exif_transpose(stored)
+    except (OSError, ValueError, Image.DecompressionBombError) as error:
+        raise SymprobeError(f"Could not read the picture {file}: {error}") from error
+    if low_bytes is None and not picture.mode.startswith("I"):
+        return picture.convert("L" if picture.mode in ("1", "L", "LA") else "RGB").split()
+    pixels = np.atleast_3d(np.asarray(picture, np.float32))
+    pixels = pixels if low_bytes is None else 256 * pixels + low_bytes
+    return [Image.fromarray(own / 257) for own in np.moveaxis(pixels, -1, 0)[:3]]
+
+
+def _low_bytes(file: Path) -> Array | None:
+    """Pillow keeps the high byte of a 16-bit colour. Told the opposite order, it keeps the low."""
+
+    def swapped(arguments: Any) -> Any:
+        if isinstance(arguments, tuple) and arguments:
+            return swapped(arguments[0]), *arguments[1:]
+        if not isinstance(arguments, str) or not (
+            depth := re.fullmatch(r"(RGB.?);16(.)", arguments)
+        ):
+            return arguments
+        is_big = depth[2] == "B" or (depth[2] == "N" and sys.byteorder == "big")
+        return f"{depth[1]};16{'L' if is_big else 'B'}"
+
+    with Image.open(file, formats=FORMATS) as stored:
+        tiles = [tile._replace(args=swapped(tile.args)) for tile in stored.tile]
+        if tiles == stored.tile:
+            return None
+        stored.tile = tiles
+        return np.asarray(ImageOps.exif_transpose(stored))
 
 
 def _read_path(path: Path, image_size: int | None) -> Inputs:
@@ -133,7 +165,7 @@ def _of_table(name: str, table: Table) -> Inputs:
             f"{table.name} begins with numbers. Add a header that names its columns."
         )
     notes = [
-        f"The column {column!r} of {name} is not shown to the model." for column in clocks + texts
+        Remark(f"The column {c!r} of {name} is not shown to the model.") for c in clocks + texts
     ]
     inputs = Inputs(name, table.numbers(own), coordinates=own, notes=notes)
     labels = table.coded(episode)[0] if episode else None
@@ -167,18 +199,15 @@ def _of_folder(folder: Path, size: int | None) -> Inputs:
     drawn = [files[number] for number in np.random.default_rng(0).permutation(len(files))]
     sides = (size, size) if size else _common_sides(drawn)
     read = sorted(drawn[: max(MOST_PIXELS // (sides[0] * sides[1]), MIN_STATES)])
-    pictures, notes = [ImageOps.fit(picture, sides) for picture in pictures_in(read)], []
-    if len(read) < len(files):
-        notes.append(f"Of the {len(files):,} pictures, {len(read):,} were drawn at random.")
-    mode = "RGB" if any(picture.mode == "RGB" for picture in pictures) else "L"
-    pixels = np.array([np.atleast_3d(np.asarray(picture.convert(mode))) for picture in pictures])
-    rows = np.ascontiguousarray(np.moveaxis(pixels, -1, 1), np.float32) / 255
+    pictures = [np.array([ImageOps.fit(own, sides) for own in _channels(file)]) for file in read]
+    rows = np.array(np.broadcast_arrays(*pictures), np.float32).clip(0, 255) / 255
+    drew = f"Of the {len(files):,} pictures, {len(read):,} were drawn at random."
+    notes = [Remark(drew)] if len(read) < len(files) else []
     return Inputs(stem(folder), rows, pictures=True, files=read, notes=notes)
 
 
 def _common_sides(files: Sequence[Path]) -> tuple[int, int]:
-    pictures = pictures_in(files[:COMPARED])
-    sides = next(pictures).size
-    if max(sides) <= 2 * USUAL_SIZE and all(picture.size == sides for picture in pictures):
+    sizes = (_channels(file)[0].size for file in files[:COMPARED])
+    if max(sides := next(sizes)) <= 2 * USUAL_SIZE and all(size == sides for size in sizes):
         return sides
     return USUAL_SIZE, USUAL_SIZE

@@ -3,10 +3,9 @@
 import json
 import os
 import re
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from copy import deepcopy
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,12 +18,14 @@ from google.protobuf.message import DecodeError, Message
 from onnx import ModelProto, NodeProto, TensorProto, ValueInfoProto, numpy_helper
 from onnx.external_data_helper import load_external_data_for_tensor
 
-from symprobe.sources.functions.callee import Callee, Form, Pass, Review, one_by_one
-from symprobe.sources.functions.layout import HALF_TOLERANCE, TOLERANCE, close, spread
-from symprobe.sources.functions.model import FunctionModel, function_model
+from symprobe.sources.functions.arrays import as_array, numbered
+from symprobe.sources.functions.backend import Backend, Converter, Pass, Review, one_by_one
+from symprobe.sources.functions.batch_axes import HALF_TOLERANCE, TOLERANCE, close, far_apart
+from symprobe.sources.functions.model import FunctionModel
 from symprobe.sources.network import Network
 from symprobe.support.arrays import Array
 from symprobe.support.errors import SymprobeError, listing
+from symprobe.support.remarks import Remark
 from symprobe.tasks.examination import Interface
 
 STANDARD = {"": "", "ai.onnx": "", "ai.onnx.ml": "ai.onnx.ml"}
@@ -98,16 +99,17 @@ def ports_of(model: ModelProto) -> Ports:
 
     for matches in same_name, same_shape:
         for port in inputs[::-1]:
-            twins = [other for other in outputs if matches(port, other)]
-            if twins and len(inputs) > 1 and len(outputs) > 1:
-                states[port.name] = twins[-1].name
+            matching = [other for other in outputs if matches(port, other)]
+            if matching and len(inputs) > 1 and len(outputs) > 1:
+                states[port.name] = matching[-1].name
                 inputs.remove(port)
-                outputs.remove(twins[-1])
+                outputs.remove(matching[-1])
     if len(inputs) != 1:
         raise SymprobeError(
-            f"The ONNX model has the inputs {listing(port.name for port in inputs)} beside any "
-            "recurrent state, and needs to have one. In Python, pass a function that feeds them "
-            "from one array."
+            f"The ONNX model takes {listing(port.name for port in inputs)} beside any recurrent "
+            "state, and symprobe feeds it only one input. Export it with one or, in Python, probe "
+            "a function that divides each batch of observations among them:\n"
+            "  lambda x: session.run(None, {'first': x[:, :3], 'second': x[:, 3:]})[0]"
         )
     return Ports(inputs[0], states, [port.name for port in outputs])
 
@@ -117,65 +119,69 @@ def shape_of(port: ValueInfoProto) -> list[int]:
     return [max(axis.dim_value, 0) for axis in port.type.tensor_type.shape.dim]
 
 
-def output_names(model: ModelProto, count: int) -> list[str]:
-    """From the metadata, if it lists that many: as JSON, or between commas."""
-    metadata = {entry.key.lower(): entry.value for entry in model.metadata_props}
-    for text in (metadata[key] for key in NAME_KEYS if key in metadata):
-        names = text.split(",")
-        with suppress(ValueError):
-            names = json.loads(text)
-        if isinstance(names, list) and len(names) == count:
-            return [str(name).strip(" []'") for name in names]
-    return []
+def type_of(port: ValueInfoProto) -> np.dtype[Any]:
+    return np.dtype(onnx.helper.tensor_dtype_to_np_dtype(port.type.tensor_type.elem_type))
+
+
+def zeros_for(model: ModelProto, names: Collection[str], count: int) -> dict[str, Array]:
+    """For these inputs, with `count` rows where any number will do."""
+    ports = (port for port in model.graph.input if port.name in names)
+    return {p.name: np.zeros([size or count for size in shape_of(p)], type_of(p)) for p in ports}
+
+
+def run_session(session: Any, names: Sequence[str], feed: dict[str, Array]) -> dict[str, Any]:
+    try:
+        return dict(zip(names, session.run(names, feed), strict=True))
+    except Exception as error:  # its errors have no common class
+        raise SymprobeError(f"The ONNX model fails on these inputs: {error}") from error
 
 
 def onnx_model(network: Network, interface: Interface) -> FunctionModel:
     source: Any = network.agent
     model = read_onnx(source)
-    graph = Graph(model, ports_of(model))
-    examples = graph.fitted(interface.examples[spread(len(interface.examples))])
+    graph = OnnxGraph(model, ports_of(model))
+    examples = graph.fitted(interface.examples[far_apart(len(interface.examples))])
     # Rows are fed one by one only if they must be, which is many times slower.
     if graph.fixed_batch and not graph.remembers:
-        free = Graph(_with_any_batch(model, graph.ports), graph.ports)
+        free = OnnxGraph(_with_any_batch(model, graph.ports), graph.ports)
         with suppress(SymprobeError):
             ours, theirs = (own.run(examples, len(examples), None) for own in (graph, free))
             pairs = zip(ours.layers.values(), theirs.layers.values(), strict=True)
             if all(close(a.ravel(), b.ravel(), graph.tolerance) for a, b in pairs):
                 graph = free
-    return function_model(graph, network, interface)
+    return FunctionModel(graph, network, interface)
 
 
-@dataclass(frozen=True, eq=False)
-class Graph(Callee):
-    model: ModelProto
-    ports: Ports
+class OnnxGraph(Backend):
+    """`fixed_batch` is the size of batch that it was exported for, or 0 for any."""
 
-    @property
-    def remembers(self) -> bool:
-        return bool(self.ports.states)
-
-    @property
-    def tolerance(self) -> float:
-        return HALF_TOLERANCE if _type_of(self.ports.observation) == np.float16 else TOLERANCE
-
-    @cached_property
-    def fixed_batch(self) -> int:
-        """The size of batch that it was exported for, or 0 for any."""
-        shape = shape_of(self._inputs[self.ports.observation.name])
-        return 1 if len(shape) == 1 and shape[0] else shape[0] if shape else 0
+    def __init__(self, model: ModelProto, ports: Ports) -> None:
+        self.model, self.ports, self.remembers = model, ports, bool(ports.states)
+        self.tolerance = HALF_TOLERANCE if type_of(ports.observation) == np.float16 else TOLERANCE
+        (shape,) = (shape_of(p) for p in model.graph.input if p.name == ports.observation.name)
+        self.fixed_batch = 1 if len(shape) == 1 and shape[0] else shape[0] if shape else 0
+        self._layers = _layer_names(model, ports)
 
     def output_names(self, count: int) -> Sequence[str]:
-        return output_names(self.model, count)
+        """From the metadata, if it lists that many: as JSON, or between commas."""
+        metadata = {entry.key.lower(): entry.value for entry in self.model.metadata_props}
+        for text in (metadata[key] for key in NAME_KEYS if key in metadata):
+            names = text.split(",")
+            with suppress(ValueError):
+                names = json.loads(text)
+            if isinstance(names, list) and len(names) == count:
+                return [str(name).strip(" []'") for name in names]
+        return []
 
-    def forms(self, examples: Array) -> Iterator[Form]:
-        yield self.fitted
+    def converters(self, examples: Array) -> list[Converter]:
+        return [self.fitted]
 
     def fitted(self, rows: Array) -> Array:
         """In the type and the shape that the model takes, with pictures' channels in its place."""
         port = self.ports.observation
         declared, given = shape_of(port), list(rows.shape[1:])
         wanted = declared[1:] or ([] if given in ([], [1]) else declared)
-        rows = rows.astype(_type_of(port), copy=False)
+        rows = rows.astype(type_of(port), copy=False)
         moved = [np.moveaxis(rows, 1, -1), np.moveaxis(rows, -1, 1)] if len(given) == 3 else []
         for own in rows, *moved:
             sizes = zip(own.shape[1:], wanted, strict=False)
@@ -195,37 +201,24 @@ class Graph(Callee):
         return self._batch(inputs, count, memory, layers)
 
     def review(self, inputs: Callable[[], Any], count: int) -> Review:
-        states = listing(self.ports.states)
-        return Review(
-            [f"Its inputs {states} were read as a memory that starts at 0."] * bool(states)
-        )
+        note = f"Its inputs {listing(self.ports.states)} were read as a memory that starts at 0."
+        return Review([Remark(note)] if self.remembers else [])
 
-    def untrained(self, seed: int) -> "Graph":
+    def untrained(self, seed: int) -> "OnnxGraph":
         """The entries of each weight and bias are shuffled. Other constants are no part of what
         was learned, such as the statistics of the observations, and stay."""
-        model, rng = ModelProto(), np.random.default_rng(seed)
-        model.CopyFrom(self.model)
+        model, rng = deepcopy(self.model), np.random.default_rng(seed)
         for tensor in _weights(model, self.ports):
             values = numpy_helper.to_array(tensor)
             if values.ndim > 1 or values.dtype.kind == "f":
                 shuffled = rng.permutation(values.ravel()).reshape(values.shape)
                 tensor.CopyFrom(numpy_helper.from_array(shuffled, tensor.name))
-        return replace(self, model=model)
-
-    @cached_property
-    def _inputs(self) -> dict[str, ValueInfoProto]:
-        return {port.name: port for port in self.model.graph.input}
-
-    @cached_property
-    def _layers(self) -> dict[str, str]:
-        return _layer_names(self.model, self.ports)
+        return OnnxGraph(model, self.ports)
 
     @cached_property
     def _session(self) -> Any:
         """With every layer as a further output."""
-        model = ModelProto()
-        model.CopyFrom(self.model)
-        given = {port.name for port in model.graph.output}
+        model, given = deepcopy(self.model), {port.name for port in self.model.graph.output}
         model.graph.output.extend(ValueInfoProto(name=n) for n in self._layers if n not in given)
         return session_of(model)
 
@@ -244,22 +237,16 @@ class Graph(Callee):
 
     def _batch(self, inputs: Array, count: int, memory: Any, layers: bool) -> Pass:
         observation, states, outputs = self.ports
-        if memory is None:
-            memory = {
-                port.name: np.zeros([size or count for size in shape_of(port)], _type_of(port))
-                for port in map(self._inputs.__getitem__, states)
-            }
-        inner = self._layers if layers else {}
-        names, session = list(dict.fromkeys([*outputs, *states.values(), *inner])), self._session
-        try:
-            results = session.run(names, {observation.name: inputs, **memory})
-        except Exception as error:  # its errors have no common class
-            raise SymprobeError(f"The ONNX model fails on these inputs: {error}") from error
-        found = {n: a for n, a in zip(names, results, strict=True) if isinstance(a, np.ndarray)}
-        found_layers = {inner[n]: found[n] for n in inner if n in found}
+        memory, inner = (
+            memory or zeros_for(self.model, states, count),
+            self._layers if layers else {},
+        )
+        names = list(dict.fromkeys([*outputs, *states.values(), *inner]))
+        found = run_session(self._session, names, {observation.name: inputs, **memory})
+        kinds = {n: own.dtype.kind for n, own in found.items() if isinstance(own, np.ndarray)}
         return Pass(
-            {n: _single(a) for n, a in found_layers.items() if a.dtype.kind == "f"},
-            {n: _single(found[n]) for n in outputs if n in found and found[n].dtype.kind in "biuf"},
+            {inner[n]: as_array(found[n]) for n in inner if kinds.get(n) == "f"},
+            {n: as_array(found[n]) for n in outputs if kinds.get(n, "O") in "biuf"},
             {name: found[later] for name, later in states.items()},
         )
 
@@ -286,11 +273,7 @@ def _layer_names(model: ModelProto, ports: Ports) -> dict[str, str]:
             names[own] = f"{names[given[0]]}.{kind.lower()}" if given[0] in names else path or kind
     # An output that was never named has a number.
     names |= {name: name for name in ports.outputs if not (name.isdecimal() and name in names)}
-    uses = Counter[str]()
-    for tensor, name in names.items():
-        uses[name] += 1
-        names[tensor] = name if uses[name] == 1 else f"{name}#{uses[name]}"
-    return names
+    return dict(zip(names, numbered(names.values()), strict=True))
 
 
 def _derived(model: ModelProto, ports: Ports) -> set[str]:
@@ -324,8 +307,7 @@ def _weights(model: ModelProto, ports: Ports) -> list[TensorProto]:
 
 
 def _with_any_batch(model: ModelProto, ports: Ports) -> ModelProto:
-    free = ModelProto()
-    free.CopyFrom(model)
+    free = deepcopy(model)
     del free.graph.value_info[:]
     for port in free.graph.output:
         port.type.tensor_type.ClearField("shape")
@@ -360,11 +342,3 @@ def _all(kind: type[Message], message: Any) -> Iterator[Any]:
             if field.message_type:
                 for part in [value] if isinstance(value, Message) else value:
                     yield from _all(kind, part)
-
-
-def _type_of(port: ValueInfoProto) -> Any:
-    return onnx.helper.tensor_dtype_to_np_dtype(port.type.tensor_type.elem_type)
-
-
-def _single(array: Array) -> Array:
-    return array.astype(np.float32) if array.dtype == np.float16 else array

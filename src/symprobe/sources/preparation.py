@@ -1,19 +1,16 @@
 """What happens to observations between a task and a network."""
 
-from collections import deque
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
 from gymnasium import spaces
 
-from symprobe.sources.functions.forms import each, flattened, rows_of, unflattened
-from symprobe.support.arrays import Array, Bools, Floats, Ints
+from symprobe.sources.functions.arrays import count_of, each, unflattened
+from symprobe.support.arrays import Array, Floats, Ints
 from symprobe.support.errors import SymprobeError
-from symprobe.tasks.model import ALONE, Context, Model, Player, Responses
 
 
 class Stage(Protocol):
@@ -122,64 +119,7 @@ class Normalise(Stage):
 
 def through(stages: Sequence[Stage], observations: Array, ages: Ints | None = None) -> Any:
     """Without `ages`, each observation begins an episode."""
-    ages = np.zeros(len(observations), np.int64) if ages is None else ages
+    ages = np.zeros(count_of(observations), np.int64) if ages is None else ages
     for stage in stages:
         observations = stage(observations, ages)
     return observations
-
-
-@dataclass(frozen=True, eq=False)
-class Prepared(Model):
-    """A model behind its stages. Whoever makes it has checked that they lead to its shape."""
-
-    model: Model
-    stages: Sequence[Stage]
-
-    @property
-    def action_space(self) -> spaces.Space[Any] | None:
-        return self.model.action_space
-
-    @property
-    def acts(self) -> bool:
-        return self.model.acts
-
-    @property
-    def remembers(self) -> bool:
-        return self.model.remembers or any(stage.remembers for stage in self.stages)
-
-    @property
-    def takes_masks(self) -> bool:
-        return self.model.takes_masks
-
-    @property
-    def output_names(self) -> Sequence[str]:
-        return self.model.output_names
-
-    @property
-    def classifies(self) -> bool:
-        return self.model.classifies
-
-    def respond(self, observations: Array, context: Context = ALONE) -> Responses:
-        prepared = through(self.stages, observations, context.ages)
-        received = flattened(rows_of(prepared, context.rows(len(observations))))
-        return self.model.respond(prepared, context)._replace(inputs=received)
-
-    def player(self) -> Player:
-        inner, age = self.model.player(), -1
-        recent: deque[Array] = deque(maxlen=1 + sum(stage.reach for stage in self.stages))
-
-        def act(observation: Array, allowed: Bools | None = None) -> Any:
-            nonlocal age
-            age += 1
-            recent.append(observation)
-            ages = np.arange(age + 1 - len(recent), age + 1)
-            return inner(rows_of(through(self.stages, np.array(recent), ages), -1), allowed)
-
-        return act
-
-    def playing(self) -> AbstractContextManager[Any]:
-        return self.model.playing()
-
-    def untrained(self, seed: int = 0) -> "Prepared | None":
-        fresh = self.model.untrained(seed)
-        return replace(self, model=fresh) if fresh else None

@@ -1,8 +1,6 @@
 """The statistics by which an agent's observations were normalised."""
 
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -10,8 +8,6 @@ from symprobe.sources.preparation import Normalise
 from symprobe.sources.sb3.pickles import UNREADABLE, Inert, as_dict, as_numbers, read_pickle
 from symprobe.support.errors import SymprobeError
 from symprobe.support.files import read_json
-
-NONE = "none"
 
 
 def chosen_for(name: str, choice: str | None) -> str | None:
@@ -26,9 +22,9 @@ def chosen_for(name: str, choice: str | None) -> str | None:
     return {source.strip(): file.strip() for source, _, file in entries}.get(name)
 
 
-def read_statistics(choice: str | Path) -> Normalise | None:
+def read_statistics(choice: str | Path | None) -> Normalise | None:
     """From a saved VecNormalize or from JSON. None if the observations were left as they were."""
-    if str(choice).lower() == NONE:
+    if choice is None or str(choice).lower() == "none":
         return None
     path = Path(choice)
     if path.suffix.lower() == ".json":
@@ -50,14 +46,6 @@ def read_statistics(choice: str | Path) -> Normalise | None:
             "env.save('vecnormalize.pkl')."
         ) from error
     return Normalise(moments, clip, epsilon, str(path))
-
-
-def live_statistics(wrapper: Any) -> Normalise | None:
-    if not wrapper.norm_obs:
-        return None
-    running = wrapper.obs_rms if isinstance(wrapper.obs_rms, Mapping) else {None: wrapper.obs_rms}
-    moments = {key: (part.mean.copy(), part.var.copy()) for key, part in running.items()}
-    return Normalise(moments, wrapper.clip_obs, wrapper.epsilon)
 
 
 def _from_json(path: Path) -> Normalise:

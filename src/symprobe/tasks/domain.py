@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import pandas as pd
 from gymnasium import spaces
@@ -15,9 +15,6 @@ from symprobe.symmetry.evidence import Discovery
 from symprobe.symmetry.generator import Symmetry
 from symprobe.tasks.examination import Examiner
 from symprobe.tasks.finite.task import Task
-
-if TYPE_CHECKING:
-    from symprobe.tasks.finite.domain import FiniteDomain
 
 Partition: TypeAlias = Mapping[Any, object] | str | Path | pd.DataFrame
 
@@ -64,7 +61,7 @@ class Domain(Protocol):
         """Check its own symmetries, and say what could not be checked."""
         return []
 
-    def with_task(self, task: Task) -> "FiniteDomain":
+    def with_task(self, task: Task) -> "Domain":
         """The domain for a source that brings its own task, which yields to one that was given."""
         raise SymprobeError(f"This source was made in {task.name}. Leave out --task.")
 

@@ -51,7 +51,6 @@ class Terms(NamedTuple):
         episodes: How many the score is averaged over.
         masks: Whether a model that takes action masks is given them. None if that was not said.
         brief: For repeated use: the same states for every model, and nothing for the report.
-        recorded_score: The model's mean return at the end of its training, where it is known.
         max_states: More will not be analysed.
     """
 
@@ -60,7 +59,6 @@ class Terms(NamedTuple):
     episodes: int = 10
     masks: bool | None = None
     brief: bool = False
-    recorded_score: float | None = None
     max_states: int = 250_000
 
 
@@ -111,3 +109,4 @@ class Examiner(Protocol):
         If they did, `before` holds those of the step before, where the model has kept them.
         None means that there is no telling.
         """
+        return None

@@ -1,8 +1,9 @@
 """What a domain needs of an agent, whatever it is made of."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from gymnasium import spaces
@@ -45,7 +46,6 @@ class Responses(NamedTuple):
         inputs: (rows, ...). What reached the network, if not the observations themselves.
         outputs: The names of the layers that are outputs.
         deciding: The names of those that the actions are read from, or that are fed the actions.
-        notes: What a reader must know about how the model was read.
     """
 
     layers: dict[str, Array]
@@ -54,74 +54,54 @@ class Responses(NamedTuple):
     inputs: Array | None = None
     outputs: tuple[str, ...] = ()
     deciding: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()
 
 
-class Player(Protocol):
-    def __call__(self, observation: Array, allowed: Bools | None = None, /) -> Any:
-        """The greedy action for the episode's next observation."""
+class Model(ABC):
+    """Observations, in episodes, to layers, actions and values.
 
+    Attributes:
+        observation_space: What it was made to see, where it says so.
+        action_space: What it was made to do, likewise.
+        acts: Whether it chooses actions, and so can play.
+        remembers: Whether its responses depend on the episode so far.
+        takes_masks: Whether it must be told which actions are on offer.
+        output_names: Of the coordinates of its actions, or of its classes, where it says so.
+        classifies: Whether it says that its outputs are scores of classes.
+        recorded_score: Its mean return at the end of its training, where it has kept that.
+        notes: What a reader must know about how it was read.
+    """
 
-class Model(Protocol):
-    """Observations, in episodes, to layers, actions and values."""
+    observation_space: spaces.Space[Any] | None = None
+    action_space: spaces.Space[Any] | None = None
+    acts = True
+    remembers = False
+    takes_masks = False
+    output_names: Sequence[str] = ()
+    classifies = False
+    recorded_score: float | None = None
+    notes: Sequence[str] = ()
 
-    @property
-    def observation_space(self) -> spaces.Space[Any] | None:
-        """What it was made to see, where it says so."""
-        return None
-
-    @property
-    def action_space(self) -> spaces.Space[Any] | None:
-        """What it was made to do, where it says so."""
-        return None
-
-    @property
-    def acts(self) -> bool:
-        """Whether it chooses actions, and so can play."""
-        return True
-
-    @property
-    def remembers(self) -> bool:
-        """Whether its responses depend on the episode so far."""
-        return False
-
-    @property
-    def takes_masks(self) -> bool:
-        """Whether it must be told which actions are on offer."""
-        return False
-
-    @property
-    def output_names(self) -> Sequence[str]:
-        """Of the coordinates of its actions, or of its classes, where it says so."""
-        return ()
-
-    @property
-    def classifies(self) -> bool:
-        """Whether it says that its outputs are scores of classes."""
-        return False
-
+    @abstractmethod
     def respond(self, observations: Array, context: Context = ALONE) -> Responses: ...
 
-    def player(self) -> Player:
-        """For one new episode."""
-
+    @abstractmethod
     def actor(self) -> Policy:
         """Its greedy policy, for one batch of new episodes."""
-        players: list[Player] = []
 
-        def act(seen: Array, allowed: Bools | None) -> Array:
-            players.extend(self.player() for _ in seen[len(players) :])
-            masks = [None] * len(seen) if allowed is None else allowed
-            return np.array([own(*given) for own, *given in zip(players, seen, masks, strict=True)])
-
-        return act
+    def player(self) -> Callable[..., Any]:
+        """Likewise for one episode, whose observations and masks come without a batch's axis."""
+        act = self.actor()
+        return lambda seen, allowed=None: act(
+            seen[None], None if allowed is None else allowed[None]
+        )[0]
 
     def playing(self) -> AbstractContextManager[Any]:
-        """Around an episode: what its player would do at every step is then done only once."""
+        """Around its episodes: what its actor would do at every step is then done only once."""
         return nullcontext()
 
+    @abstractmethod
     def untrained(self, seed: int = 0) -> "Model | None":
-        """The same network with fresh weights, if it can be made."""
+        """The same network with new weights, if it can be made."""
 
 
 def episode_spans(ages: Ints) -> Iterator[range]:

@@ -1,4 +1,4 @@
-"""The flips and quarter turns of pictures."""
+"""A kind of symmetry: the flips and quarter turns of pictures."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from symprobe.support.arrays import Array
-from symprobe.support.errors import SymprobeError, listing
+from symprobe.support.errors import SymprobeError
 from symprobe.symmetry.generator import Symmetry
 
 # Each takes an array, and its axes of rows and of columns.
@@ -16,7 +16,6 @@ MOVES: dict[str, Callable[[Array, tuple[int, int]], Array]] = {
     "quarter-turn": lambda picture, axes: np.rot90(picture, axes=axes),
 }
 CHANNELS_FIRST, CHANNELS_LAST = (-2, -1), (-3, -2)
-DEFAULT_MOVE = "flip-horizontal"
 CHANNELS = (1, 3, 4)
 ASPECT_SLACK = 0.2  # strides round a map's sides
 
@@ -50,27 +49,19 @@ def has_channels_last(shape: tuple[int, ...]) -> bool:
     return len(shape) == 3 and shape[-1] in CHANNELS and shape[0] not in CHANNELS
 
 
-def move_names(generators: object) -> list[str]:
-    """Those of `MOVES` in a list, or between commas. Empty if the generators are something else."""
-    words = generators.split(",") if isinstance(generators, str) else generators
-    if not isinstance(words, list | tuple) or not all(isinstance(word, str) for word in words):
-        return []
-    names = [word.strip().lower().replace("_", "-") for word in words]
-    if not any(name in MOVES for name in names):
-        return []
-    if unknown := [name for name in names if name not in MOVES]:
-        raise SymprobeError(f"There is no generator {listing(unknown)}, only {listing(MOVES)}.")
-    return list(dict.fromkeys(names))
-
-
-def picture_generators(names: list[str], shape: tuple[int, ...]) -> list[Symmetry]:
+def picture_move(name: str, shape: tuple[int, ...], actions: object = None) -> Symmetry:
+    """Actions stay as they are, unless they are maps of the picture."""
     if len(shape) < 2:
-        raise SymprobeError(f"{names[0]} is for pictures, but each input has the shape {shape}.")
-    moves = [PictureMap(name, shape) for name in names]
-    height, width = np.take(shape, moves[0].axes)
-    if "quarter-turn" in names and height != width:
+        raise SymprobeError(f"{name} is for pictures, but each input has the shape {shape}.")
+    move = PictureMap(name, shape)
+    height, width = np.take(shape, move.axes)
+    if name == "quarter-turn" and height != width:
         raise SymprobeError(
             f"A quarter turn needs square pictures, but these are {width} × {height}. Crop them, "
             "which --image-size does for a folder."
         )
-    return [Symmetry(observations=move, actions=move.of_output) for move in moves]
+    return Symmetry(observations=move, actions=move.of_output)
+
+
+def picture_generators(names: list[str], shape: tuple[int, ...]) -> list[Symmetry]:
+    return [picture_move(name, shape) for name in names]

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.spatial.distance import cdist
 from scipy.special import stdtrit
 
 from symprobe.analysis.geometry.form import rigidity
@@ -146,13 +145,19 @@ def generator_name(symmetry: Symmetry, number: int) -> str:
     return str(getattr(symmetry.observations, "name", number))
 
 
-def visited_share(states: Array, images: Array) -> float:
-    """The share of the images that lie as near to a state as the states do to each other."""
-    both = np.array([states, images], float).reshape(2, len(states), -1)
-    ours, theirs = both / both.std(axis=(0, 1)).clip(1e-12)
-    among, across = cdist(ours, ours), cdist(theirs, ours)
-    np.fill_diagonal(among, np.inf)
-    return float((across.min(axis=1) <= np.quantile(among.min(axis=1), AMONG_ITS_OWN)).mean())
+def visited_share(states: Array, symmetries: Sequence[Symmetry]) -> list[float]:
+    """For each generator, the share of images as near to a state as states are to each other."""
+    shares = []
+    for symmetry in symmetries:
+        both = np.concatenate([states, symmetry.map_observations(states)], dtype=float)
+        both = both.reshape(len(both), -1)
+        both = (both - both.mean(axis=0)) / both.std(axis=0).clip(1e-12)
+        lengths, count = np.square(both).sum(axis=1), len(states)
+        squares = lengths[:, None] + lengths[:count] - 2 * both @ both[:count].T
+        np.fill_diagonal(squares, np.inf)
+        among, across = np.split(squares.min(axis=1).round(9), 2)
+        shares.append(float((across <= np.quantile(among, AMONG_ITS_OWN)).mean()))
+    return shares
 
 
 def _rigidity(states: Floats, images: Floats) -> float:

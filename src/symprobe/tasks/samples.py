@@ -14,6 +14,7 @@ from symprobe.analysis.relation import UNLABELLED, Pairs, Relation
 from symprobe.analysis.space import StateSpace, with_input
 from symprobe.support.arrays import Array, Bools, Ints
 from symprobe.support.errors import SymprobeError
+from symprobe.support.remarks import Remark
 from symprobe.symmetry.files import Generators, unreached, vector_generators
 from symprobe.symmetry.generator import Symmetry
 from symprobe.symmetry.group import Group
@@ -35,9 +36,13 @@ MOST_CLASSES = 1_000  # that a table of generators can number
 MIN_SPACING = 0.05  # between two analysed states, in standard deviations of the observations
 MAX_COMPARED, MAX_PROJECTED = 256, 16_384  # coordinates
 MAX_COORDINATES = 16  # of an observation that also counts as a place
-CIRCULAR = (
+CIRCULAR = Remark(
     "The policy labels are each agent's own actions, so near its output the policy finding is "
     "circular. `symprobe probe --reference` takes them from another agent instead."
+)
+ONE_EPISODE = (
+    "The model has a memory, so the inputs were read as one episode. Mark several with a column or "
+    "an array called episode."
 )
 
 
@@ -67,7 +72,10 @@ class Inputs(NamedTuple):
         return self._replace(
             rows=self.rows.reshape(-1, *shape),
             ages=np.tile(np.arange(steps), episodes),
-            notes=[*self.notes, f"The inputs were read as {episodes} episodes of {steps} steps."],
+            notes=[
+                *self.notes,
+                Remark(f"The inputs were read as {episodes} episodes of {steps} steps."),
+            ],
         )
 
 
@@ -138,52 +146,57 @@ class Samples(Domain, Examiner):
 
     @property
     def interface(self) -> Interface:
-        examples = _spread(self.inputs.rows, EXAMPLES)
+        examples = spread(self.inputs.rows, EXAMPLES)
         pictures = self.inputs.pictures and not has_channels_last(examples.shape[1:])
         return Interface(self.name, examples, self.outputs, pictures=pictures)
-
-    def could_show(self, last: Array, before: Array | None, model: Model) -> None:
-        return None
 
     def competence(self, model: Model, terms: Terms) -> Mapping[str, float]:
         return {}
 
-    def examine(self, model: Model, terms: Terms) -> Examination:
-        inputs, notes = self.inputs, []
+    def fitted(self, model: Model) -> Self:
+        """With the model's outputs, and as one episode if it has a memory and none are marked."""
+        inputs = self.inputs
         if len(inputs.rows) < MIN_STATES:
             raise SymprobeError(f"Give {MIN_STATES} samples or more, not {len(inputs.rows)}.")
         check_shape(model.observation_space, inputs.rows, self.name)
-        if self.group.order == 1:
-            raise SymprobeError(f"The generators leave every sample of {self.name} as it is.")
         if model.remembers and inputs.ages is None:
-            inputs = inputs._replace(ages=np.arange(len(inputs.rows)))
-            notes.append(
-                f"{terms.name} has a memory, so the inputs were read as one episode. Mark several "
-                "with a column or an array called episode."
-            )
-        trial = model.respond(inputs.rows[:2])
-        numbers = sum(layer[0].size for layer in (inputs.rows, *trial.layers.values()))
-        count = min(ANALYSED, terms.max_states, MAX_NUMBERS // numbers) // self.group.order
-        outputs, named = model.action_space or _space_of(trial.actions), len(model.output_names)
-        if named and isinstance(outputs, spaces.Box) and named != spaces.flatdim(outputs):
+            inputs = inputs._replace(ages=np.arange(len(inputs.rows)), notes=[ONE_EPISODE])
+        outputs = model.action_space or _space_of(model.respond(inputs.rows[:2]).actions)
+        return replace(self, inputs=inputs, outputs=outputs)
+
+    def examine(self, model: Model, terms: Terms) -> Examination:
+        own, rows, pictures = self.fitted(model), self.inputs.rows, self.inputs.pictures
+        if own.group.order == 1:
+            raise SymprobeError(f"The generators leave every sample of {self.name} as it is.")
+        named = len(model.output_names)
+        if named and isinstance(own.outputs, spaces.Box) and named != own.outputs.low.size:
             raise SymprobeError(
-                f"{terms.name} has {spaces.flatdim(outputs)} outputs, but {named} output_names."
+                f"{terms.name} has {own.outputs.low.size} outputs, but {named} output_names."
             )
-        own = replace(self, inputs=inputs, outputs=outputs).picking(max(count, MIN_STATES))
+        numbers = sum(layer[0].size for layer in (rows, *model.respond(rows[:2]).layers.values()))
+        count = min(ANALYSED, terms.max_states, MAX_NUMBERS // numbers) // own.group.order
+        own = own.picking(max(count, MIN_STATES))
         if len(own.states) < MIN_STATES:
             raise SymprobeError(
                 f"{self.name} has {len(own.states)} samples that differ from each other and from "
                 f"their images. At least {MIN_STATES} are needed."
             )
         # Outputs that no generator moves are meant to be invariant, and so are no confound.
-        moved = trial.actions is not None and any(map(_moves_actions, own.symmetries))
-        found = own.examination(model, terms, {}, has_policy=moved and not inputs.pictures)
-        tables = {**own.residual_tables(model), **found.tables}
-        if not inputs.pictures:  # an upside-down photograph is unusual, but no mistake
-            tables |= unseen_table(
-                _spread(inputs.rows, CHECKED), self.symmetries, inputs.coordinates
-            )
-        return replace(found, tables=tables, notes=[*notes, *found.notes], pictures=inputs.pictures)
+        has_policy = not pictures and any(map(_moves_actions, own.symmetries))
+        found = own.examination(model, terms, {}, has_policy)
+        # An upside-down photograph is unusual, but no mistake.
+        tables = {
+            **own.residual_tables(model),
+            **found.tables,
+            **({} if pictures else self.unseen()),
+        }
+        notes = [note for note in own.caveats() if note not in self.caveats()]
+        return replace(found, tables=tables, notes=[*notes, *found.notes], pictures=pictures)
+
+    def unseen(self) -> dict[str, pd.DataFrame]:
+        """Where the images lie unlike the samples, as they do under a wrong map."""
+        rows = spread(self.inputs.rows, CHECKED)
+        return unseen_table(rows, self.symmetries, self.inputs.coordinates)
 
     def examination(
         self, model: Model, terms: Terms, competence: Mapping[str, float], has_policy: bool = True
@@ -245,7 +258,7 @@ class Samples(Domain, Examiner):
     @cached_property
     def _products(self) -> Ints:
         rows = self.inputs.rows
-        telling = _spread(rows, max(CHUNK_NUMBERS // 4 // rows[0].size, 4))
+        telling = spread(rows, max(CHUNK_NUMBERS // 4 // rows[0].size, 4))
         return observation_orbits(self.symmetries, telling).products
 
     def _histories(self, elements: Sequence[int], read: Ints | None) -> tuple[Array, Context]:
@@ -322,9 +335,12 @@ def distinct_states(images: Array, count: int) -> Ints:
     if points.shape[2] > MAX_COMPARED:  # a random projection keeps the distances
         points = points @ (rng.normal(size=(points.shape[2], MAX_COMPARED)) / np.sqrt(MAX_COMPARED))
     chosen: list[int] = []
+    is_free = (np.linalg.norm(points[1:] - points[0], axis=2) > MIN_SPACING).all(axis=0)
+    taken = np.empty((count, *points[:, 0].shape), points.dtype)
     for state in rng.permutation(points.shape[1]).tolist():
-        others = np.concatenate([points[1:, state], *points[:, chosen]])
-        if (np.linalg.norm(others - points[0, state], axis=1) > MIN_SPACING).all():
+        gaps = taken[: len(chosen)] - points[0, state]
+        if is_free[state] and (np.einsum("sgc,sgc->sg", gaps, gaps) > MIN_SPACING**2).all():
+            taken[len(chosen)] = points[:, state]
             chosen.append(state)
             if len(chosen) == count:
                 break
@@ -385,7 +401,7 @@ def _moves_actions(symmetry: Symmetry) -> bool:
     return bool(symmetry.actions) if permutation is None else len(permutation.moved) > 0
 
 
-def _spread(rows: Array, count: int) -> Array:
+def spread(rows: Array, count: int) -> Array:
     """At most `count` of them, from all over. A regular step might keep time with a gait."""
     if len(rows) <= count:
         return rows

@@ -17,7 +17,7 @@ def model_of():
 
     def load(agent, task, normalisation=None):
         examiner = load_domain(task, ProbeSettings()).examiner
-        return load_agent(agent, "agent", examiner, normalisation).model
+        return load_agent(agent, "agent", examiner, normalisation)
 
     return load
 

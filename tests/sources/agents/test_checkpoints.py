@@ -27,6 +27,7 @@ from symprobe import Mirror, SymprobeError, TaskEnv, View, load_task
 from symprobe.sources.network import Network
 from symprobe.sources.sb3.building import build_policy
 from symprobe.sources.sb3.checkpoint import Checkpoint
+from symprobe.sources.sb3.perceptrons import Perceptrons
 from symprobe.sources.sb3.wrappers import earlier_layout
 from symprobe.tasks.environments.environment import Environment
 from symprobe.tasks.examination import Interface
@@ -86,6 +87,7 @@ def own_values(agent, seen):
         (PPO, True, {"use_sde": True}, {"squash_output": True}, SIDES),
         (A2C, True, {}, {"activation_fn": partial(nn.ELU, alpha=0.2)}, SIDES),
         (TRPO, True, {}, {}, SIDES),
+        (A2C, False, {}, {"net_arch": {"pi": [], "vf": [8]}}, SIDES[1:]),
         (MaskablePPO, False, {}, {}, SIDES),
         (ARS, False, {}, {}, SIDES[:2]),
         (ARS, True, {}, {"with_bias": False}, SIDES[:2]),
@@ -104,9 +106,14 @@ def test_a_file_gives_the_outputs_of_the_agent_that_saved_it(
     seen, model = task.observations, model_of(saved(agent), task)
     rebuilt, live = model.respond(seen), model_of(agent, task).respond(seen)
     assert list(rebuilt.layers) == layers
-    assert all(np.array_equal(rebuilt.layers[name], live.layers[name]) for name in layers)
-    assert np.array_equal(rebuilt.actions, greedy(agent, seen)) and np.ptp(rebuilt.actions) > 0
-    assert np.allclose(model.player()(seen[1]), rebuilt.actions[1], atol=1e-5)
+    assert all(np.allclose(rebuilt.layers[name], live.layers[name], atol=1e-5) for name in layers)
+    assert (rebuilt.outputs, rebuilt.deciding) == (live.outputs, live.deciding)
+    assert np.array_equal(live.actions, greedy(agent, seen)) and np.ptp(rebuilt.actions) > 0
+    assert np.allclose(rebuilt.actions, live.actions, atol=1e-5)
+    assert np.allclose(model.actor()(seen[1:3], None), rebuilt.actions[1:3], atol=1e-5)
+    assert np.array_equal(greedy(Checkpoint(saved(agent)).policy, seen), live.actions)
+    in_numpy = kind is not MaskablePPO and "activation_fn" not in policy
+    assert isinstance(model, Perceptrons) == in_numpy
     if kind is not ARS:
         assert np.allclose(rebuilt.values, own_values(agent, seen).detach(), atol=1e-4)
     fresh = [model.untrained(seed).respond(seen).layers[layers[0]] for seed in range(3)]
@@ -285,11 +292,13 @@ def test_an_agent_is_never_read_without_its_normalisation(
     (written := tmp_path / "apart" / "n.json").write_text(json.dumps(moments))
     for source in strays:
         for given in pickled, written, f"other=none,agent={pickled}":
-            assert np.array_equal(model_of(source, task, str(given)).respond(seen).actions, own)
-    assert not np.array_equal(model_of(path, task, "none").respond(seen).actions, own)
+            assert np.allclose(
+                model_of(source, task, str(given)).respond(seen).actions, own, atol=1e-5
+            )
+    assert not np.allclose(model_of(path, task, "none").respond(seen).actions, own, atol=1e-2)
     env.save(tmp_path / "vec_normalize.pkl")
     for source in path, agent:
-        assert np.array_equal(model_of(source, task).respond(seen).actions, own)
+        assert np.allclose(model_of(source, task).respond(seen).actions, own, atol=1e-5)
 
 
 @pytest.mark.parametrize(("kind", "options"), [(DQN, SMALL), (PPO, SHORT), (SAC, SMALL)])

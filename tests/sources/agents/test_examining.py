@@ -70,7 +70,9 @@ def test_the_same_weights_give_the_same_findings_in_every_form(tmp_path):
 
     from_file = findings(tmp_path / "agent.zip", ["actor.fc1", "critic.fc1"])
     assert len(from_file) == 4 and from_file.effect.notna().all()
-    pd.testing.assert_frame_equal(from_file, findings(agent, ["actor.fc1", "critic.fc1"]))
+    pd.testing.assert_frame_equal(
+        from_file, findings(agent, ["actor.fc1", "critic.fc1"]), atol=1e-4
+    )
     for source in Twin(), function:
         pd.testing.assert_frame_equal(
             from_file, findings(source, ["pi.tanh", "vf.tanh"]), atol=1e-4
@@ -106,8 +108,8 @@ def test_continuous_actions_get_a_score_own_states_and_a_policy_finding(pendulum
 
 def test_a_poor_score_is_never_passed_over(pole, model_of):
     def notes(function, recorded):
-        terms = Terms(episodes=3, recorded_score=recorded)
-        return " ".join(pole.examiner.examine(model_of(function, pole), terms).notes)
+        model = model_of(function, pole).changed(recorded_score=recorded)
+        return " ".join(pole.examine(model, Terms(episodes=3)).notes)
 
     def half_blind(x):
         return balance(x * [0, 0, 1, 0])
@@ -170,7 +172,7 @@ def test_visits_to_a_state_are_repeated_measurements(examined, model_of):
     )
     fresh = model_of(module, room).untrained(2)
     copied = fresh.respond(found.observations, found.context).layers["cell"]
-    for network, layer in (module, found.responses.layers["cell"]), (fresh.callee.module, copied):
+    for network, layer in (module, found.responses.layers["cell"]), (fresh.backend.module, copied):
         hidden = None
         for seen in found.observations[step - found.context.ages[step] : step + 1]:
             hidden = network(torch.tensor(seen[None]), hidden)[1]

@@ -3,7 +3,6 @@
 import random
 import warnings
 from collections import namedtuple
-from dataclasses import replace
 from itertools import pairwise
 
 import gymnasium as gym
@@ -18,7 +17,8 @@ from torch.nn.utils import parametrizations
 import symprobe
 from symprobe import Mirror, SymprobeError, load_task
 from symprobe.sources.network import Network
-from symprobe.tasks.environments.rollouts import Game
+from symprobe.tasks.environments.play import mean_return
+from symprobe.tasks.environments.simulator import Simulator
 
 ROOM = load_task("room-small")
 
@@ -145,7 +145,7 @@ def test_attention_over_the_tokens_of_an_observation(batch_first, pole, model_of
     for name, own in ("block.self_attn", attended), ("block", block(given)):
         assert close(responses.layers[name], own if batch_first else own.transpose(0, 1))
     assert "block.linear1.relu" in responses.layers and "place" not in responses.layers
-    assert not any("missing" in note for note in responses.notes)
+    assert not any("missing" in note for note in model_of(module, pole).notes)
 
 
 def normed(kind):
@@ -206,7 +206,7 @@ def test_scripted_layers_are_named_as_missing(pole, model_of):
         model = model_of(module, pole)
         responses = model.respond(seen)
         assert np.allclose(responses.layers["output"], expected["2"], atol=1e-6)
-        assert "TorchScript" in responses.notes[0]
+        assert "TorchScript" in model.notes[0]
         assert not np.allclose(model.untrained().respond(seen).layers["output"], expected["2"])
 
 
@@ -252,8 +252,8 @@ def test_outputs_that_could_be_swapped_are_refused_until_they_are_named(pendulum
     responses = model_of(Network(module, actions=1), pendulum).respond(seen)
     assert close(responses.actions, module.a(torch.tensor(seen)))
     assert close(responses.values, module.b(torch.tensor(seen)))
-    alone = model_of(module.a, pendulum).respond(seen)
-    assert alone.actions is None and "could be an action or a value" in alone.notes[0]
+    alone = model_of(module.a, pendulum)
+    assert alone.respond(seen).actions is None and "could be an action or a value" in alone.notes[0]
 
 
 class CleanAgent(nn.Module):
@@ -281,15 +281,13 @@ def test_a_method_that_samples_is_read_as_greedy(continuous, pole, pendulum, mod
     responses = model.respond(task.observations)
     assert close(responses.actions, agent.one(x) if continuous else agent.one(x).argmax(1))
     assert close(responses.values, agent.two(x))
-    assert np.allclose(model.player()(task.observations[3]), responses.actions[3], atol=1e-6)
+    assert np.allclose(model.actor()(task.observations[3:4], None), responses.actions[3], atol=1e-6)
     assert list(responses.layers) == [f"{side}.{n}" for side in ("one", "two") for n in range(3)]
 
 
 def test_a_submodule_that_is_never_called_is_named(pole, model_of):
     module = Custom(lambda m, x: m.actor(x), actor=mlp(4, 8, 2), critic=mlp(4, 8, 1))
-    assert (
-        "'critic' were never called" in model_of(module, pole).respond(pole.observations).notes[0]
-    )
+    assert "'critic' were never called" in model_of(module, pole).notes[0]
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
@@ -316,8 +314,7 @@ def test_an_episode_sets_the_module_at_rest_once_and_leaves_gradients_to_the_env
         return observation
 
     env = gym.wrappers.TransformObservation(gym.make("CartPole-v1"), watch, None)
-    game = Game(replace(pole.simulator, env=env), model_of(module, pole))
-    assert game.episode(0).score == len(during) - 1
+    assert mean_return(Simulator(env), model_of(module, pole), 1) == len(during) - 1
     assert set(during) == {(False, True)}
     assert module.training
 

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from symprobe.sources.functions.outputs import Output
-from symprobe.support.arrays import Array
+from symprobe.sources.functions.outputs import role_of
+from symprobe.support.arrays import Array, Bools
 from symprobe.support.errors import SymprobeError
 from symprobe.symmetry.elements import Elements, products_of
 from symprobe.symmetry.generator import Symmetry
-from symprobe.tasks.environments.simulator import Player, Policy
+from symprobe.tasks.model import Model, Policy
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +44,7 @@ class Branches:
 
     def back(self, name: str, size: int, acting: bool) -> Elements | None:
         """How an output of `size` numbers returns from the branches. None: the first's is kept."""
-        role, fits = Output(name, np.empty(0)).role, size == self.outward.shape[0]
+        role, fits = role_of(name), size == self.outward.shape[0]
         if acting or (fits and role == "actions"):
             return self.outward
         if fits and role == "neither":  # a spread has no sign
@@ -52,30 +52,20 @@ class Branches:
         # A value is the same for a state and its image. What a hidden layer does is not known.
         return _unchanged(len(self)) if size == 1 else None
 
-    def player(self, outputs: Player, among: Sequence[int] | None = None) -> Player:
-        """From a player that gives outputs to one that acts on their mean over some branches."""
-        elements = range(len(self)) if among is None else among
+    def actor(self, raw: Model, among: Sequence[int] | None = None) -> Policy:
+        """It acts on the mean of a model's raw outputs over some branches, by default over all."""
+        elements, act, space = among or range(len(self)), raw.actor(), self.action_space
 
-        def averaged() -> Policy:
-            branches = {element: outputs() for element in elements}
-
-            def act(seen: Array) -> Any:
-                answers = [
-                    self.outward.image(g, np.asarray(own(self.inward.image(g, seen)), float))
-                    for g, own in branches.items()
-                ]
-                return self._action(np.mean(answers, axis=0))
-
-            return act
+        def averaged(seen: Array, allowed: Bools | None) -> Any:
+            images = np.concatenate([self.inward.image(g, seen) for g in elements])
+            outputs = np.array(act(images, None), float).reshape(len(elements), len(seen), -1)
+            mean = np.mean([*map(self.outward.image, elements, outputs)], axis=0)
+            if isinstance(space, spaces.Discrete):
+                return space.start + mean.argmax(axis=1)
+            assert isinstance(space, spaces.Box)
+            return mean.reshape(-1, *space.shape).clip(space.low, space.high).astype(space.dtype)
 
         return averaged
-
-    def _action(self, outputs: Array) -> Any:
-        space = self.action_space
-        if isinstance(space, spaces.Discrete):
-            return space.start + outputs.argmax()
-        assert isinstance(space, spaces.Box)
-        return outputs.reshape(space.shape).clip(space.low, space.high).astype(space.dtype)
 
     @cached_property
     def _unsigned(self) -> Elements:

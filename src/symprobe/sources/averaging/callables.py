@@ -11,10 +11,10 @@ import numpy as np
 from torch import Tensor, nn
 
 from symprobe.sources.averaging.branches import Branches
-from symprobe.sources.functions.callee import takes_memory
 from symprobe.sources.functions.model import FunctionModel
 from symprobe.sources.functions.outputs import named_parts
 from symprobe.sources.network import Network
+from symprobe.sources.torch.module import BufferedModule
 from symprobe.support.arrays import Array
 from symprobe.support.errors import SymprobeError
 
@@ -26,12 +26,10 @@ class Memories(tuple[Any, ...]):
 class AveragedFunction:
     """Called as the original is. `acting` names the output that holds the actions."""
 
-    def __init__(self, network: Network, branches: Branches, acting: str) -> None:
-        self.branches, self.acting, self.call = branches, acting, network.call
+    def __init__(self, network: Network, model: FunctionModel, branches: Branches) -> None:
+        self.branches, self.acting, self.call = branches, str(model.roles.actions), network.call
+        self.remembers = model.remembers and not isinstance(model.backend, BufferedModule)
         self.copies = [_copied(network.agent) for _ in range(len(branches))]
-        agent: Any = network.agent
-        signed = network.call or getattr(agent, "forward", None) or agent
-        self.remembers = bool(network.memory) or takes_memory(signed, 2 if network.call else 1)
 
     def __call__(self, observations: Any, *others: Any, **named: Any) -> Any:
         if not isinstance(observations, np.ndarray | Tensor):
@@ -91,12 +89,12 @@ def averaged_callable(
     network: Network, model: FunctionModel, branches: Branches, examples: Array
 ) -> Callable[..., Any]:
     """It begins with the memory of a new episode, whatever the original held."""
-    trial, averaged = (AveragedFunction(network, branches, str(model.roles.actions)) for _ in "ab")
-    start = getattr(model.callee, "start", {})
+    trial, averaged = (AveragedFunction(network, model, branches) for _ in "ab")
+    start = model.backend.start if isinstance(model.backend, BufferedModule) else {}
     rows = examples[: 1 if start else 2]
     memory = [network.memory(len(rows)) if network.memory else None] * trial.remembers
-    with model.callee.guard():  # so that what cannot be averaged is refused now
-        trial(model.form(rows), *memory)
+    with model.guard():  # so that what cannot be averaged is refused now
+        trial(model.convert(rows), *memory)
     for own in averaged.copies if start else ():
         for name, buffer in own.named_buffers():
             buffer.data = start.get(name, buffer).detach().clone()

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from copy import deepcopy
+from functools import reduce
 from math import prod
 from typing import Any
 
@@ -9,7 +11,7 @@ import numpy as np
 from onnx import GraphProto, ModelProto, NodeProto, ValueInfoProto, compose, helper, numpy_helper
 
 from symprobe.sources.averaging.branches import Branches
-from symprobe.sources.onnx_model import ports_of, session_of, shape_of
+from symprobe.sources.onnx_model import ports_of, run_session, session_of, type_of, zeros_for
 from symprobe.support.arrays import Array
 from symprobe.support.errors import SymprobeError
 
@@ -24,10 +26,8 @@ def averaged_onnx(
     Where the graph allows, the branches are the rows of one batch, so that each weight is stored
     and read once. Otherwise each has a copy of the graph.
     """
-    elements, shapes = (
-        range(len(branches)),
-        {n: a.shape for n, a in _steps(model, examples).items()},
-    )
+    elements = range(len(branches))
+    shapes = {name: array.shape for name, array in _steps(model, examples).items()}
     apart = _Builder(model, branches, acting, shapes).built([[element] for element in elements])
     together = _Builder(model, branches, acting, shapes).built([elements])
     expected = _steps(apart, examples)
@@ -44,23 +44,12 @@ def averaged_onnx(
 def _steps(model: ModelProto, examples: Array) -> dict[str, Array]:
     """Its outputs after a few steps, in batches of one or of the size that it demands."""
     session, (observation, states, _) = session_of(model), ports_of(model)
-    feed = {
-        port.name: np.zeros([size or 1 for size in shape_of(port)], _dtype(port))
-        for port in model.graph.input
-        if port.name in (observation.name, *states)
-    }
+    feed = zeros_for(model, [observation.name, *states], 1)
     for step in range(3):
         like = feed[observation.name]
-        size = like.size if like.size >= examples[0].size else examples[0].size
-        rows = np.resize(np.roll(examples, step, axis=0), size).astype(like.dtype)
-        feed[observation.name] = rows.reshape(
-            like.shape if size == like.size else (1, *examples.shape[1:])
-        )
-        try:
-            results = session.run(None, feed)
-        except Exception as error:  # its errors have no common class
-            raise SymprobeError(f"The ONNX model fails on these inputs: {error}") from error
-        found = {port.name: own for port, own in zip(model.graph.output, results, strict=True)}
+        shape = like.shape if like.size >= examples[0].size else examples[:1].shape
+        feed[observation.name] = np.resize(np.roll(examples, step, 0), shape).astype(like.dtype)
+        found = run_session(session, [port.name for port in model.graph.output], feed)
         feed |= {name: found[later] for name, later in states.items()}
     return found | {observation.name: feed[observation.name]}
 
@@ -76,9 +65,8 @@ class _Builder:
         shapes: dict[str, tuple[int, ...]],
     ) -> None:
         self.original, self.branches, self.acting, self.shapes = original, branches, acting, shapes
-        self.ports, self.model = ports_of(original), ModelProto()
+        self.ports, self.model = ports_of(original), deepcopy(original)
         self.rows = prod(shapes[self.ports.observation.name]) // prod(branches.inward.shape)
-        self.model.CopyFrom(original)
         self.model.ir_version = max(original.ir_version, 4)  # weights need not be inputs too
         for field in "node", "initializer", "sparse_initializer", "value_info", "input":
             self.model.graph.ClearField(field)
@@ -112,12 +100,9 @@ class _Builder:
             else:
                 self._name(self._widened(parts[0], shape, len(self.branches)), port.name)
         for port in *graph.input, *graph.output:
-            if port.name in (*states, *states.values()) and (
-                axes := port.type.tensor_type.shape.dim
-            ):
-                axes[-1].dim_value = (
-                    len(self.branches) * self.shapes[states.get(port.name, port.name)][-1]
-                )
+            axes, later = port.type.tensor_type.shape.dim, states.get(port.name, port.name)
+            if axes and later in states.values():
+                axes[-1].dim_value = len(self.branches) * self.shapes[later][-1]
         return self.model
 
     def _images(self, port: ValueInfoProto, batch: Sequence[int]) -> str:
@@ -129,14 +114,14 @@ class _Builder:
             ("Add", inward.offset[rows], 0),
         ):
             if (values != neutral).any():
-                own = self._add(operator, own, values.ravel().astype(_dtype(port)))
+                own = self._add(operator, own, values.ravel().astype(type_of(port)))
         return self._add("Reshape", own, np.array([-1, *shape[1:]]))
 
     def _mean(
         self, port: ValueInfoProto, parts: list[str], batches: Sequence[Sequence[int]]
     ) -> str:
         shape, order = self.shapes[port.name], len(self.branches)
-        if (size := prod(shape) // self.rows) > MAX_OUTPUTS or _dtype(port).kind != "f":
+        if (size := prod(shape) // self.rows) > MAX_OUTPUTS or type_of(port).kind != "f":
             raise SymprobeError(
                 f"The output {port.name!r} cannot be averaged. Export only outputs of up to "
                 f"{MAX_OUTPUTS:,} real numbers, such as the actions or a score for each."
@@ -149,15 +134,12 @@ class _Builder:
             weights[0] = np.eye(size)
         terms = []
         for part, batch in zip(parts, batches, strict=True):
-            matrix = weights[list(batch)].reshape(-1, size).astype(_dtype(port))
-            terms.append(
-                self._add("MatMul", self._add("Reshape", part, np.array([-1, len(matrix)])), matrix)
-            )
-        total = terms[0]
-        for term in terms[1:]:
-            total = self._add("Add", total, term)
+            matrix = weights[list(batch)].reshape(-1, size).astype(type_of(port))
+            rows = self._add("Reshape", part, np.array([-1, len(matrix)]))
+            terms.append(self._add("MatMul", rows, matrix))
+        total = reduce(lambda earlier, term: self._add("Add", earlier, term), terms)
         if offset.any():
-            total = self._add("Add", total, offset.astype(_dtype(port)))
+            total = self._add("Add", total, offset.astype(type_of(port)))
         return self._reshaped(total, (self.rows, size), shape)
 
     def _widened(self, state: str, shape: tuple[int, ...], times: int) -> str:
@@ -166,18 +148,16 @@ class _Builder:
         return self._add("Reshape", state, np.array(target[-len(shape) :]))
 
     def _reshaped(self, tensor: str, shape: tuple[int, ...], wanted: tuple[int, ...]) -> str:
-        return (
-            tensor if shape == wanted else self._add("Reshape", tensor, np.array([-1, *wanted[1:]]))
-        )
+        target = np.array([-1, *wanted[1:]])
+        return tensor if shape == wanted else self._add("Reshape", tensor, target)
 
     def _add(self, operator: str, *inputs: str | Array, **attributes: Any) -> str:
         graph, names = self.model.graph, []
         for own in inputs:
-            names.append(
-                own if isinstance(own, str) else f"mirror/constant{len(graph.initializer)}"
-            )
             if not isinstance(own, str):
-                graph.initializer.append(numpy_helper.from_array(own, names[-1]))
+                name = f"mirror/constant{len(graph.initializer)}"
+                graph.initializer.append(numpy_helper.from_array(own, name))
+            names.append(own if isinstance(own, str) else name)
         output = f"mirror/{operator}{len(graph.node)}"
         graph.node.append(helper.make_node(operator, names, [output], output, **attributes))
         return output
@@ -202,7 +182,3 @@ def _free_batch(graph: GraphProto) -> None:
             elif -1 not in shape:
                 shape[np.flatnonzero(shape[:-1] == 1)[-1:]] = -1
             tensor.CopyFrom(numpy_helper.from_array(shape, tensor.name))
-
-
-def _dtype(port: ValueInfoProto) -> np.dtype[Any]:
-    return np.dtype(helper.tensor_dtype_to_np_dtype(port.type.tensor_type.elem_type))

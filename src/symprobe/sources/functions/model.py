@@ -1,8 +1,7 @@
 """A function from observations to arrays, as a model."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -10,188 +9,130 @@ import numpy as np
 from gymnasium import spaces
 
 from symprobe.analysis.representation import INPUT_LAYER
-from symprobe.sources.functions.callee import Callee, Form, Pass
-from symprobe.sources.functions.forms import coarse, unflattened
-from symprobe.sources.functions.layout import LARGER, Layout, arranged, find_layout, spread
-from symprobe.sources.functions.outputs import OUTPUT, Output, Roles, deciding_layers, find_roles
-from symprobe.sources.functions.stepping import BATCH, respond_with
+from symprobe.sources.forward import NetworkModel
+from symprobe.sources.functions.arrays import coarse, each, unflattened
+from symprobe.sources.functions.backend import Backend, Converter, Pass
+from symprobe.sources.functions.batch_axes import TRIALS, arranged, far_apart, find_batch_axes
+from symprobe.sources.functions.outputs import OUTPUT, Output, deciding_layers, find_roles
 from symprobe.sources.network import Network
 from symprobe.support.arrays import Array, Bools, Ints
 from symprobe.support.errors import SymprobeError
+from symprobe.support.remarks import Remark
 from symprobe.tasks.examination import ANY_OUTPUTS, Interface
-from symprobe.tasks.model import ALONE, Context, Model, Player, Responses
+from symprobe.tasks.model import Responses
 
-BATCH_NUMBERS = 30_000_000  # in all layers of one batch
-AVERAGED = "Its widest layers were averaged over a grid of cells, which keeps any equivariance."
+BATCH_NUMBERS, MOST_ROWS = 8_000_000, 2_048  # in all layers of one batch
+AVERAGED = Remark(
+    "Its widest layers were averaged over a grid of cells, which keeps any equivariance."
+)
 
 
-@dataclass(frozen=True, eq=False)
-class FunctionModel(Model):
-    """Made by `function_model`.
+class FunctionModel(NetworkModel):
+    """It is tried on a few of the domain's observations, to learn how it is called and read.
 
-    Attributes:
-        layouts: Those of the layers and of the outputs.
-        extra: The outputs that count as layers too, because no other layer shows them.
-        returned: The layers that the network returns as its actions and as its values, or ''.
-        pictures: Whether it sees pictures, so that its widest layers are made `coarse`.
+    Args:
+        numbered: The states' numbers, if it takes those in place of observations.
     """
 
-    callee: Callee
-    form: Form
-    layouts: tuple[Layout, Layout]
-    roles: Roles
-    extra: tuple[str, ...]
-    returned: tuple[str, str]
-    notes: tuple[str, ...]
-    numbered: spaces.Space[Any] | None
-    names: Sequence[str]
-    pictures: bool
-    batch: int
+    def __init__(
+        self,
+        backend: Backend,
+        network: Network,
+        interface: Interface,
+        numbered: "spaces.Discrete[Any] | None" = None,
+    ) -> None:
+        self.backend, self.observation_space, self._pictures = backend, numbered, interface.pictures
+        self.remembers = self.recurrent = backend.remembers
+        seen = np.arange(numbered.n) if numbered else interface.examples
+        examples = seen[far_apart(len(seen))]
+        with backend.guard():
+            self.convert = _accepted_converter(backend, examples, interface)
+            trials = [self._trial(examples, rows) for rows in TRIALS]
+            traced = [self._coarse(own.layers) for own in trials]
+            self._layer_axes = find_batch_axes(traced, backend.tolerance)
+            self._output_axes = find_batch_axes([own.outputs for own in trials], backend.tolerance)
+            notes, drawn = backend.review(partial(self.convert, examples), len(examples))
+        layers = arranged(traced[0], self._layer_axes, len(examples))
+        arrays = arranged(trials[0].outputs, self._output_axes, len(examples))
+        # A function has no other way to give its hidden layers than to return them, by name.
+        outputs = [
+            Output(name, array, _same_as(array, layers), not layers and not name.startswith(OUTPUT))
+            for name, array in arrays.items()
+        ]
+        space = interface.action_space
+        self.roles = roles = find_roles(outputs, space, network.actions, network.values, drawn)
+        # What a network returns beside a drawn action, such as its entropy, is no layer.
+        further = _further_layers(outputs) if drawn is None else {}
+        if not layers and not further and roles.actions and space is ANY_OUTPUTS:
+            further = {roles.actions: arrays[roles.actions]}  # labels are all that it gives
+        if not layers and not further:
+            raise SymprobeError("The network gives no array of real numbers with a row per state.")
+        self._further = tuple(further)
+        self._returned = [
+            _same_as(arrays[name], layers | further) if name else ""
+            for name in (roles.actions, roles.values)
+        ]
+        self.acts = roles.actions is not None
+        self.classifies = any(word in (roles.actions or "").lower() for word in ("logits", "probs"))
+        width = arrays[roles.actions][0].size if roles.actions else 0
+        self.output_names = network.output_names or backend.output_names(width)
+        is_averaged = _size(traced[0]) < _size(trials[0].layers)
+        self.notes = [*notes, *roles.notes, *([AVERAGED] if is_averaged else [])]
+        numbers = _size(trials[0].layers) + _size(arrays) + examples.size
+        self.batch = int(np.clip(BATCH_NUMBERS * len(examples) // numbers, 2, MOST_ROWS))
 
-    @property
-    def observation_space(self) -> spaces.Space[Any] | None:
-        return self.numbered
-
-    @property
-    def acts(self) -> bool:
-        return self.roles.actions is not None
-
-    @property
-    def remembers(self) -> bool:
-        return self.callee.remembers
-
-    @property
-    def output_names(self) -> Sequence[str]:
-        return self.names
-
-    @property
-    def classifies(self) -> bool:
-        return any(word in (self.roles.actions or "").lower() for word in ("logits", "probs"))
-
-    def respond(self, observations: Array, context: Context = ALONE) -> Responses:
-        with self.callee.guard():
-            step = partial(self._step, observations, context.layers)
-            found = respond_with(step, len(observations), context, self.remembers, self.batch)
-        layers, space = found.layers, self.roles.action_space
-        deciding = () if found.actions is None else deciding_layers(layers, found.actions, space)
-        heads = self._heads(found, deciding)
-        outputs = tuple(name for name in layers if name in heads)
-        return found._replace(outputs=outputs, deciding=deciding, notes=self.notes)
-
-    def player(self) -> Player:
-        memory = None
-
-        def act(observation: Array, allowed: Bools | None = None) -> Any:
-            nonlocal memory
-            with self.callee.guard():
-                # Two rows, since a network may squeeze a batch of one away.
-                pair = self.form(np.array([observation, observation]))
-                found = self.callee.run(pair, 2, memory, layers=False)
-            memory = found.memory
-            actions = self.roles.read_actions(arranged(found.outputs, self.layouts[1], 2), 2)
-            return None if actions is None else actions[0]
-
-        return act
+    def guard(self) -> AbstractContextManager[Any]:
+        return self.backend.guard()
 
     def playing(self) -> AbstractContextManager[Any]:
-        return self.callee.playing()
+        return self.backend.playing()
 
     def untrained(self, seed: int = 0) -> "FunctionModel | None":
-        fresh = self.callee.untrained(seed)
-        return replace(self, callee=fresh) if fresh else None
+        backend = self.backend.untrained(seed)
+        return self.changed(backend=backend) if backend else None
 
-    def _heads(self, found: Responses, deciding: tuple[str, ...]) -> tuple[str, ...]:
-        """Each counts once, though logits and their softmax decide alike, as do A and V + A."""
-        acting, valuing = self.returned
-        for name in reversed(deciding):
-            largest = found.layers[name].reshape(len(found.layers[name]), -1).max(axis=1)
-            if found.values is not None and np.array_equal(largest, found.values):
-                return (name,)  # action values, which hold the state's value too
-        return deciding[0] if deciding else acting, valuing
-
-    def _step(
-        self, observations: Array, traced: bool, rows: Ints, memory: Any
+    def forward(
+        self, observations: Any, allowed: Bools | None, memory: Any, *, layers: bool
     ) -> tuple[Responses, Any]:
-        count = max(len(rows), 2)
-        inputs = self.form(observations[np.resize(rows, count)])
-        found = self.callee.run(inputs, count, memory, layers=traced)
-        layers, outputs = (
-            {name: array[: len(rows)] for name, array in arranged(own, layout, count).items()}
-            for own, layout in zip(found[:2], self.layouts, strict=True)
+        rows = len(observations)
+        count = max(rows, 2)  # a network may squeeze a batch of one away
+        inputs = self.convert(observations if rows > 1 else observations[[0, 0]])
+        found = self.backend.run(inputs, count, memory, layers=layers)
+        traced, outputs = (
+            {name: array[:rows] for name, array in arranged(own, axes, count).items()}
+            for own, axes in ((found.layers, self._layer_axes), (found.outputs, self._output_axes))
         )
-        layers |= {name: outputs[name] for name in self.extra if traced}
-        if self.pictures:
-            layers = {name: coarse(layer) for name, layer in layers.items()}
-        if INPUT_LAYER in layers:
-            layers = {f"{n} layer" if n == INPUT_LAYER else n: a for n, a in layers.items()}
-        actions = self.roles.read_actions(outputs, len(rows))
-        return Responses(layers, actions, self.roles.read_values(outputs, len(rows))), found.memory
+        traced = self._coarse(traced | {name: outputs[name] for name in self._further if layers})
+        traced = {f"{n} layer" if n == INPUT_LAYER else n: array for n, array in traced.items()}
+        roles = self.roles
+        actions = outputs[str(roles.actions)] if self.raw else roles.read_actions(outputs, rows)
+        return Responses(traced, actions, roles.read_values(outputs, rows)), found.memory
+
+    def with_heads(self, responses: Responses) -> Responses:
+        """Each counts once, though logits and their softmax decide alike, as do A and V + A."""
+        layers, actions, values, *_ = responses
+        deciding = deciding_layers(layers, actions, self.roles.action_space) if self.acts else ()
+        heads = [deciding[0], self._returned[1]] if deciding else self._returned
+        for name in deciding:
+            largest = layers[name].reshape(len(layers[name]), -1).max(axis=1)
+            if values is not None and np.array_equal(largest, values):
+                heads = [name]  # action values, which hold the state's value too
+        outputs = tuple(name for name in layers if name in heads)
+        return responses._replace(outputs=outputs, deciding=deciding)
+
+    def _trial(self, examples: Array, rows: Ints) -> Pass:
+        """With a memory, the second step of episodes that differ in both."""
+        memory = None
+        if self.recurrent:
+            memory = self.backend.run(self.convert(examples[::-1][rows]), len(rows), None).memory
+        return self.backend.run(self.convert(examples[rows]), len(rows), memory)
+
+    def _coarse(self, layers: dict[str, Array]) -> dict[str, Array]:
+        return {name: coarse(layer) for name, layer in layers.items()} if self._pictures else layers
 
 
-def function_model(
-    callee: Callee,
-    network: Network,
-    interface: Interface,
-    numbered: "spaces.Discrete[Any] | None" = None,
-) -> FunctionModel:
-    """Try it on a few of the domain's observations, to learn how it is called and read."""
-    seen = np.arange(numbered.n) if numbered else interface.examples
-    examples = seen[spread(len(seen))]
-    with callee.guard():
-        form = _accepted_form(callee, examples, interface)
-
-        sizes = []
-
-        def run(rows: Ints) -> Pass:
-            """With a memory, the second step of episodes that differ in both."""
-            memory = None
-            if callee.remembers:
-                memory = callee.run(form(examples[::-1][rows]), len(rows), None).memory
-            found = callee.run(form(examples[rows]), len(rows), memory)
-            sizes.append(sum(layer.size for layer in found.layers.values()) // len(rows))
-            if interface.pictures:
-                return found._replace(layers={n: coarse(a) for n, a in found.layers.items()})
-            return found
-
-        layouts = (
-            find_layout(lambda rows: run(rows).layers, callee.tolerance),
-            find_layout(lambda rows: run(rows).outputs, callee.tolerance),
-        )
-        found, (notes, drawn) = run(LARGER), callee.review(partial(form, examples), len(examples))
-    layers = arranged(found.layers, layouts[0], len(examples))
-    arrays = arranged(found.outputs, layouts[1], len(examples))
-    # A function has no other way to give its hidden layers than to return them, by name.
-    outputs = [
-        Output(name, array, _same_as(array, layers), not layers and not name.startswith(OUTPUT))
-        for name, array in arrays.items()
-    ]
-    roles = find_roles(outputs, interface.action_space, network.actions, network.values, drawn)
-    # What a network returns beside a drawn action, such as its entropy, is no layer.
-    extra = _further_layers(outputs) if drawn is None else {}
-    if not layers and not extra and roles.actions and interface.action_space is ANY_OUTPUTS:
-        extra = {roles.actions: arrays[roles.actions]}  # labels are all that it gives
-    if not layers and not extra:
-        raise SymprobeError("The network gives no array of real numbers with a row per state.")
-    acting, valuing = (
-        _same_as(arrays[name], layers | extra) if name else ""
-        for name in (roles.actions, roles.values)
-    )
-    count = arrays[roles.actions][0].size if roles.actions else 0
-    returned = sum(array[0].size for array in arrays.values())
-    averaged = sizes[-1] > sum(layer.size for layer in found.layers.values()) // len(examples)
-    return FunctionModel(
-        callee,
-        form,
-        layouts,
-        roles,
-        tuple(extra),
-        (acting, valuing),
-        (*notes, *roles.notes, *[AVERAGED] * averaged),
-        numbered,
-        network.output_names or callee.output_names(count),
-        interface.pictures,
-        int(np.clip(BATCH_NUMBERS // (sizes[-1] + examples[0].size + returned), 2, BATCH)),
-    )
+def _size(arrays: Mapping[str, Array]) -> int:
+    return sum(array.size for array in arrays.values())
 
 
 def _further_layers(outputs: Iterable[Output]) -> dict[str, Array]:
@@ -201,37 +142,30 @@ def _further_layers(outputs: Iterable[Output]) -> dict[str, Array]:
     return {n: array for n, array in unseen.items() if n in named or not _same_as(array, named)}
 
 
-def _accepted_form(callee: Callee, examples: Array, interface: Interface) -> Form:
-    forms, errors = list(callee.forms(examples)), []
+def _accepted_converter(backend: Backend, examples: Array, interface: Interface) -> Converter:
+    converters, errors = list(backend.converters(examples)), []
     if (structure := interface.structure) is not None:
-        forms += [partial(_structured, structure, form) for form in forms]
-    for form in forms:
+        converters += [
+            lambda rows, own=own: each(own, unflattened(structure, rows))  # type: ignore[misc]
+            for own in converters
+        ]
+    for convert in converters:
         try:
-            callee.run(form(examples), len(examples), None)
+            backend.run(convert(examples), len(examples), None, layers=False)
         except SymprobeError:
             raise
         except Exception as error:  # a user's code may raise anything
             errors.append(error)
         else:
-            return form
-    if interface.action_space is ANY_OUTPUTS:
-        raise SymprobeError(
-            f"The network cannot take inputs of shape {examples.shape[1:]}: {errors[0]}. Give them "
-            "as it takes them, or say how a torch module is called with "
-            "symprobe.Network(module, call=lambda module, x: ...)."
-        ) from errors[0]
+            return convert
+    given, remedy = f"inputs of shape {examples.shape[1:]}", "Give them as it takes them"
+    if interface.action_space is not ANY_OUTPUTS:
+        given = f"the task's observations, of shape {interface.examples.shape}"
+        remedy = "Supply others with load_task(task, observations=...)"
     raise SymprobeError(
-        f"The network cannot take the task's observations, of shape {interface.examples.shape}: "
-        f"{errors[0]}. Supply others with load_task(task, observations=...), or say how a torch "
-        "module is called with symprobe.Network(module, call=lambda module, x: ...)."
+        f"The network cannot take {given}: {errors[0]}. {remedy}, or say how a torch module is "
+        "called with symprobe.Network(module, call=lambda module, x: ...)."
     ) from errors[0]
-
-
-def _structured(space: spaces.Space[Any], form: Form, rows: Array) -> Any:
-    parts = unflattened(space, rows)
-    return (
-        {key: form(part) for key, part in parts.items()} if isinstance(parts, dict) else form(parts)
-    )
 
 
 def _same_as(array: Array, layers: Mapping[str, Array]) -> str:

@@ -10,6 +10,7 @@ from gymnasium import spaces
 
 from symprobe.support.arrays import Array, Floats
 from symprobe.support.errors import SymprobeError, listing
+from symprobe.support.remarks import Remark
 from symprobe.tasks.examination import ANY_OUTPUTS
 
 Choice: TypeAlias = str | int | Literal["auto"] | None
@@ -64,13 +65,21 @@ class Output(NamedTuple):
 
     @property
     def role(self) -> str:
-        """What its name says that it is, or ''."""
-        for name in self.name, self.layer:
-            words = set(re.split(r"[\W\d_]+", name.lower()))
-            for role, known in WORDS.items():
-                if words & known:
-                    return role
-        return "neither" if self.hidden else ""
+        return role_of(self.name) or role_of(self.layer) or ("neither" if self.hidden else "")
+
+    @property
+    def width(self) -> int:
+        return int(self.array[0].size)
+
+    @property
+    def is_one_number(self) -> bool:
+        return self.width == 1 and self.array.dtype.kind == "f"
+
+
+def role_of(name: str) -> str:
+    """The key of `WORDS` that the name has a word of, or ''."""
+    words = set(re.split(r"[\W\d_]+", name.lower()))
+    return next((role for role, known in WORDS.items() if words & known), "")
 
 
 @dataclass(frozen=True)
@@ -116,8 +125,8 @@ def find_roles(
         return _without_task(outputs, actions, values)
     sampled = drawn is not None
     acting = [output for output in outputs if _fits_actions(output.array, action_space)]
-    scores = [o for o in acting if isinstance(action_space, spaces.Discrete) and _width(o) > 1]
-    valuing = [o for o in outputs if _width(o) == 1 and o.array.dtype.kind == "f"]
+    scores = [o for o in acting if isinstance(action_space, spaces.Discrete) and o.width > 1]
+    valuing = [o for o in outputs if o.is_one_number]
     given_actions = _given("actions", actions, acting)
     given_values = _given("values", values, [*valuing, *scores])
 
@@ -142,7 +151,7 @@ def find_roles(
 
 
 def deciding_layers(
-    layers: Mapping[str, Array], actions: Array, space: spaces.Space[Any]
+    layers: Mapping[str, Array], actions: Any, space: spaces.Space[Any]
 ) -> tuple[str, ...]:
     """Those whose largest unit is the action, or that rise and fall with a continuous action."""
     flat = actions.reshape(len(actions), -1)
@@ -168,25 +177,19 @@ _UNSURE = (
 def _without_task(outputs: list[Output], actions: Choice, values: Choice) -> Roles:
     """Any shape will do, so names decide, and then order. Hidden layers come before the result."""
     main, notes = _given("actions", actions, outputs), []
-    valuing = [o for o in outputs if _width(o) == 1 and o.array.dtype.kind == "f"]
+    valuing = [o for o in outputs if o.is_one_number]
     if actions == "auto" and outputs:
         named = [o for o in outputs if o.name == "actions"]
         named += [o for role in ("actions", "") for o in outputs if o.role == role]
         main = named[0] if named else outputs[-1]
         if len(outputs) > 1 and main.name != "actions":
-            notes.append(
-                f"Of its outputs, the residuals are those of {main.name!r}. "
-                "symprobe.Network(..., actions=...) chooses another."
-            )
+            chosen = f"Of its outputs, the residuals are those of {main.name!r}."
+            notes.append(Remark(f"{chosen} symprobe.Network(..., actions=...) chooses another."))
     value = _given("values", values, valuing)
     if values == "auto":
         value = next((o for o in valuing if o.role == "values" and o is not main), None)
     names = [output.name if output else None for output in (main, value)]
     return Roles(ANY_OUTPUTS, names[0], names[1], tuple(notes))
-
-
-def _width(output: Output) -> int:
-    return int(output.array[0].size)
 
 
 def _fits_actions(array: Array, space: spaces.Space[Any]) -> bool:
@@ -252,15 +255,15 @@ def _notes(
             "scored. Call one `actions`, or name it with symprobe.Network(..., actions=...)."
         )
     elif asked_values == "auto" and values is None:
-        yield "No output of the network is a value, so its findings are not controlled for its own."
+        yield Remark("No output of the network is a value, so its own value is no control.")
     inferred = []
     if asked_actions == "auto" and actions and actions.name != "actions":
         inferred.append(f"its actions from {actions.name!r}")
     if asked_values == "auto" and values and values.name != "values":
-        largest = "the largest of " if _width(values) > 1 else ""
+        largest = "the largest of " if values.width > 1 else ""
         inferred.append(f"its values from {largest}{values.name!r}")
     if inferred:
-        yield (
+        yield Remark(
             f"The network was read as giving {', and '.join(inferred)}. "
             "symprobe.Network(..., actions=..., values=...) says otherwise."
         )

@@ -1,9 +1,10 @@
 """Stock policies, rebuilt from their weights and their options."""
 
-import re
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
+import torch
 from gymnasium import spaces
 from sb3_contrib.ars import policies as ars
 from sb3_contrib.common.maskable import policies as maskable
@@ -11,14 +12,17 @@ from sb3_contrib.common.recurrent import policies as recurrent
 from sb3_contrib.qrdqn import policies as qrdqn
 from sb3_contrib.tqc import policies as tqc
 from stable_baselines3.common import policies as common
+from stable_baselines3.common import torch_layers
 from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.dqn import policies as dqn
 from stable_baselines3.sac import policies as sac
 from stable_baselines3.td3 import policies as td3
-from torch import Tensor
+from torch import nn
 
 from symprobe.agents.draws import own_draws
-from symprobe.sources.torch.untouched import TURN
+from symprobe.sources.sb3.parameters import Parameters, in_current_layout, linear_layers
+from symprobe.sources.sb3.pickles import Inert, as_numbers, class_name
+from symprobe.sources.torch.isolation import TURN
 
 # The only classes that a file can ask for.
 POLICIES: dict[str, type[BasePolicy]] = {
@@ -27,11 +31,35 @@ POLICIES: dict[str, type[BasePolicy]] = {
     for name, kind in vars(module).items()
     if name.endswith("Policy") and name != "BasePolicy"
 }
+ACTIVATIONS = {
+    f"{kind.__module__}.{kind.__name__}": kind
+    for kind in (nn.Identity, *(getattr(nn, name) for name in nn.modules.activation.__all__))
+}
+EXTRACTORS = {
+    f"{torch_layers.__name__}.{name}": getattr(torch_layers, name)
+    for name in ("FlattenExtractor", "NatureCNN", "CombinedExtractor")
+}
+
+
+class OwnCode(Exception):
+    """A file needs more than stock classes. The message says what."""
+
+
+def rebuild_policy(kind: str, weights: Parameters, stored: Mapping[str, Any], *sides: Any) -> Any:
+    """From the name of its class, and its options as they were pickled."""
+    readers = {"activation_fn": _activation, "features_extractor_class": _extractor}
+    stock = _stock(POLICIES, "policy", kind)
+    options = {name: readers.get(name, _plain)(value) for name, value in stored.items()}
+    try:
+        return build_policy(stock, weights, *sides, **options)
+    except (RuntimeError, AssertionError, TypeError) as error:
+        cause = " ".join(str(error).split())[:200]
+        raise OwnCode(f"its weights do not fit a stock {kind} ({cause})") from error
 
 
 def build_policy(
     kind: Any,
-    weights: Mapping[str, Tensor],
+    weights: Parameters,
     observation_space: spaces.Space[Any],
     action_space: spaces.Space[Any],
     **options: Any,
@@ -41,13 +69,10 @@ def build_policy(
     Raises:
         RuntimeError: If a weight is missing, left over or of another shape.
     """
-    weights = _in_current_layout(weights)
+    weights = in_current_layout(weights)
 
     def widths(prefix: str) -> list[int]:
-        pattern = re.compile(rf"{prefix}\.(\d+)\.weight")
-        layers = ((pattern.fullmatch(name), w) for name, w in weights.items() if w.ndim == 2)
-        found = {int(match[1]): len(weight) for match, weight in layers if match}
-        return [found[number] for number in sorted(found)]
+        return [len(weights[f"{name}.weight"]) for name in linear_layers(weights, prefix)]
 
     if q := widths("q_net.q_net"):
         options["net_arch"] = q[:-1]
@@ -63,7 +88,7 @@ def build_policy(
         options |= {"lr_schedule": lambda _: 0.0, "optimizer_class": _no_optimiser}
     with TURN, own_draws(0):
         policy = kind(observation_space, action_space, **options)
-    policy.load_state_dict(weights)
+    policy.load_state_dict({name: torch.as_tensor(own) for name, own in weights.items()})
     return policy
 
 
@@ -71,28 +96,30 @@ def _no_optimiser(*_: Any, **__: Any) -> None:
     """Nothing is trained, and the first optimiser that is made takes seconds to import."""
 
 
-def _in_current_layout(weights: Mapping[str, Tensor]) -> dict[str, Tensor]:
-    """Without the traces of `torch.compile`, and with the names that version 1.8 brought.
+def _stock(classes: Mapping[str, Any], role: str, name: str) -> Any:
+    if name not in classes:
+        raise OwnCode(f"its {role} is {name}")
+    return classes[name]
 
-    Before it, the extractor had one name, actor and critic could share layers, and ARS's linear
-    policy was a bare layer.
-    """
-    weights = {name.replace("_orig_mod.", ""): weight for name, weight in weights.items()}
-    if "value_net.weight" not in weights:
-        return {re.sub(r"^action_net\.(?=\D)", "action_net.0.", n): w for n, w in weights.items()}
-    shared = sum(name.startswith("mlp_extractor.shared_net") for name in weights)
-    current: dict[str, Tensor] = {}
-    for name, weight in weights.items():
-        if found := re.fullmatch(r"mlp_extractor\.(\w+)_net\.(\d+)\.(\w+)", name):
-            side, number, part = found[1], int(found[2]), found[3]
-            places = (
-                {"policy": number, "value": number} if side == "shared" else {side: number + shared}
-            )
-            current |= {f"mlp_extractor.{s}_net.{n}.{part}": weight for s, n in places.items()}
-        elif name.startswith("features_extractor"):
-            current |= {
-                prefix + name: weights.get(prefix + name, weight) for prefix in ("", "pi_", "vf_")
-            }
-        else:
-            current[name] = weight
-    return current
+
+def _activation(stored: Any) -> Any:
+    if isinstance(stored, Inert) and stored.origin == "functools.partial":
+        function, arguments, keywords, _ = stored.state
+        return partial(_activation(function), *_plain(arguments), **_plain(keywords or {}))
+    return _stock(ACTIVATIONS, "activation", class_name(stored))
+
+
+def _extractor(stored: Any) -> Any:
+    return _stock(EXTRACTORS, "feature extractor", class_name(stored))
+
+
+def _plain(stored: Any) -> Any:
+    if isinstance(stored, dict):
+        return {key: _plain(value) for key, value in stored.items()}
+    if isinstance(stored, list | tuple):
+        return [_plain(value) for value in stored]
+    if isinstance(stored, Inert) and stored.origin.startswith("numpy"):
+        return as_numbers(stored).tolist()
+    if isinstance(stored, Inert | type):
+        raise OwnCode(f"its policy_kwargs hold {class_name(stored)}")
+    return stored

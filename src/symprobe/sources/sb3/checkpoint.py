@@ -1,50 +1,27 @@
 """Stable-Baselines3's .zip files, read as data: their JSON, their tensors and inert pickles."""
 
 import base64
-import io
 import json
-import pickle
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import torch
-from stable_baselines3.common import torch_layers
-from torch import nn
-
-from symprobe.sources.sb3.building import POLICIES, build_policy
-from symprobe.sources.sb3.pickles import (
-    UNREADABLE,
-    Inert,
-    as_dict,
-    as_numbers,
-    as_observations,
-    as_space,
-    class_name,
-    read_pickle,
-)
-from symprobe.sources.sb3.record import TrainingRecord, mean_return
+from symprobe.sources.sb3 import pickles
+from symprobe.sources.sb3.parameters import in_current_layout, read_member, read_parameters
+from symprobe.sources.sb3.perceptrons import AgentModel, perceptrons
+from symprobe.sources.sb3.record import TrainingRecord, recent_return
 from symprobe.support.errors import SymprobeError
 
-MAX_BYTES = 2 * 10**9
-ACTIVATIONS = {
-    f"{kind.__module__}.{kind.__name__}": kind
-    for kind in (nn.Identity, *(getattr(nn, name) for name in nn.modules.activation.__all__))
-}
-EXTRACTORS = {
-    f"{torch_layers.__name__}.{name}": getattr(torch_layers, name)
-    for name in ("FlattenExtractor", "NatureCNN", "CombinedExtractor")
-}
 # Options that have no part in the greedy action or the value. The last two no longer exist.
 TRAINING_ONLY = ("optimizer_class", "optimizer_kwargs", "device", "sde_net_arch")
 
 
 class Checkpoint:
-    """The weights are read only when `policy` is asked for."""
+    """The weights are read only when they are needed."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -60,21 +37,27 @@ class Checkpoint:
     def lineage(self) -> tuple[Any, ...]:
         """What all checkpoints of one run have in common."""
         with self._reading():
-            return class_name(self._entry("policy_class")), self._data.get("seed")
+            return pickles.class_name(self._entry("policy_class")), self._data.get("seed")
+
+    def model(self, device: str) -> AgentModel:
+        if device == "cpu" and (plain := perceptrons(*self._parts)):
+            return plain
+        from symprobe.sources.sb3.policy import PolicyModel
+
+        return PolicyModel(self.policy, device)
 
     @cached_property
     def policy(self) -> Any:
-        with self._reading():
-            name = class_name(self._entry("policy_class"))
-            if name not in POLICIES:
-                raise self._own_code(f"its policy is {name}")
-            sides = [as_space(self._entry(key)) for key in ("observation_space", "action_space")]
-            options, weights = self._options(), self._weights()
+        from symprobe.sources.sb3.building import OwnCode, rebuild_policy
+
         try:
-            return build_policy(POLICIES[name], weights, *sides, **options)
-        except (RuntimeError, AssertionError, TypeError) as error:
-            cause = " ".join(str(error).split())[:200]
-            raise self._own_code(f"its weights do not fit a stock {name} ({cause})") from error
+            with self._reading():
+                return rebuild_policy(*self._parts)
+        except OwnCode as cause:
+            raise SymprobeError(
+                f"{self.path} cannot be rebuilt without running code from it: {cause}. If you "
+                "trust the file, load the agent yourself, and pass it to symprobe.probe."
+            ) from cause
 
     @cached_property
     def record(self) -> TrainingRecord:
@@ -82,12 +65,27 @@ class Checkpoint:
             episodes = getattr(self._entry("ep_info_buffer"), "contents", [])
             return TrainingRecord(
                 self.steps,
-                as_observations(self._entry("_last_obs")),
-                as_observations(self._entry("_last_original_obs")),
+                pickles.as_observations(self._entry("_last_obs")),
+                pickles.as_observations(self._entry("_last_original_obs")),
                 replays="buffer_size" in self._data,
-                score=mean_return([float(as_numbers(episode["r"])) for episode in episodes]),
+                score=recent_return(
+                    [float(pickles.as_numbers(episode["r"])) for episode in episodes]
+                ),
                 environments=max(int(self._data.get("n_envs", 1)), 1),
             )
+
+    @cached_property
+    def _parts(self) -> tuple[Any, ...]:
+        """The policy's class, its weights, its options, and its spaces."""
+        with self._reading():
+            stored = pickles.as_dict(self._entry("policy_kwargs") or {})
+            options = {"use_sde": True} if self._data.get("use_sde") else {}
+            options |= {name: own for name, own in stored.items() if name not in TRAINING_ONLY}
+            sides = [
+                pickles.as_space(self._entry(key)) for key in ("observation_space", "action_space")
+            ]
+            weights = in_current_layout(read_parameters(self._member("policy.pth")))
+            return pickles.class_name(self._entry("policy_class")), weights, options, *sides
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
@@ -95,68 +93,23 @@ class Checkpoint:
             yield
         except SymprobeError:
             raise
-        except (OSError, RuntimeError, zipfile.BadZipFile, zlib.error, *UNREADABLE) as error:
+        except (
+            OSError,
+            RuntimeError,
+            zipfile.BadZipFile,
+            zlib.error,
+            *pickles.UNREADABLE,
+        ) as error:
             raise SymprobeError(
                 f"{self.path} is not a readable Stable-Baselines3 checkpoint: {error}"
             ) from error
 
     def _member(self, name: str) -> bytes:
         with zipfile.ZipFile(self.path) as archive:
-            if archive.getinfo(name).file_size > MAX_BYTES:
-                raise ValueError(f"its {name} is over the limit of 2 GB")
-            return archive.read(name)
+            return read_member(archive, name)
 
     def _entry(self, key: str) -> Any:
         entry = self._data.get(key)
         if isinstance(entry, dict) and ":serialized:" in entry:
-            return read_pickle(base64.b64decode(entry[":serialized:"]))
+            return pickles.read_pickle(base64.b64decode(entry[":serialized:"]))
         return entry
-
-    def _weights(self) -> dict[str, torch.Tensor]:
-        stored = io.BytesIO(self._member("policy.pth"))
-        try:
-            return dict(torch.load(stored, map_location="cpu", weights_only=True))
-        except pickle.UnpicklingError as error:
-            message = f"{self.path} holds more than tensors, so it is not opened."
-            raise SymprobeError(message) from error
-
-    def _options(self) -> dict[str, Any]:
-        stored = as_dict(self._entry("policy_kwargs") or {})
-        options = {"use_sde": True} if self._data.get("use_sde") else {}
-        readers = {"activation_fn": self._activation, "features_extractor_class": self._extractor}
-        return options | {
-            name: readers.get(name, self._plain)(value)
-            for name, value in stored.items()
-            if name not in TRAINING_ONLY
-        }
-
-    def _activation(self, stored: Any) -> Any:
-        if isinstance(stored, Inert) and stored.origin == "functools.partial":
-            function, arguments, keywords, _ = stored.state
-            plain = self._plain(arguments), self._plain(keywords or {})
-            return partial(self._activation(function), *plain[0], **plain[1])
-        if (name := class_name(stored)) not in ACTIVATIONS:
-            raise self._own_code(f"its activation is {name}")
-        return ACTIVATIONS[name]
-
-    def _extractor(self, stored: Any) -> Any:
-        if (name := class_name(stored)) not in EXTRACTORS:
-            raise self._own_code(f"its feature extractor is {name}")
-        return EXTRACTORS[name]
-
-    def _plain(self, stored: Any) -> Any:
-        if isinstance(stored, dict):
-            return {key: self._plain(value) for key, value in stored.items()}
-        if isinstance(stored, list | tuple):
-            return [self._plain(value) for value in stored]
-        if isinstance(stored, Inert) and stored.origin.startswith("numpy"):
-            return as_numbers(stored).tolist()
-        if isinstance(stored, Inert | type):
-            raise self._own_code(f"its policy_kwargs hold {class_name(stored)}")
-        return stored
-
-    def _own_code(self, cause: str) -> SymprobeError:
-        return SymprobeError(
-            f"{self.path} cannot be rebuilt without running code from it: {cause}. If you trust "
-            "the file, load the agent yourself, and pass it to symprobe.probe."
-        )

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from symprobe.sources.torch.tracing import Layer, Trace, submodules
+from symprobe.sources.torch.tracing import Trace, TracedLayer, is_within, submodules
 from symprobe.support.arrays import Array
 
 # The submodules whose last linear layer is an output.
@@ -28,7 +28,7 @@ def short_layers(policy: Any, trace: Trace) -> dict[str, Array]:
     """
     traced = {name: layer for name, layer in trace.named().items() if _is_wanted(policy, layer)}
     heads = _heads(list(traced.values()))
-    names: dict[Layer, str] = {}
+    names: dict[TracedLayer, str] = {}
     counts: Counter[str] = Counter()
     layers: dict[str, Array] = {}
     for name, layer in traced.items():
@@ -46,11 +46,11 @@ def short_layers(policy: Any, trace: Trace) -> dict[str, Array]:
     return dict(sorted(layers.items(), key=lambda item: item[0].startswith("critic")))
 
 
-def _is_wanted(policy: Any, layer: Layer) -> bool:
+def _is_wanted(policy: Any, layer: TracedLayer) -> bool:
     """Not the spread of the actions, their squashing, or what stock code only joins."""
     squashes = layer.path in ("", "actor") and layer.kind == "activation" and _follows_head(layer)
     made_between = layer.kind == "input" or (layer.kind == "other" and not layer.follows)
-    joins = made_between and not any(_within(layer.path, [path]) for path in _own_code(policy))
+    joins = made_between and not is_within(layer.path, *_own_code(policy))
     return layer.path != "actor.log_std" and not squashes and not joins
 
 
@@ -61,25 +61,27 @@ def _own_code(policy: Any) -> Iterator[str]:
             yield path
 
 
-def _follows_head(layer: Layer) -> bool:
+def _follows_head(layer: TracedLayer) -> bool:
     return layer.follows is None or bool(_head_name(layer.follows.path))
 
 
-def _transforms(layer: Layer) -> bool:
+def _transforms(layer: TracedLayer) -> bool:
     same_shape = layer.follows is not None and layer.follows.values.shape == layer.values.shape
     return layer.kind in ("activation", "norm") or (layer.kind == "other" and same_shape)
 
 
-def _heads(layers: Sequence[Layer]) -> dict[Layer, str]:
+def _heads(layers: Sequence[TracedLayer]) -> dict[TracedLayer, str]:
     last = {_head_name(layer.path): layer for layer in layers if layer.kind == "fc"}
     return {layer: name for name, layer in last.items() if name}
 
 
 def _head_name(path: str) -> str:
-    return _twin(path) or next((name for head, name in HEADS.items() if _within(path, [head])), "")
+    return _action_critic(path) or next(
+        (name for head, name in HEADS.items() if is_within(path, head)), ""
+    )
 
 
-def _twin(path: str) -> str:
+def _action_critic(path: str) -> str:
     """`critic`, `critic2` and so on, for the critics of SAC, TD3, DDPG and TQC."""
     if not (found := re.match(r"critic\.qf(\d+)", path)):
         return ""
@@ -88,17 +90,13 @@ def _twin(path: str) -> str:
 
 def _side(policy: Any, path: str) -> str:
     """A prefix for the layers that only the actor or only a critic has."""
-    if twin := _twin(path):
-        return f"{twin}."
-    if _within(path, CRITIC):
+    if critic := _action_critic(path):
+        return f"{critic}."
+    if is_within(path, *CRITIC):
         return "critic."
-    extracts = _within(path, ["features_extractor", "actor.features_extractor"])
+    extracts = is_within(path, "features_extractor", "actor.features_extractor")
     if extracts and getattr(policy, "share_features_extractor", True):
         return ""
     if path == "lstm_actor" and policy.shared_lstm:
         return ""
-    return "actor." if _within(path, ACTOR) else ""
-
-
-def _within(path: str, submodules: Sequence[str]) -> bool:
-    return any(f"{path}.".startswith(f"{submodule}.") for submodule in submodules)
+    return "actor." if is_within(path, *ACTOR) else ""

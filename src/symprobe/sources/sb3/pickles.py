@@ -56,10 +56,14 @@ class _Reader(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> type[Inert]:
         return type("Inert", (Inert,), {"origin": f"{module}.{name}"})
 
+    def persistent_load(self, key: Any) -> Any:
+        """Torch names its storages so."""
+        return key
 
-def read_pickle(content: bytes) -> Any:
+
+def read_pickle(content: bytes | io.BytesIO) -> Any:
     """Built-in containers and numbers, with an `Inert` in place of everything else."""
-    return _Reader(io.BytesIO(content)).load()
+    return _Reader(io.BytesIO(content) if isinstance(content, bytes) else content).load()
 
 
 def class_name(stored: Any) -> str:

@@ -1,10 +1,10 @@
 """A Stable-Baselines3 policy as a model."""
 
-from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import torch
@@ -18,157 +18,117 @@ from stable_baselines3.common.torch_layers import NatureCNN
 from stable_baselines3.dqn.policies import DQNPolicy
 from torch import Tensor
 
-from symprobe.sources.functions.forms import as_array, count_of, rows_of
-from symprobe.sources.functions.layout import Layout, arranged, find_layout, spread
-from symprobe.sources.functions.stepping import respond_with
+from symprobe.sources.functions.arrays import as_array, count_of, rows_of
+from symprobe.sources.functions.batch_axes import (
+    TRIALS,
+    BatchAxes,
+    arranged,
+    far_apart,
+    find_batch_axes,
+)
 from symprobe.sources.sb3.building import build_policy
 from symprobe.sources.sb3.layers import short_layers
-from symprobe.sources.torch.fresh import fresh_copy
+from symprobe.sources.sb3.perceptrons import AgentModel
+from symprobe.sources.torch.copies import on_device, untrained_copy
+from symprobe.sources.torch.isolation import at_rest, isolated
 from symprobe.sources.torch.tracing import tracing
-from symprobe.sources.torch.untouched import at_rest, untouched
-from symprobe.support.arrays import Array, Bools, Ints
+from symprobe.support.arrays import Array, Bools
 from symprobe.support.errors import SymprobeError
 from symprobe.support.files import read_arrays
-from symprobe.tasks.model import ALONE, Context, Model, Player, Responses
-
-HEAD_NAMES = ("q", "actor", "critic")
+from symprobe.tasks.model import Responses
 
 
-@dataclass(frozen=True, eq=False)
-class PolicyModel(Model):
-    """Observations are what the policy itself takes: an array, or a dict of arrays.
+class PolicyModel(AgentModel):
+    """Its observations are what the policy itself takes: an array, or a dict of arrays."""
 
-    Target networks are left out. A critic of actions is asked about the greedy one.
-    """
+    def __init__(self, policy: Any, device: str = "cpu") -> None:
+        self.policy = policy = on_device(getattr(policy, "_orig_mod", policy), device)
+        self.observation_space, self.action_space = policy.observation_space, policy.action_space
+        self.remembers = self.recurrent = isinstance(policy, RecurrentActorCriticPolicy)
+        self.takes_masks = isinstance(policy, MaskableActorCriticPolicy)
+        self.has_action_critic = hasattr(policy, "actor") and hasattr(policy, "critic")
+        self.squashes = policy.squash_output
+        self._axes: BatchAxes | None = None
 
-    policy: Any
-
-    @property
-    def observation_space(self) -> spaces.Space[Any]:
-        return cast(spaces.Space[Any], self.policy.observation_space)
-
-    @property
-    def action_space(self) -> spaces.Space[Any]:
-        return cast(spaces.Space[Any], self.policy.action_space)
-
-    @property
-    def remembers(self) -> bool:
-        return isinstance(self.policy, RecurrentActorCriticPolicy)
-
-    @property
-    def takes_masks(self) -> bool:
-        return isinstance(self.policy, MaskableActorCriticPolicy)
-
-    def player(self) -> Player:
-        state = None
-
-        def act(observation: Any, allowed: Bools | None = None) -> Any:
-            nonlocal state
-            with untouched(self.policy):
-                actions, state = self._predict(rows_of(observation, None), state, allowed)
-            return actions[0]
-
-        return act
+    def guard(self) -> AbstractContextManager[Any]:
+        return isolated(self.policy)
 
     def playing(self) -> AbstractContextManager[Any]:
         return at_rest(self.policy)
 
-    def respond(self, observations: Any, context: Context = ALONE) -> Responses:
-        count = count_of(observations)
-        with untouched(self.policy):
-            layout = self._checked_layout(observations, context.allowed, spread(count))
-            step = partial(self._step, observations, context.allowed, layout)
-            found = respond_with(step, count, context, self.remembers)
-        heads = [name for name in found.layers if name.rstrip("0123456789") in HEAD_NAMES]
-        deciding = [name for name in heads if not name.startswith("critic")]
-        if self._has_action_critic:
-            deciding += [n for n in found.layers if n.startswith("critic") and "conv" not in n]
-        return found._replace(outputs=tuple(heads), deciding=tuple(deciding))
-
     def untrained(self, seed: int = 0) -> "PolicyModel":
-        return replace(self, policy=fresh_copy(self.policy, seed, _initialise))
+        return self.changed(policy=untrained_copy(self.policy, seed, _initialise))
 
-    @property
-    def _has_action_critic(self) -> bool:
-        return hasattr(self.policy, "actor") and hasattr(self.policy, "critic")
-
-    def _predict(self, observations: Any, state: Any, allowed: Bools | None) -> tuple[Array, Any]:
-        masks = {"action_masks": allowed} if self.takes_masks else {}
-        return cast(
-            tuple[Array, Any], self.policy.predict(observations, state, None, True, **masks)
-        )
-
-    def _checked_layout(self, observations: Any, allowed: Bools | None, tried: Ints) -> Layout:
+    def check(self, observations: Any, allowed: Bools | None) -> None:
         """The recorded pass must choose as the agent's own `predict` does."""
-
-        def run(rows: Ints) -> Responses:
-            return self._step(observations, allowed, None, rows, None)[0]
-
-        masks = None if allowed is None else allowed[tried]
-        own = self._predict(rows_of(observations, tried), None, masks)[0]
-        if not np.allclose(np.asarray(run(tried).actions), own, atol=1e-4):
+        if self._axes is not None:
+            return
+        tried = far_apart(count_of(observations))
+        batches = [
+            (rows_of(observations, tried[rows]), None if allowed is None else allowed[tried[rows]])
+            for rows in TRIALS
+        ]
+        trials = [self.forward(*batch, None, layers=True)[0] for batch in batches]
+        if not np.allclose(
+            np.asarray(trials[0].actions), self.choose(*batches[0], None)[0], atol=1e-4
+        ):
             raise SymprobeError(
                 f"{type(self.policy).__name__}'s forward and predict choose different actions, so "
                 "it is unclear which is the agent. Pass symprobe.Network(agent.policy, call=...)."
             )
-        return find_layout(lambda rows: run(tried[rows]).layers)
+        self._axes = find_batch_axes([own.layers for own in trials])
 
-    def _step(
-        self,
-        observations: Any,
-        allowed: Bools | None,
-        layout: Layout | None,
-        rows: Ints,
-        memory: Any,
+    def choose(self, observations: Any, allowed: Bools | None, memory: Any) -> tuple[Any, Any]:
+        if self.raw and isinstance(self.action_space, spaces.Discrete):
+            return super().choose(observations, allowed, memory)
+        masks = {"action_masks": allowed} if self.takes_masks else {}
+        actions, memory = self.policy.predict(observations, memory, None, True, **masks)
+        return actions, memory
+
+    def forward(
+        self, observations: Any, allowed: Bools | None, memory: Any, *, layers: bool
     ) -> tuple[Responses, Any]:
-        policy, count = self.policy, len(rows)
-        inputs, _ = policy.obs_to_tensor(rows_of(observations, rows))
-        masks = None if allowed is None else allowed[rows]
-        with tracing(policy) as trace:
-            actions, values, memory = self._forward(inputs, count, masks, memory)
-        layers = short_layers(policy, trace)
-        if self._has_action_critic:
-            with tracing(policy) as trace:
+        policy, count, found = self.policy, count_of(observations), dict[str, Array]()
+        inputs, _ = policy.obs_to_tensor(observations)
+        with tracing(policy) if layers else nullcontext() as trace:
+            actions, scores, values, memory = self._outputs(inputs, count, allowed, memory)
+        found |= short_layers(policy, trace) if trace else {}
+        if self.has_action_critic:
+            with tracing(policy) if layers else nullcontext() as trace:
                 judged = policy.critic(inputs, actions)  # TQC's are quantiles
             judged = torch.stack(judged, dim=1) if isinstance(judged, tuple) else judged
             values = judged.flatten(1).mean(dim=1)
-            layers |= short_layers(policy, trace)
-        if layout is not None:
-            layers = arranged(layers, layout, count)
-        estimates = None if values is None else as_array(values).reshape(count)
-        return Responses(layers, self._in_range(as_array(actions)), estimates), memory
+            found |= short_layers(policy, trace) if trace else {}
+        found = found if self._axes is None else arranged(found, self._axes, count)
+        chosen = self.in_range(as_array(actions))
+        if self.raw and isinstance(self.action_space, spaces.Discrete):
+            chosen = as_array(scores())
+        return Responses(
+            found, chosen, None if values is None else as_array(values).ravel()
+        ), memory
 
-    def _forward(
+    def _outputs(
         self, inputs: Any, count: int, masks: Bools | None, memory: Any
-    ) -> tuple[Tensor, Tensor | None, Any]:
-        """Greedy actions, values and the next memory. Actor and critic share one pass."""
-        policy = self.policy
+    ) -> tuple[Tensor, Callable[[], Tensor], Tensor | None, Any]:
+        """Greedy actions, what scores discrete ones, values and the next memory, from one pass."""
+        policy: Any = self.policy
         if isinstance(policy, DQNPolicy | QRDQNPolicy):
             network = policy.q_net if isinstance(policy, DQNPolicy) else policy.quantile_net
             scores = network(inputs).reshape(count, -1, spaces.flatdim(self.action_space)).mean(1)
-            return scores.argmax(dim=1), scores.amax(dim=1), None
-        if isinstance(policy, RecurrentActorCriticPolicy):
+            return scores.argmax(dim=1), lambda: scores, scores.amax(dim=1), None
+        if self.recurrent:
             depth, _, width = policy.lstm_hidden_state_shape
             empty = torch.zeros(depth, count, width, device=policy.device)
             memory = memory or RNNStates((empty, empty), (empty, empty))
             actions, values, _, memory = policy(inputs, memory, empty[0, :, 0], deterministic=True)
-            return actions, values, memory
-        if isinstance(policy, MaskableActorCriticPolicy):
+        elif self.takes_masks:
             actions, values, _ = policy(inputs, deterministic=True, action_masks=masks)
         elif isinstance(policy, ActorCriticPolicy):
             actions, values, _ = policy(inputs, deterministic=True)
         else:
-            actions, values = policy._predict(inputs, deterministic=True), None
-        return actions, values, None
-
-    def _in_range(self, actions: Array) -> Array:
-        space = self.action_space
-        actions = actions.reshape(-1, *space.shape or ())
-        if not isinstance(space, spaces.Box):
-            return actions.astype(np.int64)
-        if self.policy.squash_output:
-            return np.asarray(self.policy.unscale_action(actions))
-        return actions.clip(space.low, space.high)
+            actions = policy._predict(inputs, deterministic=True)
+            return actions, lambda: policy.action_net(inputs.float()), None, None
+        return actions, lambda: policy.action_dist.distribution.logits, values, memory
 
 
 def _initialise(policy: Any) -> None:
@@ -183,7 +143,7 @@ def _initialise(policy: Any) -> None:
 
 def stored_policy(path: Path, *sides: spaces.Space[Any], **options: Any) -> PolicyModel:
     """A policy that symprobe trained, given its observation and action spaces."""
-    weights = {name: torch.from_numpy(array) for name, array in read_arrays(path)[0].items()}
+    weights = read_arrays(path)[0]
     kinds = {"q_net": DQNPolicy, "quantile_net": QRDQNPolicy, "value_net": ActorCriticPolicy}
     kind = next(kinds[part] for name in weights if (part := name.partition(".")[0]) in kinds)
     if any(".cnn." in name for name in weights):

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import spaces
 
-from symprobe.sources.functions.forms import flattened
+from symprobe.sources.functions.arrays import flattened
+from symprobe.support.errors import SymprobeError
 from symprobe.tasks.examination import Examiner, Interface
 from symprobe.tasks.model import Model
 
@@ -27,11 +28,11 @@ class TrainingRecord(NamedTuple):
         environments: How many it learned in. Each may have had statistics of its own.
     """
 
-    steps: int
-    last: Any
-    original: Any
-    replays: bool
-    score: float | None
+    steps: int = 0
+    last: Any = None
+    original: Any = None
+    replays: bool = False
+    score: float | None = None
     environments: int = 1
 
     def may_be_normalised(self, examiner: Examiner, seen: spaces.Space[Any], raw: Model) -> bool:
@@ -59,6 +60,23 @@ class TrainingRecord(NamedTuple):
             # A raw frame stack keeps numbers of the step before, and normalising keeps none.
             return not np.intersect1d(flattened(self.last), before).any()
         return self.replays if shown is None else not shown
+
+    def check_normaliser(
+        self, name: str, seen: Any, interface: Interface, own: Sequence[Any] | None = None
+    ) -> None:
+        """A task's `NormalizeObservation` must be the agent's `own`, or be able to pass for it."""
+        if (running := interface.statistics) is None or not self.steps:
+            return
+        # That wrapper takes the bounds away.
+        bounded = isinstance(seen, spaces.Box) and seen.bounded_above.any()
+        if own == [] or (own is None and bounded and seen == interface.observation_space):
+            raise SymprobeError(
+                f"{name} does not seem to have been trained behind NormalizeObservation. Pass the "
+                "task without it, or normalisation='none' to take the task as it is."
+            )
+        is_own = own and np.array_equal(own[0].mean, running.mean)
+        if not is_own and self.cannot_have_had(running):
+            raise other_statistics(name, "the task's NormalizeObservation")
 
     def cannot_have_had(self, running: Any) -> bool:
         """Whether a running mean and variance are too new to be those that it was trained with."""
@@ -91,5 +109,23 @@ def _is_rescaled(seen: spaces.Space[Any], last: Any, interface: Interface) -> bo
     return bool(is_outside.any() and abs(last).max() < MAX_SCORE)
 
 
-def mean_return(returns: Sequence[float]) -> float | None:
+def recent_return(returns: Sequence[float]) -> float | None:
     return float(np.mean(returns[-RECENT_EPISODES:])) if returns else None
+
+
+def other_statistics(
+    agent: str, wrapper: str, remedy: str = "pass normalisation='none' to add no others"
+) -> SymprobeError:
+    return SymprobeError(
+        f"{agent} was trained for far longer than {wrapper} has run, so that does not seem to have "
+        f"its statistics. Restore those of its training. If these are right, {remedy}."
+    )
+
+
+def statistics_missing(agent: str, remedy: str) -> SymprobeError:
+    return SymprobeError(
+        f"{agent} may have been trained on observations that this task does not seem to show, as "
+        "under VecNormalize or NormalizeObservation, whose statistics an agent does not keep. "
+        f"{remedy} --normalisation FILE: a .pkl, or JSON with obs_rms's mean and var. If it saw "
+        "the task's own observations, pass --normalisation none."
+    )

@@ -1,27 +1,31 @@
 """The wrappers, frame stacks and earlier layouts that an agent was trained behind, as stages."""
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
-import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
-from stable_baselines3.common.vec_env import (
-    DummyVecEnv,
-    SubprocVecEnv,
-    VecEnvWrapper,
-    VecFrameStack,
-    VecNormalize,
-)
 
-from symprobe.sources.functions.forms import flattened
-from symprobe.sources.preparation import FrameStack, Normalise, Select, Stage, TimeFeature, through
+from symprobe.sources.forward import NetworkModel
+from symprobe.sources.functions.arrays import flattened
+from symprobe.sources.preparation import (
+    FrameStack,
+    Normalise,
+    Select,
+    Stage,
+    TimeFeature,
+    Unflatten,
+    through,
+)
+from symprobe.sources.sb3.record import TrainingRecord
 from symprobe.support.errors import SymprobeError
+from symprobe.support.remarks import Remark
 from symprobe.tasks.examination import Interface
 from symprobe.tasks.matching import check_shape
 
+Wrapper: TypeAlias = tuple[str, dict[str, Any]]  # the name of its class, and its keywords
+NORMALISE: Wrapper = ("VecNormalize", {})
 # They change rewards, the ends of episodes or logs, and so nothing that a network sees or does.
 HARMLESS = {
     *("Monitor", "VecMonitor", "RecordEpisodeStatistics", "RecordVideo", "VecVideoRecorder"),
@@ -39,10 +43,6 @@ VELOCITIES = {
     "LunarLanderContinuous": [2, 3, 5],
 }
 DEFAULT_HORIZON = 1000
-REMOTE_ATTRIBUTES = {
-    "NormalizeObservation": ("obs_rms", "epsilon"),
-    "TimeFeatureWrapper": ("_max_steps", "_test_mode"),
-}
 HUMANOID = (376, [*range(45, 55), *range(185, 191), *range(269, 275), *range(292, 298)], 292)
 # The size that observations had, the coordinates that have been dropped for always being zero,
 # and where the contact forces begin.
@@ -53,6 +53,49 @@ EARLIER: dict[str, tuple[int, list[int], int | None]] = {
     "InvertedDoublePendulum": (11, [9, 10], None),
     "Reacher": (11, [10], None),
 }
+
+
+def behind_wrappers(
+    model: NetworkModel,
+    wrappers: Sequence[Wrapper],
+    statistics: Normalise | None,
+    record: TrainingRecord,
+    interface: Interface,
+    config: Path | None = None,
+) -> NetworkModel:
+    """`config` is where the config.yml of a saved agent is looked for."""
+    wanted, stages, notes = model.observation_space, list[Stage](), []
+    assert wanted is not None
+    for name, keywords in wrappers:
+        if name != "VecNormalize":
+            stages += wrapper_stages(name, keywords, interface)
+        elif statistics:
+            stages.append(statistics)
+    is_stacked = any(isinstance(stage, FrameStack) for stage in stages)
+    if interface.structure is not None and not isinstance(wanted, spaces.Box):
+        stages.insert(0, Unflatten(interface.structure))
+    elif wanted.shape and not is_stacked:
+        size = wanted.shape[0] - sum(isinstance(stage, TimeFeature) for stage in stages)
+        # Normalising leaves a coordinate that is always zero at zero.
+        if earlier := earlier_layout(interface, size, record.last):
+            stages, notes = [earlier[0], *stages], [earlier[1]]
+    if is_stacked:
+        stages = _in_order(stages, wanted)
+    elif interface.wrappers is not None:
+        _check_stack(wanted, stages, interface, config)
+    if stages or isinstance(wanted, spaces.Dict):
+        check_shape(wanted, through(stages, interface.examples[:1]), interface.name)
+        model = model.behind(stages)
+    return model.changed(notes=notes, recorded_score=record.score)
+
+
+def check_keywords(keywords: Mapping[str, Any], interface: Interface) -> None:
+    made = interface.keywords
+    if made is not None and (lacking := {k: v for k, v in keywords.items() if k not in made}):
+        raise SymprobeError(
+            f"The agent's task was made with {lacking}, and {interface.name} was not. In Python, "
+            "pass task=gym.make(...) with those keywords, set as you want them."
+        )
 
 
 def wrapper_stages(name: str, keywords: Mapping[str, Any], interface: Interface) -> list[Stage]:
@@ -81,50 +124,6 @@ def wrapper_stages(name: str, keywords: Mapping[str, Any], interface: Interface)
     )
 
 
-def live_wrappers(env: Any) -> Iterator[tuple[str, dict[str, Any]]]:
-    """The names and keywords of those around a vectorised environment, from the inside out."""
-    if isinstance(env, VecEnvWrapper):
-        yield from live_wrappers(env.venv)
-        if isinstance(env, VecFrameStack):
-            stack: Any = env.stacked_obs
-            first = getattr(stack, "channels_first", None)
-            order = {True: "first", False: "last", None: None}[first]
-            yield "VecFrameStack", {"n_stack": stack.n_stack, "channels_order": order}
-        else:
-            yield "VecNormalize" if isinstance(env, VecNormalize) else type(env).__name__, {}
-    elif hasattr(env, "envs"):
-        yield from live_wrappers(env.envs[0])
-    elif isinstance(env, gym.Wrapper):
-        yield from live_wrappers(env.env)
-        if not isinstance(env, gym.RewardWrapper):
-            yield type(env).__name__, {name.lstrip("_"): value for name, value in vars(env).items()}
-    elif isinstance(env, SubprocVecEnv):
-        yield from _remote_wrappers(env)
-
-
-def live_keywords(env: Any, task: str) -> dict[str, Any]:
-    """Those that a vectorised environment was made with, if it is that task."""
-    inner = env.unwrapped
-    spec = inner.envs[0].unwrapped.spec if isinstance(inner, DummyVecEnv) else None
-    keywords = spec.kwargs if spec and spec.id == task else {}
-    return {key: value for key, value in keywords.items() if key != "render_mode"}
-
-
-def _remote_wrappers(env: SubprocVecEnv) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Those in another process, by their printed form. Fetching them whole could crash it."""
-    if env.closed:
-        raise SymprobeError(
-            "The agent's environments are closed, so their wrappers cannot be listed. Probe it "
-            "before env.close(), or give it others like them with agent.set_env(env)."
-        )
-    (printed,) = env.env_method("__str__", indices=0)
-    names = re.findall(r"<(\w+)(?=<)", printed)
-    # The innermost is the environment itself, if it is followed by its id.
-    for name in reversed(names if printed.rstrip(">").endswith(" instance") else names[:-1]):
-        wanted = REMOTE_ATTRIBUTES.get(name, ())
-        yield name, {own.lstrip("_"): env.get_attr(own, indices=0)[0] for own in wanted}
-
-
 def family(task: str) -> str:
     """
     >>> family("CartPoleNoVel-v1")
@@ -133,9 +132,9 @@ def family(task: str) -> str:
     return task.partition("-v")[0].removesuffix("NoVel")
 
 
-def in_order(stages: Sequence[Stage], wanted: spaces.Space[Any]) -> list[Stage]:
+def _in_order(stages: Sequence[Stage], wanted: spaces.Space[Any]) -> list[Stage]:
     """The zoo normalises single frames, but statistics of the size of the stack come after it."""
-    if not stages or not isinstance(stages[-1], FrameStack):
+    if not isinstance(stages[-1], FrameStack):
         return list(stages)
     parts: dict[Any, Any] = dict(wanted) if isinstance(wanted, spaces.Dict) else {None: wanted}
 
@@ -148,16 +147,10 @@ def in_order(stages: Sequence[Stage], wanted: spaces.Space[Any]) -> list[Stage]:
     return sorted(stages, key=of_the_stack)
 
 
-def check_stack(
+def _check_stack(
     wanted: spaces.Space[Any], stages: Sequence[Stage], interface: Interface, config: Path | None
 ) -> None:
-    """Refuses an agent whose observations are those that a missing frame stack would give.
-
-    Args:
-        config: Where the config.yml of a saved agent is looked for.
-    """
-    if interface.wrappers is None or any(isinstance(stage, FrameStack) for stage in stages):
-        return
+    """Refuses an agent whose observations are those that a missing frame stack would give."""
     shaping = [stage for stage in stages if not isinstance(stage, Normalise)]
     example = interface.examples[:1]
     size = flattened(through(shaping, example)).size
@@ -205,7 +198,7 @@ def earlier_layout(interface: Interface, size: int, last: Any) -> tuple[Select, 
     if (sources >= 0).all():
         return None
     zeros = "contact forces and other " if blind else ""
-    return Select(sources), (
+    return Select(sources), Remark(
         f"The agent takes the {earlier} coordinates of an earlier version of {interface.name}. It "
         f"gets zeros for the {zeros}coordinates that were always zero there."
     )

@@ -16,7 +16,7 @@ STATISTICS = re.compile(r"vec_?normali[sz]e.*\.pkl$", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
-class Surroundings:
+class ZooFolder:
     """The zoo keeps these files in a folder named after the task, and the Hub beside the zip."""
 
     path: Path

@@ -5,8 +5,8 @@ import inspect
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext, suppress
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -16,78 +16,59 @@ from torch import Tensor, nn
 from torch.distributions import Distribution
 
 from symprobe.agents.draws import own_draws
-from symprobe.sources.functions.callee import (
-    Callee,
-    Form,
-    Pass,
-    Review,
-    called,
-    one_by_one,
-    takes_memory,
-)
-from symprobe.sources.functions.forms import as_array
-from symprobe.sources.functions.layout import HALF_TOLERANCE, TOLERANCE, close
-from symprobe.sources.functions.model import FunctionModel, function_model
+from symprobe.sources.functions.arrays import as_array
+from symprobe.sources.functions.backend import Converter, Pass, PlainFunction, Review, one_by_one
+from symprobe.sources.functions.batch_axes import HALF_TOLERANCE, TOLERANCE, close
+from symprobe.sources.functions.model import FunctionModel
 from symprobe.sources.functions.outputs import named_parts
 from symprobe.sources.network import Network
-from symprobe.sources.torch.fresh import fresh_copy
-from symprobe.sources.torch.tracing import Greedy, Trace, submodules, tracing
-from symprobe.sources.torch.untouched import TURN, at_rest, device_of, generators_kept, untouched
+from symprobe.sources.torch.copies import copy_on, on_device, untrained_copy
+from symprobe.sources.torch.isolation import TURN, at_rest, device_of, isolated
+from symprobe.sources.torch.tracing import Greedy, Trace, is_within, submodules, tracing
 from symprobe.support.arrays import Array
 from symprobe.support.errors import SymprobeError, listing
+from symprobe.support.remarks import Remark
 from symprobe.tasks.examination import Interface
 
 RESETS = ("reset_memory", "reset")
+GREEDY = Remark("The network's random draws were replaced by the likeliest values.")
 
 
-def module_model(network: Network, interface: Interface) -> FunctionModel:
+def module_model(network: Network, interface: Interface, device: str) -> FunctionModel:
     """`network.agent` is a module, or a method of one."""
     module: Any = network.agent
-    method = "__call__"
+    method = ""
     if not isinstance(module, nn.Module):
         module, method = module.__self__, module.__name__
-    module = getattr(module, "_orig_mod", module)
-    if method == "__call__" and not network.call and _forward(module) is None:
+    module = on_device(getattr(module, "_orig_mod", module), device)
+    is_called = not (method or network.call)
+    if is_called and getattr(module.forward, "__func__", None) is nn.Module.forward:
         own = [n for n, _ in inspect.getmembers(type(module), inspect.isfunction)]
         own = [name for name in own if not hasattr(nn.Module, name) and name[0] != "_"]
         raise SymprobeError(
             f"{type(module).__name__} has no forward. Pass the method that takes observations, as "
             f"in symprobe.probe(agent.{own[0] if own else 'act'}, ...). It has {listing(own, 12)}."
         )
-    plain = method == "__call__" and not (network.call or network.memory)
-    if plain and (start := memory_buffers(module, interface.examples[-1])):
-        with torch.no_grad():  # on a copy, so that the user's own keeps its memory
-            callee = Buffered(copy.deepcopy(module), method, network, start)
-        return function_model(callee, network, interface)
+    if is_called and not network.memory and (start := _memory(module, interface.examples[-1])):
+        copied = copy_on(module, str(device_of(module)))  # so that the user's own keeps its memory
+        return FunctionModel(BufferedModule(copied, network, start), network, interface)
     tables = [part.num_embeddings for part in module.modules() if isinstance(part, nn.Embedding)]
     numbered = spaces.Discrete(interface.numbered) if interface.numbered in tables else None
-    return function_model(Module(module, method, network), network, interface, numbered)
+    return FunctionModel(TorchModule(module, network, method), network, interface, numbered)
 
 
-@dataclass(frozen=True, eq=False)
-class Module(Callee):
-    module: nn.Module
-    method: str
-    network: Network
+class TorchModule(PlainFunction):
+    """A function whose layers can be traced. It is the module's `method`, if that is named."""
 
-    @property
-    def remembers(self) -> bool:
-        return self._takes_memory
+    def __init__(self, module: nn.Module, network: Network, method: str = "") -> None:
+        self.module, self.method = module, method
+        entry = getattr(module, method) if method else module
+        super().__init__(partial(network.call, module) if network.call else entry, network)
+        real = (own.dtype for own in module.parameters() if own.is_floating_point())
+        self._precision = next(real, torch.float32)
+        self.tolerance = HALF_TOLERANCE if self._precision.itemsize < 4 else TOLERANCE
 
-    @cached_property
-    def _takes_memory(self) -> bool:
-        if self.network.memory:
-            return True
-        if self.network.call:
-            return takes_memory(self.network.call, position=2)
-        entry = _forward(self.module) if self.method == "__call__" else self._entry
-        return takes_memory(entry)
-
-    @property
-    def tolerance(self) -> float:
-        return HALF_TOLERANCE if self._precision.itemsize < 4 else TOLERANCE
-
-    def forms(self, examples: Array) -> Iterator[Form]:
+    def converters(self, examples: Array) -> Iterator[Converter]:
         """Whole numbers stay whole if it looks them up, or if its precision would merge them."""
         types = [torch.promote_types(self._precision, torch.float32), self._precision]
         if np.array_equal(examples, examples.round()):
@@ -97,7 +78,7 @@ class Module(Callee):
             yield partial(torch.tensor, dtype=dtype, device=device_of(self.module))
 
     def guard(self) -> AbstractContextManager[Any]:
-        return untouched(self.module)
+        return isolated(self.module)
 
     def playing(self) -> AbstractContextManager[Any]:
         return at_rest(self.module)
@@ -105,17 +86,17 @@ class Module(Callee):
     def run(self, inputs: Any, count: int, memory: Any, *, layers: bool = True) -> Pass:
         if not layers:
             with Greedy():
-                return Pass({}, *self._call(inputs, count, memory))
+                return Pass({}, *self._outputs(inputs, count, memory))
         with tracing(self.module) as trace:
-            outputs, memory = self._call(inputs, count, memory)
+            outputs, memory = self._outputs(inputs, count, memory)
         found = {name: layer.values for name, layer in trace.named().items()}
         return Pass(found, outputs, memory)
 
     def review(self, inputs: Callable[[], Any], count: int) -> Review:
         with tracing(self.module) as trace:
-            traced = self._call(inputs(), count, None)[0]
+            traced = self._outputs(inputs(), count, None)[0]
         with Greedy() if trace.sampled else nullcontext():
-            plain = self._call(inputs(), count, None)[0]
+            plain = self._outputs(inputs(), count, None)[0]
         for name, output in plain.items():
             if not close(output, traced[name], self.tolerance):
                 raise SymprobeError(
@@ -132,44 +113,23 @@ class Module(Callee):
         if not trace.sampled:
             return Review(notes)
         with Greedy(contrary=True):
-            other = self._call(inputs(), count, None)[0]
+            other = self._outputs(inputs(), count, None)[0]
         drawn = [name for name in plain if not np.array_equal(plain[name], other[name])]
-        return Review(
-            [*notes, "The network's random draws were replaced by the likeliest values."], drawn
-        )
+        return Review([*notes, GREEDY], drawn)
 
-    def untrained(self, seed: int) -> "Module":
+    def untrained(self, seed: int) -> "TorchModule":
         if not self.network.untrained:
-            return replace(self, module=fresh_copy(self.module, seed))
-        with generators_kept(seed), TURN, own_draws(seed):
+            return self._around(untrained_copy(self.module, seed))
+        with TURN, own_draws(seed):
             made = self.network.untrained(seed)
-        return replace(self, module=getattr(made, "__self__", made).to(device_of(self.module)))
+        return self._around(getattr(made, "__self__", made).to(device_of(self.module)))
 
-    @property
-    def _entry(self) -> Callable[..., Any]:
-        call = self.network.call
-        return partial(call, self.module) if call else getattr(self.module, self.method)
+    def _around(self, module: nn.Module) -> "TorchModule":
+        return TorchModule(module, self.network, self.method)
 
-    @property
-    def _precision(self) -> torch.dtype:
-        real = (p.dtype for p in self.module.parameters() if p.is_floating_point())
-        return next(real, torch.float32)
-
-    def _call(self, inputs: Any, count: int, memory: Any) -> tuple[dict[str, Array], Any]:
-        if self.remembers:
-            result, memory = called(self._entry, inputs, count, memory, self.network)
-        else:
-            result = self._entry(inputs)
-        return self._arrays(result), memory
-
-    def _arrays(self, result: Any) -> dict[str, Array]:
-        outputs = {}
-        for name, part in named_parts(result):
-            if isinstance(part, Distribution):
-                outputs["actions"] = as_array(_likeliest(part))
-            elif isinstance(part, Tensor | np.ndarray):
-                outputs[name] = as_array(part)
-        return outputs
+    def _outputs(self, inputs: Any, count: int, memory: Any) -> tuple[dict[str, Array], Any]:
+        result, memory = self._call(inputs, count, memory)
+        return _arrays(result), memory
 
     def _single_steps(self, trace: Trace, count: int) -> list[str]:
         """The RNNs that took one step, and so made no pass over a sequence in the observation."""
@@ -186,11 +146,11 @@ class Module(Callee):
         idle: list[str] = []
         covered: list[str] = []
         for path, part in submodules(self.module):
-            if any(_within(path, outer) for outer in covered):
+            if is_within(path, *covered):
                 continue
             if isinstance(part, torch.jit.ScriptModule):
                 scripted.append(path)
-            elif list(part.parameters()) and not any(_within(name, path) for name in ran | {""}):
+            elif list(part.parameters()) and not any(is_within(name, path) for name in ran | {""}):
                 idle.append(path)
             elif not isinstance(part, nn.MultiheadAttention):  # it applies its child's weights
                 continue
@@ -207,46 +167,37 @@ class Module(Callee):
             )
 
 
-@dataclass(frozen=True, eq=False)
-class Buffered(Module):
+class BufferedModule(TorchModule):
     """A TorchScript module that keeps its memory in buffers, as exported walking policies do.
 
     Each episode has buffers of its own, which are put into the module for its step.
     """
 
-    start: Mapping[str, Tensor]
-
-    @property
-    def remembers(self) -> bool:
-        return True
+    def __init__(self, module: nn.Module, network: Network, start: Mapping[str, Tensor]) -> None:
+        super().__init__(module, network)
+        self.start, self.remembers = start, True
 
     def run(self, inputs: Any, count: int, memory: Any, *, layers: bool = True) -> Pass:
         return one_by_one(partial(self._row, layers=layers), inputs, memory)
 
     def review(self, inputs: Callable[[], Any], count: int) -> Review:
-        note = (
-            f"Its buffers {listing(self.start)} were read as its memory, and as its layers. "
-            "TorchScript hides the others; an ONNX export shows them."
-        )
-        return Review([note])
+        read = f"Its buffers {listing(self.start)} were read as its memory, and as its layers."
+        return Review([f"{read} TorchScript hides the others; an ONNX export shows them."])
+
+    def _around(self, module: nn.Module) -> TorchModule:
+        return BufferedModule(module, self.network, self.start)
 
     def _row(self, row: Tensor, memory: Mapping[str, Tensor] | None, layers: bool) -> Pass:
         for name, value in (memory or self.start).items():
-            self._buffer(name).copy_(value)
-        outputs = self._arrays(self.module(row))
-        after = {name: self._buffer(name).clone() for name in self.start}
+            attrgetter(name)(self.module).copy_(value)
+        outputs = _arrays(self.module(row))
+        after = {name: attrgetter(name)(self.module).clone() for name in self.start}
         found = {n: as_array(b) for n, b in after.items() if layers and b.is_floating_point()}
         return Pass(found, outputs, after)
 
-    def _buffer(self, name: str) -> Any:
-        owner: Any = self.module
-        for part in name.split("."):
-            owner = getattr(owner, part)
-        return owner
 
-
-def memory_buffers(module: nn.Module, example: Array) -> dict[str, Tensor]:
-    """Those that a step changes, each as an episode begins: after the module's reset, or at 0."""
+def _memory(module: nn.Module, example: Array) -> dict[str, Tensor]:
+    """The buffers that a step changes, as an episode begins: after the module's reset, or at 0."""
     if not isinstance(module, torch.jit.ScriptModule) or not list(module.buffers()):
         return {}
     with torch.no_grad():
@@ -265,13 +216,14 @@ def memory_buffers(module: nn.Module, example: Array) -> dict[str, Tensor]:
         return {name: now.clone() for name, now in own.named_buffers() if name in start}
 
 
-def _within(path: str, outer: str) -> bool:
-    return not outer or f"{path}.".startswith(f"{outer}.")
-
-
-def _forward(module: nn.Module) -> Any:
-    missing = getattr(module.forward, "__func__", None) is nn.Module.forward
-    return None if missing else module.forward
+def _arrays(result: Any) -> dict[str, Array]:
+    outputs = {}
+    for name, part in named_parts(result):
+        if isinstance(part, Distribution):
+            outputs["actions"] = as_array(_likeliest(part))
+        elif isinstance(part, Tensor | np.ndarray):
+            outputs[name] = as_array(part)
+    return outputs
 
 
 def _likeliest(distribution: Distribution) -> Tensor:

@@ -13,8 +13,8 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
 from torch.utils.weak import WeakIdKeyDictionary
 
-from symprobe.sources.functions.forms import as_array
-from symprobe.sources.torch.untouched import is_compiled
+from symprobe.sources.functions.arrays import as_array, numbered
+from symprobe.sources.torch.isolation import is_compiled
 from symprobe.support.arrays import Array
 
 PASS_THROUGH = (nn.Flatten, nn.Unflatten, nn.Identity, nn.Dropout)
@@ -34,7 +34,7 @@ KINDS = {function: kind for kind, names in FUNCTIONS.items() for function in nam
 
 
 @dataclass(eq=False)
-class Layer:
+class TracedLayer:
     """
     Attributes:
         path: The name of the submodule that it was computed in.
@@ -46,7 +46,7 @@ class Layer:
     path: str
     kind: str
     values: Array
-    follows: "Layer | None" = None
+    follows: "TracedLayer | None" = None
 
 
 class Greedy(TorchFunctionMode):
@@ -83,22 +83,15 @@ class Trace(Greedy):
 
     def __init__(self) -> None:
         super().__init__()
-        self.layers: list[Layer] = []
+        self.layers: list[TracedLayer] = []
         self.ran: set[str] = set()
         self._scopes: list[tuple[str, int]] = [("", 0)]
         # The tensors are kept, so that no later one can take the same memory.
-        self._known: dict[tuple[int, int, int], tuple[Layer, Tensor]] = {}
+        self._known: dict[tuple[int, int, int], tuple[TracedLayer, Tensor]] = {}
         self._derived: Any = WeakIdKeyDictionary()  # the tensors that were computed from a layer
 
-    def named(self) -> dict[str, Layer]:
-        named: dict[str, Layer] = {}
-        for layer in self.layers:
-            name, uses = layer.name, 1
-            while name in named:
-                uses += 1
-                name = f"{layer.name}#{uses}"
-            named[name] = layer
-        return named
+    def named(self) -> dict[str, TracedLayer]:
+        return dict(zip(numbered(own.name for own in self.layers), self.layers, strict=True))
 
     def __torch_function__(
         self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
@@ -107,25 +100,20 @@ class Trace(Greedy):
         given = args[0] if args else None
         follows = self._layer_of(given)  # before an in-place function changes it
         path, kind = self._scopes[-1][0], KINDS.get(function)
-        if (
-            kind in WEIGHTED
-            and not follows
-            and isinstance(given, Tensor)
-            and given in self._derived
-        ):
+        if kind in WEIGHTED and not follows and self._is_derived(given):
             # However it was made, what a layer reads from earlier ones is a layer too.
             name = f"{path or function}.input"
-            self._keep(follows := Layer(name, path, "input", as_array(given)), given)
+            self._keep(follows := TracedLayer(name, path, "input", as_array(given)), given)
         result = super().__torch_function__(func, types, args, kwargs)
         if not isinstance(output := _first(result), Tensor):
             return result
         if kind:
             owner = follows.name if follows and kind in ("activation", "norm") else path
             name = f"{owner}.{function}" if owner else function
-            self._keep(Layer(name, path, kind, as_array(output), follows), output)
+            self._keep(TracedLayer(name, path, kind, as_array(output), follows), output)
         elif follows and function in REARRANGING:
             self._known.setdefault(_identity(output), (follows, output))
-        if any(isinstance(x, Tensor) and x in self._derived for x in tree_leaves(args)):
+        if not kind and any(map(self._is_derived, tree_leaves(args))):
             self._derived[output] = True
         return result
 
@@ -143,21 +131,26 @@ class Trace(Greedy):
         if not (innermost or isinstance(module, nn.MultiheadAttention)):
             handed_on = any(_identity(output) == _identity(x) for x in inputs)
             if path and not same and not handed_on:  # such as the sum in a residual block
-                self._keep(Layer(path, path, "other", as_array(output)), output)
+                self._keep(TracedLayer(path, path, "other", as_array(output)), output)
         elif same and same in self.layers[earlier:]:
             same.name = path or "output"
             if isinstance(module, nn.MultiheadAttention):  # it may have moved the batch's axis
                 same.values = as_array(output)
         elif not isinstance(module, PASS_THROUGH):
             follows = self._layer_of(inputs[0]) if inputs else None
-            self._keep(Layer(path or "output", path, "other", as_array(output), follows), output)
+            self._keep(
+                TracedLayer(path or "output", path, "other", as_array(output), follows), output
+            )
 
-    def _keep(self, layer: Layer, tensor: Tensor) -> None:
+    def _keep(self, layer: TracedLayer, tensor: Tensor) -> None:
         self.layers.append(layer)
         self._known[_identity(tensor)] = layer, tensor
         self._derived[tensor] = True
 
-    def _layer_of(self, tensor: Any) -> Layer | None:
+    def _is_derived(self, argument: Any) -> bool:
+        return isinstance(argument, Tensor) and argument in self._derived
+
+    def _layer_of(self, tensor: Any) -> TracedLayer | None:
         return self._known.get(_identity(tensor), (None,))[0]
 
 
@@ -166,6 +159,11 @@ def submodules(module: nn.Module) -> Iterator[tuple[str, nn.Module]]:
     for name, part in module.named_modules():
         if "parametrizations" not in name.split(".") and not is_compiled(part):
             yield re.sub(r"_orig_mod\.?", "", name).rstrip("."), part
+
+
+def is_within(path: str, *outer: str) -> bool:
+    """Whether a submodule is one of these, or inside one. The whole module has the path ''."""
+    return any(not own or f"{path}.".startswith(f"{own}.") for own in outer)
 
 
 @contextmanager

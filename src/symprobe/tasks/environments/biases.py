@@ -1,7 +1,6 @@
 """How play leans to one side under a policy, its mirror images and their average."""
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -9,26 +8,10 @@ from scipy.special import stdtr, stdtrit
 
 from symprobe.support.arrays import Floats
 from symprobe.symmetry.elements import Elements
-from symprobe.tasks.environments.simulator import Player, Simulator
+from symprobe.tasks.environments.play import Play
+from symprobe.tasks.model import episode_spans
 
 POLICY, REPAIR, REMOVED = "policy", "repair", "removed"
-
-
-class Play(NamedTuple):
-    """A row for each episode: its return, and the mean and the SD of its observations."""
-
-    returns: Floats
-    means: Floats
-    spreads: Floats
-
-
-def play(simulator: Simulator, player: Player, episodes: int) -> Play:
-    rows = []
-    for seed in range(episodes):
-        steps = list(simulator.rollout(player(), seed))
-        seen = np.array([step.successor.ravel() for step in steps], float)
-        rows.append((sum(step.reward for step in steps), seen.mean(axis=0), seen.std(axis=0)))
-    return Play(*map(np.array, zip(*rows, strict=True)))
 
 
 def score_table(plays: Mapping[str, Play]) -> pd.DataFrame:
@@ -49,24 +32,25 @@ def bias_table(
     Args:
         generators: Their places among the elements.
     """
-    tables, spread = [], plays[POLICY].spreads.mean(axis=0)
+    means = {name: _by_episode(own, np.mean) for name, own in plays.items()}
+    tables, spread = [], _by_episode(plays[POLICY], np.std).mean(axis=0)
     for number, element in enumerate(generators, 1):
         source, own = elements.source[element], np.arange(len(spread))
         negated = (source == own) & (elements.sign[element] < 0)
         shown = np.flatnonzero((negated | (source > own)) & (spread > 0)).tolist()
-        called = [names[i] for i in shown]
-        odd = {name: (p.means - elements.image(element, p.means)) / 2 for name, p in plays.items()}
+        head = pd.DataFrame({"generator": number, "coordinate": shown, "other": source[shown]})
+        head["name"] = [names[i] for i in shown]
+        odd = {name: (own - elements.image(element, own)) / 2 for name, own in means.items()}
         for player, values in (odd | {REMOVED: odd[POLICY] - odd[REPAIR]}).items():
-            head = {
-                "generator": number,
-                "coordinate": shown,
-                "other": source[shown],
-                "name": called,
-                "player": player,
-            }
             rest = _estimates(values[:, shown]).assign(sd=spread[shown])
-            tables.append(pd.concat([pd.DataFrame(head), rest], axis=1))
+            tables.append(head.assign(player=player).join(rest))
     return pd.concat(tables, ignore_index=True)
+
+
+def _by_episode(played: Play, statistic: Callable[..., Floats]) -> Floats:
+    """(episodes, coordinates)"""
+    seen = played.observations.reshape(len(played.ages), -1).astype(float)
+    return np.array([statistic(seen[span], axis=0) for span in episode_spans(played.ages)])
 
 
 def _estimates(values: Floats) -> pd.DataFrame:

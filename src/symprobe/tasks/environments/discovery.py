@@ -13,10 +13,10 @@ from symprobe.symmetry.generator import Symmetry
 from symprobe.symmetry.logged import search_statistically
 from symprobe.symmetry.search import search
 from symprobe.symmetry.signed import SignedPermutation, best_match
-from symprobe.tasks.environments.reflections import has_body
+from symprobe.tasks.environments.body_mirrors import has_body
+from symprobe.tasks.environments.replays import CLOCK_STEPS, clock_coordinates
 from symprobe.tasks.environments.simulator import Simulator
-from symprobe.tasks.environments.transitions import FIRST_LOOK, unbiased_steps
-from symprobe.tasks.environments.twins import CLOCK_STEPS, clock_coordinates
+from symprobe.tasks.environments.stepping import FIRST_LOOK, unbiased_steps
 from symprobe.tasks.environments.verification import Verifier
 
 MAX_TESTS, MAX_NOISY_TESTS = 300, 30
@@ -44,26 +44,26 @@ def discover_group(verifier: Verifier, *, ignore_starts: bool = False) -> Discov
 
 
 def _from_the_body(verifier: Verifier) -> Discovery:
-    if not verifier.reflections:
+    if not verifier.mirrors:
         return Discovery(notes=[ONLY_MIRRORS])
-    twins, tested = verifier.reflections[0].twins, [own.measured for own in verifier.reflections]
-    if twins.noisy:
+    replayer, tested = verifier.mirrors[0].replayer, [own.measured for own in verifier.mirrors]
+    if replayer.noisy:
         tested = [(symmetry, verifier.everywhere(symmetry)) for symmetry, _ in tested]
     ranks = sorted(
         range(len(tested)), key=lambda n: (not tested[n][1].accepted, round(tested[n][1].error, 2))
     )
     found = _group_of([tested[n] for n in ranks if len(_moved(tested[n][0]))], verifier.simulator)
-    notes = _idle_notes(twins.paired(twins.takes, None)[0]) if found.accepted else [ONLY_MIRRORS]
-    if found.accepted and len(clock := twins.clock[0]):
+    notes = (
+        _idle_notes(replayer.paired(replayer.episodes, None)[0])
+        if found.accepted
+        else [ONLY_MIRRORS]
+    )
+    if found.accepted and len(clock := replayer.clock[0]):
         moved = np.isin(clock, _moved(found.generators[0])).any()
-        fate = (
-            "go half a cycle on, as in a gait whose sides take turns"
-            if moved
-            else "stay as they are"
-        )
+        fate = "go half a cycle on, as the sides take turns" if moved else "stay as they are"
         notes.append(f"The coordinates {shown(clock)} are a clock. In the mirror, they {fate}.")
     judged = all(evidence.holds != "undecided" for _, evidence in tested)
-    return replace(found, complete=judged, notes=notes, body=verifier.reflections[ranks[0]].mirror)
+    return replace(found, complete=judged, notes=notes, body=verifier.mirrors[ranks[0]].mirror)
 
 
 def _group_of(tested: list[Tested], simulator: Simulator) -> Discovery:
@@ -80,7 +80,7 @@ def _group_of(tested: list[Tested], simulator: Simulator) -> Discovery:
 
 def _searched(verifier: Verifier, ignore_starts: bool, fixed: Ints) -> Discovery:
     """The symmetries that keep the starting states too or, failing any, those that do not."""
-    if not verifier.simulator.settable:
+    if not verifier.setter:
         return search_statistically(
             verifier.episodes, verifier.prediction, verifier.everywhere, fixed
         )
@@ -96,12 +96,14 @@ def _searched(verifier: Verifier, ignore_starts: bool, fixed: Ints) -> Discovery
 
 
 def _search(verifier: Verifier, fixed: Ints, *, from_play: bool) -> Discovery:
-    simulator, experience = verifier.simulator, verifier.played
-    assert simulator.control
+    simulator, setter, experience = verifier.simulator, verifier.setter, verifier.played
+    assert setter
     if not from_play:
-        experience = unbiased_steps(simulator, experience, simulator.affordable(UNBIASED_STEPS))
-    _, coordinates, stochastic = simulator.control
-    most_tests = MAX_NOISY_TESTS if stochastic else MAX_TESTS
+        experience = unbiased_steps(setter, experience, simulator.affordable(UNBIASED_STEPS))
+    coordinates, most_tests = (
+        setter.coordinates,
+        MAX_NOISY_TESTS if setter.stochastic else MAX_TESTS,
+    )
     test = partial(_tested, verifier, np.setdiff1d(np.arange(simulator.box.low.size), coordinates))
     found = search(experience, np.setdiff1d(coordinates, fixed), test, most_tests)
     if not found.accepted:
@@ -130,16 +132,15 @@ def _tested(verifier: Verifier, derived: Ints, candidate: Symmetry) -> Tested:
 def _idle_notes(tested: Experience, known: Ints | None = None) -> list[str]:
     zero = ~tested.successors.reshape(len(tested), -1).any(axis=0)
     idle = np.setdiff1d(np.flatnonzero(zero), [] if known is None else known)
-    return [f"The coordinates {shown(idle)} were 0 in every test, and are left in place."] * bool(
-        len(idle)
-    )
+    note = f"The coordinates {shown(idle)} were 0 in every test, and are left in place."
+    return [note] if len(idle) else []
 
 
 def _clock(simulator: Simulator) -> Ints:
     runs = []
     for seed in range(3):
         actions = iter(simulator.random_actions(CLOCK_STEPS, seed))
-        steps = simulator.rollout(lambda _, own=actions: next(own), 0, CLOCK_STEPS)
+        steps = simulator.episode(lambda _, own=actions: next(own), 0, CLOCK_STEPS)
         runs.append(np.array([step.successor for step in steps]))
     return clock_coordinates(*runs)
 

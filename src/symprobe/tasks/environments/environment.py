@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
+from itertools import count
 from typing import Any, Self
 
 import numpy as np
@@ -15,18 +16,20 @@ from symprobe.mdp.verify import Counterexample
 from symprobe.settings.analysis import MOST_TABULATED_STATES
 from symprobe.support.arrays import Array
 from symprobe.support.errors import SymprobeError
+from symprobe.support.remarks import Remark
 from symprobe.symmetry.evidence import Discovery
 from symprobe.symmetry.experience import TOLERANCE
 from symprobe.symmetry.generator import Symmetry
 from symprobe.symmetry.group import Group
 from symprobe.symmetry.orbits import TELLING_STATES, observation_orbits, of_observation_claims
 from symprobe.tasks.domain import Domain, Partition
-from symprobe.tasks.environments.bodies import is_mujoco, physics
 from symprobe.tasks.environments.discovery import discover_group
-from symprobe.tasks.environments.making import EnvLike, make_env, unnormalised, wrappers_of
-from symprobe.tasks.environments.plausible import could_follow
-from symprobe.tasks.environments.rollouts import Episode, Game, joined, sample_of_play
-from symprobe.tasks.environments.simulator import Player, SetState, Simulator
+from symprobe.tasks.environments.instances import EnvLike, make_env, unnormalised, wrappers_of
+from symprobe.tasks.environments.physics import actuator_names
+from symprobe.tasks.environments.play import Play, could_follow, greedy, mean_return, play
+from symprobe.tasks.environments.rollout import Transition
+from symprobe.tasks.environments.simulator import Player, Simulator
+from symprobe.tasks.environments.state_setting import SetState
 from symprobe.tasks.environments.verification import Verifier
 from symprobe.tasks.environments.verified_group import VerifiedGroup, claimed, discovered
 from symprobe.tasks.examination import Examination, Examiner, Interface, Terms
@@ -36,16 +39,22 @@ from symprobe.tasks.residuals import visited_share
 from symprobe.tasks.samples import EXAMPLES, MIN_STATES, Inputs, Samples
 
 ANALYSED = 1_000  # states, with all their images
-RANDOM_EPISODES = 3
+RANDOM_EPISODES, RANDOM_STEPS = 10, 1_000  # random play is scored until it reaches either
 EXPLORATION, FURTHER_STEPS = 0.25, 4_000  # where greedy play meets too few states
 ENOUGH = 0.25  # of the states that are wanted
-UNNORMALISED = (
+# The play to which an agent's last step in training is compared: its steps, and its random shares.
+TRIAL_STEPS, TRIAL_EXPLORATION = 2_000, (0.0, 0.3, 1.0)
+UNNORMALISED = Remark(
     "The statistics of NormalizeObservation were frozen in a copy of the environment. Agents see "
     "normalised observations, and symmetries act on them as they are before that."
 )
+EXPLORED = Remark(
+    "The agent's own play meets too few different states, so its layers were also read in "
+    f"episodes with {EXPLORATION:.0%} random actions. Its score and residuals were not."
+)
 
 
-class Environment(Domain):
+class Environment(Domain, Examiner):
     """A Gymnasium environment with a group of symmetries. Pass it to `probe` as the task.
 
     Args:
@@ -71,10 +80,14 @@ class Environment(Domain):
         ignore_starts: bool = False,
     ) -> None:
         bare, normalisers = unnormalised(make_env(env))
-        self.simulator = Simulator(bare, set_state, normalisers)
-        self.verifier = Verifier(self.simulator, tolerance)
+        # A function is given for what must not be copied, and is called only once.
+        like = env if isinstance(env, str) and not normalisers else bare
+        another = None if callable(env) else lambda: make_env(like)
+        self.simulator = Simulator(bare, normalisers, another)
+        self.verifier = Verifier(self.simulator, tolerance, set_state)
         self.claims = None if symmetries is None else [*map(self.simulator.on_rows, symmetries)]
         self.ignore_starts, self._states = ignore_starts, states
+        self._trial: Play | None = None
 
     @property
     def name(self) -> str:
@@ -94,26 +107,6 @@ class Environment(Domain):
         return self.simulator.env.action_space
 
     @property
-    def chosen_states(self) -> bool:
-        """Whether the states were given, so that an agent's own should not replace them."""
-        return self._states is not None
-
-    @cached_property
-    def samples(self) -> Samples:
-        """The states that were given, or else some of random play."""
-        states = self.given_states
-        count = self.count if states is None else len(states)
-        if not MIN_STATES <= count <= MOST_TABULATED_STATES:
-            raise SymprobeError(
-                f"Give {MIN_STATES} to {MOST_TABULATED_STATES} states, not {count}."
-            )
-        states = sample_of_play(self.verifier.played, count) if states is None else states
-        inputs, shown = Inputs(self.name, states), self.simulator.shown
-        return Samples(
-            inputs, self.symmetries, self.action_space, shown, output_names=self._joints()
-        )
-
-    @property
     def space(self) -> StateSpace:
         return self.samples.space
 
@@ -122,6 +115,29 @@ class Environment(Domain):
         """(states, ...), in the order of `space`: one element's images after another's."""
         return self.samples.observations
 
+    @cached_property
+    def samples(self) -> Samples:
+        """The states that were given, or else some of random play."""
+        wanted, states = self.count, self._given_states
+        if states is None:
+            states = self.verifier.played.observations
+            rows = np.random.default_rng(0).permutation(len(states))
+            states = states[list({states[row].tobytes(): row for row in rows}.values())[:wanted]]
+        return self._samples_of(Inputs(self.name, states))
+
+    @cached_property
+    def count(self) -> int:
+        """As many states as were asked for, or as make about `ANALYSED` with their images."""
+        if self._states is None:
+            return ANALYSED // max(len(observation_orbits(self.symmetries, self._some).images), 2)
+        given = self._given_states
+        asked = int(np.asarray(self._states)) if given is None else len(given)
+        if not MIN_STATES <= asked <= MOST_TABULATED_STATES:
+            raise SymprobeError(
+                f"Give {MIN_STATES} to {MOST_TABULATED_STATES} states, not {asked}."
+            )
+        return asked
+
     def on(self, observations: Array, player: Player | None = None) -> Self:
         """The same environment on these states, such as an agent's own, and verified on them.
 
@@ -129,88 +145,197 @@ class Environment(Domain):
         Where the state cannot be set, the test needs the agent's `player`.
         """
         verified, own = self._verified.on(self.verifier, observations, player), copy(self)
-        for cached in ("samples", "count", "given_states"):
+        for cached in ("samples", "count", "_given_states"):
             vars(own).pop(cached, None)
         own._states, own._verified = observations, verified
         return own
-
-    @property
-    def examiner(self) -> Examiner:
-        return EnvironmentExaminer(self)
 
     def verify(
         self, claim: Symmetry | Partition, *, keep_actions: bool = False
     ) -> Counterexample | None:
         if not isinstance(claim, Symmetry):
             raise SymprobeError(
-                f"{self.simulator.name} has no list of states to divide into classes. Give the "
-                "claim as Symmetry(observations=..., actions=...)."
+                f"{self.name} has no list of states to divide into classes. Give the claim as "
+                "Symmetry(observations=..., actions=...)."
             )
-        evidence = self.verifier.claim(self.simulator.on_rows(claim), self.given_states)
+        evidence = self.verifier.claim(self.simulator.on_rows(claim), self._given_states)
         if evidence.holds == "undecided":
             raise SymprobeError(
                 f"Play cannot tell whether the map is a symmetry of {self.name}. {evidence.reason}"
-                + ("" if self.simulator.settable else " Pass Environment(env, set_state=...).")
+                + ("" if self.verifier.setter else " Pass Environment(env, set_state=...).")
             )
         return evidence.counterexample
 
     def discover(self) -> Discovery:
-        if self.claims is None:
-            found = discover_group(self.verifier, ignore_starts=self.ignore_starts)
-            return replace(found, notes=[*self._normalisation_notes, *found.notes])
-        tested = [(own, self.verifier.claim(own, self.given_states)) for own in self.claims]
-        return of_observation_claims(tested, sample_of_play(self.verifier.played, TELLING_STATES))
+        if self.claims is not None:
+            tested = [(own, self.verifier.claim(own, self._given_states)) for own in self.claims]
+            return of_observation_claims(tested, self._some)
+        found = discover_group(self.verifier, ignore_starts=self.ignore_starts)
+        notes = [UNNORMALISED] if self.simulator.normalisers else []
+        return replace(found, notes=[*notes, *found.notes])
 
     def caveats(self) -> list[str]:
-        return [*self._normalisation_notes, *self._verified.notes]
+        return [*([UNNORMALISED] if self.simulator.normalisers else []), *self._verified.notes]
 
     @property
-    def _normalisation_notes(self) -> list[str]:
-        return [UNNORMALISED] if self.simulator.normalisers else []
+    def examiner(self) -> Examiner:
+        return self
 
     @cached_property
-    def given_states(self) -> Array | None:
+    def interface(self) -> Interface:
+        simulator = self.simulator
+        env, wrappers = simulator.env, [*wrappers_of(simulator.env), *simulator.normalisers]
+        played = simulator.experience(simulator.random_steps(), EXAMPLES)
+        return Interface(
+            self.name,
+            simulator.shown(played.observations),
+            env.action_space,
+            structure=simulator.structure,
+            horizon=env.spec.max_episode_steps if env.spec else None,
+            wrappers=tuple(type(wrapper).__name__ for wrapper in reversed(wrappers)),
+            observation_space=env.observation_space,
+            keywords=env.spec.kwargs if env.spec else None,
+            statistics=next((own.obs_rms for own in wrappers if hasattr(own, "obs_rms")), None),
+        )
+
+    def examine(self, model: Model, terms: Terms) -> Examination:
+        """Let the model play, and show it the samples that this gives."""
+        models = [model, *filter(None, [terms.reference])]
+        masked, seeds = self._is_masked(models, terms), range(terms.episodes * model.acts)
+        episodes = play(self.simulator, model, seeds, masked=masked) if model.acts else []
+        played = Play.of(episodes) if episodes else None
+        has_history = masked or any(one.remembers for one in models)
+        is_own = has_history or not (terms.brief or self._states is not None)
+        if is_own:
+            met, notes = self._states_met(model, episodes, masked=masked)
+            # The environment gives masks for the real state, not for its image.
+            player = greedy(self.simulator, model) if model.acts and not masked else None
+            with model.playing():
+                there = self.on(met.states, player)
+            notes += [note for note in there.caveats() if note not in self.caveats()]
+            samples = replace(met, generators=there.symmetries)
+            visited = replace(samples, inputs=Inputs(self.name, *played[:3])) if played else samples
+        else:
+            samples, visited, notes = self.samples, self.samples, []
+        competence = {"score": float(played.returns.mean())} if played else {}
+        found = samples.examination(model, terms, competence)
+        tables = {} if terms.brief else visited.residual_tables(model)
+        if tables and is_own:
+            tables["equivariance"]["visited"] = visited_share(samples.states, samples.symmetries)
+        notes += self._score_notes(played, model, terms.name) if played else []
+        return replace(found, notes=[*notes, *found.notes], tables={**tables, **found.tables})
+
+    def competence(self, model: Model, terms: Terms) -> Mapping[str, float]:
+        if not model.acts:
+            return {}
+        masked = self._is_masked([model], terms)
+        return {"score": mean_return(self.simulator, model, terms.episodes, masked=masked)}
+
+    def could_show(self, last: Array, before: Array | None, model: Model) -> bool | None:
+        simulator = self.simulator
+        if before is None or last.shape[1:] != simulator.box.shape or simulator.normalisers:
+            return None
+        # The play of one checkpoint usually serves the others of its run.
+        if self._trial and could_follow(simulator, self._trial, before, last):
+            return True
+        episodes, kinds = list[list[Transition]](), len(TRIAL_EXPLORATION)
+        while sum(map(len, episodes)) < TRIAL_STEPS:
+            seeds = range(len(episodes), len(episodes) + kinds)
+            episodes += play(simulator, model, seeds, lambda seed: TRIAL_EXPLORATION[seed % kinds])
+        self._trial = Play.of(episodes)
+        return could_follow(simulator, self._trial, before, last)
+
+    @cached_property
+    def _given_states(self) -> Array | None:
         """The observations that were given to analyse, as arrays."""
         states: Any = self._states
         if states is None or np.isscalar(states):
             return None
-        rows = np.array(
-            [*map(self.simulator.pack, states)] if isinstance(states[0], dict) else states
-        )
-        if rows.shape[1:] != self.simulator.box.shape:
+        simulator = self.simulator
+        rows = np.array([*map(simulator.pack, states)] if isinstance(states[0], dict) else states)
+        if rows.shape[1:] != simulator.box.shape:
             raise SymprobeError(
-                f"{self.simulator.name} shows observations of shape {self.simulator.box.shape}, "
-                f"but the states have {rows.shape[1:]}."
+                f"{self.name} shows observations of shape {simulator.box.shape}, but the states "
+                f"have {rows.shape[1:]}."
             )
         return rows
 
     @cached_property
-    def _verified(self) -> VerifiedGroup:
-        if self.claims is None:
-            found = discovered(self.verifier, self.ignore_starts)
-            given = self.given_states
-            return found if given is None else found.on(self.verifier, given, None)
-        return claimed(self.verifier, self.claims, self.given_states)
-
-    def _joints(self) -> list[str]:
-        """In MuJoCo, the name of each actuator, or else of what it drives."""
-        if not is_mujoco(self.simulator.env):
-            return []
-        model = physics(self.simulator.env)[0]
-        driven = zip(map(model.actuator, range(model.nu)), model.actuator_trnid[:, 0], strict=True)
-        names = [
-            own.name or (model.joint(joint).name if own.trntype == 0 else "")
-            for own, joint in driven
-        ]
-        return names if all(names) else []
+    def _some(self) -> Array:
+        """Observations by whose images the elements of a group can be told apart."""
+        steps = self.simulator.random_steps(TELLING_STATES // 10)
+        return self.simulator.experience(steps, TELLING_STATES).successors
 
     @cached_property
-    def count(self) -> int:
-        """As many as were asked for, or as make about `ANALYSED` with their images."""
-        if self._states:
-            return int(np.asarray(self._states))
-        states = sample_of_play(self.verifier.played, TELLING_STATES)
-        return ANALYSED // max(len(observation_orbits(self.symmetries, states).images), 2)
+    def _verified(self) -> VerifiedGroup:
+        given = self._given_states
+        if self.claims is not None:
+            return claimed(self.verifier, self.claims, given)
+        found = discover_group(self.verifier, ignore_starts=self.ignore_starts)
+        group = discovered(self.verifier, found, self._some)
+        return group if given is None else group.on(self.verifier, given, None)
+
+    def _samples_of(self, inputs: Inputs) -> Samples:
+        shown, names = self.simulator.shown, actuator_names(self.simulator.env)
+        return Samples(inputs, self.symmetries, self.action_space, shown, output_names=names)
+
+    def _is_masked(self, models: Sequence[Model], terms: Terms) -> bool:
+        """Whether the first is given masks. All must fit the environment."""
+        for model in models:
+            check_shape(model.observation_space, self.interface.examples, self.name)
+            check_actions(model.action_space, self.action_space, self.name)
+        return models[0].takes_masks and terms.masks is not False
+
+    def _states_met(
+        self, model: Model, scored: list[list[Transition]], *, masked: bool
+    ) -> tuple[Samples, list[str]]:
+        """From these episodes, and more if need be. Random actions are the last resort."""
+        episodes = list(scored)
+
+        def met(steps: int, exploration: Callable[[int], float] | None = None) -> Samples:
+            if steps:
+                seeds = count(len(episodes))
+                more = play(self.simulator, model, seeds, exploration, steps=steps, masked=masked)
+                episodes.extend(more)
+            return self._samples_of(Inputs(self.name, *Play.of(episodes)[:3])).picking(self.count)
+
+        if scored:
+            if len((samples := met(0)).states) < self.count:
+                samples = met(FURTHER_STEPS)
+            if len(samples.states) >= max(ENOUGH * self.count, MIN_STATES):
+                return samples, []
+        samples = met(FURTHER_STEPS, lambda _: EXPLORATION)
+        if len(samples.states) < MIN_STATES:
+            raise SymprobeError(
+                f"The agent meets only {len(samples.states)} different states in {self.name}. "
+                "Choose the states yourself with symprobe.Environment(..., states=...)."
+            )
+        return samples, [EXPLORED] if scored else []
+
+    @cached_property
+    def _random_score(self) -> float:
+        episodes: list[list[Transition]] = []
+        while len(episodes) < RANDOM_EPISODES and sum(map(len, episodes)) < RANDOM_STEPS:
+            episodes += play(self.simulator, None, [len(episodes)])
+        return float(Play.of(episodes).returns.mean())
+
+    def _score_notes(self, played: Play, model: Model, name: str) -> list[str]:
+        """A poor score is the one sign of observations that differ from those in training."""
+        spec, recorded, returns = self.simulator.env.spec, model.recorded_score, played.returns
+        score, margin = returns.mean(), 2 * returns.std() / np.sqrt(len(returns))
+        random, solved = self._random_score, spec.reward_threshold if spec else None
+        if recorded is not None and score + margin < recorded - abs(recorded - random) / 4:
+            against = f"but {recorded:.4g} at the end of its training"
+        elif score - margin <= random:
+            against = f"and random actions {random:.4g}"
+        elif recorded is None and solved is not None and score + margin < solved:
+            against = f"and the task counts as solved at {solved:g}"
+        else:
+            return []
+        return [
+            f"Poor score: {name} gets {score:.4g}, {against}. If it should do better, check that "
+            "its normalisation, its wrappers and the task's version are those of its training."
+        ]
 
 
 class Mirror(Environment):
@@ -241,142 +366,3 @@ def cartpole(states: int = 500) -> Mirror:
     limits = np.array([2.4, 2.0, 0.2, 2.0])
     drawn = np.random.default_rng(0).uniform(-limits, limits, (states, 4)).astype(np.float32)
     return Mirror("CartPole-v1", np.negative, [1, 0], drawn)
-
-
-@dataclass(frozen=True, eq=False)
-class EnvironmentExaminer(Examiner):
-    """It lets a model play, and examines it on the samples that this gives."""
-
-    environment: Environment
-
-    @cached_property
-    def interface(self) -> Interface:
-        simulator = self.environment.simulator
-        env, seen = simulator.env, simulator.env.observation_space
-        wrappers = [*wrappers_of(env), *simulator.normalisers]
-        return Interface(
-            simulator.name,
-            simulator.shown(Game(simulator, None).episode(0).observations[:EXAMPLES]),
-            env.action_space,
-            structure=None if isinstance(seen, spaces.Box) else seen,
-            horizon=env.spec.max_episode_steps if env.spec else None,
-            wrappers=tuple(type(wrapper).__name__ for wrapper in reversed(wrappers)),
-            observation_space=seen,
-            keywords=env.spec.kwargs if env.spec else None,
-            statistics=next((own.obs_rms for own in wrappers if hasattr(own, "obs_rms")), None),
-        )
-
-    def examine(self, model: Model, terms: Terms) -> Examination:
-        environment, game = self.environment, self._game(model, terms)
-        if terms.reference:
-            self._check(terms.reference)
-        played = [game.episode(seed) for seed in range(terms.episodes)] if model.acts else []
-        scores = [episode.score for episode in played]
-        competence = {"score": float(np.mean(scores))} if scores else {}
-        # The environment gives masks for the real state, not for its image.
-        player = game.player if model.acts and not game.masked else None
-        models = filter(None, (model, terms.reference))
-        with_history = game.masked or any(one.remembers for one in models)
-        if with_history or not (terms.brief or environment.chosen_states):
-            met, notes = self._states_met(game, played)
-            with game.playing():
-                own = environment.on(met.states, player)
-            samples = replace(met, generators=own.symmetries)
-            visited = replace(samples, inputs=self._inputs(played)) if played else samples
-        else:
-            own, notes = environment, []
-            samples = visited = environment.samples
-        found = samples.examination(model, terms, competence)
-        notes += [note for note in own.caveats() if note not in environment.caveats()]
-        found = replace(found, notes=[*notes, *self._score_notes(scores, terms), *found.notes])
-        if terms.brief:
-            return found
-        tables = visited.residual_tables(model)
-        if tables and samples is not own.samples:
-            states = samples.states
-            shares = [visited_share(states, g.map_observations(states)) for g in own.symmetries]
-            tables["equivariance"]["visited"] = shares
-        return replace(found, tables={**tables, **found.tables})
-
-    def competence(self, model: Model, terms: Terms) -> Mapping[str, float]:
-        if not model.acts:
-            return {}
-        game = self._game(model, terms)
-        scores = [game.episode(seed).score for seed in range(terms.episodes)]
-        return {"score": float(np.mean(scores))}
-
-    def could_show(self, last: Array, before: Array | None, model: Model) -> bool | None:
-        if before is None or last.shape[1:] != self.interface.examples.shape[1:]:
-            return None
-        simulator = self.environment.simulator
-        return None if simulator.normalisers else could_follow(Game(simulator, model), before, last)
-
-    def _check(self, model: Model) -> None:
-        interface = self.interface
-        check_shape(model.observation_space, interface.examples, interface.name)
-        check_actions(model.action_space, interface.action_space, interface.name)
-
-    def _game(self, model: Model, terms: Terms) -> Game:
-        self._check(model)
-        is_masked = model.takes_masks and terms.masks is not False
-        return Game(self.environment.simulator, model, is_masked)
-
-    def _inputs(self, episodes: Sequence[Episode]) -> Inputs:
-        masks = [episode.allowed for episode in episodes if episode.allowed is not None]
-        allowed = np.concatenate(masks) if masks else None
-        return Inputs(self.environment.name, *joined(episodes), allowed)
-
-    def _states_met(self, game: Game, greedy: Sequence[Episode]) -> tuple[Samples, list[str]]:
-        """From these episodes, and more if need be. Random actions are the last resort."""
-        usual, played = self.environment.samples, list(greedy)
-        count = len(usual.states)
-
-        def met(exploration: float, steps: int) -> Samples:
-            while steps > 0:
-                played.append(game.episode(len(played), exploration))
-                steps -= len(played[-1].observations)
-            return replace(usual, inputs=self._inputs(played)).picking(count)
-
-        if greedy:
-            if len((samples := met(0.0, 0)).states) < count:
-                samples = met(0.0, FURTHER_STEPS)
-            if len(samples.states) >= max(ENOUGH * count, MIN_STATES):
-                return samples, []
-        samples = met(EXPLORATION, FURTHER_STEPS)
-        if len(samples.states) < MIN_STATES:
-            raise SymprobeError(
-                f"The agent meets only {len(samples.states)} different states in "
-                f"{self.interface.name}. Choose the states yourself with "
-                "symprobe.Environment(..., states=...)."
-            )
-        note = (
-            "The agent's own play meets too few different states, so its layers were also read in "
-            f"episodes with {EXPLORATION:.0%} random actions. Its score and residuals were not."
-        )
-        return samples, [note] if greedy else []
-
-    @cached_property
-    def _random_score(self) -> float:
-        game = Game(self.environment.simulator, None)
-        return float(np.mean([game.episode(seed).score for seed in range(RANDOM_EPISODES)]))
-
-    def _score_notes(self, scores: Sequence[float], terms: Terms) -> list[str]:
-        """A poor score is the one sign of observations that differ from those in training."""
-        if not scores:
-            return []
-        spec, recorded = self.environment.simulator.env.spec, terms.recorded_score
-        score, margin = np.mean(scores), 2 * np.std(scores) / np.sqrt(len(scores))
-        random, solved = self._random_score, spec.reward_threshold if spec else None
-        if recorded is not None and score + margin < recorded - abs(recorded - random) / 4:
-            against = f"but {recorded:.4g} at the end of its training"
-        elif score - margin <= random:
-            against = f"and random actions {random:.4g}"
-        elif recorded is None and solved is not None and score + margin < solved:
-            against = f"and the task counts as solved at {solved:g}"
-        else:
-            return []
-        return [
-            f"Poor score: {terms.name} gets {score:.4g}, {against}. If it should do better, its "
-            "normalisation, its wrappers or the task's version differ from those of its training, "
-            "and the findings are not those of the agent as it was trained."
-        ]

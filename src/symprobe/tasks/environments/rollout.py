@@ -7,7 +7,7 @@ import numpy as np
 
 from symprobe.support.arrays import Array, Bools, Floats
 from symprobe.support.errors import SymprobeError
-from symprobe.tasks.environments.making import Env, env_name
+from symprobe.tasks.environments.instances import Env, env_name
 from symprobe.tasks.model import Policy
 
 LONGEST = 5_000  # an episode that is still going by then is taken to have no end

@@ -1,25 +1,30 @@
 """Testing a symmetry of an environment in the best way that its simulator allows."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain, count, islice
 from typing import Any
 
 import numpy as np
 
-from symprobe.support.arrays import Array, first
+from symprobe.support.arrays import Array, Bools, first
 from symprobe.symmetry.balance import imbalance
 from symprobe.symmetry.evidence import Evidence
 from symprobe.symmetry.experience import Experience, refuted, shown
 from symprobe.symmetry.generator import Symmetry
 from symprobe.symmetry.means import MAX_TRANSITIONS
+from symprobe.symmetry.orbits import MAX_ORDER
 from symprobe.symmetry.prediction import PredictionTest
-from symprobe.tasks.environments.bodies import is_mujoco
-from symprobe.tasks.environments.reflections import Reflection, has_body, reflections
-from symprobe.tasks.environments.rollouts import through
-from symprobe.tasks.environments.simulator import LONGEST, Player, Simulator
-from symprobe.tasks.environments.transitions import UNBOUNDED, SteppingTest, scattered_steps
-from symprobe.tasks.environments.twins import Twins
+from symprobe.tasks.environments.body_mirrors import MirrorTest, has_body, mirror_tests
+from symprobe.tasks.environments.physics import is_mujoco
+from symprobe.tasks.environments.play import exploring
+from symprobe.tasks.environments.replays import Replayer
+from symprobe.tasks.environments.rollout import LONGEST
+from symprobe.tasks.environments.simulator import Player, Simulator
+from symprobe.tasks.environments.state_setting import SetState, StateSetter, state_setter
+from symprobe.tasks.environments.stepping import UNBOUNDED, SteppingTest, scattered_steps
+from symprobe.tasks.model import Policy
 
 # Steps, and the longest episode. Where the state can be set, play only has to propose.
 SHORT_PLAY, LONG_PLAY, OWN_PLAY = (8_000, 40), (24_000, 250), (10_000, 250)
@@ -35,56 +40,65 @@ class Verifier:
 
     simulator: Simulator
     tolerance: float
+    set_state: SetState | None = None
+
+    @cached_property
+    def setter(self) -> StateSetter | None:
+        return state_setter(self.simulator, self.set_state)
 
     @cached_property
     def played(self) -> Experience:
-        if has_body(self.simulator):
-            return self.simulator.play(*BODY_PLAY)
-        return self.simulator.play(*SHORT_PLAY) if self.simulator.settable else self.episodes
+        if not (has_body(self.simulator) or self.setter):
+            return self.episodes
+        steps, longest = BODY_PLAY if has_body(self.simulator) else SHORT_PLAY
+        return self.simulator.experience(self.simulator.random_steps(longest), steps)
 
     @cached_property
     def episodes(self) -> Experience:
         """Where play is the test, its episodes are whole, unless they have no end."""
-        simulator = self.simulator
-        steps, longest = LONG_PLAY
-        lengths = np.bincount(simulator.play(LONGEST, LONGEST).episodes)
-        if len(lengths) > 1:
-            whole = round(WHOLE_EPISODES * lengths[:-1].mean())
-            steps, longest = min(max(steps, whole), MAX_TRANSITIONS), LONGEST
-        return simulator.play(steps, longest)
+        simulator, (steps, longest) = self.simulator, LONG_PLAY
+        whole = simulator.random_steps()
+        trial = list(islice(whole, simulator.affordable(LONGEST)))
+        if not (ended := trial[-1].episode):
+            return simulator.experience(simulator.random_steps(longest), steps)
+        length = sum(step.episode != ended for step in trial) / ended
+        steps = min(max(steps, round(WHOLE_EPISODES * length)), MAX_TRANSITIONS)
+        return simulator.experience(chain(trial, whole), steps)
 
     @cached_property
     def scattered(self) -> Experience:
-        count = TESTED_BODY_STATES if is_mujoco(self.simulator.env) else TESTED_STATES
-        return scattered_steps(self.simulator, self.played, self.simulator.affordable(count))
+        assert self.setter
+        states = TESTED_BODY_STATES if is_mujoco(self.simulator.env) else TESTED_STATES
+        return scattered_steps(self.setter, self.played, self.simulator.affordable(states))
 
     @cached_property
     def stepping(self) -> SteppingTest:
         """In the first states of episodes, and in those that scattered steps lead to."""
+        assert self.setter
         played, scattered = self.played, self.scattered
         starts = played.observations[np.unique(played.episodes, return_index=True)[1]]
         states = np.concatenate([scattered.successors[~scattered.terminal], starts])
-        return SteppingTest(self.simulator, played, states, self.tolerance)
+        return SteppingTest(self.setter, played, states, self.tolerance)
 
     @cached_property
     def prediction(self) -> PredictionTest:
         return PredictionTest(self.episodes, self.tolerance)
 
     @cached_property
-    def reflections(self) -> list[Reflection]:
-        """The mirrors of its body, if it has one in MuJoCo."""
-        return (
-            reflections(Twins(self.simulator), self.tolerance) if has_body(self.simulator) else []
-        )
+    def mirrors(self) -> list[MirrorTest]:
+        """Those of its body, if it has one in MuJoCo."""
+        if not has_body(self.simulator):
+            return []
+        return mirror_tests(Replayer(self.simulator), self.tolerance)
 
     def everywhere(self, symmetry: Symmetry) -> Evidence:
         """Across the observation space if the state can be set, and else where play goes."""
-        # A map that twins refute may yet be a symmetry other than the body's mirror.
-        if (twin := self._on_twins(symmetry)) and (twin.accepted or not self.simulator.settable):
-            return self._named(twin)
+        # A map that replays refute may yet be a symmetry other than the body's mirror.
+        if (replayed := self._on_replays(symmetry)) and (replayed.accepted or not self.setter):
+            return self._named(replayed)
         if fault := self._wrong_actions(symmetry):
             return self._named(fault)
-        if self.simulator.settable:
+        if self.setter:
             return self._named(self.stepping(symmetry))
         evidence = self._out_of_bounds(symmetry, self.episodes) or self.prediction(symmetry)
         if not evidence.counterexample:
@@ -99,44 +113,30 @@ class Verifier:
 
     def on(self, symmetry: Symmetry, states: Array, player: Player | None) -> Evidence | None:
         """In an agent's own states. If those cannot be set, that takes the agent's `player`."""
-        if (twin := self._on_twins(symmetry)) and twin.accepted:
+        if (replayed := self._on_replays(symmetry)) and replayed.accepted:
             return None
-        if self.simulator.settable:
-            test = SteppingTest(self.simulator, self.played, states, self.tolerance)
+        if self.setter:
+            test = SteppingTest(self.setter, self.played, states, self.tolerance)
             return self._named(test(symmetry))
         if player is None:
             return None
-        played = self.simulator.play(*OWN_PLAY, self._both_ways(symmetry, player))
+        simulator, (steps, longest) = self.simulator, OWN_PLAY
+        both_ways = _both_ways(simulator, symmetry, player)
+        explorer = exploring(both_ways, simulator.env.action_space, lambda _: EXPLORATION)
+        episodes = simulator.episodes(explorer, count(), longest)
+        played = simulator.experience(chain.from_iterable(episodes), steps)
         outside = self._out_of_bounds(symmetry, played)
         return self._named(outside or PredictionTest(played, self.tolerance)(symmetry))
 
-    def _on_twins(self, symmetry: Symmetry) -> Evidence | None:
-        tested = (own.test(symmetry) for own in self.reflections)
-        return min(
-            filter(None, tested), key=lambda own: (not own.accepted, own.error), default=None
-        )
+    def _on_replays(self, symmetry: Symmetry) -> Evidence | None:
+        tested = filter(None, (own.test(symmetry) for own in self.mirrors))
+        return min(tested, key=lambda own: (not own.accepted, own.error), default=None)
 
     def _named(self, evidence: Evidence) -> Evidence:
         if evidence.counterexample is None:
             return evidence
         reason = f"The map is not a symmetry of {self.simulator.name}. {evidence.reason}"
         return replace(evidence, counterexample=replace(evidence.counterexample, reason=reason))
-
-    def _both_ways(self, symmetry: Symmetry, player: Player) -> Player:
-        """Half of the episodes are played through the map, so that there are data on the images."""
-        rng, actions = np.random.default_rng(0), self.simulator.env.action_space
-        mapped = through(self.simulator, symmetry, player)
-
-        def explorer() -> Callable[[Any], Any]:
-            act = player() if rng.random() < 0.5 else mapped()
-
-            def explore(seen: Any) -> Any:
-                own = act(seen)  # always asked, as it may have a memory
-                return actions.sample() if rng.random() < EXPLORATION else own
-
-            return explore
-
-        return explorer
 
     def _wrong_actions(self, symmetry: Symmetry) -> Evidence | None:
         """A simulator would clip a continuous action that is out of range, but fail on others."""
@@ -146,10 +146,7 @@ class Verifier:
         actions, rows = np.unique(played.actions, axis=0, return_index=True)
         images = symmetry.map_actions(actions)
         for number, image in enumerate(images):
-            if (
-                image not in space
-                or (images[:number] == image).reshape(number, image.size).all(1).any()
-            ):
+            if image not in space or image.tolist() in images[:number].tolist():
                 problem = "like another" if image in space else f"which is not in {space}"
                 reason = f"It sends action {actions[number]} to {image}, {problem}."
                 state = symmetry.map_observations(played.observations[rows[[number]]])[0]
@@ -175,3 +172,28 @@ class Verifier:
             "is outside the observation space."
         )
         return refuted(np.inf, played, row, images[row], reason)
+
+
+def _both_ways(simulator: Simulator, symmetry: Symmetry, player: Player) -> Player:
+    """Half of the episodes are played as g⁻¹·π(g·s), so that there are data on the images."""
+    actions = images = simulator.random_actions(100, seed=0)
+    period = 1  # how often the map of the actions must be applied to undo itself
+    while period < MAX_ORDER:
+        if np.allclose(images := symmetry.map_actions(images), actions, atol=1e-4):
+            break
+        period += 1
+
+    def mapped_player(seeds: Sequence[int]) -> Policy:
+        act = player(seeds)
+        mapped = np.flatnonzero([np.random.default_rng([seed, 1]).random() < 0.5 for seed in seeds])
+
+        def policy(seen: Array, allowed: Bools | None) -> Any:
+            seen[mapped] = symmetry.map_observations(seen[mapped])
+            chosen = np.array(act(seen, allowed))
+            for _ in range(period - 1):
+                chosen[mapped] = symmetry.map_actions(chosen[mapped])
+            return chosen
+
+        return policy if len(mapped) else act
+
+    return mapped_player

@@ -1,52 +1,47 @@
 """The generators that an analysis rests on, and what a reader must know about their tests."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple
 
 from symprobe.support.arrays import Array
 from symprobe.support.errors import SymprobeError
-from symprobe.symmetry.evidence import Evidence
+from symprobe.support.remarks import Remark
+from symprobe.symmetry.evidence import Discovery, Evidence
 from symprobe.symmetry.generator import Symmetry
-from symprobe.symmetry.orbits import MAX_ORDER, TELLING_STATES, observation_orbits
-from symprobe.tasks.environments.discovery import discover_group
-from symprobe.tasks.environments.rollouts import sample_of_play
+from symprobe.symmetry.orbits import MAX_ORDER, observation_orbits
 from symprobe.tasks.environments.simulator import Player
 from symprobe.tasks.environments.verification import Verifier
 
 MAX_DESCRIPTION = 200
 
 
-@dataclass(frozen=True, eq=False)
-class VerifiedGroup:
+class VerifiedGroup(NamedTuple):
     generators: Sequence[Symmetry]
     notes: Sequence[str]
-    claimed: bool
+    claimed: bool = False
 
     def on(self, verifier: Verifier, states: Array, player: Player | None) -> "VerifiedGroup":
         """After a test in these states too."""
-        kept, notes, name = [], list(self.notes), verifier.simulator.name
+        kept, notes = [], list(self.notes)
         for number, symmetry in enumerate(self.generators, 1):
             evidence = verifier.on(symmetry, states, player)
+            subject = f"Symmetry {number} of {verifier.simulator.name}"
             if evidence and evidence.counterexample:
                 if self.claimed:
                     raise SymprobeError(f"In the analysed states: {evidence.counterexample}")
-                notes.append(
-                    f"Symmetry {number} of {name} fails in the analysed states, and is left out. "
-                    f"{evidence.reason}"
-                )
+                fate = "fails in the analysed states, so it is left out"
+                notes.append(f"{subject} {fate}. {evidence.reason}")
                 continue
             if evidence and evidence.holds == "undecided":
-                notes.append(
-                    f"Symmetry {number} of {name} was neither shown nor refuted in the agent's "
-                    "own play. "
-                    f"{evidence.reason}"
-                )
+                fate = "was neither shown nor refuted in the agent's own play"
+                notes.append(Remark(f"{subject} {fate}. {evidence.reason}"))
             kept.append(symmetry)
         return VerifiedGroup(kept, notes, self.claimed)
 
 
 def claimed(verifier: Verifier, claims: Sequence[Symmetry], states: Array | None) -> VerifiedGroup:
-    notes = []
+    notes: list[str] = []
     for number, claim in enumerate(claims, 1):
         evidence = verifier.claim(claim, states)
         if evidence.counterexample:
@@ -56,54 +51,47 @@ def claimed(verifier: Verifier, claims: Sequence[Symmetry], states: Array | None
     return VerifiedGroup(claims, notes, claimed=True)
 
 
-def discovered(verifier: Verifier, ignore_starts: bool) -> VerifiedGroup:
-    found, name = discover_group(verifier, ignore_starts=ignore_starts), verifier.simulator.name
-    if not found.accepted:
-        note = f"No symmetry of {name} was found"
-        note += "." if found.complete else ", though the search cannot rule one out."
-        return VerifiedGroup([], [note, *found.notes], claimed=False)
-    maps = ". ".join(
-        f"Observation: {own.observations}. Action: {own.actions}" for own in found.generators
-    )
+def discovered(verifier: Verifier, found: Discovery, states: Array) -> VerifiedGroup:
+    """Of a group that is too large, a subgroup. Its elements are told apart on `states`."""
+    name, generators = verifier.simulator.name, found.generators
+    if not generators:
+        doubt = "" if found.complete else ", though the search cannot rule one out"
+        note = f"No symmetry of {name} was found{doubt}. If you know one, give it as --generators."
+        return VerifiedGroup([], [note, *found.notes])
+    maps = ". ".join(f"Observation: {g.observations}. Action: {g.actions}" for g in generators)
     if len(maps) > MAX_DESCRIPTION:
         maps = "`symprobe discover` shows its generators"
-    notes = [f"The group of {name} was found to be {found.name}. {maps}.", *found.notes]
+    described = f"The group of {name} was found to be {found.name}. {maps}."
+    notes: list[str] = [Remark(note) for note in (described, *found.notes)]
     for number, (_, evidence) in enumerate(found.accepted, 1):
         notes += _caveats(verifier, number, evidence)
-    generators = found.generators
     if found.order > MAX_ORDER:
-        generators = _small_subgroup(generators, sample_of_play(verifier.played, TELLING_STATES))
+        generators = []
+        for generator in found.generators:
+            with suppress(SymprobeError):  # with it, there would be too many elements
+                observation_orbits([*generators, generator], states)
+                generators.append(generator)
         notes.append(
             f"A group of over {MAX_ORDER} elements is too large to analyse, so only "
             f"{len(generators)} of its generators are used. Choose others with --generators."
         )
-    return VerifiedGroup(generators, notes, claimed=False)
+    return VerifiedGroup(generators, notes)
 
 
-def _small_subgroup(generators: Sequence[Symmetry], states: Array) -> list[Symmetry]:
-    kept: list[Symmetry] = []
-    for generator in generators:
-        try:
-            observation_orbits([*kept, generator], states)
-        except SymprobeError:
-            continue
-        kept.append(generator)
-    return kept
-
-
-def _caveats(verifier: Verifier, number: int, evidence: Evidence) -> list[str]:
+def _caveats(verifier: Verifier, number: int, evidence: Evidence) -> Iterator[str]:
     subject = f"Symmetry {number} of {verifier.simulator.name}"
     error = f"{evidence.error:.1%} of a typical step"
     if evidence.holds == "approximately":
         how = evidence.reason or f"Transitions differ from their images by up to {error}."
-        return [f"{subject} is approximate. {how}"]
-    if evidence.holds == "statistically":
+        yield Remark(f"{subject} is approximate. {how}")
+    elif evidence.holds == "statistically":
         why = "it is stochastic"
-        if not verifier.simulator.settable:
+        if not verifier.setter:
             why = "its state cannot be set, and so only where play goes"
-        return [f"{subject} was tested statistically, as {why}. Its mean error is under {error}."]
-    if evidence.holds == "undecided":
-        return [
-            f"{subject} was not checked, as play cannot tell whether it holds. {evidence.reason}"
-        ]
-    return []
+        bound = f"Its mean error is under {error}."
+        yield Remark(f"{subject} was tested statistically, as {why}. {bound}")
+    elif evidence.holds == "undecided":
+        yield (
+            f"{subject} was not checked, as play cannot tell whether it holds. {evidence.reason} "
+            "The findings hold only if it does, so make sure of that yourself."
+        )

@@ -1,11 +1,11 @@
 """Episodes in MuJoCo, played again with the body, its actions and its commands mirrored.
 
-What the twin observes then shows what the mirror does to an observation, whatever that is made of.
+What the replay observes shows what the mirror does to an observation, whatever that is made of.
 """
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import combinations, count
 from typing import NamedTuple
 
@@ -16,14 +16,10 @@ from symprobe.support.arrays import Array, Floats, Ints
 from symprobe.support.errors import SymprobeError
 from symprobe.symmetry.experience import NOISE, Experience
 from symprobe.symmetry.signed import SignedPermutation, best_match
-from symprobe.tasks.environments.bodies import (
-    breakdowns,
-    physics,
-    position_limits,
-    settle,
-)
-from symprobe.tasks.environments.simulator import Simulator, Transition, random_policy
-from symprobe.tasks.environments.state_setter import Variable, numbers_of
+from symprobe.tasks.environments.physics import guarded, physics, position_limits, settle
+from symprobe.tasks.environments.rollout import Transition
+from symprobe.tasks.environments.simulator import Act, Simulator
+from symprobe.tasks.environments.state_setting import Variable, numbers_of, stacked
 from symprobe.tasks.robots.body import BALL, FREE
 from symprobe.tasks.robots.mirror import BodyMirror
 
@@ -35,16 +31,17 @@ MOST_COMMANDS, RESPONSE_STEPS, CLOCK_STEPS = 5, 3, 150
 State = tuple[Floats, Floats]  # qpos and qvel
 
 
-class Take(NamedTuple):
-    """An episode, with the state before each step and the numbers that its reset had drawn."""
+class Episode(NamedTuple):
+    """Its steps, the state before each, and the numbers that its reset had drawn."""
 
+    seed: int
     steps: list[Transition]
     states: list[State]
     drawn: dict[Variable, Floats]
 
 
-class Image(NamedTuple):
-    """How a twin differs from its episode. By default, it does not.
+class Mirroring(NamedTuple):
+    """How a replay differs from its episode. By default, it does not.
 
     Attributes:
         negated: Among the numbers that a reset draws, such as a command to turn.
@@ -58,44 +55,43 @@ class Image(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Twins:
-    """Needs actions in a Box."""
+class Replayer:
+    """Records episodes of random play, and replays them. Needs actions in a Box."""
 
     simulator: Simulator
 
     @cached_property
-    def played(self) -> list[Take]:
-        return list(self._takes(PLAYED, LONGEST, 0, []))
-
-    @cached_property
-    def takes(self) -> list[Take]:
+    def episodes(self) -> list[Episode]:
         """Those of play, and then some that are put into a new state before every step."""
-        states = [state for take in self.played for state in take.states]
-        return [*self.played, *self._takes(SCATTERED, LONGEST_SCATTERED, MOST_EPISODES, states)]
+        states = [state for episode in self._played for state in episode.states]
+        return [*self._played, *self._recorded(SCATTERED, LONGEST_SCATTERED, MOST_EPISODES, states)]
 
     @cached_property
-    def glimpse(self) -> list[Take]:
+    def glimpse(self) -> list[Episode]:
         """A few steps of many episodes, for a first look."""
-        return list(self._takes(60, 5, 2 * MOST_EPISODES, []))
+        return list(self._recorded(60, 5, 2 * MOST_EPISODES, []))
 
     @cached_property
-    def typical_step(self) -> Floats:
-        return self.paired(self.played, None)[0].typical_step
+    def played(self) -> Experience:
+        """The steps of plain play, which say what a typical one is."""
+        return self.paired(self._played, None)[0]
 
     @cached_property
     def noisy(self) -> bool:
-        """Whether even a twin that is not mirrored turns out otherwise."""
-        ours, theirs = self.paired(self.glimpse, Image())
-        theirs = replace(theirs, observations=ours.observations)
-        return bool((np.abs(ours.outcomes - theirs.outcomes) > NOISE * self.typical_step).any())
+        """Whether even a replay that is not mirrored turns out otherwise."""
+        ours, theirs = self.paired(self.glimpse, Mirroring())
+        gaps = ours.outcomes - replace(theirs, observations=ours.observations).outcomes
+        return bool((np.abs(gaps) > NOISE * self.played.typical_step).any())
 
-    def paired(self, takes: Sequence[Take], image: Image | None) -> tuple[Experience, Experience]:
-        """The steps of these episodes and of their twins, unless the simulator broke down."""
+    def paired(
+        self, episodes: Sequence[Episode], how: Mirroring | None
+    ) -> tuple[Experience, Experience]:
+        """The steps of these episodes and of their replays, unless the simulator broke down."""
         pairs = [
             pair
-            for take in takes
-            for pair in [*zip(take.steps, self._twin(take, image), strict=False)][self._lead :]
-            if np.isfinite([own.outcome for own in pair]).all()
+            for own in episodes
+            for pair in [*zip(own.steps, self._replay(own, how), strict=False)][self._lead :]
+            if all(np.isfinite(step.successor.sum() + step.reward) for step in pair)
         ]
         if not pairs:
             raise SymprobeError(f"The episodes of {self.simulator.name} end too soon to compare.")
@@ -104,7 +100,7 @@ class Twins:
 
     def action_map(self, mirror: BodyMirror) -> SignedPermutation:
         """An action's image does to the mirrored body the image of what the action does."""
-        start = self.played[0].states[0]
+        start = self._played[0].states[0]
         middle, reach = self._action_range
         pushes = 0.5 * np.diag(reach)
 
@@ -132,7 +128,7 @@ class Twins:
     @cached_property
     def clock(self) -> tuple[Ints, int]:
         """The coordinates that run by themselves, and the steps that negate them all, or else 0."""
-        start, (middle, reach) = self.played[0].states[0], self._action_range
+        start, (middle, reach) = self._played[0].states[0], self._action_range
         runs = [self._held(start, middle + x * reach, CLOCK_STEPS)[0] for x in (0.01, -0.02)]
         coordinates = clock_coordinates(*(run[self._lead :] for run in runs))
         hands = runs[0][self._lead :, coordinates]
@@ -143,64 +139,55 @@ class Twins:
                 return coordinates, lag
         return coordinates, 0
 
-    def _takes(self, steps: int, longest: int, first: int, among: list[State]) -> Iterator[Take]:
-        rng, space = np.random.default_rng(first), self.simulator.env.action_space
-        space.seed(first)
-        spread = [np.std(own, axis=0) for own in zip(*among, strict=True)]
-        for seed in range(first, first + MOST_EPISODES):
-            if steps <= 0:
-                return
-            take = self._take(seed, longest, rng, among, spread)
-            steps -= max(len(take.steps) - self._lead, 0)
-            yield take
+    @cached_property
+    def _played(self) -> list[Episode]:
+        return list(self._recorded(PLAYED, LONGEST, 0, []))
 
-    def _take(
-        self,
-        seed: int,
-        longest: int,
-        rng: np.random.Generator,
-        among: list[State],
-        spread: list[Floats],
-    ) -> Take:
-        env, take = self.simulator.env, Take([], [], {})
-        policy, strength = random_policy(env.action_space, rng), rng.choice([0.1, 1])
+    def _recorded(
+        self, steps: int, longest: int, first: int, among: list[State]
+    ) -> Iterator[Episode]:
+        """Episodes that have this many steps. Each step starts near one of the states `among`."""
+        env, rng, lead = self.simulator.env, np.random.default_rng(first), self._lead
+        spread = [np.std(own, axis=0) for own in zip(*among, strict=True)]
         middle = self._action_range[0].reshape(env.action_space.shape or ())
 
-        def act(seen: Array) -> Array:
-            data = physics(env)[1]
-            state = data.qpos.copy(), data.qvel.copy()
-            if not take.states:
-                take.drawn.update({own: own.read() for own in self._variables()})
-            elif len(take.states) <= self._lead:
-                state = take.states[0]
-            if among and len(take.states) >= self._lead:
+        def act(episode: Episode, policy: Act, strength: float, seen: Array) -> Array:
+            data, age = physics(env)[1], len(episode.states)
+            state = episode.states[0] if 0 < age <= lead else (data.qpos.copy(), data.qvel.copy())
+            if age == 0:
+                episode.drawn.update({own: own.read() for own in self._variables()})
+            if among and age >= lead:
                 state = self._scattered(among[rng.integers(len(among))], spread, rng)
-            take.states.append(state)
+            episode.states.append(state)
             self._put(state)
             return np.asarray(middle + strength * (policy(seen) - middle), env.action_space.dtype)
 
-        take.steps.extend(self._guarded(self.simulator.rollout(act, seed, self._lead + longest)))
-        return take
+        policies = self.simulator.random_policies(first)
+        for seed, policy in zip(range(first, first + MOST_EPISODES), policies, strict=False):
+            episode = Episode(seed, [], [], {})
+            recorder = partial(act, episode, policy, rng.choice([0.1, 1]))
+            episode.steps.extend(self._steps(recorder, seed, lead + longest))
+            yield episode
+            if (steps := steps - max(len(episode.steps) - lead, 0)) <= 0:
+                return
 
-    def _twin(self, take: Take, image: Image | None) -> list[Transition]:
-        if image is None:
-            return take.steps
-        env, times, drawn = self.simulator.env, count(-image.lag), self._drawn
+    def _replay(self, episode: Episode, how: Mirroring | None) -> list[Transition]:
+        if how is None:
+            return episode.steps
+        times, drawn = count(-how.lag), self._drawn
 
         def act(_: Array) -> Array:
-            if (time := next(times)) == -image.lag:
-                env.np_random.random()  # so that noise is not replayed, and shows as such
+            if (time := next(times)) == -how.lag:
+                self.simulator.env.np_random.random()  # so that noise is not replayed, and shows
                 for variable in drawn:
-                    signs = [
-                        (variable, i) in image.negated for i in range(len(take.drawn[variable]))
-                    ]
-                    variable.write(np.where(signs, -1, 1) * take.drawn[variable])
-            state, action = take.states[max(time, 0)], take.steps[max(time, 0)].action
-            self._put(image.mirror.state(*state) if image.mirror else state)
-            return image.actions(action) if image.actions else np.array(action)
+                    values = episode.drawn[variable]
+                    is_negated = [(variable, i) in how.negated for i in range(len(values))]
+                    variable.write(np.where(is_negated, -values, values))
+            state, action = episode.states[max(time, 0)], episode.steps[max(time, 0)].action
+            self._put(how.mirror.state(*state) if how.mirror else state)
+            return how.actions(action) if how.actions else np.array(action)
 
-        steps = self.simulator.rollout(act, take.steps[0].episode, image.lag + len(take.steps))
-        return [*self._guarded(steps)][image.lag :]
+        return self._steps(act, episode.seed, how.lag + len(episode.steps))[how.lag :]
 
     def _held(self, state: State, action: Floats, steps: int, once: bool = False) -> State:
         """The observations under one action, from a state or held in it, and the last `qvel`."""
@@ -211,18 +198,11 @@ class Twins:
                 self._put(state)
             return action.astype(env.action_space.dtype).reshape(env.action_space.shape or ())
 
-        seen = [
-            step.successor.ravel() for step in self._guarded(self.simulator.rollout(act, 0, steps))
-        ]
+        seen = [step.successor.ravel() for step in self._steps(act, 0, steps)]
         return np.array(seen, float), physics(env)[1].qvel.copy()
 
-    def _guarded(self, steps: Iterator[Transition]) -> Iterator[Transition]:
-        """Far from where it is played, a simulator may break down. The reward is NaN there."""
-        with np.errstate(all="ignore"), breakdowns(self.simulator.env) as warnings:
-            for step in steps:
-                yield step._replace(reward=np.nan) if warnings else step
-                if warnings:
-                    return
+    def _steps(self, act: Act, seed: int, longest: int) -> list[Transition]:
+        return guarded(self.simulator.env, self.simulator.episode(act, seed, longest), go_on=False)
 
     def _put(self, state: State) -> None:
         data = physics(self.simulator.env)[1]
@@ -267,7 +247,7 @@ class Twins:
 
         A stack of frames shows it for as long as its coordinates hand their values on.
         """
-        played = self.simulator.play(30, 30)
+        played = self.simulator.experience(self.simulator.random_steps(30), 30)
         before, after = (
             own.reshape(len(own), -1).T for own in (played.observations, played.successors)
         )
@@ -290,13 +270,8 @@ class Twins:
     @cached_property
     def _drawn(self) -> dict[Variable, Floats]:
         """(episodes, numbers), for the variables that differ from one reset to another."""
-        drawn = [take.drawn for take in (*self.played, *self.glimpse)]
-        return {
-            variable: values
-            for variable, first in drawn[0].items()
-            if all(len(own.get(variable, ())) == len(first) for own in drawn)
-            and ((values := np.array([own[variable] for own in drawn])) != first).any()
-        }
+        drawn = stacked([episode.drawn for episode in (*self._played, *self.glimpse)])
+        return {variable: own for variable, own in drawn.items() if (own != own[0]).any()}
 
 
 def clock_coordinates(*runs: Array) -> Ints:

@@ -1,13 +1,11 @@
-"""Using a user's network without leaving a trace on it, or on any random generator."""
+"""Using a user's network without leaving a trace on it."""
 
-import random
 import sys
 import threading
 from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -19,29 +17,7 @@ _resting: set[int] = set()  # the ids of the modules that are `at_rest`
 
 
 @contextmanager
-def generators_kept(seed: int | None = None) -> Iterator[None]:
-    """For a user's code, which may use the global generators: they are seeded, and then restored.
-
-    Other threads would draw the same numbers twice. So if there are any, nothing is done.
-    """
-    if not is_only_thread():
-        yield
-        return
-    python, numpy = random.getstate(), np.random.get_state()  # noqa: NPY002
-    try:
-        with torch.random.fork_rng(devices=[]):
-            if seed is not None:
-                random.seed(seed)
-                np.random.seed(seed)  # noqa: NPY002
-                torch.default_generator.manual_seed(seed)  # torch.manual_seed resets every GPU's
-            yield
-    finally:
-        random.setstate(python)
-        np.random.set_state(numpy)  # noqa: NPY002
-
-
-@contextmanager
-def untouched(module: nn.Module) -> Iterator[None]:
+def isolated(module: nn.Module) -> Iterator[None]:
     """For calling the module: it is `at_rest`, and records no gradients."""
     with torch.inference_mode(False), torch.no_grad(), at_rest(module):
         yield

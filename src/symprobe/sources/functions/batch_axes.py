@@ -1,6 +1,6 @@
 """Where each layer holds its rows, and the proof that a row depends on no other."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -10,14 +10,12 @@ from symprobe.support.errors import SymprobeError
 
 # Two batches with some examples in common, in other places and in other company.
 LARGER, SMALLER = np.arange(7), np.array([5, 2, 6, 0, 3])
+TRIALS = LARGER, LARGER, SMALLER
 TOLERANCE = 1e-3  # of a layer's largest value: the batch's size changes the order of its sums
 HALF_TOLERANCE = 0.05  # in 16 bits
 
-Run: TypeAlias = Callable[[Ints], Mapping[str, Array]]
-"""From the numbers of some of `len(LARGER)` examples to the arrays that they produce."""
 
-
-class Place(NamedTuple):
+class BatchAxis(NamedTuple):
     """The axis that the rows are on. If they share it with tokens, those may change slowest."""
 
     axis: int
@@ -35,18 +33,23 @@ class Place(NamedTuple):
         return moved.reshape(count, -1, *moved.shape[1:])
 
 
-Layout: TypeAlias = Mapping[str, Place]
+BatchAxes: TypeAlias = Mapping[str, BatchAxis]
 
 
-def spread(count: int) -> Ints:
+def far_apart(count: int) -> Ints:
     """Which of `count` observations to try a network on: as many as `LARGER` has, far apart."""
     return np.linspace(0, count - 1, len(LARGER)).round().astype(np.int64)
 
 
-def find_layout(run: Run, tolerance: float = TOLERANCE) -> Layout:
-    """Arrays that are the same for any batch, such as position embeddings, are left out."""
-    larger, again, smaller = run(LARGER), run(LARGER), run(SMALLER)
-    layout = {}
+def find_batch_axes(
+    trials: Sequence[Mapping[str, Array]], tolerance: float = TOLERANCE
+) -> BatchAxes:
+    """From the arrays that each of `TRIALS` gave.
+
+    Those that are the same for any batch, such as position embeddings, are left out.
+    """
+    larger, again, smaller = trials
+    axes = {}
     for name, array in larger.items():
         if name not in again or not close(array, again[name], tolerance):
             raise SymprobeError(
@@ -56,19 +59,19 @@ def find_layout(run: Run, tolerance: float = TOLERANCE) -> Layout:
             )
         other = smaller.get(name, np.zeros(0))
         if not close(array, other, tolerance):
-            layout[name] = _place(name, array, other, tolerance)
-    return layout
+            axes[name] = _batch_axis(name, array, other, tolerance)
+    return axes
 
 
-def arranged(arrays: Mapping[str, Array], layout: Layout, count: int) -> dict[str, Array]:
-    """Each array of the layout as (count, ...)."""
-    return {name: layout[name].rows(a, count) for name, a in arrays.items() if name in layout}
+def arranged(arrays: Mapping[str, Array], axes: BatchAxes, count: int) -> dict[str, Array]:
+    """Each array that has an axis as (count, ...)."""
+    return {name: axes[name].rows(a, count) for name, a in arrays.items() if name in axes}
 
 
-def _place(name: str, larger: Array, smaller: Array, tolerance: float) -> Place:
+def _batch_axis(name: str, larger: Array, smaller: Array, tolerance: float) -> BatchAxis:
     for axis, (long, short) in enumerate(zip(larger.shape, smaller.shape, strict=False)):
         if long and long % len(LARGER) == 0 and long * len(SMALLER) == short * len(LARGER):
-            for place in Place(axis), Place(axis, tokens_first=True):
+            for place in BatchAxis(axis), BatchAxis(axis, tokens_first=True):
                 ours = place.rows(larger, len(LARGER))[SMALLER]
                 if close(ours, place.rows(smaller, len(SMALLER)), tolerance):
                     return place
@@ -83,6 +86,8 @@ def _place(name: str, larger: Array, smaller: Array, tolerance: float) -> Place:
 def close(one: Array, other: Array, tolerance: float) -> bool:
     if one.shape != other.shape:
         return False
+    if np.array_equal(one, other):
+        return True
     one, other = one.astype(float), other.astype(float)
     size = np.abs(one[np.isfinite(one)]).max(initial=0)
     return np.allclose(one, other, rtol=0, atol=tolerance * size, equal_nan=True)

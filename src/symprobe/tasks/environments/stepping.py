@@ -14,9 +14,9 @@ from symprobe.support.arrays import Array, Bools, Floats, Ints
 from symprobe.symmetry.evidence import Evidence
 from symprobe.symmetry.experience import NOISE, ROUNDING, Experience, refuted, shown
 from symprobe.symmetry.generator import Symmetry
-from symprobe.tasks.environments.bodies import is_mujoco
+from symprobe.tasks.environments.physics import is_mujoco
 from symprobe.tasks.environments.simulator import Simulator
-from symprobe.tasks.environments.state_setter import Setter
+from symprobe.tasks.environments.state_setting import StateSetter
 
 FIRST_LOOK = 12  # transitions, which is all that most false maps take
 BORDERLINE = 0.02  # the share of transitions that may sit on a threshold
@@ -32,7 +32,7 @@ REACH, MUJOCO_REACH = 100.0, 15.0
 UNBOUNDED = 1e30  # some spaces give the largest float32 in place of infinity
 
 
-class Comparison(NamedTuple):
+class StepPairs(NamedTuple):
     """Real transitions, their images, and what the simulator did in the states of the images.
 
     Attributes:
@@ -58,66 +58,47 @@ class Comparison(NamedTuple):
         return np.asarray(np.abs(self.gaps).max(axis=1))
 
 
-class Trend(NamedTuple):
-    """Bounds on the largest mean gap, in an outcome or in its size.
-
-    Attributes:
-        likely: The largest that stands out from the noise, if not surely enough to refute.
-        column: The outcome that has the `least`.
-    """
-
-    least: float
-    likely: float
-    most: float
-    column: int
-
-
 @dataclass(frozen=True, eq=False)
 class SteppingTest:
     """Takes a random action in each of `states`. Random play says what a typical step is."""
 
-    simulator: Simulator
+    setter: StateSetter
     played: Experience
     states: Array
     tolerance: float
 
     @cached_property
     def steps(self) -> Experience:
-        actions = self.simulator.random_actions(len(self.states), seed=3)
-        return self.simulator.steps_from(self.states, actions, OURS).finite()
+        actions = self.setter.simulator.random_actions(len(self.states), seed=3)
+        return self.setter.steps_from(self.states, actions, OURS).finite()
 
     def __call__(self, symmetry: Symmetry) -> Evidence:
-        if self._noisy:
+        if self.setter.stochastic:
             return self._in_distribution(symmetry)
-        comparison = self.compare(symmetry, self.steps.take(slice(FIRST_LOOK)))
-        if np.median(comparison.errors) <= self.allowed:
-            comparison = self.compare(symmetry, self.steps)
-        errors = comparison.errors
+        pairs = self.compare(symmetry, self.steps.take(slice(FIRST_LOOK)))
+        if np.median(pairs.errors) <= self.allowed:
+            pairs = self.compare(symmetry, self.steps)
+        errors = pairs.errors
         suspects = np.flatnonzero(errors > self.allowed)
         if len(suspects) <= BORDERLINE * len(errors):
             for row in suspects.tolist():
                 errors[row] = self._nearby_error(symmetry, row, float(np.median(errors)))
         if errors.max() > self.allowed:
-            return self._counterexample(comparison, errors)
+            return self._counterexample(pairs, errors)
         error = float(errors.max())
         return Evidence("exactly" if error <= NOISE else "approximately", error, len(errors))
 
-    def compare(self, symmetry: Symmetry, ours: Experience) -> Comparison:
+    def compare(self, symmetry: Symmetry, ours: Experience) -> StepPairs:
         expected = ours.image(symmetry)
-        theirs = self.simulator.steps_from(expected.observations, expected.actions, THEIRS)
+        theirs = self.setter.steps_from(expected.observations, expected.actions, THEIRS)
         # A coordinate that hardly moves in play may be the image of one that does.
         typical = np.maximum(self.played.typical_step, self._sample.image(symmetry).typical_step)
         both = np.abs(expected.outcomes), np.abs(theirs.outcomes)
-        sizes = np.fmin(*both) if self._noisy else np.fmax(*both)
+        sizes = np.fmin(*both) if self.setter.stochastic else np.fmax(*both)
         sizes[:, -2] = (sizes[:, -2] - abs(self.played.rewards.mean())).clip(0)
-        if self._noisy:  # a chance of ending is measured like a reward, by its spread
+        if self.setter.stochastic:  # a chance of ending is measured like a reward, by its spread
             typical[-1] = self.steps.terminal.std() or theirs.terminal.std() or 1
-        return Comparison(ours, expected, theirs, np.maximum(typical, sizes))
-
-    @property
-    def _noisy(self) -> bool:
-        assert self.simulator.control
-        return self.simulator.control.stochastic
+        return StepPairs(ours, expected, theirs, np.maximum(typical, sizes))
 
     @cached_property
     def _sample(self) -> Experience:
@@ -137,25 +118,22 @@ class SteppingTest:
             10 * usual_error * self.played.typical_step[:-2] * rng.normal(size=ours.states.shape)
         )
         nearby = (ours.states + nudge).astype(ours.observations.dtype)
-        ours = self.simulator.steps_from(
-            nearby.reshape(ours.observations.shape), ours.actions, AGAIN
-        )
+        ours = self.setter.steps_from(nearby.reshape(ours.observations.shape), ours.actions, AGAIN)
         return float(np.sort(self.compare(symmetry, ours).errors)[1])
 
     def _in_distribution(self, symmetry: Symmetry) -> Evidence:
         """With noise, a gap is as likely as its opposite, on the whole and in each state."""
-        comparison = self.compare(symmetry, self.steps.take(slice(20 * FIRST_LOOK)))
-        if _trend(comparison).least <= self.allowed:
-            comparison = self.compare(symmetry, self.steps)
-        least, likely, most, column = _trend(comparison)
+        pairs = self.compare(symmetry, self.steps.take(slice(20 * FIRST_LOOK)))
+        if _trend(pairs)[0] <= self.allowed:
+            pairs = self.compare(symmetry, self.steps)
+        least, likely, most, column = _trend(pairs)
         if least > self.allowed:
-            row = int(np.abs(comparison.gaps[:, column]).argmax())
-            return self._differs(comparison, row, column, least, "On average over all states")
-        for row in _outliers(comparison.gaps):
+            row = int(np.abs(pairs.gaps[:, column]).argmax())
+            return self._differs(pairs, row, column, least, "On average over all states")
+        for row in _outliers(pairs.gaps):
             once = self.steps.take(np.full(REPEATS, row))
-            repeated = self.compare(
-                symmetry, self.simulator.steps_from(once.observations, once.actions, AGAIN)
-            )
+            again = self.setter.steps_from(once.observations, once.actions, AGAIN)
+            repeated = self.compare(symmetry, again)
             gaps = repeated.gaps
             sure = np.abs(gaps.mean(axis=0)) - STANDARD_ERRORS * gaps.std(axis=0) / REPEATS**0.5
             if min(sure.max(), MAX_ERROR) > self.allowed:
@@ -167,31 +145,31 @@ class SteppingTest:
         return Evidence("statistically", most, len(self.steps))
 
     def _differs(
-        self, comparison: Comparison, row: int, column: int, error: float, where: str
+        self, pairs: StepPairs, row: int, column: int, error: float, where: str
     ) -> Evidence:
         reason = (
-            f"{where}, {comparison.ours.outcome_name(column)} differs from that of the image by "
-            f"at least {error:.0%} of a typical step. {_transition(comparison, row)}"
+            f"{where}, {pairs.ours.outcome_name(column)} differs from that of the image by "
+            f"at least {error:.0%} of a typical step. {_transition(pairs, row)}"
         )
-        return refuted(error, comparison.ours, row, comparison.expected.observations[row], reason)
+        return refuted(error, pairs.ours, row, pairs.expected.observations[row], reason)
 
-    def _counterexample(self, comparison: Comparison, errors: Floats) -> Evidence:
+    def _counterexample(self, pairs: StepPairs, errors: Floats) -> Evidence:
         """The worst transition or, since that is the plainest, one that ends on one side only."""
         failing = errors > self.allowed
-        ends = failing & (comparison.ours.terminal != comparison.theirs.terminal)
+        ends = failing & (pairs.ours.terminal != pairs.theirs.terminal)
         row, failures = int(np.argmax(ends if ends.any() else errors)), int(failing.sum())
-        column = int(np.abs(comparison.gaps[row]).argmax())
+        column = int(np.abs(pairs.gaps[row]).argmax())
         reason = (
-            f"{_transition(comparison, row)} They differ most in "
-            f"{comparison.ours.outcome_name(column)}, by {errors[row]:.1%} of a typical step. It "
+            f"{_transition(pairs, row)} They differ most in "
+            f"{pairs.ours.outcome_name(column)}, by {errors[row]:.1%} of a typical step. It "
             f"fails in {failures:,} of {len(errors):,} transitions."
         )
-        image = comparison.expected.observations[row]
-        return refuted(float(errors.max()), comparison.ours, row, image, reason)
+        image = pairs.expected.observations[row]
+        return refuted(float(errors.max()), pairs.ours, row, image, reason)
 
 
-def _transition(comparison: Comparison, row: int) -> str:
-    ours, expected, theirs, _ = comparison
+def _transition(pairs: StepPairs, row: int) -> str:
+    ours, expected, theirs, _ = pairs
 
     def result(own: Experience) -> str:
         ending = ", and the episode ends" if own.terminal[row] else ""
@@ -204,11 +182,18 @@ def _transition(comparison: Comparison, row: int) -> str:
     )
 
 
-def _trend(comparison: Comparison) -> Trend:
-    """Gaps are also weighted by each coordinate, since they may cancel over the states."""
-    ours, expected, theirs, scale = comparison
+def _trend(pairs: StepPairs) -> tuple[float, float, float, int]:
+    """Bounds on the largest mean gap, in an outcome or in its size.
+
+    Gaps are also weighted by each coordinate, since they may cancel over the states.
+
+    Returns:
+        The least that it can be; the largest that stands out from the noise, if not surely enough
+        to refute; the most that it can be; and the outcome that has the first of these.
+    """
+    ours, expected, theirs, scale = pairs
     in_size = (np.abs(theirs.outcomes) - np.abs(expected.outcomes)) / scale
-    gaps = np.nan_to_num(np.hstack([comparison.gaps, in_size]), posinf=MAX_ERROR, neginf=-MAX_ERROR)
+    gaps = np.nan_to_num(np.hstack([pairs.gaps, in_size]), posinf=MAX_ERROR, neginf=-MAX_ERROR)
     inputs = np.hstack([ours.action_coordinates, ours.states])[:, :MAX_FEATURES]
     weights = np.column_stack([np.ones(len(ours)), np.sign(inputs - np.median(inputs, axis=0))])
     moved = ours.moved_in(expected)
@@ -223,7 +208,7 @@ def _trend(comparison: Comparison) -> Trend:
     likely = means[means > DOUBTFUL * noise].max(initial=0)
     bounds = np.minimum([least.max(), likely], MAX_ERROR).tolist()
     most = float((means + 2 * noise).max())
-    return Trend(bounds[0], bounds[1], most, int(least.argmax()) % scale.shape[1])
+    return bounds[0], bounds[1], most, int(least.argmax()) % scale.shape[1]
 
 
 def _outliers(gaps: Floats) -> Ints:
@@ -233,13 +218,13 @@ def _outliers(gaps: Floats) -> Ints:
     return np.argsort(-unusual)[:SUSPECTS]
 
 
-def scattered_steps(simulator: Simulator, played: Experience, count: int) -> Experience:
+def scattered_steps(setter: StateSetter, played: Experience, count: int) -> Experience:
     """Up to `count` steps: a fifth from states of play, and the rest from anywhere.
 
     A state of play has some of its coordinates redrawn, over their bounds if they have any. That
     may leave it inconsistent, as with a cosine and a sine, but the state one step later is real.
     """
-    rng, (low, high) = np.random.default_rng(0), _bounds(simulator)
+    simulator, rng, (low, high) = setter.simulator, np.random.default_rng(0), _bounds(setter)
     states = played.states[rng.integers(len(played), size=count)]
     reach = MUJOCO_REACH if is_mujoco(simulator.env) else REACH
     distance = reach ** rng.random((count, 1)) * rng.normal(size=states.shape)
@@ -248,28 +233,26 @@ def scattered_steps(simulator: Simulator, played: Experience, count: int) -> Exp
     drawn[:, bounded] = rng.uniform(low[bounded], high[bounded], (count, bounded.sum()))
     redrawn = rng.random(states.shape) < rng.choice([0, 0.2, 0.5, 1, 1], (count, 1))
     starts = _as_observations(simulator, played, np.where(redrawn, drawn, states), states)
-    return simulator.steps_from(starts, simulator.random_actions(count, seed=1), stream=1).finite()
+    return setter.steps_from(starts, simulator.random_actions(count, seed=1), stream=1).finite()
 
 
-def unbiased_steps(simulator: Simulator, played: Experience, count: int) -> Experience:
+def unbiased_steps(setter: StateSetter, played: Experience, count: int) -> Experience:
     """Steps from states whose coordinates are all drawn alike, wherever episodes start."""
-    assert simulator.control
-    rng, coordinates = np.random.default_rng(0), simulator.control.coordinates
+    simulator, rng, coordinates = setter.simulator, np.random.default_rng(0), setter.coordinates
     size = np.median(np.sqrt((played.states[:, coordinates] ** 2).mean(axis=0)))
     states = played.states[rng.integers(len(played), size=count)]
     drawn = rng.normal(size=states.shape) * size * rng.choice([0.3, 1], (count, 1))
-    starts = _as_observations(simulator, played, drawn.clip(*_bounds(simulator)), states)
-    return simulator.steps_from(starts, simulator.random_actions(count, seed=2), stream=2).finite()
+    starts = _as_observations(simulator, played, drawn.clip(*_bounds(setter)), states)
+    return setter.steps_from(starts, simulator.random_actions(count, seed=2), stream=2).finite()
 
 
-def _bounds(simulator: Simulator) -> tuple[Floats, Floats]:
-    assert simulator.control
-    low, high = simulator.box.low.ravel().astype(float), simulator.box.high.ravel().astype(float)
-    if isinstance(setter := simulator.control.put, Setter):
-        for coordinate, (least, most) in setter.limits().items():
-            low[coordinate] = max(low[coordinate], least)
-            high[coordinate] = min(high[coordinate], most)
-    return low, high
+def _bounds(setter: StateSetter) -> Floats:
+    """(2, coordinates): the lowest and the highest value that the space and the joints allow."""
+    box = setter.simulator.box
+    bounds = np.array([box.low.ravel(), box.high.ravel()], float)
+    for coordinate, limits in setter.limits.items():
+        bounds[:, coordinate] = limits.clip(*bounds[:, coordinate])
+    return bounds
 
 
 def _as_observations(

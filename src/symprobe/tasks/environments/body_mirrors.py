@@ -1,4 +1,4 @@
-"""The mirrors of a MuJoCo environment: proposed by its model, and tested on twin episodes."""
+"""The mirrors of a MuJoCo environment: proposed by its model, and tested on replays."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -11,10 +11,11 @@ from symprobe.symmetry.evidence import Evidence, Tested
 from symprobe.symmetry.experience import NOISE, ROUNDING, Experience, refuted
 from symprobe.symmetry.generator import Symmetry
 from symprobe.symmetry.signed import ActionPermutation, SignedPermutation, best_match
-from symprobe.tasks.environments.bodies import is_mujoco, physics
-from symprobe.tasks.environments.simulator import MAX_COORDINATES, Simulator
-from symprobe.tasks.environments.transitions import Comparison
-from symprobe.tasks.environments.twins import Image, Twins
+from symprobe.tasks.environments.physics import is_mujoco, physics
+from symprobe.tasks.environments.replays import Mirroring, Replayer
+from symprobe.tasks.environments.simulator import Simulator
+from symprobe.tasks.environments.state_setting import MAX_COORDINATES
+from symprobe.tasks.environments.stepping import StepPairs
 from symprobe.tasks.robots.audit import asymmetries, difference
 from symprobe.tasks.robots.body import Body
 from symprobe.tasks.robots.mirror import BodyMirror, mirrors
@@ -34,17 +35,17 @@ def has_body(simulator: Simulator) -> bool:
 
 
 @dataclass(frozen=True, eq=False)
-class Reflection:
+class MirrorTest:
     """One mirror of the body, as a candidate for a symmetry of its environment."""
 
-    twins: Twins
+    replayer: Replayer
     mirror: BodyMirror
     tolerance: float
     _pairs: dict[int, tuple[Experience, Experience]] = field(default_factory=dict)
 
     @cached_property
     def measured(self) -> Tested:
-        """With the map of observations that its twins show."""
+        """With the map of observations that its replays show."""
         tested = []
         for lag in self._lags:
             ours, theirs = self._paired(lag)
@@ -57,8 +58,8 @@ class Reflection:
 
     def test(self, claim: Symmetry) -> Evidence | None:
         """None if noise hides the answer, or the claim does something else to the actions."""
-        actions = self.twins.simulator.random_actions(20, seed=0)
-        if self.twins.noisy or not np.allclose(
+        actions = self.replayer.simulator.random_actions(20, seed=0)
+        if self.replayer.noisy or not np.allclose(
             claim.map_actions(actions), self._actions.of_rows(actions), atol=1e-4
         ):
             return None
@@ -71,28 +72,32 @@ class Reflection:
 
     @cached_property
     def _actions(self) -> SignedPermutation:
-        return self.twins.action_map(self.mirror)
+        return self.replayer.action_map(self.mirror)
 
     @property
     def _lags(self) -> Sequence[int]:
         """Limbs that change places also change their turns in a gait, unless the task objects."""
-        lag = self.twins.clock[1] if self.mirror.swapped else 0
+        lag = self.replayer.clock[1] if self.mirror.swapped else 0
         return [lag, 0] if lag else [0]
 
     def _paired(self, lag: int) -> tuple[Experience, Experience]:
         """With the commands negated that best keep the rewards. If none do, only a first look."""
         if lag not in self._pairs:
-            twins, misses = self.twins, dict[float, Image]()
-            for negated in twins.commands():
-                image = Image(self.mirror, self._actions, negated, lag)
-                ours, theirs = twins.paired(twins.glimpse, image)
-                miss = np.abs(ours.rewards - theirs.rewards).mean() / twins.typical_step[-2]
+            replayer, misses = self.replayer, dict[float, Mirroring]()
+            for negated in replayer.commands():
+                image = Mirroring(self.mirror, self._actions, negated, lag)
+                ours, theirs = replayer.paired(replayer.glimpse, image)
+                miss = (
+                    np.abs(ours.rewards - theirs.rewards).mean() / replayer.played.typical_step[-2]
+                )
                 if miss < min(misses, default=np.inf) / 2:
                     misses[miss] = image
                 if miss <= NOISE:
                     break
-            takes = twins.takes if min(misses) <= HOPELESS or twins.noisy else twins.glimpse
-            self._pairs[lag] = twins.paired(takes, misses[min(misses)])
+            episodes = (
+                replayer.episodes if min(misses) <= HOPELESS or replayer.noisy else replayer.glimpse
+            )
+            self._pairs[lag] = replayer.paired(episodes, misses[min(misses)])
         return self._pairs[lag]
 
     def _judged(self, symmetry: Symmetry, lag: int) -> Evidence:
@@ -101,22 +106,22 @@ class Reflection:
         theirs = replace(theirs, observations=expected.observations)
         sizes = np.fmax(np.abs(expected.outcomes), np.abs(theirs.outcomes))
         sizes[:, -2] = (sizes[:, -2] - abs(np.median(ours.rewards))).clip(0)
-        played = self.twins.paired(self.twins.played, None)[0]
+        played = self.replayer.played
         typical = np.maximum(played.typical_step, played.image(symmetry).typical_step)
-        gaps = np.abs(Comparison(ours, expected, theirs, np.maximum(typical, sizes)).gaps)
+        gaps = np.abs(StepPairs(ours, expected, theirs, np.maximum(typical, sizes)).gaps)
         if lag:  # half a cycle need not be a whole number of steps
-            hands = self.twins.clock[0]
+            hands = self.replayer.clock[0]
             gaps[:, hands] *= gaps[:, hands] > 0.75
         if (worst := float(gaps.max())) <= max(self.tolerance, NOISE):
             if worst <= NOISE:
                 return Evidence("exactly", worst, len(gaps))
-            reason = f"Twins differ by up to {worst:.1%} of a typical step. "
+            reason = f"Mirrored episodes differ by up to {worst:.1%} of a typical step. "
             return Evidence("approximately", worst, len(gaps), reason + (self._causes or ELSEWHERE))
         column, gross = int(gaps.mean(axis=0).argmax()), gaps > GROSS
         usual = float(gaps[:, column].mean())
         reason = (
-            f"Between twins, {ours.outcome_name(column)} differs most, by {usual:.1%} of a typical "
-            f"step on average. Something differs by over half a step in "
+            f"Between mirrored episodes, {ours.outcome_name(column)} differs most, by "
+            f"{usual:.1%} of a typical step on average. Something differs by over half a step in "
             f"{gross.any(axis=1).mean():.1%} of the steps. {self._causes or ELSEWHERE}"
         )
         if self._causes:
@@ -134,12 +139,12 @@ class Reflection:
         return f"The body's two sides differ in {'; in '.join(causes)}." if causes else ""
 
 
-def reflections(twins: Twins, tolerance: float) -> list[Reflection]:
+def mirror_tests(replayer: Replayer, tolerance: float) -> list[MirrorTest]:
     """Those of the body that keep gravity and move a joint."""
-    model, _ = physics(twins.simulator.env)
+    model, _ = physics(replayer.simulator.env)
     gravity = model.opt.gravity
     return [
-        Reflection(twins, mirror, tolerance)
+        MirrorTest(replayer, mirror, tolerance)
         for mirror in mirrors(Body(model, range(model.njnt)))
         if abs(mirror.plane.normal @ gravity) <= NOISE * np.linalg.norm(gravity)
         and not np.allclose(
@@ -149,7 +154,7 @@ def reflections(twins: Twins, tolerance: float) -> list[Reflection]:
 
 
 def _observation_map(ours: Experience, theirs: Experience) -> SignedPermutation:
-    """A mirror undoes itself, so each twin also stands in for the other."""
+    """A mirror undoes itself, so each replay also stands in for the other."""
     seen = [own.successors.reshape(len(own), -1).astype(float) for own in (ours, theirs)]
     one, other = np.vstack(seen).T, np.vstack(seen[::-1]).T
     centre = np.median(one, axis=1, keepdims=True)
