@@ -20,16 +20,14 @@ from symprobe.support.extras import require
 from symprobe.support.tables import Table
 from symprobe.symmetry.experience import TOLERANCE
 from symprobe.symmetry.files import Generators, finite_generators, vector_generators
-from symprobe.symmetry.generator import Symmetry
-from symprobe.symmetry.signed import SignedPermutation
+from symprobe.symmetry.generator import SignedPermutation, Symmetry
 from symprobe.tasks.domain import Domain
 from symprobe.tasks.environments.environment import Environment, cartpole
 from symprobe.tasks.environments.instances import is_env_id, make_env
 from symprobe.tasks.environments.log import read_log
 from symprobe.tasks.environments.simulator import Simulator
 from symprobe.tasks.finite.enumeration import NotEnumerable
-from symprobe.tasks.finite.load import TaskLike, is_table_file, load_task
-from symprobe.tasks.finite.observations import Observations
+from symprobe.tasks.finite.load import Observations, TaskLike, is_table_file, load_task
 from symprobe.tasks.finite.simulators import is_finite, may_be_finite
 from symprobe.tasks.finite.table import holds_vectors, read_transitions, task_name
 from symprobe.tasks.finite.task import Task

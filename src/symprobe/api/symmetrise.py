@@ -24,7 +24,7 @@ from symprobe.support.arrays import Array
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.extras import require
 from symprobe.support.files import atomic
-from symprobe.symmetry.elements import products_of
+from symprobe.symmetry.group import products_of
 from symprobe.tasks.environments.biases import POLICY, REPAIR, bias_table, score_table
 from symprobe.tasks.environments.environment import Environment
 from symprobe.tasks.environments.play import Play

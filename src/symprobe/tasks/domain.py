@@ -8,7 +8,7 @@ import pandas as pd
 from gymnasium import spaces
 
 from symprobe.analysis.space import StateSpace
-from symprobe.mdp.verify import Counterexample
+from symprobe.mdp.reduction import Counterexample
 from symprobe.support.arrays import Array
 from symprobe.support.errors import SymprobeError
 from symprobe.symmetry.evidence import Discovery

@@ -16,10 +16,9 @@ from symprobe.support.arrays import Array, Bools, Ints
 from symprobe.support.errors import SymprobeError
 from symprobe.support.remarks import Remark
 from symprobe.symmetry.files import Generators, unreached, vector_generators
-from symprobe.symmetry.generator import Symmetry
-from symprobe.symmetry.group import Group
-from symprobe.symmetry.orbits import MIRROR, ORBIT, Orbits, images_under, observation_orbits
-from symprobe.symmetry.signed import unbounded
+from symprobe.symmetry.generator import Symmetry, unbounded
+from symprobe.symmetry.group import MIRROR, ORBIT, Group, images_under, observation_orbits
+from symprobe.symmetry.group import Group as Orbits
 from symprobe.tasks.domain import Domain
 from symprobe.tasks.examination import ANY_OUTPUTS, Examination, Examiner, Interface, Terms
 from symprobe.tasks.matching import check_shape

@@ -11,8 +11,8 @@ from gymnasium import spaces
 from symprobe.sources.functions.outputs import role_of
 from symprobe.support.arrays import Array, Bools
 from symprobe.support.errors import SymprobeError
-from symprobe.symmetry.elements import Elements, products_of
 from symprobe.symmetry.generator import Symmetry
+from symprobe.symmetry.group import Elements, products_of
 from symprobe.tasks.model import Model, Policy
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import stdtr, stdtrit
 
 from symprobe.support.arrays import Floats
-from symprobe.symmetry.elements import Elements
+from symprobe.symmetry.group import Elements
 from symprobe.tasks.environments.play import Play
 from symprobe.tasks.model import episode_spans
 

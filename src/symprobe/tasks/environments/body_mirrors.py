@@ -8,9 +8,14 @@ import numpy as np
 from gymnasium import spaces
 
 from symprobe.symmetry.evidence import Evidence, Tested
-from symprobe.symmetry.experience import NOISE, ROUNDING, Experience, refuted
-from symprobe.symmetry.generator import Symmetry
-from symprobe.symmetry.signed import ActionPermutation, SignedPermutation, best_match
+from symprobe.symmetry.experience import NOISE, Experience, refuted
+from symprobe.symmetry.generator import (
+    ROUNDING,
+    ActionPermutation,
+    SignedPermutation,
+    Symmetry,
+    best_match,
+)
 from symprobe.tasks.environments.physics import is_mujoco, physics
 from symprobe.tasks.environments.replays import Mirroring, Replayer
 from symprobe.tasks.environments.simulator import Simulator

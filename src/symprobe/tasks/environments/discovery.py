@@ -6,13 +6,11 @@ from functools import partial
 import numpy as np
 
 from symprobe.support.arrays import Ints
-from symprobe.symmetry.elements import products_of
 from symprobe.symmetry.evidence import Discovery, Tested, of_claims
 from symprobe.symmetry.experience import Experience, shown
-from symprobe.symmetry.generator import Symmetry
-from symprobe.symmetry.logged import search_statistically
-from symprobe.symmetry.search import search
-from symprobe.symmetry.signed import SignedPermutation, best_match
+from symprobe.symmetry.generator import SignedPermutation, Symmetry, best_match
+from symprobe.symmetry.group import products_of
+from symprobe.symmetry.search import search, search_statistically
 from symprobe.tasks.environments.body_mirrors import has_body
 from symprobe.tasks.environments.replays import CLOCK_STEPS, clock_coordinates
 from symprobe.tasks.environments.simulator import Simulator

@@ -12,16 +12,15 @@ from gymnasium import spaces
 from numpy.typing import ArrayLike
 
 from symprobe.analysis.space import StateSpace
-from symprobe.mdp.verify import Counterexample
+from symprobe.mdp.reduction import Counterexample
 from symprobe.settings.analysis import MOST_TABULATED_STATES
 from symprobe.support.arrays import Array
 from symprobe.support.errors import SymprobeError
 from symprobe.support.remarks import Remark
-from symprobe.symmetry.evidence import Discovery
+from symprobe.symmetry.evidence import Discovery, of_observation_claims
 from symprobe.symmetry.experience import TOLERANCE
 from symprobe.symmetry.generator import Symmetry
-from symprobe.symmetry.group import Group
-from symprobe.symmetry.orbits import TELLING_STATES, observation_orbits, of_observation_claims
+from symprobe.symmetry.group import TELLING_STATES, Group, observation_orbits
 from symprobe.tasks.domain import Domain, Partition
 from symprobe.tasks.environments.discovery import discover_group
 from symprobe.tasks.environments.instances import EnvLike, make_env, unnormalised, wrappers_of

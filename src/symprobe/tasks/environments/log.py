@@ -10,16 +10,16 @@ import numpy as np
 from gymnasium import spaces
 
 from symprobe.analysis.space import StateSpace
-from symprobe.mdp.verify import Counterexample
+from symprobe.mdp.reduction import Counterexample
 from symprobe.support.arrays import Array, Bools, Floats, Ints
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.tables import Table
-from symprobe.symmetry.evidence import Discovery
+from symprobe.symmetry.evidence import Discovery, of_observation_claims
 from symprobe.symmetry.experience import Experience
 from symprobe.symmetry.generator import Symmetry
-from symprobe.symmetry.logged import search_statistically
-from symprobe.symmetry.orbits import TELLING_STATES, of_observation_claims
+from symprobe.symmetry.group import TELLING_STATES
 from symprobe.symmetry.prediction import PredictionTest
+from symprobe.symmetry.search import search_statistically
 from symprobe.tasks.domain import Domain, Partition
 from symprobe.tasks.finite.table import read_done
 

@@ -15,7 +15,7 @@ from gymnasium import spaces
 from symprobe.support.arrays import Array, Floats, Ints
 from symprobe.support.errors import SymprobeError
 from symprobe.symmetry.experience import NOISE, Experience
-from symprobe.symmetry.signed import SignedPermutation, best_match
+from symprobe.symmetry.generator import SignedPermutation, best_match
 from symprobe.tasks.environments.physics import guarded, physics, position_limits, settle
 from symprobe.tasks.environments.rollout import Transition
 from symprobe.tasks.environments.simulator import Act, Simulator

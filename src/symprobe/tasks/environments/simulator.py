@@ -15,8 +15,7 @@ from gymnasium.vector.utils import batch_space
 from symprobe.support.arrays import Array
 from symprobe.support.errors import SymprobeError
 from symprobe.symmetry.experience import Experience
-from symprobe.symmetry.generator import Symmetry
-from symprobe.symmetry.signed import SignedPermutation
+from symprobe.symmetry.generator import SignedPermutation, Symmetry
 from symprobe.tasks.environments.instances import Env, env_name, is_numeric
 from symprobe.tasks.environments.rollout import LONGEST, Transition, rollout
 from symprobe.tasks.model import Policy
@@ -165,6 +164,3 @@ class _OnRows:
 
     def __call__(self, row: Array) -> Array:
         return self.simulator.pack(self.own(self.simulator.unpack(row)))
-
-
-from symprobe.tasks.environments.rollout import LONGEST as LONGEST  # noqa: E402, E501, F401, I001, RUF100  # fmt: skip  # isort: skip  # moved

@@ -14,7 +14,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from symprobe.support.arrays import Array, Floats, Ints
-from symprobe.symmetry.experience import NOISE, ROUNDING, Experience
+from symprobe.symmetry.experience import NOISE, Experience
+from symprobe.symmetry.generator import ROUNDING
 from symprobe.tasks.environments.instances import Env, wrappers_of
 from symprobe.tasks.environments.physics import guarded, is_mujoco, physics, position_limits, settle
 from symprobe.tasks.environments.rollout import LONGEST, Transition

@@ -12,8 +12,8 @@ from gymnasium import spaces
 
 from symprobe.support.arrays import Array, Bools, Floats, Ints
 from symprobe.symmetry.evidence import Evidence
-from symprobe.symmetry.experience import NOISE, ROUNDING, Experience, refuted, shown
-from symprobe.symmetry.generator import Symmetry
+from symprobe.symmetry.experience import NOISE, Experience, refuted, shown
+from symprobe.symmetry.generator import ROUNDING, Symmetry
 from symprobe.tasks.environments.physics import is_mujoco
 from symprobe.tasks.environments.simulator import Simulator
 from symprobe.tasks.environments.state_setting import StateSetter

@@ -9,13 +9,11 @@ from typing import Any
 import numpy as np
 
 from symprobe.support.arrays import Array, Bools, first
-from symprobe.symmetry.balance import imbalance
 from symprobe.symmetry.evidence import Evidence
 from symprobe.symmetry.experience import Experience, refuted, shown
 from symprobe.symmetry.generator import Symmetry
-from symprobe.symmetry.means import MAX_TRANSITIONS
-from symprobe.symmetry.orbits import MAX_ORDER
-from symprobe.symmetry.prediction import PredictionTest
+from symprobe.symmetry.group import MAX_ORDER
+from symprobe.symmetry.prediction import MAX_TRANSITIONS, PredictionTest, imbalance
 from symprobe.tasks.environments.body_mirrors import MirrorTest, has_body, mirror_tests
 from symprobe.tasks.environments.physics import is_mujoco
 from symprobe.tasks.environments.play import exploring

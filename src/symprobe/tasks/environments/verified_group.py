@@ -9,7 +9,7 @@ from symprobe.support.errors import SymprobeError
 from symprobe.support.remarks import Remark
 from symprobe.symmetry.evidence import Discovery, Evidence
 from symprobe.symmetry.generator import Symmetry
-from symprobe.symmetry.orbits import MAX_ORDER, observation_orbits
+from symprobe.symmetry.group import MAX_ORDER, observation_orbits
 from symprobe.tasks.environments.simulator import Player
 from symprobe.tasks.environments.verification import Verifier
 
