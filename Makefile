@@ -3,7 +3,7 @@ DEVICE ?= cuda
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test docs figures options test-oldest test-newest install-check slurm-check gpu-check benchmarks
+.PHONY: run test test-quick docs figures options test-oldest test-newest install-check slurm-check gpu-check benchmarks
 
 run: .venv/core
 	$(BIN)/symprobe study labyrinth
@@ -14,6 +14,11 @@ test: .venv/all docs
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest --numprocesses 2 --quiet
+
+# Under a minute: the style, and the tests that train nothing and read no large input.
+test-quick: .venv/all
+	$(BIN)/ruff check .
+	$(BIN)/pytest --numprocesses 2 --quiet -m "not slow"
 
 # The manual, as site/index.html. A broken link fails the build, and so fails `make test`.
 docs: .venv/docs
@@ -46,13 +51,14 @@ gpu-check:
 	PYTHONPATH=src:$$PYTHONPATH $(CHECKED_PYTHON) scripts/gpu_check.py $(DEVICE)
 
 # RECORDING and MOUSE name folders whose paths simulated cells follow. Without them, those are skipped.
+# So is the comparison with another release, unless AGAINST names its src folder.
 benchmarks: .venv/all
 	for name in training reduction analysis battery battery_panels battery_untrained \
 			symmetries samples tracker report startup tables language_model prompt_codes \
 			maze_transformer atari; do \
 		echo "== $$name"; OMP_NUM_THREADS=1 $(BIN)/python benchmarks/$$name.py || exit 1; \
 	done
-	for round in further fresh; do OMP_NUM_THREADS=1 $(BIN)/python benchmarks/battery.py --round $$round || exit 1; done
+	$(if $(AGAINST),$(BIN)/python benchmarks/speed.py "$(AGAINST)")
 	$(if $(RECORDING),OMP_NUM_THREADS=1 $(BIN)/python benchmarks/recordings.py "$(RECORDING)")
 	$(if $(MOUSE),OMP_NUM_THREADS=1 $(BIN)/python benchmarks/battery_paths.py "$(RECORDING)" "$(MOUSE)")
 

@@ -47,17 +47,31 @@ Real: TypeAlias = float | np.floating | np.integer
 
 
 def typed_dicts(name, alternatives, written, skipped=()):
-    """Adds the text of this TypedDict to `written`, after those of the groups within it."""
+    """Adds this TypedDict to `written`, after those of its bases and of the groups within it."""
     for settings in alternatives:
         for entry in fields(settings):
             if isinstance(group := getattr(settings, entry.name), BaseSettings):
                 typed_dicts(options_name(type(group)), [group], written)
-    lines = [f"class {name}(TypedDict, total=False):"]
+    entries = {}
     for keyword in keywords(alternatives):
         if keyword.name not in skipped:
             text = "\n    ".join(textwrap.wrap(keyword.help, 88))
-            lines += [f"    {keyword.name}: {keyword.annotation}", f'    """{text}"""']
-    written[name] = "\n".join(lines)
+            entries[keyword.name] = f'    {keyword.name}: {keyword.annotation}\n    """{text}"""'
+    bases, inherited = [], set()
+    for base in type(alternatives[0]).__mro__[1:]:
+        if base not in (BaseSettings, object):
+            own = {}
+            shared = typed_dicts(options_name(base), [base()], own)
+            is_new = options_name(base) != name and inherited.isdisjoint(shared)
+            if is_new and len(shared) > 1 and shared.items() <= entries.items():
+                written |= own
+                bases.append(options_name(base))
+                inherited |= shared.keys()
+    lines = [text for keyword, text in entries.items() if keyword not in inherited] or ["    ..."]
+    written[name] = "\n".join(
+        [f"class {name}({', '.join(bases) or 'TypedDict'}, total=False):", *lines]
+    )
+    return entries
 
 
 def stub():

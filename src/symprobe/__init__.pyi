@@ -25,10 +25,10 @@ from .symmetry.generator import Symmetry as Symmetry
 from .tasks.environments.environment import Environment as Environment
 from .tasks.environments.environment import Mirror as Mirror
 from .tasks.finite.arrays import array_task as array_task
-from .tasks.finite.gym_env import TaskEnv as TaskEnv
+from .tasks.finite.builtin import tree_task as tree_task
 from .tasks.finite.load import load_task as load_task
-from .tasks.finite.pixels import observe as observe
+from .tasks.finite.observations import observe as observe
+from .tasks.finite.play import TaskEnv as TaskEnv
 from .tasks.finite.task import Task as Task
-from .tasks.finite.tree import tree_task as tree_task
 
 __version__: str

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from symprobe.analysis.contrasts import Group
+from symprobe.analysis.contrasts import Cohort
 from symprobe.analysis.controls import controls_of
 from symprobe.analysis.controls.remapping import across_contexts, with_remapping, without_mean_map
 from symprobe.analysis.controls.time import with_trial_order
@@ -42,7 +42,7 @@ class Probe:
 
     def __init__(self, settings: AnalysisSettings) -> None:
         self._settings, self._measure = settings, Measurer(settings)
-        self._histories: dict[Group, dict[str, list[Snapshot]]] = defaultdict(dict)
+        self._histories: dict[Cohort, dict[str, list[Snapshot]]] = defaultdict(dict)
         self._tables: dict[str, list[pd.DataFrame]] = defaultdict(list)
         self._arrays: dict[str, Array] = {}
         self._parts: list[str] = []
@@ -57,7 +57,7 @@ class Probe:
         remapping = with_remapping(source.space)
         fitted = _worth_fitting(source.representations) if judged else set()
         for found in source.representations:
-            group = Group(found.source, source.space.name, found.condition)
+            group = Cohort(found.source, source.space.name, found.condition)
             history = self._histories[group].setdefault(found.replicate, [])
             if any((s.step, s.session) == (found.step, found.session) for s in history):
                 raise SymprobeError(

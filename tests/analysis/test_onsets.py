@@ -49,7 +49,8 @@ def planted():
 
 def test_planted_stretches_are_found_told_drawn_and_stored(planted, tmp_path):
     assert spans(planted) == [["thing", 50, 150], ["side", 200, 300]]
-    assert "thing is encoded from 50 to 150; side is encoded from 200 on" in str(planted)
+    assert "“thing” is encoded from 50 to 150 (" in str(planted)
+    assert "“side” is encoded from 200 on (" in str(planted)
     thing = planted.time_course.query("relation == 'thing'").set_index("time").effect
     assert thing[[50, 100]].min() > 0.8 and thing[[200, 250]].max() < 0.1
     assert any(name.startswith("time_course") for name in planted.plots)

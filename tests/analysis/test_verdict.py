@@ -80,7 +80,7 @@ def test_the_shares_are_those_that_were_mixed_and_sum_to_one():
     assert outcome.shares.share.tolist() == pytest.approx([0.5, 0.2, 0.3], abs=0.02)
     assert outcome.shares.share.sum() == pytest.approx(1)
     assert outcome.summary.effect.tolist() == pytest.approx(outcome.shares.share[:2].tolist())
-    assert outcome.plots[0] == "shares" and repr(outcome).startswith("50% of the activity")
+    assert outcome.plots[0] == "shares" and "(50% of its variance)" in repr(outcome)
 
 
 def test_the_shares_agree_with_pcmpy():

@@ -19,7 +19,7 @@ COLUMNS = (
 Couples = dict[Key, tuple[Measurement, Measurement]]
 
 
-class Group(NamedTuple):
+class Cohort(NamedTuple):
     """Replicates of one thing."""
 
     source: str
@@ -27,7 +27,7 @@ class Group(NamedTuple):
     condition: str
 
 
-def contrast_table(pooled: Mapping[Group, list[Snapshot]]) -> pd.DataFrame:
+def contrast_table(pooled: Mapping[Cohort, list[Snapshot]]) -> pd.DataFrame:
     rows: list[dict[str, Any]] = []
     for group, history in pooled.items():
         for between, couples in _within(history):
@@ -72,7 +72,7 @@ def _matched(ours: Mapping[Key, Measurement], theirs: Mapping[Key, Measurement])
     return {key: (found, theirs[key]) for key, found in ours.items() if key in theirs}
 
 
-def _contrast(between: str, one: Group, other: Group, couples: Couples) -> list[dict[str, Any]]:
+def _contrast(between: str, one: Cohort, other: Cohort, couples: Couples) -> list[dict[str, Any]]:
     """One family of tests."""
     rows = []
     for (layer, relation), (ours, theirs) in couples.items():

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from symprobe.analysis.contrasts import Group, contrast_table
+from symprobe.analysis.contrasts import Cohort, contrast_table
 from symprobe.analysis.learned import LEAST_GAIN
 from symprobe.analysis.measurement import Measurement
 from symprobe.analysis.model.estimate import Estimate, difference
@@ -31,7 +31,7 @@ MAIN_PART = 0.4  # of the likeness or the variance, for one control to be named 
 NOISY = 0.5  # a noise ceiling below which trials are what is lacking
 NO_MEASURE = (np.nan, np.nan)
 
-Histories: TypeAlias = Mapping[Group, Mapping[str, list[Snapshot]]]
+Histories: TypeAlias = Mapping[Cohort, Mapping[str, list[Snapshot]]]
 """The snapshots of each group, by replicate."""
 FEW_UNITS = 8  # an output of two or three numbers says little
 
@@ -74,7 +74,7 @@ def _pool_histories(histories: list[list[Snapshot]]) -> list[Snapshot]:
 
 
 def _rows(
-    group: Group, history: list[Snapshot], settings: AnalysisSettings
+    group: Cohort, history: list[Snapshot], settings: AnalysisSettings
 ) -> Iterator[dict[str, Any]]:
     untrained = history[0].measurements if history[0].stage == "untrained" else {}
     for snapshot in history:
@@ -98,7 +98,7 @@ def _rows(
                 yield {**row, "measure": name, **scores, "untrained_similarity": at_start}
 
 
-def _shares(group: Group, history: list[Snapshot]) -> Iterator[tuple[Any, ...]]:
+def _shares(group: Cohort, history: list[Snapshot]) -> Iterator[tuple[Any, ...]]:
     # The input never changes, so it is measured once, with the untrained network.
     measured = {key: own for key, own in history[0].measurements.items() if key[0] == INPUT_LAYER}
     measured |= history[-1].measurements

@@ -12,6 +12,7 @@ from symprobe.analysis.space import StateSpace
 from symprobe.settings.analysis import AnalysisSettings
 from symprobe.support.arrays import Array, Ints
 from symprobe.support.errors import SymprobeError, listing
+from symprobe.support.remarks import Remark
 
 MIN_STATES = 3
 
@@ -46,10 +47,8 @@ class Join:
                 f"out of its findings: {listing(missing)}."
             )
         if len(present) > settings.max_states:
-            self.notes.append(
-                f"{source} covers {len(present)} states. A sample of {settings.max_states} "
-                f"(seed {settings.seed}) was analysed."
-            )
+            sampled = f"A sample of {settings.max_states} (seed {settings.seed}) was analysed."
+            self.notes.append(Remark(f"{source} covers {len(present)} states. {sampled}"))
             present = sample_states(space, present, settings.max_states, settings.seed)
         self._space, self._seed, self._trials = space, settings.seed, representation.trials
         rows = np.flatnonzero(np.isin(where, present))
@@ -59,7 +58,8 @@ class Join:
         if self.only_trials is not None:
             self.notes.append(
                 f"{source} has states that were measured in one trial or run only. Two from the "
-                "same one share its noise, so their likeness does not count toward an effect."
+                "same one share its noise, so their likeness does not count toward an effect. "
+                "Measure each state in two runs or more to use those pairs too."
             )
 
     def geometry(self, layer: Array, scale: float | None = None) -> Geometry:

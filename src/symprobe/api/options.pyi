@@ -7,9 +7,9 @@ from typing import Literal, TypeAlias, TypedDict
 import numpy as np
 
 from symprobe.settings.base import BaseSettings
-from symprobe.support.arrays import Array
+from symprobe.support.types import Array
 from symprobe.symmetry.files import Generators
-from symprobe.tasks.finite.load import Observations
+from symprobe.tasks.finite.observations import Observations
 from symprobe.tasks.robots.layout import LayoutLike
 
 Integer: TypeAlias = int | np.integer
@@ -94,75 +94,15 @@ class RecordingOptions(TypedDict, total=False):
     intervals: str | None
     """An NWB table of intervals to use in place of trials."""
 
-class ProbeOptions(TypedDict, total=False):
-    conditions: bool
-    """The states are fixed experimental conditions, with no layout."""
-    measures: (
-        Sequence[
-            Literal[
-                "cosine",
-                "correlation",
-                "euclidean",
-                "cka",
-                "information",
-                "equivariance",
-                "ccgp",
-                "parallelism",
-            ]
-        ]
-        | Array
-    )
-    """What `similarity` holds; a row for each."""
-    relations: Sequence[str] | Array
-    """Test only these. The others remain controls."""
-    without: Sequence[str] | Array
-    """Controls to drop, as the column `controls` names them."""
-    max_states: Integer
-    """Larger sets of states are sampled."""
-    panel_size: Integer
-    """Over 1.5 times this many states are dealt into panels, and compared within those."""
-    seed: Integer
-    """Seed of the sample and the panels, and of folds and shuffles."""
-    discount: Real | None
-    """The task's discount. Default: 0.99."""
-    slip: Real
-    """Chance that a move in a maze goes sideways."""
-    starts: Sequence[str] | Array
-    """States that episodes start in. Default: all."""
-    observations: Observations | None
-    """A table of what agents see in each state."""
-    generators: Generators | Callable[[Array], object] | Sequence[str] | None
-    """A table of symmetries, such as symmetries.csv. Default: an environment's are discovered.
-    For pictures, any of flip-horizontal (the default), flip-vertical and quarter-turn, with
-    commas between."""
-    tolerance: Real | None
-    """How far a transition may be from its image. Default: 0 in a finite task, what the counts
-    allow in a log, and 0.02 of a typical step in an environment."""
-    ignore_starts: bool
-    """Discover also an environment's symmetries that move its starting states."""
-    layout_seed: Integer
-    """The seed that draws a MiniGrid's layout."""
-    order: Literal["names", "table"] | None
-    """How an agent numbers a table's actions and states: by name, or as it lists them."""
-    control: Sequence[str] | Array
-    """Columns of --states to control for instead of test."""
-    image_size: Integer | None
-    """Scale and crop a folder's pictures to this square. Default: their own size, or else 224."""
-    classifier: bool | None
-    """The outputs on --inputs are scores of classes. Default: if they are logits or
-    probabilities, or the inputs pictures."""
-    max_residual: Real | None
-    """Fail, with exit status 1, if any output's residual is over this share of the outputs'
-    SD."""
-    normalisation: str | Path | None
-    """VecNormalize's statistics (.pkl or .json), or none. By source: a=a.pkl,b=none. Default:
-    those beside the agent."""
-    reference: str | Path | None
-    """A checkpoint whose actions give the policy labels."""
-    episodes: Integer
-    """How many an agent is scored on in an environment."""
-    masks: bool | None
-    """Give MaskablePPO masks: if a finite task has none, against moves that go nowhere."""
+class LanguageOptions(TypedDict, total=False):
+    chat_template: bool
+    """Wrap each prompt in the language model's chat template."""
+    batch_size: Integer
+    """Prompts per forward pass."""
+    four_bit: bool
+    """Load the language model in 4 bits. Needs bitsandbytes."""
+
+class DataOptions(TypedDict, total=False):
     table: TableOptions | BaseSettings
     """A dict with any of: state, trial, subject, session, layer, time, units, unit_id, value,
     unlisted, ignore, matrix, sheet."""
@@ -177,111 +117,29 @@ class ProbeOptions(TypedDict, total=False):
     """Test each unit by itself too. Default: in recordings."""
     shuffles: Integer
     """Shuffles in that test."""
-    chat_template: bool
-    """Wrap each prompt in the language model's chat template."""
-    batch_size: Integer
-    """Prompts per forward pass."""
-    four_bit: bool
-    """Load the language model in 4 bits. Needs bitsandbytes."""
-    device: str
-    """Where --model runs: cpu, cuda:N, or cuda for all GPUs."""
-    layers: Sequence[str] | Array
-    """Analyse only these layers."""
-    replicates: bool
-    """Pool the sources, as seeds or animals of one kind."""
 
-class ReduceOptions(TypedDict, total=False):
-    discount: Real | None
-    """The task's discount. Default: 0.99."""
-    slip: Real
-    """Chance that a move in a maze goes sideways."""
-    starts: Sequence[str] | Array
-    """States that episodes start in. Default: all."""
-    observations: Observations | None
-    """A table of what agents see in each state."""
-    generators: Generators | Callable[[Array], object] | Sequence[str] | None
-    """A table of symmetries, such as symmetries.csv. Default: an environment's are discovered.
-    For pictures, any of flip-horizontal (the default), flip-vertical and quarter-turn, with
-    commas between."""
-    tolerance: Real | None
-    """How far a transition may be from its image. Default: 0 in a finite task, what the counts
-    allow in a log, and 0.02 of a typical step in an environment."""
-    ignore_starts: bool
-    """Discover also an environment's symmetries that move its starting states."""
-    layout_seed: Integer
-    """The seed that draws a MiniGrid's layout."""
-    order: Literal["names", "table"] | None
-    """How an agent numbers a table's actions and states: by name, or as it lists them."""
-    notion: Literal["homomorphism", "bisimulation", "orbits"]
-    """bisimulation keeps action names; orbits needs --generators."""
-
-class DiscoverOptions(TypedDict, total=False):
-    discount: Real | None
-    """The task's discount. Default: 0.99."""
-    slip: Real
-    """Chance that a move in a maze goes sideways."""
-    starts: Sequence[str] | Array
-    """States that episodes start in. Default: all."""
-    observations: Observations | None
-    """A table of what agents see in each state."""
-    generators: Generators | Callable[[Array], object] | Sequence[str] | None
-    """A table of symmetries, such as symmetries.csv. Default: an environment's are discovered.
-    For pictures, any of flip-horizontal (the default), flip-vertical and quarter-turn, with
-    commas between."""
-    tolerance: Real | None
-    """How far a transition may be from its image. Default: 0 in a finite task, what the counts
-    allow in a log, and 0.02 of a typical step in an environment."""
-    ignore_starts: bool
-    """Discover also an environment's symmetries that move its starting states."""
-    layout_seed: Integer
-    """The seed that draws a MiniGrid's layout."""
-    order: Literal["names", "table"] | None
-    """How an agent numbers a table's actions and states: by name, or as it lists them."""
-    layout: LayoutLike | None
-    """For a body: a table of the observation's terms."""
-    frames: Integer
-    """How many whole layouts an observation stacks."""
-    joints: Sequence[str] | Array
-    """The joints that the actions move, in order. Default: the policy's, or the file's."""
-    policy: str | Path | None
-    """An ONNX policy whose metadata names its joints and default pose."""
-    default_pose: Sequence[Real] | Array
-    """Where an action of 0 sends each joint. Needed only if that is not symmetric."""
-    action_scale: Sequence[Real] | Array
-    """How far an action of 1 moves the joints from such a pose."""
-    across: Literal["x", "y", "z"] | None
-    """The base's axis that the mirror reverses. Default: the one that swaps most joints."""
-
-class SymmetriseOptions(TypedDict, total=False):
-    discount: Real | None
-    """The task's discount. Default: 0.99."""
-    slip: Real
-    """Chance that a move in a maze goes sideways."""
-    starts: Sequence[str] | Array
-    """States that episodes start in. Default: all."""
-    observations: Observations | None
-    """A table of what agents see in each state."""
-    generators: Generators | Callable[[Array], object] | Sequence[str] | None
-    """A table of symmetries, such as symmetries.csv. Default: an environment's are discovered.
-    For pictures, any of flip-horizontal (the default), flip-vertical and quarter-turn, with
-    commas between."""
-    tolerance: Real | None
-    """How far a transition may be from its image. Default: 0 in a finite task, what the counts
-    allow in a log, and 0.02 of a typical step in an environment."""
-    ignore_starts: bool
-    """Discover also an environment's symmetries that move its starting states."""
-    layout_seed: Integer
-    """The seed that draws a MiniGrid's layout."""
-    order: Literal["names", "table"] | None
-    """How an agent numbers a table's actions and states: by name, or as it lists them."""
-    episodes: Integer
-    """How many each policy plays in a task."""
-    unchecked: bool
-    """Repair an ONNX file without a task or inputs to check it on."""
+class AgentOptions(TypedDict, total=False):
     normalisation: str | Path | None
-    """VecNormalize's statistics (.pkl or .json), or none. Default: those beside the agent."""
+    """VecNormalize's statistics (.pkl or .json), or none. By source: a=a.pkl,b=none. Default:
+    those beside the agent."""
+    reference: str | Path | None
+    """A checkpoint whose actions give the policy labels."""
+    episodes: Integer
+    """How many an agent is scored on in an environment."""
+    masks: bool | None
+    """Give MaskablePPO masks: if a finite task has none, against moves that go nowhere."""
 
-class CheckOptions(TypedDict, total=False):
+class SampleOptions(TypedDict, total=False):
+    image_size: Integer | None
+    """Scale and crop a folder's pictures to this square. Default: their own size, or else 224."""
+    classifier: bool | None
+    """The outputs on --inputs are scores of classes. Default: if they are logits or
+    probabilities, or the inputs pictures."""
+    max_residual: Real | None
+    """Fail, with exit status 1, if any output's residual is over this share of the outputs'
+    SD."""
+
+class TaskOptions(TypedDict, total=False):
     discount: Real | None
     """The task's discount. Default: 0.99."""
     slip: Real
@@ -290,6 +148,8 @@ class CheckOptions(TypedDict, total=False):
     """States that episodes start in. Default: all."""
     observations: Observations | None
     """A table of what agents see in each state."""
+
+class SymmetryOptions(TaskOptions, total=False):
     generators: Generators | Callable[[Array], object] | Sequence[str] | None
     """A table of symmetries, such as symmetries.csv. Default: an environment's are discovered.
     For pictures, any of flip-horizontal (the default), flip-vertical and quarter-turn, with
@@ -303,236 +163,10 @@ class CheckOptions(TypedDict, total=False):
     """The seed that draws a MiniGrid's layout."""
     order: Literal["names", "table"] | None
     """How an agent numbers a table's actions and states: by name, or as it lists them."""
+
+class DomainOptions(SymmetryOptions, total=False):
     control: Sequence[str] | Array
     """Columns of --states to control for instead of test."""
-    conditions: bool
-    """The states are fixed experimental conditions, with no layout."""
-    units: Integer
-    """Units that you will have."""
-    replicates: Integer
-    """Seeds or animals that you will pool."""
-    draws: Integer
-    """Simulated codes of each kind."""
-    seed: Integer
-    """Seed of the simulations."""
-
-class ViewOptions(TypedDict, total=False):
-    stride: Integer
-    """Stride of both convolutions."""
-    agent_pixel: Real
-    """The agent's pixel. Walls are 0, floor 1, goals 0.299."""
-    subtract_background: bool
-    """Subtract the image of the empty maze."""
-
-class DQNOptions(TypedDict, total=False):
-    updates: Integer
-    """Budget in gradient steps."""
-    steps: Integer
-    """Budget in environment steps."""
-    episodes: Integer
-    """Budget in episodes."""
-    learning_rate: Real
-    """AdamW's step size."""
-    anneal: bool
-    """Lower it linearly to 0 over the second half."""
-    weight_decay: Real
-    """AdamW's weight decay."""
-    environments: Integer
-    """Episodes run side by side."""
-    reward_scale: Real
-    """Size of the largest reward, as the learner gets it."""
-    epsilon: Real
-    """Final share of random actions."""
-    epsilon_decay: Real
-    """Factor on ε per update."""
-    optimism: Real
-    """Initial bias of the action values, in largest rewards."""
-    advantage_learning: Real
-    """α, which widens action gaps by 1 / (1 − α)."""
-    batch_size: Integer
-    """Transitions per update."""
-    buffer_size: Integer
-    """Transitions kept for replay."""
-    warm_up: Integer
-    """Random steps before the first update."""
-    target_interval: Integer
-    """Updates between moves of the target network."""
-    target_rate: Real
-    """How far it moves; 1 copies."""
-
-class PPOOptions(TypedDict, total=False):
-    updates: Integer
-    """Budget in gradient steps."""
-    steps: Integer
-    """Budget in environment steps."""
-    episodes: Integer
-    """Budget in episodes."""
-    learning_rate: Real
-    """AdamW's step size."""
-    anneal: bool
-    """Lower it linearly to 0 over the second half."""
-    weight_decay: Real
-    """AdamW's weight decay."""
-    environments: Integer
-    """Episodes run side by side."""
-    reward_scale: Real
-    """Size of the largest reward, as the learner gets it."""
-    rollout: Integer
-    """Steps per environment and round."""
-    batch_size: Integer
-    """Steps per update."""
-    epochs: Integer
-    """Passes over each rollout."""
-    gae_lambda: Real
-    """λ of the advantage estimate."""
-    clip: Real
-    """How far the probability ratio may move."""
-    entropy_weight: Real
-    """Weight of the entropy bonus."""
-    value_weight: Real
-    """Weight of the critic's loss, over reward_scale."""
-    max_gradient_norm: Real
-    """Gradients are clipped to this norm."""
-    target_kl: Real
-    """Updates stop past 1.5 times this KL."""
-    kl_ends: Literal["round", "epoch"]
-    """What that stop ends."""
-    terminal_time_outs: bool
-    """Expect no more reward after a time-out."""
-    head_layer: bool
-    """Give the actor and the critic one more layer each."""
-
-class SarsaOptions(TypedDict, total=False):
-    updates: Integer
-    """Budget in gradient steps."""
-    steps: Integer
-    """Budget in environment steps."""
-    episodes: Integer
-    """Budget in episodes."""
-    learning_rate: Real
-    """AdamW's step size."""
-    anneal: bool
-    """Lower it linearly to 0 over the second half."""
-    weight_decay: Real
-    """AdamW's weight decay."""
-    environments: Integer
-    """Episodes run side by side."""
-    reward_scale: Real
-    """Size of the largest reward, as the learner gets it."""
-    epsilon: Real
-    """Final share of random actions."""
-    epsilon_decay: Real
-    """Factor on ε per update."""
-    optimism: Real
-    """Initial bias of the action values, in largest rewards."""
-    advantage_learning: Real
-    """α, which widens action gaps by 1 / (1 − α)."""
-    n: Integer
-    """Rewards summed before the target bootstraps."""
-    time_limit: Integer
-    """Its own time limit; 0 takes the shared one."""
-
-class SACOptions(TypedDict, total=False):
-    updates: Integer
-    """Budget in gradient steps."""
-    steps: Integer
-    """Budget in environment steps."""
-    episodes: Integer
-    """Budget in episodes."""
-    learning_rate: Real
-    """AdamW's step size."""
-    anneal: bool
-    """Lower it linearly to 0 over the second half."""
-    weight_decay: Real
-    """AdamW's weight decay."""
-    environments: Integer
-    """Episodes run side by side."""
-    reward_scale: Real
-    """Size of the largest reward, as the learner gets it."""
-    epsilon: Real
-    """Final share of random actions."""
-    epsilon_decay: Real
-    """Factor on ε per update."""
-    optimism: Real
-    """Initial bias of the action values, in largest rewards."""
-    advantage_learning: Real
-    """α, which widens action gaps by 1 / (1 − α)."""
-    batch_size: Integer
-    """Transitions per update."""
-    buffer_size: Integer
-    """Transitions kept for replay."""
-    warm_up: Integer
-    """Random steps before the first update."""
-    target_interval: Integer
-    """Updates between moves of the target network."""
-    target_rate: Real
-    """How far it moves; 1 copies."""
-    temperature: Real
-    """Largest rewards per nat of entropy."""
-
-class SuccessorOptions(TypedDict, total=False):
-    updates: Integer
-    """Budget in gradient steps."""
-    steps: Integer
-    """Budget in environment steps."""
-    episodes: Integer
-    """Budget in episodes."""
-    learning_rate: Real
-    """AdamW's step size."""
-    anneal: bool
-    """Lower it linearly to 0 over the second half."""
-    weight_decay: Real
-    """AdamW's weight decay."""
-    environments: Integer
-    """Episodes run side by side."""
-    reward_scale: Real
-    """Size of the largest reward, as the learner gets it."""
-    epsilon: Real
-    """Final share of random actions."""
-    epsilon_decay: Real
-    """Factor on ε per update."""
-    optimism: Real
-    """Initial bias of the action values, in largest rewards."""
-    advantage_learning: Real
-    """α, which widens action gaps by 1 / (1 − α)."""
-    batch_size: Integer
-    """Transitions per update."""
-    buffer_size: Integer
-    """Transitions kept for replay."""
-    warm_up: Integer
-    """Random steps before the first update."""
-    target_interval: Integer
-    """Updates between moves of the target network."""
-    target_rate: Real
-    """How far it moves; 1 copies."""
-    features: Integer
-    """Random features of the next state."""
-
-class LearningOptions(TypedDict, total=False):
-    updates: Integer
-    """Budget in gradient steps."""
-    steps: Integer
-    """Budget in environment steps."""
-    episodes: Integer
-    """Budget in episodes."""
-    learning_rate: Real
-    """AdamW's step size."""
-    anneal: bool
-    """Lower it linearly to 0 over the second half."""
-    weight_decay: Real
-    """AdamW's weight decay."""
-    environments: Integer
-    """Episodes run side by side."""
-    reward_scale: Real
-    """Size of the largest reward, as the learner gets it."""
-
-class SymmetryLossOptions(TypedDict, total=False):
-    weight: Real
-    """Weight of a loss that makes equivalent states alike."""
-    layer: Literal["fc1", "fc2"]
-    """The layer that it acts on."""
-    shuffled: bool
-    """Shuffle the classes first, as a control."""
 
 class AnalysisOptions(TypedDict, total=False):
     conditions: bool
@@ -564,15 +198,161 @@ class AnalysisOptions(TypedDict, total=False):
     seed: Integer
     """Seed of the sample and the panels, and of folds and shuffles."""
 
-class TrainOptions(TypedDict, total=False):
-    discount: Real | None
-    """The task's discount. Default: 0.99."""
-    slip: Real
-    """Chance that a move in a maze goes sideways."""
-    starts: Sequence[str] | Array
-    """States that episodes start in. Default: all."""
-    observations: Observations | None
-    """A table of what agents see in each state."""
+class ProbeOptions(
+    LanguageOptions,
+    DataOptions,
+    AgentOptions,
+    SampleOptions,
+    DomainOptions,
+    AnalysisOptions,
+    total=False,
+):
+    device: str
+    """Where --model runs: cpu, cuda:N, or cuda for all GPUs."""
+    layers: Sequence[str] | Array
+    """Analyse only these layers."""
+    replicates: bool
+    """Pool the sources, as seeds or animals of one kind."""
+
+class ReduceOptions(SymmetryOptions, total=False):
+    notion: Literal["homomorphism", "bisimulation", "orbits"]
+    """bisimulation keeps action names; orbits needs --generators."""
+
+class BodyOptions(TypedDict, total=False):
+    layout: LayoutLike | None
+    """For a body: a table of the observation's terms."""
+    frames: Integer
+    """How many whole layouts an observation stacks."""
+    joints: Sequence[str] | Array
+    """The joints that the actions move, in order. Default: the policy's, or the file's."""
+    policy: str | Path | None
+    """An ONNX policy whose metadata names its joints and default pose."""
+    default_pose: Sequence[Real] | Array
+    """Where an action of 0 sends each joint. Needed only if that is not symmetric."""
+    action_scale: Sequence[Real] | Array
+    """How far an action of 1 moves the joints from such a pose."""
+    across: Literal["x", "y", "z"] | None
+    """The base's axis that the mirror reverses. Default: the one that swaps most joints."""
+
+class DiscoverOptions(BodyOptions, SymmetryOptions, total=False): ...
+
+class SymmetriseOptions(SymmetryOptions, total=False):
+    episodes: Integer
+    """How many each policy plays in a task."""
+    unchecked: bool
+    """Repair an ONNX file without a task or inputs to check it on."""
+    normalisation: str | Path | None
+    """VecNormalize's statistics (.pkl or .json), or none. Default: those beside the agent."""
+
+class CheckOptions(DomainOptions, total=False):
+    conditions: bool
+    """The states are fixed experimental conditions, with no layout."""
+    units: Integer
+    """Units that you will have."""
+    replicates: Integer
+    """Seeds or animals that you will pool."""
+    draws: Integer
+    """Simulated codes of each kind."""
+    seed: Integer
+    """Seed of the simulations."""
+
+class ViewOptions(TypedDict, total=False):
+    stride: Integer
+    """Stride of both convolutions."""
+    agent_pixel: Real
+    """The agent's pixel. Walls are 0, floor 1, goals 0.299."""
+    subtract_background: bool
+    """Subtract the image of the empty maze."""
+
+class LearningOptions(TypedDict, total=False):
+    updates: Integer
+    """Budget in gradient steps."""
+    steps: Integer
+    """Budget in environment steps."""
+    episodes: Integer
+    """Budget in episodes."""
+    learning_rate: Real
+    """AdamW's step size."""
+    anneal: bool
+    """Lower it linearly to 0 over the second half."""
+    weight_decay: Real
+    """AdamW's weight decay."""
+    environments: Integer
+    """Episodes run side by side."""
+    reward_scale: Real
+    """Size of the largest reward, as the learner gets it."""
+
+class ValueLearningOptions(LearningOptions, total=False):
+    epsilon: Real
+    """Final share of random actions."""
+    epsilon_decay: Real
+    """Factor on ε per update."""
+    optimism: Real
+    """Initial bias of the action values, in largest rewards."""
+    advantage_learning: Real
+    """α, which widens action gaps by 1 / (1 − α)."""
+
+class DQNOptions(ValueLearningOptions, total=False):
+    batch_size: Integer
+    """Transitions per update."""
+    buffer_size: Integer
+    """Transitions kept for replay."""
+    warm_up: Integer
+    """Random steps before the first update."""
+    target_interval: Integer
+    """Updates between moves of the target network."""
+    target_rate: Real
+    """How far it moves; 1 copies."""
+
+class PPOOptions(LearningOptions, total=False):
+    rollout: Integer
+    """Steps per environment and round."""
+    batch_size: Integer
+    """Steps per update."""
+    epochs: Integer
+    """Passes over each rollout."""
+    gae_lambda: Real
+    """λ of the advantage estimate."""
+    clip: Real
+    """How far the probability ratio may move."""
+    entropy_weight: Real
+    """Weight of the entropy bonus."""
+    value_weight: Real
+    """Weight of the critic's loss, over reward_scale."""
+    max_gradient_norm: Real
+    """Gradients are clipped to this norm."""
+    target_kl: Real
+    """Updates stop past 1.5 times this KL."""
+    kl_ends: Literal["round", "epoch"]
+    """What that stop ends."""
+    terminal_time_outs: bool
+    """Expect no more reward after a time-out."""
+    head_layer: bool
+    """Give the actor and the critic one more layer each."""
+
+class SarsaOptions(ValueLearningOptions, total=False):
+    n: Integer
+    """Rewards summed before the target bootstraps."""
+    time_limit: Integer
+    """Its own time limit; 0 takes the shared one."""
+
+class SACOptions(DQNOptions, total=False):
+    temperature: Real
+    """Largest rewards per nat of entropy."""
+
+class SuccessorOptions(DQNOptions, total=False):
+    features: Integer
+    """Random features of the next state."""
+
+class SymmetryLossOptions(TypedDict, total=False):
+    weight: Real
+    """Weight of a loss that makes equivalent states alike."""
+    layer: Literal["fc1", "fc2"]
+    """The layer that it acts on."""
+    shuffled: bool
+    """Shuffle the classes first, as a control."""
+
+class TrainingOptions(TypedDict, total=False):
     budget: Real
     """Multiplies every learner's budget."""
     cpu_minutes: Real
@@ -596,6 +376,8 @@ class TrainOptions(TypedDict, total=False):
     environments, reward_scale, rollout, batch_size, epochs, gae_lambda, clip,
     entropy_weight, value_weight, max_gradient_norm, target_kl, kl_ends, terminal_time_outs,
     head_layer."""
+
+class AnyTrainingOptions(TrainingOptions, total=False):
     sarsa: SarsaOptions | BaseSettings
     """A dict with any of: updates, steps, episodes, learning_rate, anneal, weight_decay,
     environments, reward_scale, epsilon, epsilon_decay, optimism, advantage_learning, n,
@@ -611,6 +393,8 @@ class TrainOptions(TypedDict, total=False):
     predictor: LearningOptions | BaseSettings
     """A dict with any of: updates, steps, episodes, learning_rate, anneal, weight_decay,
     environments, reward_scale."""
+
+class TrainOptions(AnyTrainingOptions, TaskOptions, total=False):
     seed: Integer
     """Seed of its weights and its experience."""
     shaping: bool
@@ -679,29 +463,7 @@ class PlayOptions(TypedDict, total=False):
     states: Integer
     """States sampled from them, each with its mirror."""
 
-class QuantileLearningOptions(TypedDict, total=False):
-    learning_rate: Real
-    """Adam's step size."""
-    buffer_size: Integer
-    """Transitions kept for replay; 7 kB each in Atari."""
-    learning_starts: Integer
-    """Random steps before the first update."""
-    batch_size: Integer
-    """Transitions per update."""
-    steps_per_update: Integer
-    """Steps between updates."""
-    target_update_interval: Integer
-    """Steps between target copies."""
-    n_steps: Integer
-    """Rewards summed before the target bootstraps."""
-    exploration_fraction: Real
-    """Share of the budget over which ε falls from 1."""
-    exploration_final_eps: Real
-    """ε after that."""
-    gamma: Real
-    """The discount."""
-    environments: Integer
-    """Games played side by side."""
+class QuantileLearningOptions(QLearningOptions, total=False):
     quantiles: Integer
     """Quantiles of each action's return."""
 

@@ -11,6 +11,7 @@ from torch import nn
 import symprobe
 from symprobe import Representation
 from symprobe.analysis.learned import Symmetry, against_copies
+from symprobe.report.render import page_of
 
 RNG = np.random.default_rng
 ROOM = symprobe.load_task("room")
@@ -48,7 +49,7 @@ def test_a_code_for_wall_distance_is_coarser_and_says_what_it_follows():
 def test_a_task_that_cannot_tell_value_from_symmetry_says_so():
     slippery = symprobe.load_task("room-slippery")
     row, text = mdp(through_relus(slippery.space.value * 50 - 45), slippery)
-    assert row.cannot_tell == "value" and "cannot tell mdp from value" in text
+    assert row.cannot_tell == "value" and "cannot tell equivalence from value" in text
 
 
 @pytest.mark.parametrize("states", [30, 100])
@@ -80,7 +81,7 @@ def test_a_loud_unit_or_state_neither_makes_a_finding_nor_hides_one():
         for loud in np.column_stack([layer, 300 * classes[:, 0]]), layer * louder:
             row, text = mdp(loud)
             assert (row.verdict, row.effect) == (word, pytest.approx(effect, abs=0.03))
-            assert "(apart from its loudest units or states)" in text
+            assert "leaves out a few loud units or states" in text
 
 
 def test_a_label_that_is_the_users_own_control_is_not_encoded():
@@ -154,7 +155,7 @@ def test_what_all_replicates_share_counts_only_if_it_follows_the_labels():
     row = outcome.summary.iloc[0]
     assert row.verdict == "encoded" and row.low < 0.36 / 1.36 * 0.9 < row.high
     assert row.encoded_in == (outcome.findings.verdict == "encoded").sum()
-    assert f"encoded in {row.encoded_in} of 10 replicates" in repr(outcome)
+    assert any(f"{row.encoded_in} of 10 replicates" in line for line in page_of(outcome).details)
     unrelated = symprobe.probe(*subjects(0), states=FINGERS, conditions=True).summary
     assert unrelated.verdict[0] == "absent"
 

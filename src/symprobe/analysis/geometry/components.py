@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from symprobe.analysis.contrasts import Group
+from symprobe.analysis.contrasts import Cohort
 from symprobe.analysis.findings import FEW_UNITS, most_telling
 from symprobe.analysis.geometry.gram import group_means
 from symprobe.analysis.join import sample_states
@@ -31,9 +31,9 @@ class Sketches:
 
     def __init__(self, settings: AnalysisSettings) -> None:
         self._seed = settings.seed
-        self._kept: dict[Group, tuple[Representation, StateSpace]] = {}
+        self._kept: dict[Cohort, tuple[Representation, StateSpace]] = {}
 
-    def add(self, group: Group, found: Representation, space: StateSpace) -> None:
+    def add(self, group: Cohort, found: Representation, space: StateSpace) -> None:
         if group in self._kept:
             earlier, _ = self._kept[group]
             if found.replicate != earlier.replicate or found.time <= earlier.time:
@@ -50,7 +50,7 @@ class Sketches:
     def table(self, summary: pd.DataFrame) -> pd.DataFrame:
         """A row for each state in each layer that an answer may name, and the last hidden one."""
         trained = summary[(summary.stage == "trained") & (summary.measure == summary.measure[0])]
-        findings, frames = trained.groupby(list(Group._fields), sort=False), []
+        findings, frames = trained.groupby(list(Cohort._fields), sort=False), []
         for group, (found, space) in self._kept.items():
             states, state_of_row = np.unique(_rows_in(space, found), return_inverse=True)
             about = dict(_descriptions(space, states))
