@@ -13,9 +13,9 @@ from symprobe.analysis.representation import Representation
 from symprobe.analysis.simulation.battery import Simulation
 from symprobe.analysis.simulation.codes import ROUGH, decoys, symmetric_codes
 from symprobe.analysis.verdict import verdict
-from symprobe.llm.encoding import encode_puzzle
+from symprobe.llm.hidden_states import Reader
 from symprobe.llm.loading import load_model, load_tokenizer
-from symprobe.llm.reading import Reader
+from symprobe.llm.puzzle import encode_puzzle
 from symprobe.settings.analysis import AnalysisSettings
 from symprobe.studies.llm.recipe import puzzles
 from symprobe.studies.llm.settings import Settings
@@ -67,8 +67,7 @@ def calibration(task):
                 pooled = [pool(list(draw)) for draw in zip(*usable, strict=True)]
                 hits = [verdict(one.interval(), one.p) == "encoded" for one in pooled]
                 rows.append({"code": name, "relation": relation, "encoded": f"{np.mean(hits):.0%}"})
-    benches = [Simulation(space, settings).bench for space in spaces]
-    leftover = np.mean([bench.comparison.leftover("mdp") for bench in benches])
+    leftover = np.mean([Simulation(own, settings).comparison.leftover("mdp") for own in spaces])
     print(f"\n{task}: the controls leave {leftover:.1%} of mdp")
     table = pd.DataFrame(rows).pivot_table("encoded", "code", "relation", "first", sort=False)
     print(table.fillna("–").to_string())

@@ -16,7 +16,7 @@ from tokenizers import Regex, Tokenizer, models, pre_tokenizers
 from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
 
 import symprobe
-from symprobe.llm.prompts import Puzzle
+from symprobe.llm.puzzle import Puzzle
 
 LEVELS, NODES = 4, 15
 LEAVES = range(NODES // 2, NODES)

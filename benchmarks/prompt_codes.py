@@ -19,8 +19,8 @@ from symprobe.analysis.measurement import Measurer
 from symprobe.analysis.pooling import Snapshot
 from symprobe.analysis.representation import Representation
 from symprobe.llm.encoding import encode_texts
-from symprobe.llm.reading import Reader
-from symprobe.llm.source import controlled
+from symprobe.llm.hidden_states import Reader
+from symprobe.llm.surface import controlled
 from symprobe.settings.analysis import AnalysisSettings
 from symprobe.tasks.prompts import read_prompts
 from symprobe.tasks.states import read_states

@@ -9,7 +9,7 @@ import symprobe
 from symprobe import SymprobeError
 from symprobe.analysis.representation import Representation
 from symprobe.llm.encoding import encode_texts
-from symprobe.llm.source import controlled
+from symprobe.llm.surface import controlled
 from symprobe.probing import Probe
 from symprobe.settings.analysis import AnalysisSettings
 from symprobe.sources.source import Source

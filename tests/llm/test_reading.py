@@ -6,7 +6,7 @@ import torch
 
 from symprobe import SymprobeError
 from symprobe.llm.encoding import Encoded
-from symprobe.llm.reading import Reader
+from symprobe.llm.hidden_states import Reader
 
 MAMBA = {"mamba_d_state": 4, "num_experts": 1, "use_mamba_kernels": False}
 # Each with whether prompts may share a pass. GPT-Neo's window counts places, and not positions.

@@ -6,9 +6,7 @@ import pandas as pd
 import pytest
 
 from symprobe import SymprobeError, load_task, tree_task
-from symprobe.llm.encoding import encode_puzzle
-from symprobe.llm.formats import FORMATS
-from symprobe.llm.prompts import OPPOSITE, Puzzle
+from symprobe.llm.puzzle import FORMATS, OPPOSITE, Puzzle, encode_puzzle
 
 PUZZLE = Puzzle(tree_task(4), "paths", 0)
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from symprobe.sources.missing import balanced
-from symprobe.sources.population import Population, completed
+from symprobe.sources.missing import balanced, completed
+from symprobe.sources.population import Population
 
 
 def shared_by_repeats(rows):

@@ -35,7 +35,7 @@ def test_one_file_and_many_give_one_result():
     assert np.allclose(one.summary[NUMBERS], many.summary[NUMBERS])
     thing = one.summary.iloc[0]
     assert (thing.verdict, thing.units, thing.replicates) == ("encoded", 24, 1)
-    assert "24 units from 8 sessions" in str(one)
+    assert "24 units from 8 sessions" in one.notes[0]
 
 
 def test_it_equals_simultaneous_units_however_trials_are_paired():

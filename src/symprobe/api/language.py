@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from symprobe.api.domains import StatesLike
-from symprobe.llm.names import model_names
 from symprobe.settings.probe import ProbeSettings
+from symprobe.sources.names import model_names
 from symprobe.sources.read import PICKLES
 from symprobe.sources.source import Source
 from symprobe.support.errors import SymprobeError

@@ -4,13 +4,13 @@ import copy
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import groupby
 from typing import Any
 
 import numpy as np
 import torch
 from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES
 
+from symprobe.llm.encoding import batches, check_length
 from symprobe.llm.loading import config_of, load_encoder, load_image_processor
 from symprobe.llm.precision import arithmetic_of
 from symprobe.settings.probe import ProbeSettings
@@ -25,7 +25,7 @@ from symprobe.support.errors import SymprobeError
 from symprobe.tasks.pictures import PictureMap, has_channels_last, picture_generators
 from symprobe.tasks.samples import Inputs, Samples
 
-PICTURES_PER_PASS = 8
+PICTURES_PER_PASS, TOKENS_PER_PASS = 8, 4096
 
 
 def is_text_encoder(model: Any) -> bool:
@@ -42,16 +42,16 @@ def own_encoder(model: Any, device: str) -> Any:
 
 
 def mean_states(model: Any, tokens: Sequence[Sequence[int]], batch_size: int) -> dict[str, Array]:
-    """Each layer's mean over a prompt's tokens. Prompts of one length need no padding."""
+    """Each layer's mean over a prompt's tokens."""
+    check_length(model.config, tokens)
     encoder = model.get_encoder() if model.config.is_encoder_decoder else model.base_model
-    order = sorted(range(len(tokens)), key=lambda row: len(tokens[row]))
-    means = []
+    order, means = [], []
     with torch.no_grad(), arithmetic_of(model)[1]:
-        for _, rows in groupby(order, key=lambda row: len(tokens[row])):
+        for rows in batches(tokens, batch_size, TOKENS_PER_PASS):
             ids = torch.tensor([tokens[row] for row in rows], device=model.device)
-            for batch in torch.split(ids, batch_size):
-                found = encoder(input_ids=batch, output_hidden_states=True).hidden_states[1:]
-                means.append(as_array(torch.stack([layer.mean(dim=1) for layer in found])))
+            found = encoder(input_ids=ids, output_hidden_states=True).hidden_states[1:]
+            means.append(as_array(torch.stack([layer.mean(dim=1) for layer in found])))
+            order += rows
     states = np.concatenate(means, axis=1)[:, np.argsort(order)]
     return {str(depth): layer for depth, layer in enumerate(states, 1)}
 

@@ -1,15 +1,10 @@
 """Prompts as a model's tokens, with the position at which each is read."""
 
-from collections.abc import Sequence
-from itertools import takewhile
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from itertools import groupby, takewhile
+from typing import Any, NamedTuple
 
 from symprobe.support.errors import SymprobeError
-
-if TYPE_CHECKING:
-    from symprobe.llm.prompts import Prompt
-
-CUE = "Next move:"
 
 
 class Encoded(NamedTuple):
@@ -25,43 +20,15 @@ class Encoded(NamedTuple):
 
 def encode_texts(tokenizer: Any, texts: Sequence[str], chat: bool) -> Encoded:
     """Each is read at its last token, and not at an end mark that the tokenizer appends."""
-    shown = [_as_turn(tokenizer, text) if chat else text for text in texts]
-    ids = _tokens(tokenizer, shown, chat).input_ids
+    shown = [as_turn(tokenizer, text) if chat else text for text in texts]
+    ids = tokenized(tokenizer, shown, chat).input_ids
     if empty := [text for text, own in zip(texts, ids, strict=True) if not own]:
         raise SymprobeError(f"The model's tokenizer makes no tokens of the prompt {empty[0]!r}.")
     return Encoded(ids, [len(own) - 1 for own in ids], [])
 
 
-def encode_puzzle(
-    tokenizer: Any, prompts: Sequence["Prompt"], answers: Sequence[str], readout: str, chat: bool
-) -> Encoded:
-    """Each prompt is followed by the cue, and by any tokens that all answers begin with."""
-    texts = [f"{_as_turn(tokenizer, p.text)}{CUE}" if chat else f"{p.text}\n{CUE}" for p in prompts]
-    tokens = _tokens(tokenizer, texts, chat, return_offsets_mapping=readout != "answer")
-    options = tokenizer([f"{CUE} {a}" for a in answers], add_special_tokens=False).input_ids
-    cue, fork = token_count(tokenizer, CUE), len(common_start(options))
-    firsts = [option[fork] for option in options if len(option) > fork]
-    if len(set(firsts)) < len(answers):
-        raise SymprobeError(f"The actions {list(answers)} begin with the same tokens. Rename them.")
-    ids = [own + options[0][cue:fork] for own in tokens.input_ids]
-    if readout == "answer":
-        return Encoded(ids, [len(own) - 1 for own in ids], firsts)
-
-    positions = []
-    for prompt, text, spans in zip(prompts, texts, tokens.offset_mapping, strict=True):
-        # Counted back from the prompt's end, since a template may trim its start.
-        whole, unread = prompt.text.strip(), len(prompt.text) - prompt.ends[readout]
-        end = text.rindex(whole) + len(whole) - unread
-        positions.append(max(i for i, (start, stop) in enumerate(spans) if start < min(stop, end)))
-    return Encoded(ids, positions, firsts)
-
-
-def token_count(tokenizer: Any, text: str) -> int:
-    return len(tokenizer(text, add_special_tokens=False).input_ids)
-
-
-def check_length(config: Any, encoded: Encoded) -> None:
-    limit, longest = getattr(config, "max_position_embeddings", 0), max(map(len, encoded.ids))
+def check_length(config: Any, tokens: Sequence[Sequence[int]]) -> None:
+    limit, longest = getattr(config, "max_position_embeddings", 0), max(map(len, tokens))
     if limit and 0 < limit < longest:
         raise SymprobeError(
             f"A prompt has {longest:,} tokens, and the model takes {limit:,}. Use shorter prompts, "
@@ -69,12 +36,21 @@ def check_length(config: Any, encoded: Encoded) -> None:
         )
 
 
+def batches(tokens: Sequence[Sequence[int]], most: int, most_tokens: int) -> Iterator[list[int]]:
+    """Rows of prompts that have one length, so that nothing depends on padding."""
+    lengths = list(map(len, tokens))
+    by_length = sorted(range(len(lengths)), key=lengths.__getitem__)
+    for length, group in groupby(by_length, lengths.__getitem__):
+        alike, size = list(group), max(min(most_tokens // length, most), 1)
+        yield from (alike[start : start + size] for start in range(0, len(alike), size))
+
+
 def common_start(sequences: Sequence[Sequence[int]]) -> list[int]:
     columns = zip(*sequences, strict=False)
     return [column[0] for column in takewhile(lambda column: len(set(column)) == 1, columns)]
 
 
-def _tokens(tokenizer: Any, texts: Sequence[str], chat: bool, **wanted: bool) -> Any:
+def tokenized(tokenizer: Any, texts: Sequence[str], chat: bool, **wanted: bool) -> Any:
     # A chat template brings its own special tokens.
     tokens = tokenizer(
         texts, add_special_tokens=not chat, return_special_tokens_mask=True, **wanted
@@ -85,10 +61,14 @@ def _tokens(tokenizer: Any, texts: Sequence[str], chat: bool, **wanted: bool) ->
     return tokens
 
 
-def _as_turn(tokenizer: Any, text: str) -> str:
+def as_turn(tokenizer: Any, text: str) -> str:
     if not tokenizer.chat_template:
         raise SymprobeError(
             f"{tokenizer.name_or_path} has no chat template. Leave out --chat-template."
         )
     turn = [{"role": "user", "content": text}]
     return str(tokenizer.apply_chat_template(turn, tokenize=False, add_generation_prompt=True))
+
+
+from symprobe.llm.puzzle import encode_puzzle as encode_puzzle  # noqa: E402, E501, F401, I001, RUF100  # fmt: skip  # isort: skip  # moved
+from symprobe.llm.puzzle import token_count as token_count  # noqa: E402, E501, F401, I001, RUF100  # fmt: skip  # isort: skip  # moved

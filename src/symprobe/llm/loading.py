@@ -77,7 +77,7 @@ def download(name: str) -> None:
     """Into Hugging Face's cache, unless it is a folder."""
     weights_gb(name, torch.float32)  # refuses what is no causal model
     if not Path(name).is_dir():
-        with _explained(name), _quietly():
+        with _explained(name):
             snapshot_download(name, allow_patterns=NEEDED_FILES)
 
 
@@ -99,50 +99,42 @@ def load_model(name: str, device: str, *, four_bit: bool = False) -> Any:
     dtype = fitting_dtype(name, device, four_bit=four_bit)
     how: dict[str, Any] = {"dtype": dtype, "device_map": "auto" if device == "cuda" else device}
     how["key_mapping"] = {r"_orig_mod\.": ""}  # what torch.compile adds to the weights' names
-    with _explained(name), _quietly():
-        if _stored_bits(config_of(name)):
-            how["dtype"] = "auto"
-        elif four_bit:
+    if _stored_bits(config_of(name)):
+        how["dtype"] = "auto"
+    elif four_bit:
+        with _explained(name):
             how["quantization_config"] = BitsAndBytesConfig(  # type: ignore[no-untyped-call]
                 load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=dtype
             )
-        loaded: Any = AutoModelForCausalLM.from_pretrained(
-            name, trust_remote_code=False, use_safetensors=True, output_loading_info=True, **how
-        )
-    model, report = loaded
-    if missing := sorted(report["missing_keys"]):
-        raise SymprobeError(
-            f"{name} lacks {len(missing)} of a causal model's weights, such as {missing[0]}, which "
-            "would be random. Choose a model that was saved with its language-model head."
-        )
-    return model
+    return _loaded(AutoModelForCausalLM, name, (), **how)
 
 
 def load_encoder(name: str, device: str) -> Any:
     """A text encoder or an image model, in float32. Of their heads, only a classifier's is kept."""
     check_device(device)
     classifies = any("ImageClassification" in own for own in config_of(name).architectures or ())
-    kind: Any = AutoModelForImageClassification if classifies else AutoModel
-    with _explained(name), _quietly():
+    kind = AutoModelForImageClassification if classifies else AutoModel
+    return _loaded(kind, name, ("pooler", "decoder"), dtype=torch.float32).to(device)
+
+
+def _loaded(kind: Any, name: str, unread: tuple[str, ...], **how: Any) -> Any:
+    """Only the weights of the parts that are `unread` may be missing."""
+    with _explained(name):
         model, report = kind.from_pretrained(
-            name,
-            trust_remote_code=False,
-            use_safetensors=True,
-            output_loading_info=True,
-            dtype=torch.float32,
+            name, trust_remote_code=False, use_safetensors=True, output_loading_info=True, **how
         )
-    unread = ("pooler", "decoder")
-    if missing := sorted(k for k in report["missing_keys"] if not k.startswith(unread)):
+    if missing := sorted(key for key in report["missing_keys"] if not key.startswith(unread)):
         raise SymprobeError(
-            f"{name} lacks {len(missing)} weights, such as {missing[0]}, which would be random."
+            f"{name} lacks {len(missing)} weights, such as {missing[0]}, which would be random. "
+            "Choose a model that was saved whole, and a causal one with its language-model head."
         )
-    return model.to(device)
+    return model
 
 
 def load_image_processor(name: str) -> Any:
     if "image_size" not in str(config := config_of(name)) and not hasattr(config, "num_channels"):
         raise SymprobeError(f"{name} is no image model. Give a model of text its --states.")
-    with _explained(name), _quietly():
+    with _explained(name):
         return AutoImageProcessor.from_pretrained(name, trust_remote_code=False)
 
 
@@ -161,22 +153,12 @@ def _stored_bits(config: Any) -> int | None:
 
 
 @contextmanager
-def _quietly() -> Iterator[None]:
-    """Without progress bars, or the list of the weights of each head that is left off."""
+def _explained(name: str) -> Iterator[None]:
+    """With our errors, and without progress bars or the weights of each head that is left off."""
     logging: Any = transformers.logging
     were_shown, level = logging.is_progress_bar_enabled(), logging.get_verbosity()
     logging.disable_progress_bar()
     logging.set_verbosity_error()
-    try:
-        yield
-    finally:
-        logging.set_verbosity(level)
-        if were_shown:
-            logging.enable_progress_bar()
-
-
-@contextmanager
-def _explained(name: str) -> Iterator[None]:
     try:
         yield
     except ImportError as error:
@@ -187,3 +169,7 @@ def _explained(name: str) -> Iterator[None]:
             "remote code. Check the name or folder, the connection and your access. "
             f"({str(error).strip().splitlines()[0]})"
         ) from error
+    finally:
+        logging.set_verbosity(level)
+        if were_shown:
+            logging.enable_progress_bar()

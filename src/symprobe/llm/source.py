@@ -5,25 +5,23 @@ from typing import Any
 
 import numpy as np
 
-from symprobe.analysis.join import sample_states
-from symprobe.analysis.relation import encode_labels
+from symprobe.analysis.join import MIN_STATES, sample_states
 from symprobe.analysis.representation import Representation
 from symprobe.analysis.space import StateSpace
 from symprobe.llm.encoders import is_text_encoder, mean_states, own_encoder
-from symprobe.llm.encoding import Encoded, check_length, encode_texts
+from symprobe.llm.encoding import encode_texts
+from symprobe.llm.hidden_states import Reader
 from symprobe.llm.loading import load_model, load_tokenizer
-from symprobe.llm.names import layers_of
-from symprobe.llm.reading import Reader
-from symprobe.llm.surface import with_surface
-from symprobe.llm.wordings import matched_wordings
+from symprobe.llm.surface import controlled
 from symprobe.settings.probe import ProbeSettings
+from symprobe.sources.names import layers_of
 from symprobe.sources.source import Source
 from symprobe.support.arrays import Ints
 from symprobe.support.errors import SymprobeError, listing
+from symprobe.support.remarks import Remark
 from symprobe.tasks.prompts import Prompts
 
 MAX_STATES = 1500  # each of some hundred surface controls has a number for every pair of states
-MIN_STATES = 3
 
 
 def read_language_model(
@@ -50,7 +48,6 @@ def read_language_model(
         raise SymprobeError(f"The tokenizer has tokens that {name} does not. Pass the model's own.")
     if pooled:
         whole = tokenizer(list(prompts.texts)).input_ids  # with the mark that ends each
-        check_length(model.config, Encoded(whole, [len(own) - 1 for own in whole], []))
         layers = mean_states(model, whole, settings.batch_size)
     else:
         layers = layers_of(Reader(model, settings.batch_size).read(encoded).states)
@@ -59,18 +56,6 @@ def read_language_model(
     trials = list(map(str, wording))
     found = Representation(prompts.states, layers, name, trials=trials, notes=notes)
     return Source([found], space, parts=["encoders" if pooled else "prompts"])
-
-
-def controlled(
-    space: StateSpace, prompts: Prompts, tokens: Sequence[Sequence[int]]
-) -> tuple[StateSpace, Ints]:
-    """The states with the surface of their prompts as controls, and each prompt's wording."""
-    state = np.array([space.index[own] for own in prompts.states])
-    if prompts.wordings is None:
-        wording = matched_wordings(encode_labels(prompts.states), tokens)
-    else:
-        wording = encode_labels(prompts.wordings)
-    return with_surface(space, state, wording, prompts.texts, tokens), wording
 
 
 def _prompted_states(
@@ -84,12 +69,12 @@ def _prompted_states(
     if len(rows) < MIN_STATES:
         raise SymprobeError(f"The prompts cover {len(rows)} states; {MIN_STATES} are needed.")
     if lacking := len(space.states) - len(rows):
-        notes.append(f"{lacking} of {len(space.states)} states have no prompt, and are left out.")
-    if len(rows) > (most := min(MAX_STATES, settings.max_states)):
         notes.append(
-            f"The prompts cover {len(rows):,} states. A sample of {most:,} (seed {settings.seed}) "
-            "was analysed."
+            f"{lacking} of {len(space.states)} states have no prompt. Add one to test them."
         )
+    if len(rows) > (most := min(MAX_STATES, settings.max_states)):
+        sample = f"A sample of {most:,} (seed {settings.seed}) was analysed."
+        notes.append(Remark(f"The prompts cover {len(rows):,} states. {sample}"))
         rows = sample_states(space, rows, most, settings.seed)
     return space.take(rows), notes
 

@@ -5,19 +5,21 @@ from the model's tokens and from the characters, since a model knows how its tok
 """
 
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations_with_replacement, groupby
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 from scipy.linalg import lapack
+from scipy.optimize import linear_sum_assignment
 
 from symprobe.analysis.relation import encode_labels
 from symprobe.analysis.space import StateSpace
 from symprobe.llm.encoding import common_start
 from symprobe.support.arrays import Array, Bools, Floats, Ints
+from symprobe.support.groups import combined
+from symprobe.tasks.prompts import Prompts
 from symprobe.tasks.states import OWN
 
 BAG, IN_PLACE, ORDER, LAST = "tokens", "tokens in place", "token order", "last tokens"
@@ -30,14 +32,15 @@ ENDINGS = (1, 2, 4, 8)
 CONTEXT = 2  # how much of a wording's fixed text is kept on either side of what varies
 
 
-def with_surface(
-    space: StateSpace,
-    state: Ints,
-    wording: Ints,
-    texts: Sequence[str],
-    tokens: Sequence[Sequence[int]],
-) -> StateSpace:
-    """`state` is each prompt's row in `space`, all of whose states have a prompt."""
+def controlled(
+    space: StateSpace, prompts: Prompts, tokens: Sequence[Sequence[int]]
+) -> tuple[StateSpace, Ints]:
+    """The states with those controls, and each prompt's wording, which serves as its trial."""
+    state, texts = np.array([space.index[own] for own in prompts.states]), prompts.texts
+    if prompts.wordings is None:
+        wording = _matched_wordings(encode_labels(prompts.states), tokens)
+    else:
+        wording = encode_labels(prompts.wordings)
     characters = [list(map(ord, text)) for text in texts]
     alphabets = [Surface(symbols, state, wording) for symbols in (tokens, characters)]
     controls: dict[str, Array] = {name: _basis(own) for name, own in alphabets[0].main.items()}
@@ -59,12 +62,28 @@ def with_surface(
                 seen.add(fingerprint)
                 profiles.setdefault(name, []).append(_basis(likeness))
     varying = {name: own for name, own in controls.items() if np.ptp(own, axis=0).max() > 1e-9}
-    return replace(
-        space,
-        controls=_beside(space.controls, varying),
-        profiles={**space.profiles, **profiles},
-        has_input=True,
-    )
+    # A user's column never takes the place of one of these.
+    given = {OWN * (name in varying) + name: own for name, own in space.controls.items()}
+    both = {**space.profiles, **profiles}
+    return replace(space, controls=given | varying, profiles=both, has_input=True), wording
+
+
+def _matched_wordings(state: Ints, tokens: Sequence[Sequence[int]]) -> Ints:
+    """Each state's prompts, matched one to one with those of a state that has the most.
+
+    Wordings differ far more than states do. If that were taken for noise in each prompt, a state
+    would seem less like itself, in another wording, than like other states in the same one.
+    """
+    prompt = np.repeat(np.arange(len(tokens)), list(map(len, tokens)))
+    bags = sparse.csr_array((np.ones(len(prompt)), (prompt, np.concatenate(tokens))))
+    patterns = bags[state == np.bincount(state).argmax()]
+    # (prompts, wordings). Squared distances, less each prompt's own norm.
+    distances = (patterns * patterns).sum(axis=1) - 2 * (bags @ patterns.T).toarray()
+    wording = np.empty(len(state), dtype=np.int64)
+    for own in range(state.max() + 1):
+        rows = np.flatnonzero(state == own)
+        wording[rows] = linear_sum_assignment(distances[rows])[1]
+    return wording
 
 
 class Surface:
@@ -87,7 +106,7 @@ class Surface:
         parts = _varying_parts(prompts, wording)
         sizes = np.array(list(map(len, parts)))
         self._prompt = np.repeat(np.arange(len(parts)), sizes)
-        self._symbol = np.concatenate(parts).astype(np.int64)
+        self._symbol = np.concatenate(parts).astype(np.int64) + 1  # 0 is for none
         self._from_start = np.concatenate([np.arange(size) for size in sizes])
         self._from_end = sizes[self._prompt] - 1 - self._from_start
         self._wording = wording[self._prompt]
@@ -154,8 +173,8 @@ class Surface:
         return np.floor(rank * count).astype(np.int64).clip(-1), count
 
     def _varies(self) -> Bools:
-        place = _numbered(self._wording, self._from_end)
-        first = np.unique(_numbered(place, self._symbol), return_index=True)[1]
+        place = combined(self._wording, self._from_end)
+        first = np.unique(combined(place, self._symbol), return_index=True)[1]
         return np.asarray(np.bincount(place[first])[place] > 1)
 
     def _last(self) -> Bools:
@@ -166,14 +185,14 @@ class Surface:
         return last
 
     def _before(self, gap: int) -> Ints:
-        return np.where(self._from_start >= gap, np.roll(self._symbol, gap), -1)
+        return np.where(self._from_start >= gap, np.roll(self._symbol, gap), 0)
 
     def _run(self, length: int) -> Ints:
         """A number for the run of symbols that ends in each."""
-        return _numbered(*(self._before(gap) for gap in range(length)))
+        return combined(*(self._before(gap) for gap in range(length)))
 
     def _of(self, *keys: Ints, among: Bools | slice = slice(None)) -> Floats:
-        return self._likeness(self._prompt[among], _numbered(*(key[among] for key in keys)))
+        return self._likeness(self._prompt[among], combined(*(key[among] for key in keys)))
 
     def _likeness(self, prompt: Ints, feature: Ints) -> Floats:
         """The inner products of the states' mean counts of each feature."""
@@ -216,14 +235,6 @@ def _varying_parts(prompts: Sequence[Sequence[int]], wording: Ints) -> list[Sequ
     return parts
 
 
-def _numbered(*keys: Ints) -> Ints:
-    """A number from 0 for each combination of keys, which are at least −1."""
-    number = np.zeros(len(keys[0]), dtype=np.int64)
-    for key in keys:
-        number = pd.factorize(number * (key.max(initial=0) + 2) + key + 1)[0]
-    return number
-
-
 def _squared_distances(likeness: Floats) -> Floats:
     squares = np.diagonal(likeness)
     return np.asarray(squares[:, None] + squares - 2 * likeness)
@@ -239,8 +250,3 @@ def _basis(likeness: Floats) -> Floats:
     """(states, at most as many) features that have these inner products."""
     factor, pivots, rank, _ = lapack.dpstrf(likeness, lower=True, tol=1e-9 * likeness.max())
     return np.asarray(np.tril(factor[:, : max(rank, 1)])[np.argsort(pivots)])
-
-
-def _beside(given: Mapping[str, Array], ours: Mapping[str, Array]) -> dict[str, Array]:
-    """A user's column never takes the place of one of these."""
-    return {OWN + name if name in ours else name: own for name, own in given.items()} | dict(ours)

@@ -15,8 +15,8 @@ from symprobe.analysis.space import StateSpace
 from symprobe.analysis.verdict import ALPHA
 from symprobe.settings.probe import ProbeSettings
 from symprobe.sources.copies import refuse_copies
-from symprobe.sources.missing import balanced
-from symprobe.sources.population import Population, completed
+from symprobe.sources.missing import completed
+from symprobe.sources.population import Population
 from symprobe.sources.source import Source
 from symprobe.support.arrays import Array, Floats
 from symprobe.support.errors import SymprobeError
@@ -38,40 +38,34 @@ def population_source(
     found = [population.representation(name) for population in populations]
     refuse_copies(found, [population.name for population in populations])
     has_units = not any(population.is_embedded for population in populations)
+    if not has_units and "ccgp" in settings.measures:
+        raise SymprobeError(
+            f"CCGP decodes single trials, and {name} is a matrix, which has none. Probe the "
+            "activity behind it, or leave ccgp out of --measures."
+        )
     if not has_units or not (recorded or settings.cells):
         return Source(found, space, has_units=has_units)
 
     tables = defaultdict(list)
     for raw, population in zip(measured, populations, strict=True):
         own = list(_tables(population, with_remapping(space), settings))
-        if not recorded:
-            own.append(("rate_maps", _mean_maps(raw)))
+        for layer, values in () if recorded else raw.layers.items():
+            maps = pd.DataFrame(values.reshape(len(values), -1)).groupby(raw.states).mean()
+            own.append(("rate_maps", rate_maps(maps, raw.names_in(layer), layer)))
         for key, frame in own:
             tables[key].append(frame.assign(source=population.name, part_of=name))
     joined = {key: pd.concat(frames, ignore_index=True) for key, frames in tables.items()}
     return Source(found, space, joined, parts=["cells"], recorded=recorded, has_units=True)
 
 
-def rate_maps(maps: Floats, states: Array, units: Array, layer: str | Array) -> pd.DataFrame:
-    """(states, units) as a long table. `layer` is one name, or one for each unit."""
-    return pd.DataFrame(
-        {
-            "state": np.tile(states, len(units)),
-            "layer": np.repeat(np.broadcast_to(layer, len(units)), len(states)),
-            "unit": np.repeat(units, len(states)),
-            "rate": maps.T.ravel(),
-        }
-    )
-
-
-def _mean_maps(population: Population) -> pd.DataFrame:
-    ids, state = np.unique(population.states, return_inverse=True)
-    frames = []
-    for layer, values in population.layers.items():
-        values = values.reshape(len(values), -1).astype(float)
-        maps = balanced(np.nan_to_num(values), np.isfinite(values).astype(float), state)[0]
-        frames.append(rate_maps(maps, ids, population.names_in(layer), layer))
-    return pd.concat(frames)
+def rate_maps(maps: pd.DataFrame, units: Array, layer: str | Array) -> pd.DataFrame:
+    """States × units as a long table. `layer` is one name, or one for each unit."""
+    columns = {
+        "state": np.tile(maps.index, len(units)),
+        "layer": np.repeat(np.broadcast_to(layer, len(units)), len(maps)),
+        "unit": np.repeat(units, len(maps)),
+    }
+    return pd.DataFrame({**columns, "rate": maps.to_numpy(float).ravel("F")})
 
 
 def _tables(
@@ -104,7 +98,12 @@ def _tables(
         scores = []
         for layer, values in layers.items() if test.is_possible else ():
             units = population.names_in(layer)
-            _check_size(f"{layer!r} of {population.name}", len(units), len(own.states))
+            if len(units) * len(own.states) > MAX_MAP_ENTRIES:
+                raise SymprobeError(
+                    f"{layer!r} of {population.name} has {len(units):,} units in "
+                    f"{len(own.states):,} states, over the limit of {MAX_MAP_ENTRIES:,} in all "
+                    "for testing each unit. Pass --no-cells, or --layers."
+                )
             rows = values.reshape(len(values), -1)
             score, p = test(rows, state, trial)
             plain = adjusted_for_discoveries(test.of_plain_fields(rows, state)) < ALPHA
@@ -126,14 +125,6 @@ def adjusted_for_discoveries(p: Floats) -> Floats:
     falling, adjusted = np.argsort(-p), np.empty(len(p))
     adjusted[falling] = np.minimum.accumulate(p[falling] * (len(p) / np.arange(len(p), 0, -1)))
     return adjusted
-
-
-def _check_size(name: str, units: int, states: int) -> None:
-    if units * states > MAX_MAP_ENTRIES:
-        raise SymprobeError(
-            f"{name} has {units:,} units in {states:,} states, over the limit of "
-            f"{MAX_MAP_ENTRIES:,} in all for testing each unit. Pass --no-cells, or --layers."
-        )
 
 
 def _classes(space: StateSpace, relation: str) -> pd.DataFrame:

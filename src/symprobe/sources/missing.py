@@ -1,13 +1,37 @@
 """Units that were not measured in every row, or not in every state."""
 
+from dataclasses import replace
+
 import numpy as np
+import pandas as pd
 
 from symprobe.analysis.geometry.gram import group_means
-from symprobe.support.arrays import Bools, Floats, Ints
+from symprobe.analysis.join import MIN_STATES
+from symprobe.analysis.representation import Layers
+from symprobe.sources.population import Population
+from symprobe.support.arrays import Array, Bools, Floats, Ints, first_members
+from symprobe.support.errors import SymprobeError, listing
+from symprobe.support.groups import combined
+from symprobe.support.remarks import Remark
 
 # A gap is filled with the unit's mean, which can move a state's inner products by about this much.
 MAX_MISSING_UNITS = 0.1
 MAX_MISSING_STATES = 0.25
+
+
+def completed(population: Population) -> Population:
+    """Without NaN: what too often lacks a measurement is left out, and the rest is filled in."""
+    arrays = (x for own in (population.layers, *population.surrogates) for x in own.values())
+    if any(values.dtype.kind == "f" and np.isnan(values).any() for values in arrays):
+        population = _well_measured(population)
+    elif population.course is None:
+        return population
+    state, trials = np.unique(population.states, return_inverse=True)[1], population.trials
+
+    def complete(layers: Layers) -> Layers:
+        return {name: _filled(own, state, trials) for name, own in layers.items()}
+
+    return population.through(complete)
 
 
 def balanced(totals: Floats, weights: Floats, state: Ints) -> tuple[Floats, Floats]:
@@ -19,7 +43,7 @@ def balanced(totals: Floats, weights: Floats, state: Ints) -> tuple[Floats, Floa
 
     Args:
         totals: (rows, units). Weight times value, such as spike counts.
-        weights: (rows, units). Such as seconds.
+        weights: (rows, units or 1). Such as seconds.
         state: (rows,). Numbers from 0, each of which occurs.
     """
     sizes, mean_weights = np.bincount(state)[:, None], group_means(weights, state)
@@ -37,13 +61,43 @@ def balanced(totals: Floats, weights: Floats, state: Ints) -> tuple[Floats, Floa
     return means, means[state] + departures
 
 
-def nearly_complete(missing: Bools) -> tuple[Bools, Bools]:
+def _well_measured(population: Population) -> Population:
+    """Without the states and units that lack too many of the other."""
+    # Units, layers and rows with no number at all belong to another subject or session.
+    measured = {k: ~np.isnan(own).reshape(len(own), -1) for k, own in population.layers.items()}
+    units = {name: np.asarray(own.any(axis=0)) for name, own in measured.items() if own.any()}
+    if not units:
+        raise SymprobeError(f"{population.name} holds no numbers: every cell is missing.")
+    rows = np.flatnonzero(np.any([own.any(axis=1) for own in measured.values()], axis=0))
+    population = population.take(rows, units)
+
+    ids, state = np.unique(population.states, return_inverse=True)
+    kept, gaps = np.ones(len(ids), bool), 0
+    for layer, values in population.layers.items():
+        states, units[layer] = _nearly_complete(group_means(~np.isnan(values), state) == 0)
+        kept, gaps = kept & states, gaps + int(np.isnan(values).sum())
+    if kept.sum() < MIN_STATES or not all(own.any() for own in units.values()):
+        raise SymprobeError(
+            f"Too much of {population.name} is missing: fewer than {MIN_STATES} states were "
+            "measured in the same units."
+        )
+    cells = sum(values.size for values in population.layers.values())
+    note = f"{population.name} lacks {gaps:,} of {cells:,} measurements, and the rest are used."
+    lost = [unit for name, own in units.items() for unit in population.units[name][~own]]
+    for kind, names in ("units", lost), ("states", list(ids[~kept])):
+        if names:
+            note += f" These {kind} lack too many, and are left out: {listing(names)}."
+    notes = [*population.notes, *[Remark(note)] * bool(gaps)]
+    return replace(population, notes=notes).take(np.flatnonzero(kept[state]), units)
+
+
+def _nearly_complete(missing: Bools) -> tuple[Bools, Bools]:
     """The states and the units to keep, so that each lacks only a few of the other.
 
     Whichever state or unit has the largest share missing goes first.
 
     >>> missing = np.array([[0, 0, 1], [0, 0, 1], [0, 0, 0], [1, 1, 1]], bool)
-    >>> [kept.tolist() for kept in nearly_complete(missing)]
+    >>> [kept.tolist() for kept in _nearly_complete(missing)]
     [[True, True, True, False], [True, True, False]]
     """
     states, units = np.ones(len(missing), bool), np.ones(missing.shape[1], bool)
@@ -63,10 +117,20 @@ def nearly_complete(missing: Bools) -> tuple[Bools, Bools]:
     return states, units
 
 
-def filled(rows: Floats, state: Ints) -> Floats:
-    """A unit's gaps become its mean over the other states, which relates those to none."""
-    gaps = np.isnan(rows)
-    return np.where(gaps, _levels(group_means(rows, state)), rows) if gaps.any() else rows
+def _filled(values: Floats, state: Ints, trials: Array | None) -> Floats:
+    """A unit's other trials stand in for a gap. The rows of one trial are one measurement.
+
+    In a state where it has none, its mean over the other states does, which relates that to none.
+    """
+    values = values.reshape(len(values), -1)
+    if (measured := ~np.isnan(values)).all():
+        return values
+    visit = np.arange(len(state)) if trials is None else combined(state, pd.factorize(trials)[0])
+    share = group_means(measured, visit)
+    means = group_means(np.where(measured, values, 0), visit) / np.where(share, share, 1)
+    rows = balanced(means, (share > 0).astype(float), state[first_members(visit)])[1][visit]
+    rows = np.where((group_means(~measured, state) > 0)[state], rows, values)
+    return np.where(np.isnan(rows), _levels(group_means(rows, state)), rows)
 
 
 def _levels(means: Floats) -> Floats:

@@ -1,13 +1,14 @@
-"""What to call each source in the findings."""
+"""What to call each source in the findings, and the layers of a language model."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from symprobe.analysis.representation import Representation
 from symprobe.sources.agent_kinds import agent_name, holds_agents
 from symprobe.sources.source import stem
+from symprobe.support.arrays import Floats
 from symprobe.support.errors import SymprobeError, listing
 
 
@@ -38,3 +39,22 @@ def _kind(source: Any) -> str:
         return agent_name(source)
     plain = hasattr(source, "shape") or isinstance(source, Mapping)
     return "activations" if plain else type(source).__name__.lower()
+
+
+def model_names(origins: Sequence[str], taken: Collection[str] = ()) -> list[str]:
+    """The last part of each hub name or folder; or the whole, or a number, to tell them apart.
+
+    >>> model_names(["a/small", "a/large"]), model_names(["a/small", "b/small"])
+    (['small', 'large'], ['a/small', 'b/small'])
+    """
+    for names in [Path(origin).name or origin for origin in origins], list(origins):
+        if len({*names, *taken}) == len(names) + len(set(taken)):
+            return names
+    return [f"{Path(origin).name}-{number}" for number, origin in enumerate(origins, 1)]
+
+
+def layers_of(states: Floats) -> dict[str, Floats]:
+    """From (layers, prompts, units), numbered from 1. The last comes after the final norm."""
+    *blocks, last = states
+    layers = {str(depth): block for depth, block in enumerate(blocks, 1)}
+    return layers | {f"{len(states)} normed": last}

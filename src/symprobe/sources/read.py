@@ -1,10 +1,10 @@
 """Which reader a SOURCE needs. A reader is imported only when it is used, as some need torch."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
-from importlib import import_module
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -13,9 +13,10 @@ from symprobe.analysis.representation import Representation
 from symprobe.runs.folder import MANIFEST
 from symprobe.settings.probe import ProbeSettings
 from symprobe.sources import agent_kinds
-from symprobe.sources.recordings.data import Recording
-from symprobe.sources.recordings.files import sessions_in
+from symprobe.sources.recordings.files import RECORDING_FORMATS, sessions_in
+from symprobe.sources.recordings.recording import Recording
 from symprobe.sources.source import Source
+from symprobe.sources.tables.array_files import ARRAY_FORMATS
 from symprobe.support.arrays import Array
 from symprobe.support.errors import SymprobeError
 from symprobe.support.tables.ids import as_frame
@@ -29,7 +30,6 @@ SourceLike: TypeAlias = (
     "| AgentLike"
 )
 PICKLES = (".pkl", ".pickle", ".pt", ".pth", ".joblib", ".ckpt")
-ARRAY_FILES = (".npz", ".npy", ".mat", ".h5", ".hdf5", ".safetensors")
 # What other tools write, by a file that gives it away, and how it is read.
 OTHER_TOOLS = {
     r".*\.nii(\.gz)?": """a NIfTI image. Read it with nilearn:
@@ -56,42 +56,33 @@ OTHER_TOOLS = {
   position = np.where(nose.confidence[:][:, None] > 0.9, nose.data[:], np.nan)
   source = symprobe.recording(spikes, position, times=nose.get_timestamps())""",
 }
-
-
-class Reader(Protocol):
-    def __call__(
-        self, source: Any, name: str, domain: Domain, settings: ProbeSettings, /
-    ) -> Sequence[Source]:
-        """One `Source` for each set of states that it covers. `name` is what to call it."""
+# Takes a source and its name, and gives a `Source` for each set of states that it covers.
+Read: TypeAlias = Callable[[Any, str, Domain, ProbeSettings], Sequence[Source]]
 
 
 def _is_run(source: Any) -> bool:
     return isinstance(source, Path) and (source / MANIFEST).is_file()
 
 
-def _is_recording(source: Any) -> bool:
-    if isinstance(source, Path):
-        return source.is_dir() or source.suffix.lower() == ".nwb"
-    return isinstance(source, Recording)
-
-
-def _is_array_file(source: Any) -> bool:
-    return isinstance(source, Path) and source.suffix.lower() in ARRAY_FILES
-
-
-def _is_rsatoolbox(source: Any) -> bool:
-    return hasattr(source, "rdm_descriptors") or hasattr(source, "obs_descriptors")
+def _is_file_in(formats: Collection[str]) -> Callable[[Any], bool]:
+    return lambda source: isinstance(source, Path) and source.suffix.lower() in formats
 
 
 # The first whose test passes reads a source. Each is named as "module:function" in `sources`.
 READERS: list[tuple[Callable[[Any], bool], str]] = [
     (_is_run, "run:read_run"),
     *agent_kinds.READERS,
-    (_is_recording, "recordings.source:read_recording"),
-    (_is_array_file, "tables.arrays:read_file"),
+    (lambda source: isinstance(source, Recording), "recordings.source:read_recording"),
+    (
+        lambda source: isinstance(source, Path) and source.is_dir(),
+        "recordings.source:read_sessions",
+    ),
+    (_is_file_in(RECORDING_FORMATS), "recordings.source:read_sessions"),
+    (_is_file_in(ARRAY_FORMATS), "tables.arrays:read_file"),
     (lambda source: isinstance(source, Path | pd.DataFrame), "tables.frames:read_frame"),
     (lambda source: isinstance(source, Representation), "tables.arrays:read_representation"),
-    (_is_rsatoolbox, "tables.rsa:read_rsa"),
+    (lambda source: hasattr(source, "rdm_descriptors"), "tables.rsa:read_rdms"),
+    (lambda source: hasattr(source, "obs_descriptors"), "tables.rsa:read_dataset"),
     (lambda source: isinstance(source, Mapping), "tables.arrays:read_mapping"),
     (lambda source: hasattr(source, "shape"), "tables.arrays:read_array"),
 ]
@@ -100,13 +91,10 @@ READERS: list[tuple[Callable[[Any], bool], str]] = [
 def read_source(
     source: SourceLike, name: str, domain: Domain, settings: ProbeSettings
 ) -> Sequence[Source]:
-    if isinstance(source, str | Path):
-        source = _openable(Path(source))
-    source = as_frame(source)
+    source = _openable(Path(source)) if isinstance(source, str | Path) else as_frame(source)
     for suits, home in READERS:
         if suits(source):
-            module, function = home.split(":")
-            read: Reader = getattr(import_module(f"symprobe.sources.{module}"), function)
+            read: Read = resolve_name(f"symprobe.sources.{home}")
             return read(source, name, domain, settings)
     raise SymprobeError(
         f"Cannot probe a {type(source).__name__}. Pass a path, an array, a DataFrame, a dict of "
@@ -129,3 +117,6 @@ def _openable(path: Path) -> Path:
         if any(re.fullmatch(pattern, name) for name in names):
             raise SymprobeError(f"{path} holds {advice}\nThen pass source to symprobe.probe.")
     return path
+
+
+from symprobe.sources.tables.array_files import ARRAY_FORMATS as ARRAY_FILES  # noqa: E402, E501, F401, I001, RUF100  # fmt: skip  # isort: skip  # moved

@@ -19,11 +19,14 @@ from symprobe.sources.source import Source
 from symprobe.support.arrays import Array
 from symprobe.support.errors import SymprobeError
 from symprobe.support.files import read_arrays
+from symprobe.support.remarks import Remark
 from symprobe.tasks.domain import Domain
+from symprobe.tasks.finite.domain import FiniteDomain
 from symprobe.tasks.finite.store import read_task
 from symprobe.tasks.finite.task import Task
+from symprobe.tasks.states import StatesTable
 
-LATE_LAYERS_ONLY = (
+LATE_LAYERS_ONLY = Remark(
     "The analysis begins at fc1. In so many states, the layers before it would hold over "
     f"{MAX_EARLY_NUMBERS:,} numbers."
 )
@@ -95,6 +98,8 @@ def read_run(folder: Path, name: str, domain: Domain, settings: ProbeSettings) -
     several = len({saved.agent.algorithm for saved in agents}) > 1
     sources = []
     for task_name, task in {saved.task.name: saved.task for saved in agents}.items():
+        if not isinstance(domain, StatesTable | FiniteDomain):
+            raise SymprobeError(f"This source was made in {task.name}. Leave out --task.")
         given = domain.with_task(task)
         # With one object for their task, the agents share their untrained copies.
         own = [SavedAgent(saved.folder, task) for saved in agents if saved.task.name == task_name]

@@ -1,10 +1,14 @@
 """The one exception for mistakes that a user can fix."""
 
 import re
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from zipfile import BadZipFile
 
 TORCH_OUT_OF_MEMORY = re.compile("can't allocate memory|not enough memory|out of memory")
+# What libraries raise on a file that is missing, cut short or of another format.
+DAMAGE = (OSError, EOFError, ValueError, TypeError, LookupError, NotImplementedError)
 
 
 class SymprobeError(ValueError):
@@ -28,6 +32,18 @@ def within_memory() -> Iterator[None]:
             "There is not enough memory. Use a machine with more, or a smaller job: for probe, a "
             "lower --max-states or fewer --layers."
         ) from error
+
+
+@contextmanager
+def reading(path: object, *others: type[Exception]) -> Iterator[None]:
+    """Turns a library's complaint about a file into ours."""
+    damage = (*DAMAGE, zlib.error, BadZipFile, *others)
+    try:
+        yield
+    except SymprobeError:
+        raise
+    except damage as error:
+        raise SymprobeError(f"Could not read {path}: {str(error).rstrip('.')}.") from error
 
 
 def listing(items: Iterable[object], most: int = 6) -> str:

@@ -13,10 +13,11 @@ from symprobe.analysis.controls.path import PathControl
 from symprobe.analysis.geometry.gram import landmarks_of
 from symprobe.analysis.relation import UNLABELLED, Relation, encode_labels
 from symprobe.analysis.space import StateSpace, value_levels
-from symprobe.support.arrays import Floats
+from symprobe.support.arrays import Floats, first
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.tables import Table, column_name, read_table
-from symprobe.support.tables.cells import MISSING_LABELS, missing_columns
+from symprobe.support.tables.cells import TAGS, respelled
+from symprobe.support.tables.header import missing_columns
 from symprobe.tasks.domain import Domain
 from symprobe.tasks.finite.domain import FiniteDomain
 from symprobe.tasks.finite.task import Task
@@ -168,17 +169,14 @@ def _links(table: Table, ids: list[str]) -> sparse.csr_array | None:
     column = next((c for c in table.columns if c in ("neighbours", "neighbors")), None)
     if column is None:
         return None
-    index = {state: row for row, state in enumerate(ids)}
-    links = sparse.lil_array((len(ids), len(ids)), dtype=bool)
-    for row, cell in enumerate(table.text(column, allow_empty=True)):
-        for neighbour in map(str.strip, cell.split("|")):
-            # A column of whole numbers with gaps is saved with decimals.
-            name = neighbour if neighbour in index else neighbour.removesuffix(".0")
-            if name in index:
-                links[row, index[name]] = True
-            elif name.lower() not in MISSING_LABELS:
-                raise table.error(row, f"the neighbour {neighbour!r} is not one of the states.")
-    return links.tocsr() if links.nnz else None
+    listed = pd.Series(table.text(column, allow_empty=True)).str.split(TAGS).explode().str.strip()
+    names = np.array(respelled(listed, ids), object)
+    rows, names = listed.index[names != ""], names[names != ""]
+    neighbours = pd.Index(ids).get_indexer(names)
+    if (link := first(neighbours < 0)) is not None:
+        raise table.error(rows[link], f"the neighbour {names[link]!r} is not one of the states.")
+    entries = np.ones(len(rows), bool), (rows, neighbours)
+    return sparse.csr_array(entries, (len(ids), len(ids))) if len(rows) else None
 
 
 def _is_continuous(value: Floats) -> bool:

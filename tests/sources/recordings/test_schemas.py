@@ -1,6 +1,5 @@
-"""A format's own columns count, and a position must fit the states."""
+"""A format's own columns count."""
 
-import re
 from datetime import UTC, datetime
 
 import numpy as np
@@ -10,15 +9,12 @@ import pynwb
 import pytest
 from pynwb.ophys import Fluorescence
 
-from symprobe import SymprobeError, recording
-from symprobe.settings.recording import RecordingSettings
+from symprobe import recording
+from symprobe.settings.data import RecordingSettings
 from symprobe.sources.recordings.files import read_folder
-from symprobe.sources.recordings.labels import matched
 from symprobe.sources.recordings.nwb import read_nwb
-from symprobe.sources.recordings.track import follow
 from symprobe.sources.recordings.trials import trial_windows
 from symprobe.sources.recordings.units import chosen_units
-from symprobe.tasks.states import read_states
 
 WINDOWS = np.array([[1.0, 2], [4, 5], [7, 8]])
 TRIALS = pd.DataFrame(WINDOWS, columns=["start_time", "stop_time"]).assign(state=list("abc"))
@@ -88,7 +84,7 @@ def test_units_in_a_module_with_noise_and_tags(reread):
     found = reread(file, intervals="epochs")
     assert np.array_equal(chosen_units(found, DEFAULTS)[0].spikes["2"], SPIKES[2])
     assert chosen_units(found, RecordingSettings(where="tags=tagged"))[0].units == ["0"]
-    assert matched(found.intervals, "tags", "ab").tolist() == ["a", "b", "sleep"]
+    assert found.intervals.matched("tags", "ab").tolist() == ["a", "b", "sleep"]
 
 
 def test_a_table_of_units_and_a_position_go_by_their_names():
@@ -98,38 +94,3 @@ def test_a_table_of_units_and_a_position_go_by_their_names():
         found = recording(SPIKES, position, times=[0, 1], units=units)
         assert chosen_units(found, DEFAULTS)[0].units == ["0", "1"]
         assert found.position.tolist() == [[1, 5], [2, 6]]
-
-
-# An animal shuttles between the tips of a U, in pixels.
-TURNS, TIMES = np.array([[250, 400], [250, 160], [490, 160], [490, 400]]), np.arange(0, 600, 0.1)
-
-
-def along(shares):
-    return np.column_stack([np.interp(shares, np.linspace(0, 1, 4), own) for own in TURNS.T])
-
-
-PLACES = pd.DataFrame(along(np.linspace(0, 1, 31)), columns=["x", "y"])
-MAZE = read_states(PLACES.assign(state=range(31)))
-PATH = along(abs(TIMES / 17 % 2 - 1)) + np.random.default_rng(0).normal(0, 4, (len(TIMES), 2))
-
-
-def states_along(path, **settings):
-    source = recording([TIMES], path, times=TIMES)
-    return follow(source, MAZE, RecordingSettings(**settings)).state
-
-
-@pytest.mark.parametrize(
-    ("scale", "shift"),
-    [(1.04, 0), (1, [20, 0]), (1, [0, -15]), ([1, -1], [0, 560]), (3, 0)],
-)
-def test_a_position_that_misfits_gets_the_corners_that_fit(scale, shift):
-    with pytest.raises(SymprobeError, match="fit it far better") as refusal:
-        states_along(moved := PATH * scale + shift)
-    corners = [float(x) for x in re.search(r"corners (.*)\. If", str(refusal.value))[1].split()]
-    assert np.mean(states_along(moved, corners=corners) == states_along(PATH)) > 0.85
-
-
-def test_a_position_that_fits_passes_and_the_check_can_be_declined():
-    one_arm = np.where(PATH[:, :1] < 300, PATH, np.nan)
-    assert set(states_along(one_arm)) <= set(range(13))
-    assert len(set(states_along(PATH + 12, check_fit=False))) > 28

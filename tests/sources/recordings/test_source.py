@@ -100,8 +100,9 @@ def test_bad_samples_are_left_out_and_counted():
 
 def test_positions_on_another_scale_are_refused_unless_that_is_allowed():
     with pytest.raises(SymprobeError, match=r"3\d% of the moving samples.*max-off-maze 1"):
-        probed(cells(units=5), PATH * 1.6)
-    counts = probed(cells(units=5), PATH * 1.6, max_off_maze=1).samples.set_index("fate").samples
+        probed(cells(units=5), PATH * 1.6, check_fit=False)
+    allowed = probed(cells(units=5), PATH * 1.6, check_fit=False, max_off_maze=1)
+    counts = allowed.samples.set_index("fate").samples
     assert counts["off the maze"] == pytest.approx((X * 1.6 > 20.5).sum(), rel=0.05)
     narrow = probed(cells(units=5), max_distance=0.2).samples.set_index("fate").samples
     assert narrow["off the maze"] > narrow["used"]
@@ -109,7 +110,7 @@ def test_positions_on_another_scale_are_refused_unless_that_is_allowed():
 
 def test_an_unvisited_state_is_missing_and_a_silent_one_is_zero():
     spikes = cells() | {"left": TIMES[X < 3]}
-    outcome = probed(spikes, PATH.clip(max=17.9))
+    outcome = probed(spikes, PATH.clip(max=17.9), check_fit=False)
     assert "lacks 2 of 20 states" in repr(outcome)
     rates = outcome.rate_maps.query("unit == 'left'").set_index("state").rate
     assert rates["10"] == 0 and "19" not in rates

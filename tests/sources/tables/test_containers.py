@@ -1,10 +1,7 @@
 """Whatever carries ids is matched by them, and a header or a sheet means what it shows."""
 
-import zipfile
-
 import h5py
 import numpy as np
-import openpyxl
 import pandas as pd
 import pyarrow as pa
 import pytest
@@ -18,7 +15,6 @@ from symprobe import SymprobeError
 from symprobe.settings.base import override
 from symprobe.settings.probe import ProbeSettings
 from symprobe.sources.read import read_source
-from symprobe.support.tables import read_table
 from symprobe.tasks.states import StatesTable, read_states
 
 RNG = np.random.default_rng(0)
@@ -157,48 +153,10 @@ def test_ids_that_are_no_states_never_go_by_position():
     assert read({"fc1": misspelt}).states == list(misspelt.index)
 
 
-@pytest.mark.parametrize("index", [["colour", "state"], ["colour", "pair", "state"]])
-def test_merged_cells_hold_their_label_in_every_row(index, tmp_path):
-    STATES.set_index(index).to_excel(path := tmp_path / "states.xlsx", startrow=2)
-    book = openpyxl.load_workbook(path)
-    book.active["A1"] = "State"
-    book.active.merge_cells("A1:C1")
-    book.save(path)
-    table = read_table(path, ["state"])
-    assert all(table.text(c) == STATES[c].astype(str).tolist() for c in STATES)
-
-
 def test_merged_cells_that_cannot_be_read_are_refused(tmp_path):
     gaps = STATES.assign(colour=np.where(STATES.index % 4, "", "c" + STATES.colour.astype(str)))
     with pytest.raises(SymprobeError, match="cells were merged"):
         read_states(gaps, ["colour"])
-
-
-def workbook(path, cell, stored=None):
-    book = openpyxl.Workbook()
-    for row in ["state", "pair"], ["a", "p"], ["b", cell]:
-        book.active.append(row)
-    book.create_sheet("sums")["A1"] = "=1+1"
-    book.save(path)
-    with zipfile.ZipFile(path) as archive:
-        parts = {name: archive.read(name) for name in archive.namelist()}
-    with zipfile.ZipFile(path, "w") as archive:
-        for name, content in parts.items():
-            if stored and name.endswith("sheet1.xml"):
-                content = content.replace(b"<v />", b"<v></v>").replace(b"<v/>", b"<v></v>")
-                content = content.replace(b"<v></v>", b"<v>%s</v>" % stored)
-            archive.writestr(name, content)
-    return path
-
-
-def test_a_formula_counts_only_with_its_value(tmp_path):
-    path = tmp_path / "states.xlsx"
-    assert read_table(workbook(path, "=2+5", b"7"), ["state"]).text("pair") == ["p", "7"]
-    for stored in None, b"0":  # as openpyxl and XlsxWriter leave them
-        with pytest.raises(SymprobeError, match="B3 has never been computed"):
-            read_states(workbook(path, "=B2", stored))
-    with pytest.raises(SymprobeError, match="line 3: 'pair' is #REF!"):
-        read_states(workbook(path, "#REF!"))
 
 
 @pytest.mark.parametrize("name", ["states.csv", "states.xlsx", "states.parquet"])

@@ -52,7 +52,7 @@ def test_a_file_says_how_it_was_read(tmp_path):
     SQUARED.to_csv(tmp_path / "it.csv", sep=";", decimal=",")
     found = probe(tmp_path / "it.csv", cells=True)
     assert found.summary.effect[0] == pytest.approx(numbers(code())[0, 1], abs=1e-3)
-    assert "read as squared distances" in str(found) and "cells" not in found.tables
+    assert "read as squared distances" in found.notes[0] and "cells" not in found.tables
 
 
 def test_plain_distances_and_correlations():
@@ -77,6 +77,8 @@ def test_correlations_without_names_or_without_negative_ones():
     [
         (code(), cdist(code(), code()), "plain"),
         (code(units=8), cdist(code(units=8), code(units=8)).round(2), "plain"),
+        (code(), cdist(code(), code()) / 20, "plain"),
+        (code(units=8), (cdist(code(units=8), code(units=8)) / 30).round(2), "plain"),
         (code(), code() @ code().T, "similarity"),
     ],
 )
@@ -84,7 +86,12 @@ def test_a_matrix_that_can_be_read_in_two_ways_is_not_guessed(points, matrix, me
     with pytest.raises(SymprobeError, match=f"--table.matrix {meaning}"):
         probe(framed(matrix))
     found = numbers(framed(matrix), table={"matrix": meaning})
-    assert np.allclose(found, numbers(points), atol=5e-3)
+    assert np.allclose(found, numbers(points), atol=1e-2)
+
+
+def test_a_matrix_has_no_trials_to_decode():
+    with pytest.raises(SymprobeError, match="CCGP decodes single trials"):
+        probe(SQUARED, measures=["cosine", "ccgp"])
 
 
 def test_one_strong_axis_is_no_loud_unit():

@@ -1,23 +1,28 @@
-"""Recordings as folders of tables."""
+"""Recordings on disk: folders of tables, and files that each hold a session."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from symprobe.settings.data import DataOptions, TableSettings
-from symprobe.sources.recordings.data import START, STOP, TIME, UNIT, Recording, ranges_of
+from symprobe.settings.data import DataOptions, RecordingSettings
+from symprobe.sources.recordings.nwb import read_nwb
+from symprobe.sources.recordings.recording import START, STOP, TIME, UNIT, Recording, ranges_of
 from symprobe.sources.tables.columns import possible_measures, unit_columns
 from symprobe.sources.tables.roles import assign_roles
 from symprobe.support.arrays import Array, Floats
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.groups import members
-from symprobe.support.tables import TABLE_ENDINGS, Table, column_name, read_table
+from symprobe.support.tables import Table, column_name, read_table
+from symprobe.support.tables.read import TABLE_FORMATS
 
 BLOCK_ROWS = 1_000_000
+# By a file's ending, its reader. It is told how many dimensions of position would be of use.
+RECORDING_FORMATS: dict[str, Callable[[Path, RecordingSettings, int], Recording]] = {
+    ".nwb": read_nwb,
+}
 
 
 def sessions_in(folder: Path) -> list[Path]:
@@ -30,19 +35,23 @@ def sessions_in(folder: Path) -> list[Path]:
             continue
         if path.is_dir():
             found += sessions_in(path)
-        elif path.suffix.lower() == ".nwb":
+        elif path.suffix.lower() in RECORDING_FORMATS:
             found.append(path)
     return found
 
 
 def read_folder(folder: Path, settings: DataOptions | None = None) -> Recording:
     settings = settings or DataOptions()
+    by_time = replace(settings.table, state="time", trial=())
 
     def table(name: str, *required: str) -> Table | None:
-        path = _table_file(folder, name)
-        if path is None:
+        def measures(columns: Sequence[str]) -> Collection[str]:
+            if name == "activity":
+                return {"time", *possible_measures(str(path), by_time, columns)}
+            return ("time", "x", "y") if name in ("spikes", "position") else ()
+
+        if (path := _table_file(folder, name)) is None:
             return None
-        measures = partial(_measures, name, str(path), settings.table)
         return read_table(path, required, allow_empty=name == "invalid", measures=measures)
 
     event = column_name(settings.recording.event or "") or START
@@ -54,8 +63,12 @@ def read_folder(folder: Path, settings: DataOptions | None = None) -> Recording:
             "or trials.csv (start, stop, state), so nothing says what the animal did."
         )
     spikes = table("spikes", UNIT, TIME)
-    traces = None if spikes else table("activity", TIME)
-    units = _trace_columns(traces, settings.table) if traces else []
+    traces, units = None if spikes else table("activity", TIME), list[str]()
+    if traces:
+        if (roles := assign_roles(traces.name, traces.columns, by_time)).unit:
+            named = listing(roles.unit)
+            raise SymprobeError(f"{traces.name} names units in {named}. Give each a column.")
+        units = unit_columns(traces, roles, by_time)[0]
     observed, invalid = table("observed", UNIT, START, STOP), table("invalid", START, STOP)
     axes = [column for column in ("x", "y") if samples and column in samples.columns]
     return Recording(
@@ -74,33 +87,15 @@ def read_folder(folder: Path, settings: DataOptions | None = None) -> Recording:
     )
 
 
-def _measures(kind: str, name: str, settings: TableSettings, columns: Sequence[str]) -> list[str]:
-    if kind == "activity":
-        return ["time", *possible_measures(name, _for_traces(settings), columns)]
-    return ["time", "x", "y"] if kind in ("spikes", "position") else []
-
-
-def _for_traces(settings: TableSettings) -> TableSettings:
-    return replace(settings, state="time", trial=())
-
-
-def _trace_columns(table: Table, settings: TableSettings) -> list[str]:
-    settings = _for_traces(settings)
-    roles = assign_roles(table.name, table.columns, settings)
-    if roles.unit:
-        raise SymprobeError(
-            f"{table.name} names units in {listing(roles.unit)}, but needs a column for each."
-        )
-    return unit_columns(table, roles, settings)[0]
-
-
 def _times(table: Table | None) -> Floats | None:
     return None if table is None else table.numbers(["time"], allow_missing=True)[:, 0]
 
 
 def _by_unit(table: Table, values_of: Callable[[Table], Array]) -> dict[str, Array]:
+    """A block of rows at a time, so that only the result takes much memory."""
     parts = defaultdict(list)
-    for block in table.blocks(BLOCK_ROWS):
+    for start in range(0, len(table), BLOCK_ROWS):
+        block = table.take(slice(start, start + BLOCK_ROWS))
         unit, names = block.coded("unit")
         values = values_of(block)
         for name, rows in zip(names, members(unit), strict=True):
@@ -109,7 +104,7 @@ def _by_unit(table: Table, values_of: Callable[[Table], Array]) -> dict[str, Arr
 
 
 def _table_file(folder: Path, name: str) -> Path | None:
-    names = [name + ending for ending in TABLE_ENDINGS]
+    names = [name + ending for ending in TABLE_FORMATS]
     found = [path for path in sorted(folder.iterdir()) if path.name.lower() in names]
     if len(found) > 1:
         raise SymprobeError(f"{folder} has {listing(path.name for path in found)}. Keep one.")

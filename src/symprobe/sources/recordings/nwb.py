@@ -8,17 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from symprobe.settings.recording import RecordingSettings
-from symprobe.sources.recordings.data import START, STOP, TAGS, Recording, ranges_of
-from symprobe.support.arrays import Array, Floats
-from symprobe.support.errors import SymprobeError, listing
+from symprobe.settings.data import RecordingSettings
+from symprobe.sources.recordings.recording import LOCATION, START, STOP, Recording, ranges_of
+from symprobe.support.arrays import Floats
+from symprobe.support.errors import SymprobeError, listing, reading
 from symprobe.support.extras import require
 from symprobe.support.tables import Table, column_name, read_table
+from symprobe.support.tables.cells import TAGS
 from symprobe.support.tables.ids import as_ids
 
 MAX_NUMBERS = 500_000_000
-# Where an NWB file says in which region a unit lies, if its own columns do not.
-LOCATION = "electrode_location"
 
 
 def read_nwb(path: Path, settings: RecordingSettings, dimensions: int) -> Recording:
@@ -27,40 +26,33 @@ def read_nwb(path: Path, settings: RecordingSettings, dimensions: int) -> Record
     import pynwb
     from hdmf.build import ConstructError
 
-    try:
-        with pynwb.NWBHDF5IO(path, "r") as stored:
-            file = stored.read()
-            parts = _behaviour(file, path, settings, dimensions) | _signals(file, path, settings)
-            if file.invalid_times is not None and len(file.invalid_times):
-                parts["invalid"] = ranges_of(_intervals(file.invalid_times, path))
-            subject = file.subject.subject_id if file.subject else None
-    except (OSError, TypeError, KeyError, ConstructError) as error:
-        raise SymprobeError(f"{path} is not a readable NWB file: {error}") from error
-    return Recording(**parts, subject=subject or "")
+    with reading(path, ConstructError), pynwb.NWBHDF5IO(path, "r") as stored:
+        file = stored.read()
+        parts = _behaviour(file, path, settings, dimensions) | _signals(file, path, settings)
+        if file.invalid_times is not None and len(file.invalid_times):
+            parts["invalid"] = ranges_of(_intervals(file.invalid_times, path))
+        return Recording(**parts, subject=getattr(file.subject, "subject_id", None) or "")
 
 
 def _behaviour(
     file: Any, path: Path, settings: RecordingSettings, dimensions: int
 ) -> dict[str, Any]:
     parts: dict[str, Any] = {}
-    tables = {name: table for name, table in file.intervals.items() if len(table)}
-    wanted = settings.intervals
+    tables, wanted = (
+        {name: own for name, own in file.intervals.items() if len(own)},
+        settings.intervals,
+    )
     if wanted is not None and wanted not in tables:
         raise SymprobeError(
             f"{path} has no intervals {wanted!r}, only {listing(tables) or 'none'}."
         )
-    if wanted is not None:
-        is_trials = wanted == "trials" or settings.window
-        parts["trials" if is_trials else "intervals"] = _intervals(tables[wanted], path)
-    elif "trials" in tables:
-        parts["trials"] = _intervals(tables["trials"], path)
+    if (name := wanted or "trials") in tables:
+        kind = "trials" if name == "trials" or settings.window else "intervals"
+        parts[kind] = _intervals(tables[name], path)
     has_states = any(column_name(settings.state) in table.columns for table in parts.values())
     is_wanted = dimensions or "intervals" in parts
     if is_wanted and not ("trials" in parts and has_states and not settings.position):
-        series = _position_series(file, path, settings.position, dimensions)
-        if series:
-            parts["times"] = np.concatenate([_timestamps(own) for own in series])
-            parts["position"] = np.vstack([_values(own, slice(2)) for own in series])
+        parts |= _position(file, path, settings.position, dimensions)
     if not parts:
         others = f" For its {listing(tables)}, pass --recording.intervals." if tables else ""
         lacks = "position and no trials" if dimensions else "trials, and the states have no x"
@@ -68,7 +60,7 @@ def _behaviour(
     return parts
 
 
-def _position_series(file: Any, path: Path, wanted: str | None, dimensions: int) -> list[Any]:
+def _position(file: Any, path: Path, wanted: str | None, dimensions: int) -> dict[str, Floats]:
     """Gaze and head direction are spatial series too, and are told apart by their container."""
     from pynwb.behavior import CompassDirection, EyeTracking, SpatialSeries
 
@@ -79,17 +71,20 @@ def _position_series(file: Any, path: Path, wanted: str | None, dimensions: int)
     }
     chosen = _matching(found, wanted)
     if wanted is None:
-        fitting = [own for own in chosen if min(_width(own), 2) == dimensions]
-        chosen = fitting or chosen
+        chosen = [s for s in chosen if min(np.prod(s.data.shape[1:]), 2) == dimensions] or chosen
+    times = [_timestamps(own) for own in chosen]
     # Runs that follow each other are one path, if the user says so by the name that they share.
-    spans = sorted(tuple(_timestamps(own)[[0, -1]]) for own in chosen) if wanted else []
+    spans = sorted((own[0], own[-1]) for own in times) if wanted else []
     are_runs = spans and all(one[1] <= other[0] for one, other in pairwise(spans))
     if (found or wanted) and len(chosen) != 1 and not are_runs:
         raise SymprobeError(
             f"Choose the position in {path} with --recording.position: "
             f"{listing(found, 20) or 'it has none'}. A name that several runs share joins them."
         )
-    return chosen
+    if not chosen:
+        return {}
+    position = np.vstack([_values(own)[:, :2] for own in chosen])
+    return {"times": np.concatenate(times), "position": position}
 
 
 def _signals(file: Any, path: Path, settings: RecordingSettings) -> dict[str, Any]:
@@ -111,24 +106,19 @@ def _signals(file: Any, path: Path, settings: RecordingSettings) -> dict[str, An
         return _spikes(chosen[0], path)
     (series,) = chosen
     _check_size(path, int(np.prod(series.data.shape)))
-    times, traces, rois = _timestamps(series), _values(series, slice(None)), series.rois
+    traces, rois = _values(series), series.rois
     frame = _plain_columns(rois.table).iloc[rois.data[:]]
     frame[LOCATION] = getattr(getattr(rois.table, "imaging_plane", None), "location", "")
-    names = _distinct(frame.index)
+    names, table = _unit_table(frame, path)
     if traces.shape[1] != len(names):
         raise SymprobeError(f"In {path}, {series.name!r} is not bins × its {len(names)} ROIs.")
-    return {
-        "activity": traces,
-        "activity_times": times,
-        "activity_units": names,
-        "unit_table": _unit_table(frame, names, path),
-    }
+    parts = {"activity": traces, "activity_times": _timestamps(series), "activity_units": names}
+    return {**parts, "unit_table": table}
 
 
 def _spikes(units: Any, path: Path) -> dict[str, Any]:
     _check_size(path, len(units.spike_times))
     frame = _plain_columns(units)
-    names = _distinct(frame.index)
     if "electrodes" in units.colnames:
         region = units.electrodes
         locations = np.asarray(region.table["location"].data[:], str)[region.data[:]]
@@ -137,12 +127,12 @@ def _spikes(units: Any, path: Path) -> dict[str, Any]:
         frame[LOCATION] = [own[0] if len(own) else "" for own in by_unit]
     elif "electrode_group" in units.colnames:
         frame[LOCATION] = [group.location for group in units["electrode_group"][:]]
-    parts: dict[str, Any] = {"unit_table": _unit_table(frame, names, path)}
-    parts["spikes"] = dict(zip(names, _ragged(units["spike_times"]), strict=True))
+    names, table = _unit_table(frame, path)
+    spikes, observed = dict(zip(names, _ragged(units["spike_times"]), strict=True)), {}
     if "obs_intervals" in units.colnames:
         ranges = zip(names, _ragged(units["obs_intervals"]), strict=True)
-        parts["observed"] = {name: own.reshape(-1, 2) for name, own in ranges if own.size}
-    return parts
+        observed = {name: own.reshape(-1, 2) for name, own in ranges if own.size}
+    return {"spikes": spikes, "observed": observed, "unit_table": table}
 
 
 def _ragged(index: Any) -> list[Floats]:
@@ -160,21 +150,22 @@ def _plain_columns(table: Any) -> pd.DataFrame:
         if isinstance(cells, VectorIndex | DynamicTableRegion) or not len(cells):
             continue
         is_text = isinstance(cells[0], str | bytes)
-        if cells is not column:
-            if is_text:
-                frame[name] = [
-                    TAGS.join(own) for own in np.split(as_ids(cells[:]), column.data[:-1])
-                ]
-        elif is_text or np.isscalar(cells[0]):
+        if is_text and cells is not column:
+            frame[name] = list(map(TAGS.join, np.split(as_ids(cells[:]), column.data[:-1])))
+        elif cells is column and np.isscalar(cells[0]):
             frame[name] = as_ids(cells[:]) if is_text else np.asarray(cells[:])
         elif name == "iscell":  # suite2p's verdict, and its probability
             frame[[name, "iscell_probability"]] = np.asarray(cells[:])
     return frame
 
 
-def _unit_table(frame: pd.DataFrame, names: list[str], path: Path) -> Table:
+def _unit_table(frame: pd.DataFrame, path: Path) -> tuple[list[str], Table]:
+    """The units' names, which are their ids unless those repeat, and their table."""
+    names = [
+        f"{id_}" if frame.index.is_unique else f"{id_}#{n}" for n, id_ in enumerate(frame.index)
+    ]
     frame = frame.rename(columns=lambda name: "own_unit" if column_name(name) == "unit" else name)
-    return read_table(frame.assign(unit=names), ["unit"], name=f"The units of {path}")
+    return names, read_table(frame.assign(unit=names), ["unit"], name=f"The units of {path}")
 
 
 def _intervals(table: Any, path: Path) -> Table:
@@ -198,13 +189,8 @@ def _matching(found: Mapping[str, Any], wanted: str | None) -> list[Any]:
     return [own for name, own in found.items() if not wanted or f"/{name}".endswith(f"/{wanted}")]
 
 
-def _width(series: Any) -> int:
-    return 1 if len(series.data.shape) == 1 else int(series.data.shape[1])
-
-
-def _values(series: Any, columns: slice) -> Floats:
-    data = series.data[:][:, None] if len(series.data.shape) == 1 else series.data[:, columns]
-    values = np.asarray(data, float)
+def _values(series: Any) -> Floats:
+    values = np.array(series.data, float).reshape(len(series.data), -1)
     values *= series.conversion
     values += series.offset
     return values
@@ -212,11 +198,6 @@ def _values(series: Any, columns: slice) -> Floats:
 
 def _timestamps(series: Any) -> Floats:
     return np.asarray(series.get_timestamps()[:], float)
-
-
-def _distinct(ids: Array) -> list[str]:
-    names = [str(unit) for unit in ids]
-    return names if len(set(names)) == len(names) else [f"{n}#{i}" for i, n in enumerate(names)]
 
 
 def _check_size(path: Path, numbers: int) -> None:

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from symprobe.sources.recordings.data import START, STOP, TIME, UNIT, Recording
+from symprobe.sources.recordings.recording import START, STOP, TIME, UNIT, Recording
 from symprobe.support.arrays import Floats, as_array
 from symprobe.support.errors import SymprobeError
 from symprobe.support.tables import Table, column_name, read_table
-from symprobe.support.tables.cells import present
+from symprobe.support.tables.header import present
 from symprobe.support.tables.ids import as_frame
 
 TableLike: TypeAlias = str | Path | pd.DataFrame
@@ -78,15 +78,14 @@ def recording(
         signals["activity_times"] = None if bins is None else _floats(bins)
     ranges = {name: own for name, own in zip(names, supports, strict=True) if own is not None}
     ranges |= {str(unit): _ranges(own) for unit, own in (observed or {}).items()}
+    units = getattr(activity, "metadata", None) if units is None else units
     return Recording(
         clock,
         place[:, None] if place is not None and place.ndim == 1 else place,
         labels=None if labels is None else _label_table(labels),
         intervals=_interval_table(intervals, [START, STOP], "intervals"),
         trials=_interval_table(trials, [], "trials"),
-        unit_table=_unit_table(
-            getattr(activity, "metadata", None) if units is None else units, names
-        ),
+        unit_table=_unit_table(units, names),
         observed=ranges,
         invalid=_ranges(invalid),
         subject=str(subject),
@@ -97,13 +96,12 @@ def recording(
 def _own_times(series: Any, otherwise: Any) -> Any:
     """Those of pynapple's objects, or an index that is named for them."""
     index = getattr(series, "index", None)
-    if (
-        isinstance(index, pd.Index)
-        and index.dtype.kind in "iuf"
-        and column_name(index.name) in TIME.split("|")
-    ):
-        return index
-    return getattr(series, "t", otherwise)
+    is_named = isinstance(index, pd.Index) and column_name(index.name) in TIME.split("|")
+    return (
+        index
+        if is_named and np.asarray(index).dtype.kind in "iuf"
+        else getattr(series, "t", otherwise)
+    )
 
 
 def _floats(values: Any) -> Floats:

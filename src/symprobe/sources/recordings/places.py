@@ -17,12 +17,6 @@ from symprobe.support.errors import SymprobeError, listing
 from symprobe.tasks.states import OWN_PLACE
 
 NO_STATE = -1
-FIT_SAMPLES, FIT_STEPS = 1_500, 12
-NEIGHBOURLY = 1.3  # spacings, within which the animal may pass from one place to another
-# A better fit leaves at most this share of the squared distance from the maze, and moves it by
-# these spacings at its centre or at an edge. Running along the walls accounts for up to half.
-MAX_MISS_RATIO, MIN_SHIFT, MIN_EDGE_SHIFT = 0.85, 0.3, 0.55
-MAX_SQUEEZE = 1.25  # of one axis against the other, or it would fit a part that was never left
 ROUTE_COLUMNS = ("direction", "previous", "next")
 AXES = ("+x", "-x", "+y", "-y")
 TRIPS = ("outbound", "inbound")
@@ -59,9 +53,7 @@ class Places:
         distinct, of_state = np.unique(centres, axis=0, return_inverse=True)
         if len(distinct) < 2:
             return None
-        tree = KDTree(distinct)
-        spacing = spacing_of(centres)
-        return cls(space, centres, floor, of_state, tree, spacing)
+        return cls(space, centres, floor, of_state, KDTree(distinct), spacing_of(centres))
 
     @property
     def twins(self) -> list[Ints]:
@@ -81,7 +73,13 @@ class Places:
     def states_at(self, place: Ints, tags: Mapping[str, Array]) -> Ints:
         """For each sample, the state in its place whose labels fit. An empty one fits any."""
         labels = {column: self.labels(column) for column in tags}
-        self._check_distinct(labels)
+        for one, other in (pair for states in self.twins for pair in combinations(states, 2)):
+            if all(len({own[one], own[other]} - {""}) < 2 for own in labels.values()):
+                raise SymprobeError(
+                    f"The states {self.space.states[one]!r} and {self.space.states[other]!r} share "
+                    "a place, and nothing tells them apart. Give both a 'direction', 'next' or "
+                    "'previous', or a column that the recording's samples or intervals have too."
+                )
         if not tags:
             return np.argsort(self.of_state)[place]
         found, order = np.full(len(place), NO_STATE), np.argsort(place, kind="stable")
@@ -104,74 +102,19 @@ class Places:
         steps = dijkstra(graph, directed=False, indices=nodes[space.index[origin]])
         return np.asarray(np.nan_to_num(steps[nodes[first_here]], posinf=len(nodes)).round())
 
-    def _check_distinct(self, labels: Mapping[str, Array]) -> None:
-        for one, other in (pair for states in self.twins for pair in combinations(states, 2)):
-            if not any(
-                own[one] and own[other] and own[one] != own[other] for own in labels.values()
-            ):
-                raise SymprobeError(
-                    f"The states {self.space.states[one]!r} and {self.space.states[other]!r} share "
-                    "a place, and nothing tells them apart. Give both a 'direction', 'next' or "
-                    "'previous', or a column that the recording's samples or intervals have too."
-                )
-
-
-def better_corners(places: Places, path: Floats, stated: tuple[float, ...]) -> str:
-    """Where the maze's corners lie, if the path clearly says that it is not as `stated`.
-
-    A path that is shifted, stretched or flipped still runs near states, but near the wrong ones.
-    """
-    path, spacing, floor = path[:: len(path) // FIT_SAMPLES + 1], places.spacing, places.floor
-    given = np.array([floor.min(axis=0), floor.max(axis=0)])
-    size = given[1] - given[0]
-    if len(size) == 1 or size.min() < spacing or len(path) < FIT_SAMPLES / 10:
-        return ""
-    floor = np.unique(floor, axis=0)
-    ends = floor[KDTree(floor).query_pairs(NEIGHBOURLY * spacing, output_type="ndarray")]
-    shares = (np.vstack([floor, *np.linspace(ends[:, 0], ends[:, 1], 6)[1:-1]]) - given[0]) / size
-
-    def fitted(corners: Floats, steps: int = FIT_STEPS) -> tuple[float, Floats]:
-        """By iterated closest points. Scaling has a price, as a smaller maze is denser."""
-        while True:
-            maze = corners[0] + shares * (corners[1] - corners[0])
-            distance, nearest = KDTree(maze, balanced_tree=False).query(path)
-            if not (steps := steps - 1):
-                scales = (abs(corners[1] - corners[0]) / size).clip(1e-9)
-                miss = np.mean(distance.clip(max=2 * spacing) ** 2) * np.exp(
-                    abs(np.log(scales)).sum()
-                )
-                return miss if scales.max() < MAX_SQUEEZE * scales.min() else np.inf, corners
-            # Least squares along each axis, damped in case that the path says nothing about it,
-            # and overshooting since each step falls short.
-            weights = np.stack([1 - shares[nearest].T, shares[nearest].T], axis=1)
-            gram = weights @ weights.swapaxes(1, 2) + len(path) / 200 * np.eye(2)
-            pull = weights @ (path - maze[nearest]).T[..., None]
-            corners = corners + 1.8 * np.linalg.solve(gram, pull)[..., 0].T
-
-    box = np.quantile(path, [0.01, 0.99], axis=0)
-    starts = given, given + (box - given).mean(axis=0), box
-    miss, best = min(map(fitted, starts), key=lambda fit: fit[0])
-    for rows in [[0, 1], [1, 0]], [[1, 0], [0, 1]], [[1, 1], [0, 0]]:
-        if (flipped := fitted(box[rows, [0, 1]]))[0] < MAX_MISS_RATIO * miss:
-            miss, best = flipped
-    shift = (best - given) / spacing
-    is_moved = abs(shift.mean(axis=0)).max() > MIN_SHIFT or abs(shift).max() > MIN_EDGE_SHIFT
-    is_better = is_moved and miss < MAX_MISS_RATIO * fitted(given, 1)[0]
-    digits = max(0, 2 - int(np.floor(np.log10(spacing))))
-    moved = best[0] + (np.reshape(stated or given, (-1, 2)) - given[0]) / size * (best[1] - best[0])
-    return " ".join(f"{x:.{digits}f}" for x in moved.ravel()) if is_better else ""
-
 
 def _in_camera(place: Floats, extent: Floats | None, corners: tuple[float, ...]) -> Floats:
     if not corners:
         return place
-    if place.shape[1] != 2:
-        raise SymprobeError("--recording.corners needs states with an x and a y.")
+    if (place.shape[1] == 1) != (len(corners) == 2):
+        raise SymprobeError(
+            "--recording.corners takes 2 numbers for states with no y, else 4 or 6."
+        )
     extent = place if extent is None else extent
-    top_left, bottom_right, *given = np.reshape(corners, (-1, 2))
-    top_right = given[0] if given else np.array([bottom_right[0], top_left[1]])
+    first, last, *top_right = np.reshape(corners, (-1, place.shape[1]))
+    sides = [top_right[0] - first, last - top_right[0]] if top_right else np.diag(last - first)
     shares = (place - extent.min(axis=0)) / np.ptp(extent, axis=0).clip(1e-12)
-    return np.asarray(top_left + shares @ [top_right - top_left, bottom_right - top_right])
+    return np.asarray(first + shares @ sides)
 
 
 @dataclass(frozen=True, eq=False)
@@ -229,9 +172,8 @@ class Route:
         for stay in np.split(samples, np.flatnonzero(np.diff(at)) + 1) if len(samples) else ():
             depth = np.linalg.norm(self.position[stay] - self.position[stay[0]], axis=1)
             turns.append(stay[depth.argmax()])
-        visited = np.array(
-            ["", *(names[landmark_of_place[self.place[t]]] for t in turns), ""], object
-        )
+        reached = np.array(names, object)[landmark_of_place[self.place[turns]]]
+        visited = np.array(["", *reached, ""], object)
         passed = np.searchsorted(turns, np.arange(len(self.times)))
         return visited[passed], visited[passed + 1]
 

@@ -1,244 +1,184 @@
-"""Recordings as sources, with their nulls and the data behind the report's panels."""
+"""Recordings as sources, with their controls and the data behind the report's panels."""
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from itertools import chain
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from symprobe.analysis.controls.time import with_time
-from symprobe.analysis.geometry.gram import CONSTANT_TOLERANCE
 from symprobe.analysis.representation import Layers, TimeCourse
 from symprobe.analysis.space import StateSpace
+from symprobe.settings.data import RecordingSettings
 from symprobe.settings.probe import ProbeSettings
 from symprobe.sources.cells import population_source, rate_maps
 from symprobe.sources.copies import refuse_copies
-from symprobe.sources.missing import balanced
 from symprobe.sources.population import Population
-from symprobe.sources.recordings.data import Recording
-from symprobe.sources.recordings.files import read_folder, sessions_in
+from symprobe.sources.recordings.files import RECORDING_FORMATS, read_folder, sessions_in
 from symprobe.sources.recordings.movement import with_movement
-from symprobe.sources.recordings.nwb import read_nwb
 from symprobe.sources.recordings.places import Places
-from symprobe.sources.recordings.rates import Rates
-from symprobe.sources.recordings.track import follow
+from symprobe.sources.recordings.rates import Session, by_visit
+from symprobe.sources.recordings.recording import Recording, left_out
+from symprobe.sources.recordings.track import Track, follow
 from symprobe.sources.recordings.trials import by_trial, is_by_trial
 from symprobe.sources.recordings.twins import with_conjunctions
 from symprobe.sources.recordings.units import ONE_LAYER, chosen_units
 from symprobe.sources.source import Source
-from symprobe.support.arrays import Array, Bools, Floats, Ints
+from symprobe.support.arrays import Array, Floats
 from symprobe.support.errors import SymprobeError, listing
+from symprobe.support.remarks import Remark
 from symprobe.support.tables import release_tables
 from symprobe.tasks.domain import Domain
 
 PATH_POINTS = 20_000
 
 
-@dataclass(frozen=True, eq=False)
-class Session:
-    """One recording, reduced to rows.
-
-    Attributes:
-        space: With the controls that the animal's behaviour adds.
-        maps: (visited states, units), unscaled and for every unit.
-        arrays: For the report. They include `visited`, the rows of those states in the space.
-        counts: Samples or trials by what became of them.
-        routes: The columns that tell apart the states of one place.
-    """
-
-    population: Population
-    space: StateSpace
-    maps: Floats
-    arrays: dict[str, Array]
-    counts: dict[str, int]
-    routes: Sequence[str] = ()
-
-
 def read_recording(
-    source: Recording | Path, name: str, domain: Domain, settings: ProbeSettings
+    recording: Recording, name: str, domain: Domain, settings: ProbeSettings
 ) -> list[Source]:
-    """A folder of recordings holds one animal's sessions, or a folder for each animal."""
-    space = domain.space
-    if isinstance(source, Recording):
-        return [_source(source, name, name, space, settings)]
-    paths = sessions_in(source) if source.is_dir() else [source]
-    if not paths:
+    return [_source(recording, name, (), domain.space, settings)]
+
+
+def read_sessions(root: Path, name: str, domain: Domain, settings: ProbeSettings) -> list[Source]:
+    """A recording, a folder of one animal's sessions, or a folder of such folders."""
+    if not (paths := sessions_in(root) if root.is_dir() else [root]):
         raise SymprobeError(
-            f"{source} has no spikes.csv (unit, time), no activity.csv (time, a column per unit) "
+            f"{root} has no spikes.csv (unit, time), no activity.csv (time, a column per unit) "
             "and no NWB files. A recording needs one, beside its position.csv or trials.csv."
         )
     sources = []
     for path in paths:
-        recording, parts = _opened(path, space, settings), path.relative_to(source).parts
-        if parts and not recording.subject:
-            recording = replace(recording, subject=parts[0] if len(parts) > 1 else name)
-        session = "/".join([name, *parts]).removesuffix(".nwb")
-        sources.append(_source(recording, name, session, space, settings))
+        parts = path.relative_to(root).parts
+        parts = (*parts[:-1], path.stem) if parts and path.is_file() else parts
+        sources.append(_source(path, name, parts, domain.space, settings))
     found = [source.representations[0] for source in sources]
     refuse_copies(found, [str(path) for path in paths])
     if len(found) > 1:
         counts = Counter(one.replicate for one in found)
         animals = ", ".join(f"{count} of {animal}" for animal, count in counts.items())
-        notes = [f"{name} holds these sessions: {animals}.", *found[0].notes]
+        notes = [Remark(f"{name} holds these sessions: {animals}."), *found[0].notes]
         sources[0] = replace(sources[0], representations=[replace(found[0], notes=notes)])
     return sources
 
 
-def _opened(path: Path, space: StateSpace, options: ProbeSettings) -> Recording:
-    if path.is_dir():
-        recording = read_folder(path, options)
-        release_tables()
-        return recording
-    settings = options.recording
-    places = None if settings.window else Places.of(space, settings.corners)
-    return read_nwb(path, settings, 0 if places is None else places.centres.shape[1])
-
-
 def _source(
-    recording: Recording, source: str, name: str, space: StateSpace, settings: ProbeSettings
+    recording: Recording | Path,
+    source: str,
+    parts: tuple[str, ...],
+    space: StateSpace,
+    options: ProbeSettings,
 ) -> Source:
-    own = settings.recording
-    recording, layers = chosen_units(recording.in_seconds(own.clock_rate), own)
-    reduce = _by_trial if is_by_trial(recording, space, own) else _by_visit
-    session = reduce(recording, layers, name, space, settings)
-    population = replace(session.population, notes=[*session.population.notes, *recording.notes])
-    found = population_source([population], source, session.space, settings, recorded=True)
+    """`parts` is the session's path within the source's folder, which begins with its animal."""
+    settings, name = options.recording, "/".join([source, *parts])
+    places = Places.of(space, settings.corners)
+    if isinstance(recording, Path) and recording.is_dir():
+        recording = read_folder(recording, options)
+        release_tables()
+    elif isinstance(recording, Path):
+        dimensions = 0 if places is None or settings.window else places.centres.shape[1]
+        recording = RECORDING_FORMATS[recording.suffix.lower()](recording, settings, dimensions)
+    recording, layers = chosen_units(recording.in_seconds(settings.clock_rate), settings)
+    if is_by_trial(recording, space, settings):
+        track, session = None, by_trial(recording, space, settings, options.table)
+    else:
+        track = follow(recording, space, settings)
+        session = by_visit(recording, track, settings, options.seed)
+    units, scale = np.array(recording.units), "activity" if recording.spikes is None else "Hz"
+    notes = [*_notes(session, name, units, track, settings), *recording.notes]
+    subject = recording.subject or (parts[0] if len(parts) > 1 else source if parts else "")
+    del recording  # a file's spikes make room for the nulls
 
-    states = np.array(space.states)[session.arrays["visited"]]
-    maps = rate_maps(session.maps, states, np.array(recording.units), layers)
-    routes = [[space.descriptions[c].get(state, "") for c in session.routes] for state in states]
-    joint = " to " if list(session.routes) == ["previous", "next"] else ", "
-    maps["route"] = np.tile([joint.join(filter(None, route)) for route in routes], len(layers))
-    maps["scale"] = "activity" if recording.spikes is None else "Hz"
-    samples = pd.DataFrame(session.counts.items(), columns=["fate", "samples"])
-    samples["kind"] = "trials" if reduce is _by_trial else "samples"
-    tables = {"samples": samples.assign(source=name), "rate_maps": maps.assign(source=name)}
-    places = Places.of(space, own.corners)
-    centres = np.empty((len(space.states), 0)) if places is None else places.centres
-    arrays = {f"{name}/{key}": x for key, x in {**session.arrays, "centres": centres}.items()}
-    parts = [*found.parts, "recording"]
-    return replace(found, tables={**found.tables, **tables}, arrays=arrays, parts=parts)
-
-
-def _by_visit(
-    recording: Recording, layers: Array, name: str, space: StateSpace, options: ProbeSettings
-) -> Session:
-    """Every unit's rate map is scaled to the same variance, so that none can dominate."""
-    settings, units = options.recording, np.array(recording.units)
-    track = follow(recording, space, settings)
-    rates = Rates(recording, track, settings)
-    maps, rows = rates.by_visit()
-    masked = np.ma.masked_invalid(maps)
-    spread = masked.std(axis=0).filled(0)
-    kept = spread > CONSTANT_TOLERANCE * abs(masked).max(axis=0).filled(0)
-    if rates.spike_counts is not None:
-        kept &= rates.spike_counts >= settings.min_spikes
-    if not kept.any():
-        raise SymprobeError(
-            f"No unit of {name} varies, with {settings.min_spikes} spikes or more in the time "
-            "that is used."
-        )
-    note = (
-        f"{name}: {kept.sum()} units, and {rates.occupancy.sum():,.0f} s in "
-        f"{len(set(rates.passes))} passes."
-    )
-    if not kept.all():
-        quiet = listing(units[~kept])
-        note += f" Left out as silent, constant or under {settings.min_spikes} spikes: {quiet}."
-    notes = [note, *_notes(name, units[rates.unstable], track.unknown)]
-    rng, shares = np.random.default_rng(options.seed), np.linspace(0.1, 0.9, settings.shifts)
-    scale = np.where(kept, spread, 1)
-    # The nulls are most of the memory, so they are made one by one and kept in single precision.
-    nulls = ((rates.shifted(share, rng) / scale).astype(np.float32) for share in shares)
-    scaled: Iterable[Floats] = chain([rows / scale], nulls)
-    state = rates.states[rates.state_of_visit]
-    population = _population(recording, name, space, state, scaled, layers, kept)
-
-    arrays = {"visited": rates.states, "occupancy": rates.occupancy}
-    if track.position is not None and track.velocity is not None:
+    population = _population(session, name, units, layers, space, settings)
+    visited = np.unique(session.state)
+    arrays: dict[str, Array] = {"visited": visited, "occupancy": session.occupancy}
+    arrays["centres"] = np.empty((len(space.states), 0)) if places is None else places.centres
+    if track is None:
+        notes += population.dominance_notes()
+    elif track.position is not None and track.velocity is not None:
         used, every = track.used, slice(None, None, math.ceil(len(track.times) / PATH_POINTS))
         arrays |= {"path": track.position[every].astype(np.float32), "used": used[every]}
         arrays["times"] = track.times[every]
         seconds = np.diff(track.edges)[used]
         space = with_movement(space, track.state[used], track.velocity[used], seconds)
     if settings.stability:
-        space, blocked = with_time(space, state, name, options.relations)
+        space, blocked = with_time(space, session.state, name, options.relations)
         notes += blocked
-    population = replace(population, trials=rates.passes.astype(str), notes=notes)
-    space = with_conjunctions(space, track)
-    return Session(population, space, maps, arrays, track.counts, track.dividing)
+    space = space if track is None else with_conjunctions(space, track)
+    population = replace(population, subject=subject, notes=notes)
+    found = population_source([population], source, space, options, recorded=True)
 
-
-def _by_trial(
-    recording: Recording, layers: Array, name: str, space: StateSpace, options: ProbeSettings
-) -> Session:
-    settings, units = options.recording, np.array(recording.units)
-    trials = by_trial(recording, space, settings, options.table)
-    left_out = [f"{n:,} {fate}" for fate, n in trials.counts.items() if n and fate != "used"]
-    notes = [f"{name}: {len(units)} units in {len(trials.state):,} trials."]
-    if left_out:
-        notes[0] += f" Left out: {', '.join(left_out)}."
-    notes += _notes(name, units[trials.unstable], trials.unknown)
-    if settings.stability:
-        space, blocked = with_time(space, trials.state, name, options.relations)
-        notes += blocked
-    everyone = np.ones(len(units), bool)
-    population = _population(recording, name, space, trials.state, [trials.rates], layers, everyone)
-    notes += population.dominance_notes()
-    if settings.bin:
-        columns = {layer: layers == layer for layer in population.layers}
-
-        def layers_at(number: int) -> Layers:
-            rates = trials.in_bin(number)
-            return {layer: rates[:, own] for layer, own in columns.items()}
-
-        times = settings.window[0] + settings.bin * np.arange(settings.bins)
-        population = replace(population, course=TimeCourse(times.round(9) + 0.0, layers_at))
-
-    visited, state = np.unique(trials.state, return_inverse=True)
-    observed = np.isfinite(trials.rates).astype(float)
-    maps = balanced(np.nan_to_num(trials.rates), observed, state)[0]
-    arrays = {"visited": visited, "occupancy": np.bincount(state, trials.seconds)}
-    population = replace(population, trials=trials.groups, notes=notes)
-    return Session(population, space, maps, arrays, trials.counts)
+    states, columns = np.array(space.states)[visited], track.dividing if track else []
+    routes = [[space.descriptions[c].get(state, "") for c in columns] for state in states]
+    joint = " to " if columns == ["previous", "next"] else ", "
+    maps = rate_maps(pd.DataFrame(session.maps, states), units, layers)
+    maps["route"] = np.tile([joint.join(filter(None, route)) for route in routes], len(units))
+    samples = pd.DataFrame(session.counts.items(), columns=["fate", "samples"])
+    tables = {
+        "samples": samples.assign(kind="samples" if track else "trials", source=name),
+        "rate_maps": maps.assign(scale=scale, source=name),
+    }
+    return replace(
+        found,
+        tables={**found.tables, **tables},
+        arrays={f"{name}/{key}": own for key, own in arrays.items()},
+        parts=[*found.parts, "recording"],
+    )
 
 
 def _population(
-    recording: Recording,
+    session: Session,
     name: str,
-    space: StateSpace,
-    state: Ints,
-    versions: Iterable[Floats],
+    units: Array,
     layers: Array,
-    kept: Bools,
+    space: StateSpace,
+    settings: RecordingSettings,
 ) -> Population:
-    """`versions` are each (rows, units): the real one, and then its nulls."""
+    """`layers` names that of each unit."""
+    if not (kept := session.kept).any():
+        raise SymprobeError(
+            f"No unit of {name} varies, with {settings.min_spikes} spikes or more in the time "
+            "that is used."
+        )
     columns = {layer: kept & (layers == layer) for layer in sorted(set(layers[kept]))}
-    real, *nulls = (
-        {layer: own.compress(c, axis=1) for layer, c in columns.items()} for own in versions
-    )
+
+    def by_layer(rates: Floats) -> Layers:
+        return {layer: rates.compress(own, axis=-1) for layer, own in columns.items()}
+
+    course = None
+    if settings.bin and (in_bin := session.in_bin):
+        times = settings.window[0] + settings.bin * np.arange(settings.bins)
+        course = TimeCourse(times.round(9) + 0.0, lambda number: by_layer(in_bin(number)))
     return Population(
         name,
-        np.array(space.states, object)[state],
-        real,
-        {layer: np.array(recording.units)[own] for layer, own in columns.items()},
-        surrogates=nulls,
-        subject=recording.subject,
+        np.array(space.states, object)[session.state],
+        by_layer(session.rates),
+        by_layer(units),
+        session.groups,
+        surrogates=list(map(by_layer, session.nulls)),
         regions=list(columns) != [ONE_LAYER],
+        course=course,
     )
 
 
-def _notes(name: str, unstable: Array, unknown: Sequence[str]) -> list[str]:
-    notes = []
-    if len(unstable):
-        notes.append(
-            f"In {name}, {len(unstable)} units appear late or vanish early, and count only while "
-            f"they are there: {listing(unstable)}."
+def _notes(
+    session: Session, name: str, units: Array, track: Track | None, settings: RecordingSettings
+) -> list[str]:
+    read = f"{name}: {session.kept.sum()} units"
+    if track is None:
+        read += (
+            f" in {len(session.state):,} trials. Left out: {left_out(session.counts) or 'none'}."
         )
-    if unknown:
-        notes.append(f"In {name}, the labels {listing(unknown)} are no states, and are left out.")
-    return notes
+    else:
+        passes = len(np.unique(track.passes[track.used]))
+        read += f", and {session.occupancy.sum():,.0f} s in {passes} passes."
+    if quiet := listing(units[~session.kept]):
+        read += f" Left out as silent, constant or under {settings.min_spikes} spikes: {quiet}."
+    if unstable := listing(units[session.unstable]):
+        read += f" These appear late or vanish early, and count only while there: {unstable}."
+    unknown = (
+        f"In {name}, the labels {listing(session.unknown)} are not among the states, and are left "
+        "out. If they should count, add them to --states or spell them as it does."
+    )
+    return [Remark(read), *[unknown] * bool(session.unknown)]

@@ -1,35 +1,33 @@
-"""What the animal did: samples assigned to states, and clocks or places that do not fit."""
+"""What the animal did: samples assigned to states."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from symprobe.analysis.join import MIN_STATES
 from symprobe.analysis.space import StateSpace
-from symprobe.settings.recording import RecordingSettings
-from symprobe.sources.recordings.data import Recording, overlaps, ranges_of, within
-from symprobe.sources.recordings.labels import SampleLabels
-from symprobe.sources.recordings.places import (
-    NO_STATE,
-    ROUTE_COLUMNS,
-    Places,
-    Route,
-    better_corners,
-    change,
+from symprobe.settings.data import RecordingSettings
+from symprobe.sources.recordings.alignment import check_clocks, check_position, check_sampling
+from symprobe.sources.recordings.places import NO_STATE, ROUTE_COLUMNS, Places, Route, change
+from symprobe.sources.recordings.recording import (
+    ROUNDING,
+    Recording,
+    left_out,
+    overlaps,
+    ranges_of,
+    sifted,
+    within,
 )
-from symprobe.support.arrays import Array, Bools, Floats, Ints
+from symprobe.support.arrays import Array, Bools, Floats, Ints, first
 from symprobe.support.errors import SymprobeError, listing
-from symprobe.support.tables import column_name
+from symprobe.support.tables import Table, column_name
 
 SPEED_SECONDS = 0.25  # speed is measured from this long before to this long after, past jitter
 MIN_PASSES = 2
 STEP_SECONDS = 0.02  # of the samples that stand in where there are only intervals
 MAX_STEPS = 2_000_000
-MIN_OVERLAP = 0.01
-MIN_SPACINGS_COVERED = 1.5
-# Over 14 hours in which no unit fires every 5 s are more likely to be 50 s or more in ms.
-LONG_SECONDS, SLOW_HZ = 50_000, 0.2
-IN_TICKS = "If the times are in milliseconds, pass --recording.clock-rate 1000"
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,8 +60,14 @@ def follow(recording: Recording, space: StateSpace, settings: RecordingSettings)
     check_clocks(recording, times)
     check_sampling(times, settings)
     edges = np.concatenate([times[:1], (times[1:] + times[:-1]) / 2, times[-1:]])
-    reasons = _by_time(recording, times, edges, settings)
-
+    steps = np.diff(times, prepend=times[0], append=times[-1])
+    chosen = np.reshape(settings.times or (times[0], times[-1]), (-1, 2))
+    reasons = {
+        "while no activity was recorded": ~recording.covers(times),
+        "at invalid times": overlaps(np.column_stack([edges[:-1], edges[1:]]), recording.invalid),
+        "outside the chosen times": ~within(np.column_stack([times, times]), chosen),
+        "beside a tracking gap": np.maximum(steps[:-1], steps[1:]) > settings.max_gap,
+    }
     places, route, position, velocity = Places.of(space, settings.corners), None, None, None
     if recording.position is not None:
         position = _in_dimensions(recording.position[samples], places)
@@ -73,36 +77,29 @@ def follow(recording: Recording, space: StateSpace, settings: RecordingSettings)
         on_maze = distance <= settings.max_distance * places.spacing
         route = Route(places, times, position, velocity, place, on_maze, settings.origin)
         reasons["immobile"] = np.linalg.norm(velocity, axis=1) < settings.min_speed * places.spacing
-        check_position(route, distance, ~np.any(list(reasons.values()), axis=0), settings)
+        moving = sifted(reasons)[0]
+        moving |= not moving.any()
+        check_position(places, position[moving], distance[moving], settings)
         reasons["off the maze"] = ~on_maze
     if settings.direction != "any":
         if route is None:
             raise SymprobeError("--recording.direction needs a position, and states with an x.")
-        reasons["in another direction"] = (
-            route.directions([settings.direction]) != settings.direction
-        )
+        directions = route.directions([settings.direction])
+        reasons["in another direction"] = directions != settings.direction
 
-    labels = SampleLabels(recording, samples, times, settings.clock_rate)
-    state, dividing, unknown = _states(labels, route, space, column_name(settings.state))
+    state, dividing, unknown = _states(recording, samples, times, route, space, settings)
     reasons["in none of the states"] = state == NO_STATE
-    used = np.ones(len(times), bool)
-    for reason, dropped in reasons.items():
-        counts[reason] = int((used & dropped).sum())
-        used &= ~dropped
-
+    used, size = sifted(reasons)[0], len(space.states)
     passes = ((times - times[0]) // settings.pass_seconds).astype(np.int64)
-    size = len(space.states)
     occupancy = np.bincount(state[used], np.diff(edges)[used], size)
     visits = np.bincount(np.unique(passes[used] * size + state[used]) % size, minlength=size)
     visited = (occupancy >= settings.min_occupancy) & (visits >= MIN_PASSES)
-    counts["in a rarely visited state"] = int((used & ~visited[state]).sum())
+    used, dropped = sifted(reasons | {"in a rarely visited state": ~visited[state]})
+    counts = {"used": int(used.sum()), **counts, **dropped}
     if visited.sum() < MIN_STATES:
-        why = ", ".join(f"{count:,} {reason}" for reason, count in counts.items() if count)
         raise SymprobeError(
-            f"Only {visited.sum()} states were visited enough. Samples left out: {why}."
+            f"Only {visited.sum()} states were visited enough. Left out: {left_out(counts)}."
         )
-    used &= visited[state]
-    counts = {"used": int(used.sum()), **counts}
     return Track(
         times, position, velocity, edges, places, dividing, state, passes, used, counts, unknown
     )
@@ -122,27 +119,14 @@ def _samples(
     tracked = np.isfinite(recording.times)
     if recording.position is not None:
         tracked &= np.isfinite(recording.position).all(axis=1)
-    times, first = np.unique(recording.times[tracked], return_index=True)
+    times, firsts = np.unique(recording.times[tracked], return_index=True)
     if len(times) < 2:
         raise SymprobeError("The recording has no position: every sample is missing.")
     counts = {
         "without a position": int((~tracked).sum()),
         "at a repeated time": int(tracked.sum()) - len(times),
     }
-    return times, np.flatnonzero(tracked)[first], counts
-
-
-def _by_time(
-    recording: Recording, times: Floats, edges: Floats, settings: RecordingSettings
-) -> dict[str, Bools]:
-    steps = np.diff(times, prepend=times[0], append=times[-1])
-    chosen = np.reshape(settings.times or (times[0], times[-1]), (-1, 2))
-    return {
-        "while no activity was recorded": ~recording.covers(times),
-        "at invalid times": overlaps(np.column_stack([edges[:-1], edges[1:]]), recording.invalid),
-        "outside the chosen times": ~within(np.column_stack([times, times]), chosen),
-        "beside a tracking gap": np.maximum(steps[:-1], steps[1:]) > settings.max_gap,
-    }
+    return times, np.flatnonzero(tracked)[firsts], counts
 
 
 def _in_dimensions(position: Floats, places: Places | None) -> Floats:
@@ -162,11 +146,24 @@ def _in_dimensions(position: Floats, places: Places | None) -> Floats:
 
 
 def _states(
-    labels: SampleLabels, route: Route | None, space: StateSpace, column: str
+    recording: Recording,
+    samples: Ints,
+    times: Floats,
+    route: Route | None,
+    space: StateSpace,
+    settings: RecordingSettings,
 ) -> tuple[Ints, list[str], list[str]]:
     """Each sample's state, the columns that divided places, and the labels that are no states."""
-    if column in labels:
-        names, name = np.unique(labels.get(column, space.states).astype(str), return_inverse=True)
+    given = recording.trials, recording.intervals, recording.labels
+    tables = {column: table for table in given if table is not None for column in table.columns}
+
+    def labels(column: str, known: Collection[str]) -> Array:
+        if (table := tables[column]) is recording.labels:
+            return table.matched(column, known)[samples]
+        return _during(table, column, known, times, settings.clock_rate)
+
+    if (column := column_name(settings.state)) in tables:
+        name, names = pd.factorize(labels(column, space.states), sort=True)
         rows = np.array([space.index.get(own, NO_STATE) for own in names])
         unknown = [str(own) for own in names[rows == NO_STATE] if own]
         if (rows != NO_STATE).any():
@@ -183,72 +180,22 @@ def _states(
         )
     tags: dict[str, Array] = {}
     for own in route.places.dividing_columns():
-        if own in labels:
-            tags[own] = labels.get(own, route.places.labels(own))
+        if own in tables:
+            tags[own] = labels(own, set(route.places.labels(own)))
         elif own in ROUTE_COLUMNS:
             tags[own] = route.labels(own)
     return route.places.states_at(route.place, tags), list(tags), []
 
 
-def check_clocks(recording: Recording, times: Floats) -> None:
-    """`times` are those of the samples or trials, in order."""
-    start, stop = recording.clock[[0, -1]].tolist()
-    overlap = min(stop, times[-1]) - max(start, times[0])
-    if overlap < MIN_OVERLAP * max(stop - start, float(np.ptp(times))):
-        raise SymprobeError(
-            f"The clocks do not overlap, or barely: activity runs from {start:g} to {stop:g}, and "
-            f"behaviour from {times[0]:g} to {times[-1]:g}. Put both in seconds, on one clock."
-        )
-    if recording.spikes is not None and stop - start > LONG_SECONDS:
-        fastest = max(map(len, recording.spikes.values())) / (stop - start)
-        if fastest < SLOW_HZ:
-            raise SymprobeError(
-                f"The recording would last {(stop - start) / 3600:,.0f} hours, with no unit above "
-                f"{fastest:.2g} Hz, so its times seem not to be seconds. {IN_TICKS}."
-            )
-
-
-def check_sampling(times: Floats, settings: RecordingSettings) -> None:
-    if (step := float(np.median(np.diff(times)))) > settings.max_gap:
-        raise SymprobeError(
-            f"The samples would be {step:g} s apart, which counts as a gap. {IN_TICKS}. If they "
-            f"are seconds, pass --recording.max-gap {2 * step:g}."
-        )
-
-
-def check_position(
-    route: Route, distance: Floats, moving: Bools, settings: RecordingSettings
-) -> None:
-    """`distance` is each sample's from the nearest state."""
-    places, centres, position = route.places, route.places.centres, route.position
-    low, high = np.quantile(position[moving] if moving.any() else position, [0.01, 0.99], axis=0)
-    misfit = (
-        f"The positions miss the maze: the animal moves within {_box(low, high)}, and the "
-        f"states lie within {_box(centres.min(axis=0), centres.max(axis=0))}. Give both in "
-        "one unit, such as pixels or metres"
-    )
-    if centres.shape[1] == 2:
-        misfit += ", or place the maze with --recording.corners"
-    if (high - low).max() < MIN_SPACINGS_COVERED * places.spacing:
-        raise SymprobeError(f"{misfit}, or choose --recording.times.")
-    if settings.check_fit and (fit := better_corners(places, position[moving], settings.corners)):
-        raise SymprobeError(
-            "The positions miss the maze: they fit it far better if it is shifted, stretched or "
-            f"flipped. If the camera's coordinates differ so, pass --recording.corners {fit}. If "
-            "the states do lie as given, pass --recording.no-check-fit."
-        )
-    # What a narrower reach than one spacing leaves out is the user's choice, and no misfit.
-    is_far = distance > max(settings.max_distance, 1) * places.spacing
-    share_off = (moving & is_far).sum() / max(moving.sum(), 1)
-    if share_off > settings.max_off_maze:
-        raise SymprobeError(
-            f"{misfit}. As it is, {share_off:.0%} of the moving samples are far from every state. "
-            "If the animal really was elsewhere, leave those out with --recording.times or "
-            "--recording.max-off-maze 1."
-        )
-
-
-def _box(low: Floats, high: Floats) -> str:
-    return ", ".join(
-        f"{axis} {a:.4g} to {b:.4g}" for axis, a, b in zip("xy", low, high, strict=False)
-    )
+def _during(table: Table, column: str, known: Collection[str], times: Floats, rate: float) -> Array:
+    """(samples,). The label of the interval that each lies in, which is empty if there is none."""
+    labels, ranges = table.matched(column, known), ranges_of(table) / rate
+    rows = np.flatnonzero((labels != "") & np.isfinite(ranges).all(axis=1))
+    rows = rows[np.argsort(ranges[rows, 0], kind="stable")]
+    starts, stops = ranges[rows].T
+    if (clash := first(starts[1:] < stops[:-1] - ROUNDING)) is not None:
+        other = table.lines[rows[clash]]
+        raise table.error(rows[clash + 1], f"it overlaps line {other}, and both give a {column}.")
+    latest = np.searchsorted(starts, times, side="right") - 1
+    is_inside = times < np.append(stops, -np.inf)[latest]
+    return np.where(is_inside, np.append(labels[rows], "")[latest], "")

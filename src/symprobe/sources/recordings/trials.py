@@ -1,54 +1,38 @@
 """Activity per trial, in a window around an event. It is then analysed as a table would be."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple
-
 import numpy as np
 import pandas as pd
 
 from symprobe.analysis.space import StateSpace
-from symprobe.settings.data import TableSettings
-from symprobe.settings.recording import RecordingSettings
-from symprobe.sources.recordings.data import (
+from symprobe.settings.data import RecordingSettings, TableSettings
+from symprobe.sources.recordings.alignment import check_clocks
+from symprobe.sources.recordings.rates import Session, binned_means
+from symprobe.sources.recordings.recording import (
     ROUNDING,
     START,
     STOP,
     Recording,
+    left_out,
     overlaps,
     ranges_of,
     seconds_within,
+    sifted,
     within,
 )
-from symprobe.sources.recordings.labels import matched
-from symprobe.sources.recordings.rates import binned_means
-from symprobe.sources.recordings.stability import absences
-from symprobe.sources.recordings.track import check_clocks
-from symprobe.sources.tables.roles import assign_roles, trial_labels
-from symprobe.support.arrays import Array, Bools, Floats, Ints
+from symprobe.sources.recordings.units import absences
+from symprobe.sources.tables.populations import trial_labels
+from symprobe.sources.tables.roles import assign_roles
+from symprobe.support.arrays import Array, Bools, Floats
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.tables import Table, column_name
-from symprobe.support.tables.cells import present
+from symprobe.support.tables.header import present
 
 # Events that are typically more trials away than this are not bounded by the starts and stops.
 MAX_TYPICAL_PERIODS = 2
 MIN_OBSERVED_SHARE = 0.5
 
 
-class Measured(NamedTuple):
-    """Each is (windows, units). Where a unit missed most of a window, they are NaN, 0 and 0.
-
-    Attributes:
-        events: Spikes, or whether a trace changed.
-        seconds: The time for which the unit was observed.
-    """
-
-    rates: Floats
-    events: Floats
-    seconds: Floats
-
-
-class Meter:
+class WindowRates:
     """What was observed of a recording, prepared once for any number of windows."""
 
     def __init__(self, recording: Recording) -> None:
@@ -61,13 +45,16 @@ class Meter:
             traces, times = recording.activity, np.asarray(recording.activity_times)
             observed = ~np.isnan(traces)
             for column, unit in enumerate(recording.units):
-                if unit in recording.observed:
-                    observed[:, column] &= _is_observed(recording, unit, times)
+                observed[:, column] &= _is_observed(recording, unit, times)
             # One column can stand for all, which spares a copy of the traces.
             self._observed = observed[:, :1] * 1.0 if observed.all() else observed
             self._traces = traces if observed.all() else np.where(observed, traces, 0)
 
-    def __call__(self, windows: Floats) -> Measured:
+    def __call__(self, windows: Floats) -> tuple[Floats, Floats, Floats]:
+        """(windows, units) each: rates; spikes, or whether a trace changed; and seconds observed.
+
+        Where a unit missed most of a window, they are NaN, 0 and 0.
+        """
         recording, lengths = self._recording, np.diff(windows)
         seconds = np.repeat(lengths, len(recording.units), axis=1)
         for column, unit in enumerate(recording.units):
@@ -84,37 +71,13 @@ class Meter:
             events = np.diff(rates, axis=0, prepend=np.nan) != 0
             seconds = np.minimum(seconds, share * lengths)
         counts = seconds > MIN_OBSERVED_SHARE * lengths + ROUNDING
-        return Measured(np.where(counts, rates, np.nan), events * counts, seconds * counts)
+        return np.where(counts, rates, np.nan), events * counts, seconds * counts
 
 
 def _is_observed(recording: Recording, unit: str, times: Floats) -> Bools:
     if unit not in recording.observed:
         return np.ones(len(times), bool)
     return within(np.column_stack([times, times]), recording.observed[unit])
-
-
-@dataclass(frozen=True, eq=False)
-class Trials:
-    """The trials that are used, in time order.
-
-    Attributes:
-        state: (trials,). Rows of the space.
-        rates: (trials, units). NaN where a unit was not observed.
-        groups: (trials,). The run or block, if the table has one.
-        unstable: (units,). Whether it was found to appear or vanish.
-        counts: Trials by what became of them.
-        unknown: Labels that are not states.
-        in_bin: From the number of a bin of the window, to the `rates` in that bin.
-    """
-
-    state: Ints
-    seconds: Floats
-    rates: Floats
-    groups: Array | None
-    unstable: Bools
-    counts: dict[str, int]
-    unknown: list[str]
-    in_bin: Callable[[int], Floats]
 
 
 def is_by_trial(recording: Recording, space: StateSpace, settings: RecordingSettings) -> bool:
@@ -127,13 +90,13 @@ def is_by_trial(recording: Recording, space: StateSpace, settings: RecordingSett
     if settings.window or (recording.times is None and recording.intervals is None):
         return True
     if column in table.columns:
-        return any(label in space.index for label in set(matched(table, column, space.states)))
+        return not set(table.matched(column, space.states)).isdisjoint(space.states)
     return space.place is None and recording.labels is None and recording.intervals is None
 
 
 def by_trial(
     recording: Recording, space: StateSpace, settings: RecordingSettings, columns: TableSettings
-) -> Trials:
+) -> Session:
     table = recording.trials
     assert table is not None
     step = 0 if recording.spikes else float(np.median(np.diff(recording.clock)))
@@ -155,21 +118,18 @@ def by_trial(
     }
     if settings.times:
         reasons["outside the chosen times"] = ~within(windows, np.reshape(settings.times, (-1, 2)))
-    used, counts = np.ones(len(table), bool), {}
-    for reason, dropped in reasons.items():
-        counts[reason] = int((used & dropped).sum())
-        used &= ~dropped
+    used, counts = sifted(reasons)
     unknown = sorted(set(labels[state < 0]) - {""})
     if not used.any():
-        why = ", ".join(f"{count:,} {reason}" for reason, count in counts.items() if count)
+        why = left_out(counts)
         if unknown:
             why += f". They have {listing(unknown)}, and the states {listing(space.states)}"
         raise SymprobeError(f"No trial of {table.name} can be used: {why}.")
 
     rows = np.flatnonzero(used)[np.argsort(windows[used, 0], kind="stable")]
-    measure = Meter(recording)
+    measure = WindowRates(recording)
     measured = measure(windows[rows])
-    is_observed = measured.seconds.any(axis=1)
+    is_observed = measured[-1].any(axis=1)
     if not is_observed.any():
         raise SymprobeError(
             f"No trial of {table.name} can be used: no unit was observed for most of any window. "
@@ -177,27 +137,30 @@ def by_trial(
             "obs_intervals), and that spans a bin if the activity has bins."
         )
     counts["with no unit observed for most of the window"] = int((~is_observed).sum())
-    rows, measured = rows[is_observed], Measured(*(own[is_observed] for own in measured))
-    rates, unstable = measured.rates, np.zeros(len(recording.units), bool)
+    rows, rates, events, seconds = (own[is_observed] for own in (rows, *measured))
+    state, absent = state[rows], np.zeros(rates.shape, bool)
     if settings.stability:
-        rates, unstable = _without_absences(measured, state[rows])
+        absent = absences(events, seconds, state, np.arange(len(state)))
+        rates[absent] = np.nan
     grouping = assign_roles(table.name, table.columns, TableSettings(trial=columns.trial)).trial
-    grouped = trial_labels(table.take(rows), grouping, labels[rows])
-    groups = None if grouped is None else grouped.spelled()
-    seconds, counts = measured.seconds.max(axis=1), {"used": len(rows), **counts}
+    groups = trial_labels(table.take(rows), grouping, state)
 
     def in_bin(number: int) -> Floats:
         # Set back a little, so that rounding cannot move a sample that lies on an edge.
         edges = windows[rows, :1] + np.array([number, number + 1]) * (settings.bin or 0) - 1e-9
-        return np.where(np.isnan(rates), np.nan, measure(edges).rates)
+        return np.where(np.isnan(rates), np.nan, measure(edges)[0])
 
-    return Trials(state[rows], seconds, rates, groups, unstable, counts, unknown, in_bin)
+    maps = pd.DataFrame(rates).groupby(state).mean().to_numpy()
+    occupancy = pd.Series(seconds.max(axis=1)).groupby(state).sum().to_numpy()
+    units = np.ones(rates.shape[1], bool), np.asarray(absent.any(axis=0))
+    counts = {"used": len(rows), **counts}
+    return Session(state, groups, rates, maps, occupancy, *units, counts, unknown, in_bin=in_bin)
 
 
 def _labels(table: Table, space: StateSpace, column: str) -> Array:
     """The state of each trial: by its id, or by the columns that both tables have."""
     if column in table.columns:
-        return matched(table, column, space.states)
+        return table.matched(column, space.states)
     shared = {c: texts for c, texts in space.descriptions.items() if c in table.columns}
     ids = {tuple(texts.get(s, "") for texts in shared.values()): s for s in space.states}
     if len(ids) < len(space.states) or column != "state":
@@ -206,14 +169,8 @@ def _labels(table: Table, space: StateSpace, column: str) -> Array:
             f"--recording.state, from {listing(table.columns, 30)}; or give the states table "
             "those of them that together identify a state."
         )
-    keys = zip(*(matched(table, c, texts.values()) for c, texts in shared.items()), strict=True)
+    keys = zip(*(table.matched(c, texts.values()) for c, texts in shared.items()), strict=True)
     return np.array([ids.get(key, "/".join(key)) for key in keys], object)
-
-
-def _without_absences(measured: Measured, state: Ints) -> tuple[Floats, Bools]:
-    """The rates while each unit was there, and whether it appeared or vanished."""
-    absent = absences(measured.events, measured.seconds, state, np.arange(len(state)))
-    return np.where(absent, np.nan, measured.rates), np.asarray(absent.any(axis=0))
 
 
 def trial_windows(table: Table, settings: RecordingSettings) -> Floats:
@@ -242,11 +199,7 @@ def trial_windows(table: Table, settings: RecordingSettings) -> Floats:
 
 
 def _is_filler(times: Floats) -> Bools:
-    return np.asarray((times <= 0) & _is_repeated(times))
-
-
-def _is_repeated(times: Floats) -> Bools:
-    return np.asarray(pd.Index(times).duplicated(keep=False))
+    return np.asarray((times <= 0) & pd.Index(times).duplicated(keep=False))
 
 
 def _is_stray(times: Floats, starts: Floats, stops: Floats) -> Bools:
@@ -267,7 +220,7 @@ def _is_stray(times: Floats, starts: Floats, stops: Floats) -> Bools:
         return np.asarray(times == -1)
     is_far = outside > typical + period
     # A time that looks filled in may lie no farther out than those that do not.
-    is_suspect = (times <= 0) | _is_repeated(times)
+    is_suspect = (times <= 0) | pd.Index(times).duplicated(keep=False)
     usual = outside[is_timed & ~is_far & ~is_suspect].max(initial=typical)
     return np.asarray(is_far | (is_suspect & (outside > usual + ROUNDING)))
 

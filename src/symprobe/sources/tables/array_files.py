@@ -2,27 +2,20 @@
 
 import json
 import math
-import zipfile
-import zlib
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile
 
-import h5py
 import numpy as np
 import safetensors
 from scipy import sparse
-from scipy.io import matlab
 
 from symprobe.support.arrays import Array, as_array
-from symprobe.support.errors import SymprobeError
+from symprobe.support.errors import reading
 
 MAX_BYTES = 4 * 10**9
-DAMAGE = (
-    *(OSError, EOFError, ValueError, TypeError, IndexError, KeyError, NotImplementedError),
-    *(zlib.error, zipfile.BadZipFile, matlab.MatReadError, safetensors.SafetensorError),
-)
 MATLAB_OBJECTS = (
     "it holds a MATLAB table, string or other object, which only MATLAB can open. Use "
     "writetable for a table, and save text with cellstr"
@@ -31,20 +24,8 @@ MATLAB_OBJECTS = (
 
 def read_array_file(path: Path) -> dict[str, Array]:
     """An array inside a group or a struct goes by its own name, unless another shares that."""
-    suffix = path.suffix.lower()
-    if suffix == ".npy":
-        raise SymprobeError(
-            f"{path} cannot hold state ids. Use np.savez(file, state=ids, layer=array)."
-        )
-    try:
-        if suffix == ".npz":
-            return _read_npz(path)
-        if suffix == ".safetensors":
-            return _read_safetensors(path)
-        is_old_matlab = suffix == ".mat" and not h5py.is_hdf5(path)
-        arrays = _read_matlab(path) if is_old_matlab else _read_hdf5(path)
-    except DAMAGE as error:
-        raise SymprobeError(f"Could not read {path}: {str(error).rstrip('.')}.") from error
+    with reading(path, safetensors.SafetensorError):
+        arrays = ARRAY_FORMATS[path.suffix.lower()](path)
     own_names = {key: key.rpartition("/")[2] for key in arrays}
     counts = Counter(own_names.values())
     return {own if counts[own] == 1 else key: arrays[key] for key, own in own_names.items()}
@@ -55,8 +36,12 @@ def _check_size(size: int) -> None:
         raise ValueError(f"it unpacks to {size / 1e9:.1f} GB, over the limit of 4 GB")
 
 
+def _refuse_npy(path: Path) -> dict[str, Array]:
+    raise ValueError("it cannot hold state ids. Use np.savez(file, state=ids, layer=array)")
+
+
 def _read_npz(path: Path) -> dict[str, Array]:
-    with zipfile.ZipFile(path) as archive:
+    with ZipFile(path) as archive:
         _check_size(sum(member.file_size for member in archive.infolist()))
     try:
         with np.load(path, allow_pickle=False) as stored:
@@ -86,27 +71,32 @@ def _read_safetensors(path: Path) -> dict[str, Array]:
 
 
 def _read_matlab(path: Path) -> dict[str, Array]:
-    try:
-        shapes = [shape for _, shape, _ in matlab.whosmat(path)]
-    except TypeError as error:  # an object has no shape
-        raise ValueError(MATLAB_OBJECTS) from error
-    _check_size(sum(8 * math.prod(shape) for shape in shapes))
-    stored = matlab.loadmat(path, simplify_cells=True)
-    return dict(_matlab_arrays({k: v for k, v in stored.items() if not k.startswith("__")}, ""))
+    from h5py import is_hdf5  # both are slow to import
+    from scipy.io import matlab
 
+    def arrays(struct: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Array]]:
+        for key, values in struct.items():
+            if isinstance(values, matlab.MatlabOpaque):
+                raise ValueError(MATLAB_OBJECTS)
+            if isinstance(values, Mapping):
+                yield from arrays(values, f"{prefix}{key}/")
+            elif not key.startswith("__"):
+                yield prefix + key, as_array(values)
 
-def _matlab_arrays(struct: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Array]]:
-    for key, values in struct.items():
-        if isinstance(values, matlab.MatlabOpaque):
-            raise ValueError(MATLAB_OBJECTS)
-        if isinstance(values, Mapping):
-            yield from _matlab_arrays(values, f"{prefix}{key}/")
-        else:
-            yield prefix + key, as_array(values)
+    if is_hdf5(path):
+        return _read_hdf5(path)
+    with reading(path, matlab.MatReadError):
+        try:
+            _check_size(sum(8 * math.prod(shape) for _, shape, _ in matlab.whosmat(path)))
+        except TypeError as error:  # an object has no shape
+            raise ValueError(MATLAB_OBJECTS) from error
+        return dict(arrays(matlab.loadmat(path, simplify_cells=True), ""))
 
 
 def _read_hdf5(path: Path) -> dict[str, Array]:
-    datasets: dict[str, h5py.Dataset] = {}
+    import h5py  # slow to import
+
+    datasets: dict[str, Any] = {}
     arrays: dict[str, Any] = {}
 
     def collect(key: str, item: Any) -> None:
@@ -144,7 +134,7 @@ def _decoded(values: Array) -> Array:
     return np.char.decode(values.astype(bytes), "utf-8") if is_text else values
 
 
-def _matlab_dataset(dataset: h5py.Dataset) -> Array:
+def _matlab_dataset(dataset: Any) -> Array:
     """Version 7.3 stores arrays transposed, text as UTF-16 codes, and cells as references."""
     values, kind = np.asarray(dataset[()]).T, dataset.attrs["MATLAB_class"]
     if kind in (b"char", "char"):
@@ -154,3 +144,13 @@ def _matlab_dataset(dataset: h5py.Dataset) -> Array:
         is_list = all(cell.size == 1 for cell in cells)
         return np.array([cell.item() for cell in cells] if is_list else [])
     return values
+
+
+ARRAY_FORMATS: dict[str, Callable[[Path], Mapping[str, Array]]] = {
+    ".npz": _read_npz,
+    ".npy": _refuse_npy,
+    ".safetensors": _read_safetensors,
+    ".mat": _read_matlab,
+    ".h5": _read_hdf5,
+    ".hdf5": _read_hdf5,
+}

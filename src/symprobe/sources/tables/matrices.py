@@ -9,13 +9,13 @@ from symprobe.analysis.geometry.gram import double_centred
 from symprobe.settings.analysis import MOST_TABULATED_STATES
 from symprobe.settings.data import TableSettings
 from symprobe.sources.population import Population
-from symprobe.support.arrays import Array, Floats
+from symprobe.support.arrays import Floats
 from symprobe.support.errors import SymprobeError
+from symprobe.support.remarks import Remark
 from symprobe.support.tables import column_name
 
 ROUNDING = 1e-4  # of the largest eigenvalue
-FEW_DECIMALS = 1e-2  # likewise, for distances that were rounded to be saved
-MOST_DECORRELATED = 2 + 1e-6  # 1 − r
+NEARLY = 1e-2  # likewise
 FEW_NUMBERED = 20  # states, which may have zeros in the units of their own numbers by chance
 MEANINGS = {
     "squared": "squared distances, as 1 − r and crossnobis are",
@@ -35,13 +35,13 @@ def embedded(population: Population, settings: TableSettings) -> Population:
         variances, modes = np.linalg.eigh(double_centred(products[meaning]))
         # Of all such points, these share out the variance, so that no axis passes for a loud unit.
         layers[layer] = modes * np.sqrt(variances.clip(0)) @ modes.T
-        notes.append(
-            f"{population.name} is a matrix, read as {MEANINGS[meaning]}; --table.matrix chooses. "
-            "Without trials its noise cannot be told from signal, so shares are of all variance, "
-            "and noise that related states share counts as likeness. It has no single units."
+        note = (
+            f"{population.name} is a matrix, read as {MEANINGS[meaning]}. With no trials, its "
+            "shares are of all variance, and noise that related states share counts as likeness."
         )
         if (lost := -variances.clip(max=0).sum() / (abs(variances).sum() or 1)) > 0.05:
-            notes.append(f"No points fit {population.name} exactly, and {lost:.0%} is left out.")
+            note += f" No points fit it exactly, and {lost:.0%} is left out."
+        notes.append(Remark(note))
     if not notes:
         return population
     return replace(population, layers=layers, units={}, notes=notes, is_embedded=True)
@@ -49,11 +49,11 @@ def embedded(population: Population, settings: TableSettings) -> Population:
 
 def _square(population: Population, layer: str, settings: TableSettings) -> Floats | None:
     """The whole matrix with its columns in the order of its rows, or None if it is activity."""
-    values, count = population.layers[layer], len(population.states)
+    name, values, count = population.name, population.layers[layer], len(population.states)
     if values.shape != (count, count) or values.dtype.kind not in "iuf":
         if settings.matrix or _has_rows_of_distances(population, layer):
             raise SymprobeError(
-                f"As a matrix, {population.name} needs a row and a column for each state, but has "
+                f"As a matrix, {name} needs a row and a column for each state, but has "
                 f"the shape {values.shape}. Average the matrices of runs, or name them in a column "
                 "'session'. If it is activity, pass --table.units '*'."
             )
@@ -73,30 +73,26 @@ def _square(population: Population, layer: str, settings: TableSettings) -> Floa
     if not (settings.matrix or ((is_hollow or has_unit_diagonal) and is_symmetric)):
         if is_named and are_halves_equal:
             raise SymprobeError(
-                f"{population.name} is symmetric, and its columns are named after the states. "
+                f"{name} is symmetric, and its columns are named after the states. "
                 "Pass --table.matrix similarity if it holds correlations or covariances, or "
                 "--table.units '*' if it is activity."
             )
         if is_hollow and is_named:
             raise SymprobeError(
-                f"{population.name} compares states with states, but its two halves differ. Pass "
+                f"{name} compares states with states, but its two halves differ. Pass "
                 "--table.matrix squared to average them, or --table.units '*' if it is activity."
             )
         return None
     if count > MOST_TABULATED_STATES:
-        raise SymprobeError(
-            f"{population.name} is a matrix of over {MOST_TABULATED_STATES:,} states."
-        )
-    whole: Array = sum(half + half.T for half in halves) / max(len(halves), 1) + np.diag(
-        square.diagonal()
-    )
+        raise SymprobeError(f"{name} is a matrix of over {MOST_TABULATED_STATES:,} states.")
+    whole = sum((half + half.T) / len(halves) for half in halves) + np.diag(square.diagonal())
     if not np.isfinite(whole).all():
         pair = population.states[np.argwhere(~np.isfinite(whole))[0]]
         raise SymprobeError(
-            f"{population.name} does not compare {pair[0]!r} with {pair[1]!r}. Leave out the "
+            f"{name} does not compare {pair[0]!r} with {pair[1]!r}. Leave out the "
             "states that were not measured."
         )
-    return whole
+    return np.asarray(whole)
 
 
 def _has_rows_of_distances(population: Population, layer: str) -> bool:
@@ -113,18 +109,25 @@ def _has_rows_of_distances(population: Population, layer: str) -> bool:
 
 
 def _meaning(square: Floats, name: str) -> str:
-    """Distances are plain for certain only if their squares fit points in fewer dimensions."""
+    """Distances are squared if no points lie that far apart. Their size says nothing.
+
+    Where points fit both readings, only one that needs fewer dimensions is certain.
+    """
     if square.diagonal().mean() > 0.5:
         return "similarity"
-    as_squared, as_plain = (np.linalg.eigvalsh(double_centred(-x)) for x in (square, square**2))
-    ranks = [np.count_nonzero(abs(own) > ROUNDING * own[-1]) for own in (as_squared, as_plain)]
-    fits = as_plain[0] > -ROUNDING * as_plain[-1]
-    if fits and ranks[1] < ranks[0]:
-        return "plain"
-    if as_plain[0] > -FEW_DECIMALS * as_plain[-1] and square.max() > MOST_DECORRELATED:
-        raise SymprobeError(
-            f"{name} could hold plain distances or squared ones, which give different shares. Pass "
-            "--table.matrix plain for Euclidean distances, as from pdist, or --table.matrix "
-            "squared for their squares and for crossnobis."
-        )
-    return "squared"
+    as_plain = np.linalg.eigvalsh(double_centred(-(square**2)))
+    # Rounding to this step adds a random matrix, whose eigenvalues stay within the bound.
+    step = next((10.0**-n for n in range(6) if np.allclose(square, square.round(n), 0, 1e-9)), 0)
+    bound = 1.5 * step * np.linalg.norm(square, axis=1).max()
+    if square.min() < -1e-6 or as_plain[0] < -max(NEARLY * as_plain[-1], bound):
+        return "squared"
+    spectra = {"plain": as_plain, "squared": np.linalg.eigvalsh(double_centred(-square))}
+    ranks = {key: np.count_nonzero(abs(own) > ROUNDING * own[-1]) for key, own in spectra.items()}
+    for meaning, own in spectra.items():
+        if own[0] > -ROUNDING * own[-1] and ranks[meaning] < max(ranks.values()):
+            return meaning
+    raise SymprobeError(
+        f"{name} could hold plain distances or squared ones, which give different shares. Pass "
+        "--table.matrix plain for Euclidean distances, as from pdist, or --table.matrix squared "
+        "for their squares, 1 − r, 1 − cosine and crossnobis."
+    )

@@ -21,12 +21,7 @@ from symprobe.tasks.domain import Domain
 SQUARED = ("squared", "correlation", "cosine", "crossnobis", "poisson")  # in a measure's name
 
 
-def read_rsa(source: Any, name: str, domain: Domain, settings: ProbeSettings) -> list[Source]:
-    read = _read_rdms if hasattr(source, "get_matrices") else _read_dataset
-    return read(source, name, domain, settings)
-
-
-def _read_dataset(data: Any, name: str, domain: Domain, settings: ProbeSettings) -> list[Source]:
+def read_dataset(data: Any, name: str, domain: Domain, settings: ProbeSettings) -> list[Source]:
     ids = _states(data.obs_descriptors, name, domain, settings)
     entries = {
         key: np.broadcast_to(as_ids(np.atleast_1d(own)), len(ids))
@@ -39,7 +34,7 @@ def _read_dataset(data: Any, name: str, domain: Domain, settings: ProbeSettings)
     return read_mapping(entries, name, domain, settings)
 
 
-def _read_rdms(rdms: Any, name: str, domain: Domain, settings: ProbeSettings) -> list[Source]:
+def read_rdms(rdms: Any, name: str, domain: Domain, settings: ProbeSettings) -> list[Source]:
     """Matrices that are not told apart as subjects, sessions or regions each become a layer."""
     ids, table = _states(rdms.pattern_descriptors, name, domain, settings), settings.table
     described = pd.DataFrame({key: as_ids(own) for key, own in rdms.rdm_descriptors.items()})

@@ -1,19 +1,26 @@
-"""How single cells and headers are spelled."""
+"""How single cells are spelled: names, labels, numbers and formulas."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from functools import lru_cache
 from unicodedata import normalize
 
-from symprobe.support.errors import SymprobeError, listing
+import numpy as np
+import pandas as pd
+import pyarrow as pa
 
-HEADER_SEARCH_LINES = 50
+from symprobe.support.arrays import Bools, Floats
+
+TEXT = pd.StringDtype("pyarrow")
+TAGS = "|"  # between the entries of a cell that has several
 # "None" is a missing number, but as a label it may well be a class, as in "reward: none".
 MISSING_LABELS = ("", "na", "n/a", "#n/a", "<na>", "nan", "null")
 MISSING_NUMBERS = (*MISSING_LABELS, "none")
 # What a spreadsheet would run as a formula, unless it is a plain number.
 FORMULA = re.compile(r"'*(?:[=@\t\r]|[+-](?!\d+\.?\d*$))")
 THOUSANDS = r"[+-]?[1-9]\d{0,2},\d{3}"
-PLAIN_NUMBER = re.compile(r' *"?[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"? *')
+NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]\d+)?")
 # What pandas, R and spreadsheets call a saved row index.
 ROW_INDEX = re.compile(r"unnamed:_\d+.*|index|level_0|\.\.\.1|row|#")
 
@@ -26,82 +33,15 @@ def column_name(header: object) -> str:
     return "_".join(unescape(str(header).strip()).lower().split())
 
 
-def is_header(rows: Sequence[Sequence[object]], required: Sequence[str]) -> bool:
-    """Whether the last of `rows` is. A title may be a lone word such as "state".
-
-    A header has several cells, though all but one may stand in the row above, as pandas has them.
-    """
-    *above, names = ([column_name(cell) for cell in row] for row in rows[-2:])
-    filled = max(sum(map(bool, row)) for row in (names, *above) if len(row) == len(names))
-    return len(present(names, required)) == len(required) and filled > 1
+def escape(cell: object) -> object:
+    return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell
 
 
-def present(names: Sequence[str], required: Sequence[str]) -> dict[str, str]:
-    """From each required column that is there to its usual name, which is the first before a `|`.
-
-    >>> present(["cluster", "x"], ["unit|cluster", "time"])
-    {'cluster': 'unit'}
-    """
-    found = {}
-    for spellings in (column.split("|") for column in required):
-        if used := [name for name in spellings if name in names]:
-            found[used[0]] = spellings[0]
-    return found
+def unescape(text: str) -> str:
+    return text[1:] if text.startswith("'") and FORMULA.match(text) else text
 
 
-def missing_columns(
-    name: str, rows: Iterable[Sequence[object]], required: Sequence[str]
-) -> SymprobeError:
-    """The error for a table none of whose `rows` is the header. It quotes the likeliest."""
-
-    def likeness(row: Sequence[object]) -> tuple[int, int]:
-        names = [column_name(cell) for cell in row]
-        return len(present(names, required)), sum(map(bool, names))
-
-    rows = list(rows)
-    # Under a header that begins with a blank, as over an index, the rows have one cell more.
-    unnamed = [row for row in rows if len(row) > 1 and not column_name(row[0])]
-    likeliest = max(rows, key=likeness, default=())
-    if unnamed and likeness(likeliest) == (0, likeness(unnamed[0])[1] + 1):
-        likeliest = ["(no name)", *unnamed[0][1:]]
-    found, usual = listing(likeliest), listing(column.split("|")[0] for column in required)
-    if likeness(likeliest) == (len(required), 1):
-        return SymprobeError(f"{name} has only the column {usual}. Add one that describes each.")
-    return SymprobeError(
-        f"{name} needs a header with {usual} and its other columns, separated by "
-        f"commas, semicolons or tabs. Found: {found or 'nothing'}."
-    )
-
-
-def decimal_mark(cells: Sequence[str], separator: str) -> str | None:
-    """None if the numbers have both marks, or only commas that could be for thousands.
-
-    >>> [decimal_mark(cells, "\\t") for cells in (["1,2"], ["1.2"], ["1,234"], ["1,2", "1.2"])]
-    [',', '.', None, None]
-    """
-    commas = [cell for cell in cells if "," in cell and is_plain_number(cell, ",")]
-    if not commas:
-        return "."
-    if any("." in cell and is_plain_number(cell) for cell in cells):
-        return None
-    could_be_thousands = all(re.fullmatch(THOUSANDS, cell.strip(' "')) for cell in commas)
-    return None if could_be_thousands and separator != ";" else ","
-
-
-def is_plain_number(cell: str, mark: str = ".") -> bool:
-    """Or a gap.
-
-    >>> [is_plain_number(cell) for cell in ("-1.5e3", " 2", "NA", "1,5", "left")]
-    [True, True, True, False, False]
-    """
-    return cell.lower() in MISSING_NUMBERS or bool(PLAIN_NUMBER.fullmatch(cell.replace(mark, ".")))
-
-
-def plain_text(cell: object) -> str:
-    text = normalize("NFC", str(cell).strip())
-    return unescape(text) if "'" in text else text
-
-
+@lru_cache(10_000)  # the sessions of a table repeat their labels
 def spelling(label: str) -> str:
     """What is left of a label without the differences that are likely to be slips.
 
@@ -115,9 +55,67 @@ def spelling(label: str) -> str:
     return " ".join(normalize("NFKC", label).casefold().removesuffix(".").split())
 
 
-def escape(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell
+def respelled(labels: Iterable[str], known: Collection[str]) -> list[str]:
+    """Each label as `known` spells it, if just one of those fits it or one of its tags.
+
+    A number is the same however it is written, and in single or double precision.
+
+    >>> respelled(["7.0", ".50", "0.10000000149", "Left|x", "NA", "8"], ["7", "0.5", "0.1", "left"])
+    ['7', '0.5', '0.1', 'left', '', '8']
+    """
+
+    def meaning(label: str) -> str:
+        plain = spelling(label.replace("\N{MINUS SIGN}", "-"))
+        if not NUMBER.fullmatch(plain):
+            return plain
+        return str(int(plain)) if plain.lstrip("+-").isdigit() else f"{float(plain):.7g}"
+
+    labels, known, by_meaning = list(labels), set(known), defaultdict(list)
+    for label in () if known.issuperset(labels) else known:
+        by_meaning[meaning(label)].append(label)
+
+    def spelled(text: str) -> str:
+        alike = [own for tag in text.split(TAGS) for own in by_meaning[meaning(tag)]]
+        return alike[0] if len(alike) == 1 else "" if text.lower() in MISSING_LABELS else text
+
+    return [label if label in known else spelled(label) for label in labels]
 
 
-def unescape(text: str) -> str:
-    return text[1:] if text.startswith("'") and FORMULA.match(text) else text
+def as_text(cells: pd.Series) -> pd.Series:
+    return cells.astype(TEXT).fillna("").str.strip()
+
+
+def plain_numbers(cells: pd.Series) -> Floats:
+    """Raises Arrow's error unless every cell is a number as a program would write it."""
+    if pd.api.types.is_numeric_dtype(cells) and not isinstance(cells.dtype, pd.ArrowDtype):
+        return np.asarray(cells.to_numpy(np.float64, na_value=np.nan))
+    return np.asarray(pa.array(cells).cast(pa.float64()).to_numpy(zero_copy_only=False))
+
+
+def parse_numbers(written: pd.Series) -> tuple[Floats, Bools]:
+    """Text as numbers, with either decimal mark; and which cells are neither numbers nor gaps."""
+    is_gap = written.str.lower().isin(MISSING_NUMBERS).to_numpy(bool)
+    dotted = written.mask(is_gap).str.replace("−", "-").str.replace(",", ".")
+    try:
+        values = plain_numbers(dotted)
+    except pa.ArrowInvalid:
+        values = plain_numbers(pd.to_numeric(dotted, errors="coerce"))
+    return values, np.isnan(values) & ~is_gap
+
+
+def decimal_mark(numbers: pd.Series, separator: str) -> str | None:
+    """None if they are written with both marks, or only with commas that could be for thousands.
+
+    >>> cases = ["1,2"], ["1.2"], ["1,234"], ["1,2", "1.2"]
+    >>> [decimal_mark(pd.Series(cells), "\\t") for cells in cases]
+    [',', '.', None, None]
+    """
+    commas = numbers[numbers.str.contains(",", regex=False)]
+    if commas.empty:
+        return "."
+    could_be_thousands = separator != ";" and commas.str.fullmatch(THOUSANDS).all()
+    return None if could_be_thousands or numbers.str.contains(".", regex=False).any() else ","
+
+
+from symprobe.support.tables.header import present as present  # noqa: E402, E501, F401, I001, RUF100  # fmt: skip  # isort: skip  # moved
+from symprobe.support.tables.header import missing_columns as missing_columns  # noqa: E402, E501, F401, I001, RUF100  # fmt: skip  # isort: skip  # moved

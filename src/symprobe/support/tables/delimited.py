@@ -3,12 +3,11 @@
 import csv
 import gzip
 import io
-import zlib
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO, Any, NamedTuple, TypeAlias
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
@@ -16,13 +15,14 @@ import pyarrow as pa
 from pyarrow import compute
 from pyarrow import csv as arrow_csv
 
-from symprobe.support.errors import SymprobeError
-from symprobe.support.tables.cells import (
+from symprobe.support.errors import SymprobeError, reading
+from symprobe.support.tables.cells import MISSING_NUMBERS, as_text, decimal_mark, parse_numbers
+from symprobe.support.tables.header import (
     HEADER_SEARCH_LINES,
-    MISSING_NUMBERS,
-    decimal_mark,
+    Query,
+    Sheet,
+    column_names,
     is_header,
-    is_plain_number,
     missing_columns,
 )
 
@@ -34,34 +34,9 @@ QUOTED_CHARACTERS = 200
 SEPARATORS = (",", ";", "\t")
 GAPS = sorted({"NaN", *(f(gap) for gap in MISSING_NUMBERS for f in (str, str.upper, str.title))})
 
-# From a header to the places of the columns whose spelling is of no interest if they are numbers.
-Measures: TypeAlias = Callable[[Sequence[str]], Collection[int]]
-
-
-class Grid(NamedTuple):
-    """A table as it was saved, with the line that each row came from and the rows `above` it."""
-
-    header: Sequence[object]
-    columns: Sequence[pd.Series]
-    lines: pd.Index
-    separator: str = ","
-    above: Sequence[Sequence[object]] = ()
-    levels: pd.DataFrame | None = None
-
-
-class Numeric(NamedTuple):
-    """The columns to parse as numbers, and their decimal mark."""
-
-    places: set[int]
-    mark: str = "."
-
-
-class _NotPlain(Exception):
-    """A column that began with plain numbers does not go on so."""
-
 
 def read_text(path: Path) -> str:
-    with _opened(path) as file:
+    with reading(path), _opened(path) as file:
         text = file.read(MAX_CHARACTERS + 1)
     if len(text) > MAX_CHARACTERS:
         raise SymprobeError(
@@ -71,51 +46,58 @@ def read_text(path: Path) -> str:
     return text
 
 
-def read_delimited(path: Path, required: Sequence[str], measures: Measures | None = None) -> Grid:
-    """The header is the first line that names all `required`, which also settles the separator.
+def read_delimited(path: Path, query: Query) -> Sheet:
+    """The header is the first line that names all required columns, which settles the separator.
 
-    Cells stay text, except that `measures` become numbers at once, in a fraction of the time and
+    Cells stay text, except that measures become numbers at once, in a fraction of the time and
     memory. If one of their cells is not a plain number, `Table` has to judge the text after all.
     """
-    if measures and path.is_file() and (numeric := _numeric(path, required, measures)).places:
-        with suppress(_NotPlain):
-            return _read(path, required, numeric)
-    return _read(path, required, Numeric(set()))
+    try:
+        if query.measures and path.is_file():
+            with suppress(pa.ArrowInvalid):
+                return _read(path, query.required, *_numeric(path, query))
+        return _read(path, query.required, set(), ".")
+    except (pa.ArrowInvalid, csv.Error) as error:
+        raise SymprobeError(f"{path} is not a valid table: {error}. Check its quotes.") from error
 
 
-def _numeric(path: Path, required: Sequence[str], measures: Measures) -> Numeric:
-    """The measures whose first few cells are plain numbers."""
+def _numeric(path: Path, query: Query) -> tuple[set[int], str]:
+    """The places of the measures whose first few cells are numbers, and their decimal mark."""
     with _opened(path) as file:
-        separator, (*_, header) = _find_header(path, file, required)
+        separator, (*_, header) = _find_header(path, file, query.required)
         lines = islice(file, min(SAMPLE_ROWS, SAMPLE_CELLS // len(header) + 1))
-        rows = [line.rstrip("\n").split(separator) for line in lines]
-    rows = [row for row in rows if len(row) == len(header)]
-    samples = {place: [row[place] for row in rows] for place in measures(header)}
-    mark = decimal_mark([cell for own in samples.values() for cell in own], separator)
-    if mark is None:
-        return Numeric(set())
-    plain = (at for at, own in samples.items() if all(is_plain_number(cell, mark) for cell in own))
-    return Numeric(set(plain), mark)
+        rows = [row for row in csv.reader(lines, delimiter=separator) if len(row) == len(header)]
+    names = column_names(header, query.required)
+    written = as_text(pd.Series(list(chain(*rows))))
+    is_text = parse_numbers(written)[1].reshape(len(rows), len(names)).any(axis=0)
+    is_numeric = pd.Index(names).isin(query.measures(names) if query.measures else ()) & ~is_text
+    mark = decimal_mark(written[np.tile(is_numeric, len(rows))], separator)
+    return (set(np.flatnonzero(is_numeric).tolist()), mark) if mark else (set(), ".")
 
 
-def _read(path: Path, required: Sequence[str], numeric: Numeric) -> Grid:
+def _read(path: Path, required: Sequence[str], numeric: set[int], mark: str) -> Sheet:
     with _opened(path) as file:
         _check_size(path, path.stat().st_size)
         separator, (*above, header) = _find_header(path, file, required)
         start = len(above) + 1
-        kinds = [pa.float64() if at in numeric.places else pa.string() for at in range(len(header))]
-        schema = pa.schema([(str(place), kind) for place, kind in enumerate(kinds)])
-        body, ragged = _parse(_Rest(path, file), separator, numeric.mark, schema)
+        kinds = {
+            str(at): pa.float64() if at in numeric else pa.string() for at in range(len(header))
+        }
+        body, ragged = _parse(_Body(path, file), separator, mark, kinds)
     # Arrow lets a quote that is never closed swallow the rest of the file.
     if len(body) and "\n" in str(body.columns[-1][-1].as_py()):
         with _opened(path) as file:
-            rest = islice(file, start, None)
-            for _ in csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True):
+            for _ in _strict_rows(islice(file, start, None), separator):
                 pass
     if ragged:
-        body = _with_ragged(path, body, ragged, start, separator, numeric.mark)
+        rows = [_fitted(path, start + at, own, separator, len(kinds)) for at, own in ragged.items()]
+        csv.writer(text := io.StringIO(), delimiter=separator, lineterminator="\n").writerows(rows)
+        fitted = _parse(io.BytesIO(text.getvalue().encode()), separator, mark, kinds)[0]
+        added = np.arange(len(rows))
+        order = np.insert(np.arange(len(body)), np.array([*ragged]) - 1 - added, len(body) + added)
+        body = pa.concat_tables([body, fitted]).take(order)
     columns = [pd.Series(pd.arrays.ArrowExtensionArray(_unquoted(own))) for own in body.columns]
-    return Grid(header, columns, pd.RangeIndex(len(body)) + start + 1, separator, above)
+    return Sheet(header, columns, pd.RangeIndex(len(body)) + start + 1, separator, above)
 
 
 @contextmanager
@@ -126,10 +108,6 @@ def _opened(path: Path) -> Iterator[IO[str]]:
             yield file
     except UnicodeDecodeError as error:
         raise SymprobeError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
-    except (pa.ArrowInvalid, csv.Error) as error:
-        raise SymprobeError(f"{path} is not a valid table: {error}. Check its quotes.") from error
-    except (OSError, EOFError, zlib.error) as error:
-        raise SymprobeError(f"Could not read {path}: {error}") from error
 
 
 def _check_size(path: Path, size: int) -> None:
@@ -155,7 +133,7 @@ def _find_header(path: Path, text: IO[str], required: Sequence[str]) -> tuple[st
     raise missing_columns(str(path), filter(any, chain(*rows.values())), required)
 
 
-class _Rest(io.RawIOBase):
+class _Body(io.RawIOBase):
     """What is left of an open text, as the UTF-8 that Arrow reads, ending in a line break."""
 
     def __init__(self, path: Path, text: IO[str]) -> None:
@@ -165,9 +143,7 @@ class _Rest(io.RawIOBase):
         return True
 
     def read(self, size: int = -1) -> bytes:
-        block = self._text.read(BLOCK_CHARACTERS).encode()
-        if not block and not self._ended:
-            block = b"\n"
+        block = self._text.read(BLOCK_CHARACTERS).encode() or (b"" if self._ended else b"\n")
         self._size += len(block)
         self._ended = not block or block.endswith(b"\n")
         _check_size(self._path, self._size)
@@ -175,7 +151,7 @@ class _Rest(io.RawIOBase):
 
 
 def _parse(
-    content: io.IOBase, separator: str, mark: str, schema: pa.Schema
+    content: io.IOBase, separator: str, mark: str, kinds: dict[str, pa.DataType]
 ) -> tuple[pa.Table, dict[int, str]]:
     """The rows that have as many cells as the header, and the others' text by row, from 1."""
     ragged: dict[int, str] = {}
@@ -184,8 +160,8 @@ def _parse(
         ragged[row.number] = row.text
         return "skip"
 
-    reading = arrow_csv.ReadOptions(
-        use_threads=False, block_size=4 * BLOCK_CHARACTERS, column_names=schema.names
+    blocks = arrow_csv.ReadOptions(
+        use_threads=False, block_size=4 * BLOCK_CHARACTERS, column_names=list(kinds)
     )
     parsing = arrow_csv.ParseOptions(
         delimiter=separator,
@@ -193,34 +169,18 @@ def _parse(
         ignore_empty_lines=False,
         invalid_row_handler=set_aside,
     )
-    converting = arrow_csv.ConvertOptions(column_types=schema, null_values=GAPS, decimal_point=mark)
-    try:
-        return arrow_csv.read_csv(content, reading, parsing, converting), ragged
-    except pa.ArrowInvalid as error:
-        if pa.float64() in schema.types:
-            raise _NotPlain from error
-        raise
+    converting = arrow_csv.ConvertOptions(column_types=kinds, null_values=GAPS, decimal_point=mark)
+    return arrow_csv.read_csv(content, blocks, parsing, converting), ragged
 
 
-def _with_ragged(
-    path: Path, body: pa.Table, ragged: dict[int, str], start: int, separator: str, mark: str
-) -> pa.Table:
-    text = io.StringIO()
-    csv.writer(text, delimiter=separator, lineterminator="\n").writerows(
-        _fitted(path, start + row, own, separator, body.num_columns) for row, own in ragged.items()
-    )
-    fitted = _parse(io.BytesIO(text.getvalue().encode()), separator, mark, body.schema)[0]
-    is_ragged = np.zeros(len(body) + len(fitted), bool)
-    is_ragged[np.array(list(ragged)) - 1] = True
-    order = np.empty(len(is_ragged), np.int64)
-    order[~is_ragged], order[is_ragged] = np.arange(len(body)), np.arange(len(body), len(order))
-    return pa.concat_tables([body, fitted]).take(order)
+def _strict_rows(lines: Iterator[str], separator: str) -> Iterator[list[str]]:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
 
 
 def _fitted(path: Path, line: int, text: str, separator: str, width: int) -> list[str]:
     """A short row is padded, and a long one may end in empty cells."""
     try:
-        (row,) = csv.reader([text], delimiter=separator, skipinitialspace=True, strict=True)
+        (row,) = _strict_rows(iter([text]), separator)
     except csv.Error as error:
         raise SymprobeError(f"{path}, line {line}: {error}. Check its quotes.") from error
     if "".join(row[width:]).strip():

@@ -1,7 +1,8 @@
 """A user's table, whose columns become text or numbers on request."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -10,16 +11,19 @@ from pandas.api.types import is_numeric_dtype
 
 from symprobe.support.arrays import Array, Floats, Ints, first
 from symprobe.support.errors import SymprobeError
+from symprobe.support.groups import combined
 from symprobe.support.tables.cells import (
     MISSING_LABELS,
-    MISSING_NUMBERS,
     ROW_INDEX,
-    THOUSANDS,
-    plain_text,
+    as_text,
+    decimal_mark,
+    parse_numbers,
+    plain_numbers,
+    respelled,
     spelling,
+    unescape,
 )
 
-TEXT = pd.StringDtype("pyarrow")
 PLACEHOLDERS = "-–—?."
 SPREADSHEET_ERRORS = {"#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#SPILL!", "#VALUE!"}
 
@@ -51,17 +55,14 @@ class Table:
         cells = {column: own.iloc[rows] for column, own in self.cells.items()}
         return replace(self, cells=cells, lines=self.lines[rows])
 
-    def blocks(self, size: int) -> Iterator["Table"]:
-        """In parts of this many rows, so that what is made of them needs little memory."""
-        return (self.take(slice(first, first + size)) for first in range(0, len(self), size))
-
     def error(self, row: int, problem: str) -> SymprobeError:
         return SymprobeError(f"{self.name}, line {self.lines[row]}: {problem}")
 
     def coded(self, column: str, *, allow_empty: bool = False) -> tuple[Ints, list[str]]:
         """For each row, its place among the column's distinct texts; and those, sorted."""
         codes, distinct = pd.factorize(self.cells[column], use_na_sentinel=False)
-        written = list(map(plain_text, distinct.astype(object).where(~distinct.isna(), "")))
+        cells = distinct.astype(object).where(~distinct.isna(), "").tolist()
+        written = [unescape(normalize("NFC", str(cell).strip())) for cell in cells]
         texts = sorted(set(written))
         place = {text: number for number, text in enumerate(texts)}
         codes = np.array([place[text] for text in written], np.int32)[codes]
@@ -72,9 +73,18 @@ class Table:
             raise self.error(int(codes.argmin()), f"the column {column!r} is empty.")
         return codes, texts
 
+    def groups(self, *columns: str) -> Ints:
+        """(rows,). A number from 0 for each combination of these columns' texts."""
+        return combined(*(self.coded(column, allow_empty=True)[0] for column in columns))
+
     def text(self, column: str, *, allow_empty: bool = False) -> list[str]:
         codes, texts = self.coded(column, allow_empty=allow_empty)
         return list(np.array(texts, object)[codes])
+
+    def matched(self, column: str, known: Collection[str]) -> Array:
+        """(rows,). Its text, spelled as in `known`: a column of numbers with gaps has 7.0 for 7."""
+        codes, texts = self.coded(column, allow_empty=True)
+        return np.array(respelled(texts, known), object)[codes]
 
     def unique_text(self, column: str) -> list[str]:
         cells = self.text(column)
@@ -123,87 +133,37 @@ class Table:
         cells = self.cells[column]
         if is_numeric_dtype(cells):
             return True
-        written = _written(cells.iloc[:: len(cells) // 1000 + 1])
-        written = written[~written.str.lower().isin(MISSING_NUMBERS)]
-        return bool(written.empty or np.isfinite(_parsed(written)).mean() > 0.5)
+        values, is_text = parse_numbers(as_text(cells.iloc[:: len(cells) // 1000 + 1]))
+        return bool(not is_text.any() or np.isfinite(values).sum() > is_text.sum())
 
     def numbers(self, columns: Sequence[str], *, allow_missing: bool = False) -> Floats:
         """These columns as a rows × columns array. Missing cells are NaN, if allowed."""
-        values = np.empty((len(self), len(columns)), order="F")
-        with_commas = []
+        values, with_commas = np.empty((len(self), len(columns)), order="F"), []
         for place, column in enumerate(columns):
             try:
-                values[:, place] = _plain_numbers(self.cells[column])
+                values[:, place] = plain_numbers(self.cells[column])
             except (pa.ArrowException, OverflowError):
-                written = _written(self.cells[column])
-                values[:, place] = self._written_numbers(written, column)
-                if written.str.contains(",", regex=False).any():
-                    with_commas.append(column)
-        if with_commas:
-            self._check_commas(with_commas, columns)
-        faulty = np.isinf(values) if allow_missing else ~np.isfinite(values)
-        if (cell := first(faulty)) is not None:
+                written = as_text(self.cells[column])
+                values[:, place], is_text = parse_numbers(written)
+                if (row := first(is_text)) is not None:
+                    problem = f"{column!r} is {written.iloc[row]!r}, not a number."
+                    raise self.error(row, problem) from None
+                if (row := first(written.str.contains(",").to_numpy(bool))) is not None:
+                    with_commas.append((row, written.iloc[row]))
+        texts = (as_text(self.cells[c]) for c in columns if not is_numeric_dtype(self.cells[c]))
+        if with_commas and not decimal_mark(pd.concat(texts, ignore_index=True), self.separator):
+            row, example = with_commas[0]
+            raise self.error(
+                row,
+                f"the comma in {example!r} could mark decimals or thousands. "
+                "Save the numbers with one decimal mark and no thousands separator.",
+            )
+        if (cell := first(np.isinf(values) if allow_missing else ~np.isfinite(values))) is not None:
             row, place = divmod(cell, len(columns))
-            cells = self.cells[columns[place]]
-            gap = "empty or NA" if is_numeric_dtype(cells) else "empty"
-            written = _written(cells.iloc[[row]]).iloc[0] or gap
+            written = as_text(self.cells[columns[place]].iloc[[row]]).iloc[0] or "empty or NA"
             raise self.error(
                 row,
                 f"{columns[place]!r} is {written}, not a finite number. "
                 "Fill it in, or remove its row or column.",
             )
         return values
-
-    def _written_numbers(self, written: pd.Series, column: str) -> Floats:
-        """Numbers with decimal commas and gaps."""
-        values = _parsed(written.mask(written.str.lower().isin(MISSING_NUMBERS)))
-        missing = np.flatnonzero(np.isnan(values))
-        unreadable = ~written.iloc[missing].str.lower().isin(MISSING_NUMBERS).to_numpy()
-        if (place := first(unreadable)) is not None:
-            row = int(missing[place])
-            raise self.error(row, f"{column!r} is {written.iloc[row]!r}, not a number.")
-        return values
-
-    def _check_commas(self, with_commas: Sequence[str], columns: Sequence[str]) -> None:
-        """A comma is the decimal mark unless there are points too, or all could mark thousands."""
-
-        def any_cell(among: Sequence[str], mark: str, unless: str = "") -> bool:
-            for column in among:
-                written = _written(self.cells[column])
-                marked = written[written.str.contains(mark, regex=False)]
-                if not marked.str.fullmatch(unless).all():
-                    return True
-            return False
-
-        text_columns = [column for column in columns if not is_numeric_dtype(self.cells[column])]
-        decimal = self.separator == ";" or any_cell(with_commas, ",", unless=THOUSANDS)
-        if not decimal or any_cell(text_columns, "."):
-            written = _written(self.cells[with_commas[0]])
-            row = int(written.str.contains(",", regex=False).argmax())
-            raise self.error(
-                row,
-                f"the comma in {written.iloc[row]!r} could mark decimals or thousands. "
-                "Save the numbers with one decimal mark and no thousands separator.",
-            )
-
-
-def _plain_numbers(cells: pd.Series) -> Floats:
-    """Raises Arrow's error unless every cell is a number as a program would write it."""
-    if is_numeric_dtype(cells) and not isinstance(cells.dtype, pd.ArrowDtype):
-        return np.asarray(cells.to_numpy(np.float64, na_value=np.nan))
-    return np.asarray(pa.array(cells).cast(pa.float64()).to_numpy(zero_copy_only=False))
-
-
-def _written(cells: pd.Series) -> pd.Series:
-    return cells.astype(TEXT).fillna("").str.strip()
-
-
-def _parsed(written: pd.Series) -> Floats:
-    """NaN where a cell is no number."""
-    dotted = written.str.replace("−", "-").str.replace(",", ".")
-    try:
-        return _plain_numbers(dotted)
-    except pa.ArrowInvalid:
-        return np.asarray(
-            pd.to_numeric(dotted, errors="coerce").to_numpy(np.float64, na_value=np.nan)
-        )

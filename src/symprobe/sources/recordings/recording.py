@@ -9,7 +9,7 @@ import numpy as np
 from symprobe.support.arrays import Bools, Floats, first
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.tables import Table
-from symprobe.support.tables.cells import present
+from symprobe.support.tables.header import present
 
 SILENCE_SECONDS = 30.0  # with no spike from any unit for longer, the recording had paused
 UNIT = "unit|unit_id|cluster_id|cluster|neuron|neuron_id|cell|cell_id|roi"
@@ -17,7 +17,7 @@ TIME = "time|times|timestamp|timestamps|spike_time|spike_times|time_s|time_(s)|t
 # NWB's names come first, since a table that has those is NWB's, whatever else it has.
 START = "start_time|start|onset|time"
 STOP = "stop_time|stop|end|end_time|offset"
-TAGS = "|"  # between the entries of a cell that has several
+LOCATION = "electrode_location"  # gives the regions, if no column of the units' own does
 ROUNDING = 1e-6  # seconds
 
 
@@ -56,7 +56,18 @@ class Recording:
     notes: Sequence[str] = ()
 
     def __post_init__(self) -> None:
-        self._check_behaviour()
+        if all(x is None for x in (self.position, self.labels, self.intervals, self.trials)):
+            raise SymprobeError("A recording needs a position, states, intervals or trials.")
+        samples = 0 if self.times is None else len(self.times)
+        if self.position is not None and (
+            self.position.shape not in ((samples, 1), (samples, 2)) or samples < 2
+        ):
+            raise SymprobeError(
+                f"A recording needs an x, or an x and a y, for each of its {samples} times, but "
+                f"its position has the shape {self.position.shape}."
+            )
+        if self.labels is not None and len(self.labels) != samples:
+            raise SymprobeError(f"There are {len(self.labels)} labels for {samples} times.")
         if (self.spikes is None) == (self.activity is None):
             raise SymprobeError("A recording needs either spikes or binned activity.")
         if self.spikes is not None and not any(map(len, self.spikes.values())):
@@ -78,20 +89,6 @@ class Recording:
                 f"The observed times name the units {listing(unknown)}, but the recording has "
                 f"{listing(self.units)}."
             )
-
-    def _check_behaviour(self) -> None:
-        if all(x is None for x in (self.position, self.labels, self.intervals, self.trials)):
-            raise SymprobeError("A recording needs a position, states, intervals or trials.")
-        samples = 0 if self.times is None else len(self.times)
-        if self.position is not None and (
-            self.position.shape not in ((samples, 1), (samples, 2)) or samples < 2
-        ):
-            raise SymprobeError(
-                f"A recording needs an x, or an x and a y, for each of its {samples} times, but "
-                f"its position has the shape {self.position.shape}."
-            )
-        if self.labels is not None and len(self.labels) != samples:
-            raise SymprobeError(f"There are {len(self.labels)} labels for {samples} times.")
 
     @property
     def units(self) -> list[str]:
@@ -117,11 +114,10 @@ class Recording:
     def covers(self, times: Floats) -> Bools:
         """Whether activity was being recorded: not before, after or in a pause."""
         clock = np.concatenate([[-np.inf], self.clock, [np.inf]])
-        gaps = []
-        for side in "left", "right":
-            later = np.searchsorted(clock, times, side)
-            gaps.append(clock[later] - clock[later - 1])
-        return np.asarray(np.minimum(*gaps) <= self.pause)
+        runs = np.diff(clock) <= self.pause
+        return np.asarray(
+            runs[clock.searchsorted(times) - 1] | runs[clock.searchsorted(times, "right") - 1]
+        )
 
     def in_seconds(self, rate: float) -> "Recording":
         """With every array of times divided by the clock's rate. Tables are divided when read."""
@@ -147,6 +143,21 @@ def _thinned(times: Floats) -> Floats:
     times = np.sort(times)
     changes = np.diff(np.floor(times), prepend=-np.inf, append=np.inf) != 0
     return np.asarray(times[changes[:-1] | changes[1:]])
+
+
+def sifted(reasons: Mapping[str, Bools]) -> tuple[Bools, dict[str, int]]:
+    """The samples or trials that no reason leaves out, and how many each is the first to.
+
+    >>> sifted({"slow": np.array([True, False, False]), "far": np.array([True, True, False])})
+    (array([False, False,  True]), {'slow': 1, 'far': 1})
+    """
+    dropped = np.logical_or.accumulate(list(reasons.values()))
+    counts = np.diff(dropped.sum(axis=1), prepend=0).tolist()
+    return ~dropped[-1], dict(zip(reasons, counts, strict=True))
+
+
+def left_out(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{n:,} {fate}" for fate, n in counts.items() if n and fate != "used")
 
 
 def ranges_of(table: Table) -> Floats:
