@@ -15,11 +15,11 @@ from symprobe.llm.loading import config_of, load_encoder, load_image_processor
 from symprobe.llm.precision import arithmetic_of
 from symprobe.settings.probe import ProbeSettings
 from symprobe.sources.agent import read_agent
-from symprobe.sources.functions.forms import as_array, coarse
+from symprobe.sources.functions.arrays import as_array, coarse
 from symprobe.sources.inputs import pictures_in
 from symprobe.sources.network import Network
 from symprobe.sources.source import Source
-from symprobe.sources.torch.fresh import fresh_copy
+from symprobe.sources.torch.copies import untrained_copy
 from symprobe.support.arrays import Array
 from symprobe.support.errors import SymprobeError
 from symprobe.tasks.pictures import PictureMap, has_channels_last, picture_generators
@@ -83,7 +83,7 @@ def read_image_model(
     network = Network(
         partial(_image_layers, model),
         actions="actions",
-        untrained=lambda seed: partial(_image_layers, fresh_copy(model, seed).eval()),
+        untrained=lambda seed: partial(_image_layers, untrained_copy(model, seed).eval()),
         output_names=[label for _, label in sorted(model.config.id2label.items())] * classifies,
     )
     return read_agent(network, name, own, settings)

@@ -125,12 +125,16 @@ def _filled(values: Floats, state: Ints, trials: Array | None) -> Floats:
     values = values.reshape(len(values), -1)
     if (measured := ~np.isnan(values)).all():
         return values
-    visit = np.arange(len(state)) if trials is None else combined(state, pd.factorize(trials)[0])
-    share = group_means(measured, visit)
-    means = group_means(np.where(measured, values, 0), visit) / np.where(share, share, 1)
-    rows = balanced(means, (share > 0).astype(float), state[first_members(visit)])[1][visit]
-    rows = np.where((group_means(~measured, state) > 0)[state], rows, values)
-    return np.where(np.isnan(rows), _levels(group_means(rows, state)), rows)
+    rows, missing = values, group_means(~measured, state)
+    if (missing % 1).any():
+        visit = np.arange(len(state))
+        visit = visit if trials is None else combined(state, pd.factorize(trials)[0])
+        share = group_means(measured, visit)
+        means = group_means(np.where(measured, values, 0), visit) / np.where(share, share, 1)
+        stand_ins = balanced(means, (share > 0).astype(float), state[first_members(visit)])[1]
+        rows = np.where((missing > 0)[state], stand_ins[visit], values)
+    rows = np.where(np.isnan(rows), _levels(group_means(rows, state)), rows)
+    return rows.astype(np.result_type(values, np.float32), copy=False)
 
 
 def _levels(means: Floats) -> Floats:

@@ -22,8 +22,7 @@ from symprobe.support.files import read_arrays
 from symprobe.support.remarks import Remark
 from symprobe.tasks.domain import Domain
 from symprobe.tasks.finite.domain import FiniteDomain
-from symprobe.tasks.finite.store import read_task
-from symprobe.tasks.finite.task import Task
+from symprobe.tasks.finite.task import Task, read_task
 from symprobe.tasks.states import StatesTable
 
 LATE_LAYERS_ONLY = Remark(

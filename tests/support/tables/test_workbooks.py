@@ -12,13 +12,8 @@ from symprobe import SymprobeError
 from symprobe.support.tables import read_table
 from symprobe.tasks.states import read_states
 
-STATES = pd.DataFrame(
-    {
-        "state": [f"s{k}" for k in range(12)],
-        "pair": np.arange(12) // 2,
-        "colour": np.arange(12) // 4,
-    }
-)
+STATES = pd.DataFrame({"state": list("abcdefghijkl"), "pair": np.arange(12) // 2})
+STATES["colour"] = STATES.pair // 2
 
 
 @pytest.mark.parametrize("index", [["colour", "state"], ["colour", "pair", "state"]])
@@ -111,9 +106,8 @@ def xls(path, result):
         return struct.pack("<64sHBB3i36xiQ", name, len(name), kind, 1, -1, -1, child, start, size)
 
     signature = bytes.fromhex("d0cf11e0a1b11ae1")
-    header = struct.pack(
-        "<8s16x5H10x3i5i", signature, 62, 3, 0xFFFE, 9, 6, 1, 1, 0, 4096, -2, 0, -2, 0
-    )
+    header = struct.pack("<8s16x5H10x", signature, 62, 3, 0xFFFE, 9, 6)
+    header += struct.pack("<8i", 1, 1, 0, 4096, -2, 0, -2, 0)
     chain = struct.pack("<10i", -3, -2, *range(3, 10), -2)
     entries = entry("Root Entry", 5, 1, -2, 0) + entry("Workbook", 2, -1, 2, 4096)
     sectors = (header + bytes(4)).ljust(512, b"\xff") + chain.ljust(512, b"\xff")

@@ -17,13 +17,12 @@ from symprobe.sources.cells import population_source, rate_maps
 from symprobe.sources.copies import refuse_copies
 from symprobe.sources.population import Population
 from symprobe.sources.recordings.files import RECORDING_FORMATS, read_folder, sessions_in
-from symprobe.sources.recordings.movement import with_movement
+from symprobe.sources.recordings.movement import with_conjunctions, with_movement
 from symprobe.sources.recordings.places import Places
 from symprobe.sources.recordings.rates import Session, by_visit
 from symprobe.sources.recordings.recording import Recording, left_out
 from symprobe.sources.recordings.track import Track, follow
 from symprobe.sources.recordings.trials import by_trial, is_by_trial
-from symprobe.sources.recordings.twins import with_conjunctions
 from symprobe.sources.recordings.units import ONE_LAYER, chosen_units
 from symprobe.sources.source import Source
 from symprobe.support.arrays import Array, Floats

@@ -32,7 +32,7 @@ from symprobe.support.tables import Table, column_name, read_table
 from symprobe.support.tables.ids import as_frame, as_ids, check_position, in_order, labelled
 from symprobe.tasks.domain import Domain
 from symprobe.tasks.finite.domain import FiniteDomain
-from symprobe.tasks.finite.episodes import ADDED_STATE
+from symprobe.tasks.finite.task import ADDED_STATE
 
 
 def read_representation(
