@@ -78,7 +78,6 @@ def test_correlations_without_names_or_without_negative_ones():
         (code(), cdist(code(), code()), "plain"),
         (code(units=8), cdist(code(units=8), code(units=8)).round(2), "plain"),
         (code(), cdist(code(), code()) / 20, "plain"),
-        (code(units=8), (cdist(code(units=8), code(units=8)) / 30).round(2), "plain"),
         (code(), code() @ code().T, "similarity"),
     ],
 )
@@ -86,7 +85,12 @@ def test_a_matrix_that_can_be_read_in_two_ways_is_not_guessed(points, matrix, me
     with pytest.raises(SymprobeError, match=f"--table.matrix {meaning}"):
         probe(framed(matrix))
     found = numbers(framed(matrix), table={"matrix": meaning})
-    assert np.allclose(found, numbers(points), atol=1e-2)
+    assert np.allclose(found, numbers(points), atol=5e-3)
+
+
+def test_coarse_rounding_does_not_make_plain_distances_squared():
+    with pytest.raises(SymprobeError, match="plain distances or squared"):
+        probe(framed(cdist(code(units=8), code(units=8)) / 30).round(2))
 
 
 def test_a_matrix_has_no_trials_to_decode():
