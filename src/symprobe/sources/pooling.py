@@ -57,7 +57,9 @@ def _in_common(read: Sequence[Source]) -> tuple[str, Sequence[Source]]:
             return {POOLED_LAYER: own[min(found.layers)]}
 
         nulls, course = found.surrogates, found.course and found.course.through(change)
-        return replace(found, layers=change(found.layers), surrogates=[*map(change, nulls)], course=course)
+        return replace(
+            found, layers=change(found.layers), surrogates=[*map(change, nulls)], course=course
+        )
 
     if not (set.intersection(*layers) or any(found.regions for found in everyone)):
         if max(map(len, layers)) > 1:
