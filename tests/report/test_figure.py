@@ -138,8 +138,8 @@ def faults_in(chart):
     with matplotlib.rc_context(STYLE):
         sheet = draw_chart(chart, figure := blank_figure())
         figure.draw_without_rendering()
-    for axes, cell in zip(figure.axes, sheet.cells, strict=True):
-        labels = list(labels_of(axes))
+        panels = [list(labels_of(axes)) for axes in figure.axes]
+    for labels, cell in zip(panels, sheet.cells, strict=True):
         room = Bbox.from_bounds(cell.x, sheet.size[1] - cell.y - cell.height, *cell[2:])
         for text, outline in labels:
             if room.count_contains(outline.vertices / figure.dpi) < 5:

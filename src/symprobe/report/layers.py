@@ -214,15 +214,6 @@ def _series(view: View, relations: list[str]) -> Iterator[tuple[pd.DataFrame, di
         yield rows.assign(x=x), look | ({"ms": size} if size else {})
 
 
-def network_of(layers: pd.Series) -> pd.Series:
-    """A line joins only the layers of one network, so that actor and critics stay apart.
-
-    >>> network_of(pd.Series(["fc1", "actor", "critic.fc1", "critic", "critic2"])).tolist()
-    ['', '', 'critic', 'critic', 'critic2']
-    """
-    return layers.str.extract(r"^(critic\d*|)", expand=False)
-
-
 def _similarities(view: View, relations: list[str], findings: pd.DataFrame, axes: Axes) -> None:
     solid, dotted = ("-", ":") if view.along == "layer" else ("none", "none")
     baseline = view.rows.groupby("place").baseline.mean()
@@ -233,10 +224,10 @@ def _similarities(view: View, relations: list[str], findings: pd.DataFrame, axes
         if (rows.replicates > 1).any():
             own = main_rows(findings).merge(rows[[*keys, "x"]], on=keys)
             axes.plot(own.x, own.similarity, ".", **faint)
-        for _, part in rows.groupby(network_of(rows.layer)):
-            if has_untrained:
-                axes.plot(part.x, part.untrained_similarity, "x", ls=dotted, **faint)
-            axes.plot(part.x, part.similarity, ls=solid, **look)
+        if has_untrained:
+            before = rows.untrained_similarity
+            marks.through_layers(axes, rows.x, before, rows.layer, "x", ls=dotted, **faint)
+        marks.through_layers(axes, rows.x, rows.similarity, rows.layer, ls=solid, **look)
     if has_untrained:
         axes.plot([], [], "x:", color=GREY, label="untrained")
     marks.across(axes, view.names, MEASURE_NAMES[view.rows.measure.iloc[0]])

@@ -1,5 +1,6 @@
 """The kinds of plot that sections share. Each draws on one Axes, be it the report's or a user's."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -28,6 +29,13 @@ def across(axes: Axes, names: Sequence[object], ylabel: str = "") -> None:
     """Names along x, such as those of layers, at 0, 1, 2 and so on."""
     axes.set(xlim=(-0.5, len(names) - 0.5), ylabel=ylabel)
     name_ticks(axes.xaxis, names)
+
+
+def through_layers(axes: Axes, x: Any, y: Any, layers: pd.Series, *form: str, **look: Any) -> None:
+    """A line that joins only the layers of one network, so that actor and critics stay apart."""
+    networks = np.array([re.findall(r"^critic\d*|", name)[0] for name in layers])
+    breaks = np.flatnonzero(networks[1:] != networks[:-1]) + 1
+    axes.plot(*np.insert(np.array([x, y], float), breaks, np.nan, axis=1), *form, **look)
 
 
 def down(axes: Axes, names: Sequence[object], xlabel: str = "", **style: Any) -> None:

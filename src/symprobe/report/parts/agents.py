@@ -8,8 +8,7 @@ from symprobe.analysis.findings import FEW_UNITS
 from symprobe.analysis.relation import CLOSEST_SHARE
 from symprobe.analysis.representation import UNTRAINED_STEP
 from symprobe.report.labels import as_label
-from symprobe.report.layers import network_of
-from symprobe.report.marks import across, height_of, stacked_shares
+from symprobe.report.marks import across, height_of, stacked_shares, through_layers
 from symprobe.report.page import Axes, Chart, Page, Plot, Results, Section, plots_by
 from symprobe.report.style import GREY, colour, colours_for, relation_colour
 from symprobe.report.tables import labelled, main_rows
@@ -59,9 +58,10 @@ def _pairs(rows: pd.DataFrame, layers: list[str], axes: Axes) -> None:
     shades = dict.fromkeys(("same action", "similar action"), relation_colour("policy"))
     shades |= {"all": GREY, "different action": colour(5)}
     rows = rows.assign(x=rows.layer.map(layers.index))
-    for (kind, _), found in rows.groupby(["pairs", network_of(rows.layer)]):
+    for kind, found in rows.groupby("pairs"):
         shade = shades.get(kind, relation_colour(kind))
-        axes.plot(found.groupby("x").similarity.mean(), ".-", color=shade, label=kind)
+        means = found.groupby(["x", "layer"], as_index=False).similarity.mean()
+        through_layers(axes, means.x, means.similarity, means.layer, ".-", color=shade, label=kind)
         if found.x.duplicated().any():
             axes.plot(found.x, found.similarity, ".", color=shade, alpha=0.4)
     across(axes, layers, "similarity")
@@ -99,8 +99,8 @@ def _against_outputs(rows: pd.DataFrame, names: list[str], axes: Axes) -> None:
     layers = list(rows.layer.unique())
     for name, own in rows.groupby("outputs", sort=False):
         x, shade = own.layer.map(layers.index), colour(names.index(name))
-        axes.plot(x, own.cka, ".-", color=shade, label=as_label(name))
-        axes.plot(x, own.untrained_cka, ":", color=shade, alpha=0.6)
+        through_layers(axes, x, own.cka, own.layer, ".-", color=shade, label=as_label(name))
+        through_layers(axes, x, own.untrained_cka, own.layer, ":", color=shade, alpha=0.6)
     axes.set_ylim(-0.03, 1.03)
     across(axes, layers, "CKA with the outputs")
 

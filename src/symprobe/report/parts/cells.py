@@ -56,7 +56,7 @@ def _cell_answers(cells: pd.DataFrame) -> list[str]:
         count, noun = own.symmetric.sum(), relation_noun(relation)
         sentence = f"{count} of {len(own)} single units in {layer_name(name, layer)} encode {noun}"
         if count and own.expected.notna().any():
-            sentence += f" (plain place cells would give about {own.expected.sum():.1f})"
+            sentence += f" (plain place cells would give about {own.expected.sum():.0f})"
         sentences.append(f"{sentence}.")
     return sentences
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from symprobe.report.marks import across, down, estimates, height_of
+from symprobe.report.marks import across, down, estimates, height_of, through_layers
 from symprobe.report.page import Axes, Chart, Page, Plot, Results, Section
 from symprobe.report.style import GREY, colour
 from symprobe.report.wording import LONG_NAME, first_few, joined, short
@@ -225,6 +225,7 @@ def _bars(residuals: pd.DataFrame, axes: Axes) -> None:
 
 
 def _rigidity(layers: pd.DataFrame, axes: Axes) -> None:
-    axes.plot(range(len(layers)), layers.rigidity.clip(lower=0), ".-", color=colour(0))
+    rigidity = layers.rigidity.clip(lower=0)
+    through_layers(axes, range(len(layers)), rigidity, layers.layer, ".-", color=colour(0))
     axes.set_ylim(-0.05, 1.05)
     across(axes, layers.layer, "rigidity")
