@@ -21,9 +21,8 @@ from symprobe.settings.probe import ProbeSettings
 from symprobe.sources.agent_kinds import gather_checkpoints, holds_agents
 from symprobe.sources.inputs import InputsLike
 from symprobe.sources.names import source_names
-from symprobe.sources.pseudo import pool_sessions
+from symprobe.sources.pooling import as_replicates, pool_sessions
 from symprobe.sources.read import PICKLES, SourceLike, read_source
-from symprobe.sources.replicates import as_replicates
 from symprobe.sources.source import Source
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.tasks.domain import Domain

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from symprobe.settings.agents import AgentOptions
 from symprobe.settings.analysis import AnalysisSettings
 from symprobe.settings.base import setting
-from symprobe.settings.data import DataOptions
-from symprobe.settings.language import LanguageOptions
+from symprobe.settings.data import DataOptions, LanguageOptions
 from symprobe.settings.task import DomainOptions, SampleOptions
 
 

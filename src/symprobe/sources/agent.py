@@ -10,7 +10,7 @@ from typing import Any
 from symprobe.analysis.representation import UNTRAINED_STEP
 from symprobe.settings.probe import ProbeSettings
 from symprobe.sources.agent_kinds import is_agent, is_onnx
-from symprobe.sources.courses import course_of
+from symprobe.sources.checkpoints import checkpoints_of
 from symprobe.sources.forward import NetworkModel
 from symprobe.sources.functions.backend import PlainFunction
 from symprobe.sources.functions.model import FunctionModel
@@ -34,7 +34,7 @@ COURSE = Remark(
 
 def read_agent(source: Any, name: str, domain: Domain, settings: ProbeSettings) -> Sequence[Source]:
     """One source, with a representation for each checkpoint."""
-    course = course_of(source)
+    course = checkpoints_of(source)
     *earlier, (step, agent) = course.agents.items()
     with seeded(0):
         examiner, notes = _examiner(domain, agent, name, settings)
@@ -73,7 +73,7 @@ def examine(
     terms = _terms(settings)._replace(name=name, brief=brief)
     if settings.reference:
         path = Path(settings.reference)
-        *_, other = course_of(path).agents.values()
+        *_, other = checkpoints_of(path).agents.values()
         reference = load_agent(other, path.stem, examiner, settings.normalisation, settings.device)
         terms = terms._replace(reference=reference)
     found = examiner.examine(model, terms)

@@ -12,8 +12,9 @@ from numpy.typing import ArrayLike
 from PIL import Image, ImageOps
 
 from symprobe.sources.functions.arrays import as_array
-from symprobe.sources.read import ARRAY_FILES, PICKLES
+from symprobe.sources.read import PICKLES
 from symprobe.sources.source import stem
+from symprobe.sources.tables.array_files import ARRAY_FORMATS
 from symprobe.support.arrays import Array, first
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.remarks import Remark
@@ -134,7 +135,7 @@ def _read_path(path: Path, image_size: int | None) -> Inputs:
                 f"{path} is not one plain array ({error}). Save episodes of different lengths "
                 "with np.savez(file, observations=all_steps, episode=the_episode_of_each)."
             ) from error
-    if suffix in ARRAY_FILES:
+    if suffix in ARRAY_FORMATS:
         from symprobe.sources.tables.array_files import read_array_file
 
         return _of_arrays(name, read_array_file(path))

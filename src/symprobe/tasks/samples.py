@@ -21,10 +21,10 @@ from symprobe.symmetry.group import MIRROR, ORBIT, Group, images_under, observat
 from symprobe.symmetry.group import Group as Orbits
 from symprobe.tasks.domain import Domain
 from symprobe.tasks.examination import ANY_OUTPUTS, Examination, Examiner, Interface, Terms
-from symprobe.tasks.matching import check_shape
 from symprobe.tasks.model import ALONE, Context, Model, Responses
 from symprobe.tasks.pictures import has_channels_last
 from symprobe.tasks.residuals import Outputs, residual_tables, rigidity_table, unseen_table
+from symprobe.tasks.spaces import check_shape
 
 ANALYSED = 400  # samples and images. More take far longer, and hardly narrow the intervals
 CHECKED = 2_000  # samples, against which the map is checked

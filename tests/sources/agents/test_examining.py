@@ -13,7 +13,7 @@ from torch import nn
 
 import symprobe
 from symprobe import Mirror, Network, Symmetry, SymprobeError, load_task
-from symprobe.sources.courses import course_of
+from symprobe.sources.checkpoints import checkpoints_of
 from symprobe.tasks.environments.environment import Environment, cartpole
 from symprobe.tasks.examination import Terms
 
@@ -249,14 +249,14 @@ def test_modules_by_their_steps_with_the_true_start():
 
 def test_unrelated_agents_and_pickles_are_no_time_course(tmp_path):
     with pytest.raises(SymprobeError, match="one and the same object"):
-        course_of(dict.fromkeys([0, 100], nn.Linear(2, 2)))
+        checkpoints_of(dict.fromkeys([0, 100], nn.Linear(2, 2)))
     (tmp_path / "a.pt").write_bytes(b"")
     with pytest.raises(SymprobeError, match=r"never opened.*by their steps"):
         symprobe.probe(tmp_path, task="room-small")
     for seed in 0, 1:
         PPO("MlpPolicy", "CartPole-v1", seed=seed).save(tmp_path / f"{seed}.zip")
     with pytest.raises(SymprobeError, match="not checkpoints of one run"):
-        course_of(tmp_path)
+        checkpoints_of(tmp_path)
 
 
 @pytest.mark.parametrize("name", ["dqn", "ppo"])
@@ -278,7 +278,7 @@ def test_old_files_work_without_unpickling(name, shared_data, pole, examined, mo
 )
 def test_zoo_agents_score_as_published(name, task, least, shared_data, model_of):
     """They need statistics, gSDE, a time feature and an earlier layout of the observations."""
-    (path,) = course_of(shared_data / "zoo" / name).agents.values()
+    (path,) = checkpoints_of(shared_data / "zoo" / name).agents.values()
     environment = Environment(task, symmetries=())
     model = model_of(path, environment)
     assert environment.examiner.competence(model, Terms(episodes=1))["score"] > least

@@ -22,7 +22,7 @@ from symprobe.sources.sb3.record import TrainingRecord
 from symprobe.support.errors import SymprobeError
 from symprobe.support.remarks import Remark
 from symprobe.tasks.examination import Interface
-from symprobe.tasks.matching import check_shape
+from symprobe.tasks.spaces import check_shape
 
 Wrapper: TypeAlias = tuple[str, dict[str, Any]]  # the name of its class, and its keywords
 NORMALISE: Wrapper = ("VecNormalize", {})

@@ -32,10 +32,10 @@ from symprobe.tasks.environments.state_setting import SetState
 from symprobe.tasks.environments.verification import Verifier
 from symprobe.tasks.environments.verified_group import VerifiedGroup, claimed, discovered
 from symprobe.tasks.examination import Examination, Examiner, Interface, Terms
-from symprobe.tasks.matching import check_actions, check_shape
 from symprobe.tasks.model import Model
 from symprobe.tasks.residuals import visited_share
 from symprobe.tasks.samples import EXAMPLES, MIN_STATES, Inputs, Samples
+from symprobe.tasks.spaces import check_actions, check_shape
 
 ANALYSED = 1_000  # states, with all their images
 RANDOM_EPISODES, RANDOM_STEPS = 10, 1_000  # random play is scored until it reaches either
