@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from symprobe.analysis.geometry import Geometry
-from symprobe.analysis.pairs import Pairs
+from symprobe.analysis.geometry.gram import Geometry
+from symprobe.analysis.relation import Pairs
 from symprobe.sources.run import SavedAgent
 
 POWERS = (1, 0.75, 0.5, 0.25)

@@ -9,7 +9,7 @@ from scipy.spatial.distance import pdist
 
 import symprobe
 from symprobe import SymprobeError
-from symprobe.analysis.outputs import exact_predictions, following
+from symprobe.analysis.geometry.outputs import exact_predictions, following
 from symprobe.analysis.representation import Representation
 from symprobe.settings.analysis import AnalysisSettings
 from symprobe.studies.geometry.errors import errors, with_rival

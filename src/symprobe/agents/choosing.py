@@ -4,7 +4,7 @@
 """
 
 from symprobe.agents.fast.kernels import compiled
-from symprobe.support.types import Floats, Ints
+from symprobe.support.arrays import Floats, Ints
 
 
 @compiled

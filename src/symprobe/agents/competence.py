@@ -3,7 +3,7 @@
 import numpy as np
 
 from symprobe.agents.rewards import goals
-from symprobe.support.types import Floats, Ints
+from symprobe.support.arrays import Floats, Ints
 from symprobe.tasks.finite.task import Task
 
 

@@ -11,7 +11,7 @@ from symprobe.agents.network import Network
 from symprobe.agents.shapes import sizes
 from symprobe.agents.training import learner_class, load_tensors
 from symprobe.settings.training import AgentSettings
-from symprobe.support.types import Array
+from symprobe.support.arrays import Array
 from symprobe.tasks.finite.pixels import scenes
 from symprobe.tasks.finite.task import Task
 

@@ -6,7 +6,7 @@ from symprobe.agents.replay import ReplayLearner
 from symprobe.agents.slopes import Slopes, squared_error
 from symprobe.agents.targets import one_step_targets
 from symprobe.settings.training import AgentSettings
-from symprobe.support.types import Floats, Ints
+from symprobe.support.arrays import Floats, Ints
 from symprobe.tasks.finite.sampler import Steps
 
 

@@ -17,8 +17,8 @@ from symprobe.agents.slopes import Slopes
 from symprobe.agents.symmetry_loss import ClassSpread
 from symprobe.agents.tabulated import TabulatedNetwork
 from symprobe.settings.training import AgentSettings
+from symprobe.support.arrays import Array, Floats, Ints
 from symprobe.support.errors import SymprobeError
-from symprobe.support.types import Array, Floats, Ints
 from symprobe.tasks.finite.pixels import MAX_NUMBERS, scenes
 from symprobe.tasks.finite.sampler import Sampler, Steps
 from symprobe.tasks.finite.task import Task

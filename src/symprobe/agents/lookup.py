@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from symprobe.agents.tabulated import Pass, TabulatedNetwork
-from symprobe.support.types import Floats, Ints
+from symprobe.support.arrays import Floats, Ints
 
 
 class Tables:

@@ -11,7 +11,7 @@ from symprobe.agents.slopes import Slopes, squared_error
 from symprobe.agents.targets import advantages, log_softmax
 from symprobe.settings.learners import PPOSettings
 from symprobe.settings.training import AgentSettings
-from symprobe.support.types import Floats, Ints
+from symprobe.support.arrays import Floats, Ints
 from symprobe.tasks.finite.task import Task
 
 

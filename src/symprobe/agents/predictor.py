@@ -11,8 +11,8 @@ from torch.nn.functional import cross_entropy
 from symprobe.agents.learner import Architecture, Learner
 from symprobe.agents.network import Head
 from symprobe.settings.training import AgentSettings
+from symprobe.support.arrays import Floats, Ints
 from symprobe.support.errors import SymprobeError
-from symprobe.support.types import Floats, Ints
 from symprobe.tasks.finite.task import Task
 
 MAX_STATES = 1_000

@@ -14,7 +14,7 @@ from symprobe.agents.lookup import Lookup
 from symprobe.agents.targets import of_actions
 from symprobe.settings.learners import DQNSettings, ValueLearning
 from symprobe.settings.training import AgentSettings
-from symprobe.support.types import Floats, Ints
+from symprobe.support.arrays import Floats, Ints
 from symprobe.tasks.finite.sampler import Steps
 from symprobe.tasks.finite.task import Task
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse.csgraph import dijkstra
 
 from symprobe.mdp.model import MDP
-from symprobe.support.types import Floats, Ints
+from symprobe.support.arrays import Floats, Ints
 
 
 class Rewards:

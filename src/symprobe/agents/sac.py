@@ -10,7 +10,7 @@ from symprobe.agents.network import Head
 from symprobe.agents.replay import ReplayLearner
 from symprobe.agents.targets import one_step_targets, soft_values
 from symprobe.settings.training import AgentSettings
-from symprobe.support.types import Floats, Ints
+from symprobe.support.arrays import Floats, Ints
 from symprobe.tasks.finite.sampler import Steps
 
 TWINS = ("q1", "q2")

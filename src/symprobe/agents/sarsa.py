@@ -8,7 +8,7 @@ from symprobe.agents.replay import exploration
 from symprobe.agents.slopes import Slopes, squared_error
 from symprobe.agents.targets import n_step_returns, of_actions
 from symprobe.settings.training import AgentSettings
-from symprobe.support.types import Floats, Ints
+from symprobe.support.arrays import Floats, Ints
 
 
 class Sarsa(Learner):

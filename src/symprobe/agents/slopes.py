@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from symprobe.agents.lookup import Rows
-from symprobe.support.types import Floats, Ints
+from symprobe.support.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from symprobe.agents.network import Head
 from symprobe.agents.replay import ReplayLearner
 from symprobe.agents.targets import of_actions, successor_targets
 from symprobe.settings.training import AgentSettings
-from symprobe.support.types import Floats, Ints
+from symprobe.support.arrays import Floats, Ints
 from symprobe.tasks.finite.sampler import Steps
 from symprobe.tasks.finite.task import Task
 

@@ -5,8 +5,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from symprobe.support.arrays import Ints
 from symprobe.support.errors import SymprobeError
-from symprobe.support.types import Ints
 
 
 class ClassSpread:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from symprobe.support.types import Floats, Ints
+from symprobe.support.arrays import Floats, Ints
 from symprobe.tasks.finite.sampler import Steps
 
 

@@ -14,9 +14,9 @@ from symprobe.agents.competence import competence
 from symprobe.agents.learner import Learner
 from symprobe.agents.replay import ReplayLearner
 from symprobe.settings.training import LEARNERS, AgentSettings
+from symprobe.support.arrays import Array
 from symprobe.support.errors import SymprobeError
 from symprobe.support.files import read_arrays, write_arrays
-from symprobe.support.types import Array
 from symprobe.tasks.finite.store import write_task
 from symprobe.tasks.finite.task import Task
 

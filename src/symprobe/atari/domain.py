@@ -13,8 +13,8 @@ from symprobe.analysis.space import StateSpace
 from symprobe.atari.games import GAMES, STACK, AtariGame
 from symprobe.atari.play import play
 from symprobe.atari.settings import Play
+from symprobe.support.arrays import Array
 from symprobe.support.errors import SymprobeError, listing
-from symprobe.support.types import Array
 from symprobe.symmetry.generator import Symmetry
 from symprobe.tasks.domain import Domain
 from symprobe.tasks.examination import Examination, Examiner, Interface, Terms

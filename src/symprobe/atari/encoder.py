@@ -14,7 +14,7 @@ from symprobe.atari.game import Game
 from symprobe.atari.settings import STOCK_GREYS, Greys
 from symprobe.atari.tables import table_layer
 from symprobe.sources.sb3.weights import load_arrays, under
-from symprobe.support.types import Array
+from symprobe.support.arrays import Array
 
 SMALL_FILTERS, SMALL_WIDTH = 32, 128
 NATURE_SIDE = 36  # pixels: the least that NatureCNN takes

@@ -7,7 +7,7 @@ from stable_baselines3.common.vec_env import VecEnv, VecFrameStack
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 from symprobe.atari.game import Game
-from symprobe.support.types import Array
+from symprobe.support.arrays import Array
 
 
 class TrainingGames(VecEnv):

@@ -6,7 +6,7 @@ from functools import partial
 from matplotlib.axes import Axes
 
 from symprobe.report.page import Chart, Plot, Section
-from symprobe.support.types import Array
+from symprobe.support.arrays import Array
 
 ATARI = "The playing field is flipped at full size, and the score is left alone."
 

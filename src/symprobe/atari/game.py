@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from gymnasium import spaces
 
-from symprobe.support.types import Array, Bools, Floats
+from symprobe.support.arrays import Array, Bools, Floats
 
 Act: TypeAlias = Callable[[Array], Any]
 

@@ -13,7 +13,7 @@ from stable_baselines3.common import atari_wrappers as wrappers
 from stable_baselines3.common.monitor import Monitor
 
 from symprobe.atari.game import Act, Copies, Game, Step
-from symprobe.support.types import Array
+from symprobe.support.arrays import Array
 from symprobe.symmetry.generator import Symmetry
 
 SIZE, STACK = 84, 4

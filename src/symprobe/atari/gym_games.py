@@ -10,8 +10,8 @@ from gymnasium import spaces
 from stable_baselines3.common.preprocessing import is_image_space_channels_first
 
 from symprobe.atari.game import Act, Copies, Game, Step
+from symprobe.support.arrays import Array
 from symprobe.support.errors import SymprobeError
-from symprobe.support.types import Array
 
 TIME_LIMIT = 10_000  # steps, where a game has no limit of its own: a good agent may never lose
 

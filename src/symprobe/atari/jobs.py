@@ -11,8 +11,8 @@ import pandas as pd
 from symprobe.atari.game import Game
 from symprobe.atari.settings import GameTraining, Play, QLearning
 from symprobe.runs.jobs import Job, Workspace
+from symprobe.support.arrays import Array
 from symprobe.support.files import atomic, read_arrays, write_json
-from symprobe.support.types import Array
 
 FETCHED = "checkpoint.zip"
 RANDOM_SCORES = "scores.json"

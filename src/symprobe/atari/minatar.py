@@ -7,7 +7,7 @@ import numpy as np
 from minatar.gym import register_envs
 
 from symprobe.atari.gym_games import GymGame
-from symprobe.support.types import Array
+from symprobe.support.arrays import Array
 
 
 class Reflection(NamedTuple):

@@ -12,9 +12,9 @@ from symprobe.atari.game import Act, Game
 from symprobe.atari.settings import Play
 from symprobe.sources.sb3.checkpoint import Checkpoint
 from symprobe.sources.sb3.policy import PolicyModel, stored_policy
+from symprobe.support.arrays import Array, Floats
 from symprobe.support.errors import SymprobeError
 from symprobe.support.files import read_arrays, write_arrays
-from symprobe.support.types import Array, Floats
 from symprobe.symmetry.orbits import Orbits
 from symprobe.tasks.examination import Examination
 from symprobe.tasks.model import Model

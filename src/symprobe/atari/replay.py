@@ -8,7 +8,7 @@ from gymnasium import spaces
 from stable_baselines3.common.buffers import ReplayBuffer
 from stable_baselines3.common.type_aliases import ReplayBufferSamples
 
-from symprobe.support.types import Array, Ints
+from symprobe.support.arrays import Array, Ints
 
 
 class FrameReplayBuffer(ReplayBuffer):

@@ -12,8 +12,8 @@ import torch
 from numba import njit
 from torch import Tensor
 
+from symprobe.support.arrays import Array, Ints
 from symprobe.support.compiling import CAN_CACHE
-from symprobe.support.types import Array, Ints
 
 
 def table_layer(table: Tensor, windows: Ints, kernel: Tensor, bias: Tensor) -> Tensor:

@@ -19,8 +19,8 @@ from symprobe.atari.learners import Learner, build_learner
 from symprobe.atari.settings import RETURNS, SNAPSHOT, STOCK_GREYS, GameTraining
 from symprobe.sources.sb3 import weights
 from symprobe.sources.sb3.files import FINAL, INITIAL
+from symprobe.support.arrays import Array
 from symprobe.support.files import read_arrays, write_arrays
-from symprobe.support.types import Array
 
 CHECKPOINT = "checkpoint.safetensors"
 REFILL = 50_000  # steps of replay gathered after an interruption, before updates go on

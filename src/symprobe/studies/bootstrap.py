@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from symprobe.support.types import Floats
+from symprobe.support.arrays import Floats
 
 RESAMPLES = 4_000
 

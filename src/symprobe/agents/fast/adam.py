@@ -7,7 +7,7 @@ import numpy as np
 
 from symprobe.agents.fast.kernels import compiled
 from symprobe.agents.tabulated import BETA1, BETA2, EPSILON
-from symprobe.support.types import Floats, Ints
+from symprobe.support.arrays import Floats, Ints
 
 # After this many steps with no gradient, momentum is 1e-9 of what it was, and moves no float32.
 COASTING_STEPS = 200

@@ -13,7 +13,7 @@ import numpy as np
 from symprobe.agents.fast import kernels
 from symprobe.agents.fast.grids import Grids
 from symprobe.agents.fast.vectors import BLOCK
-from symprobe.support.types import Floats, Ints
+from symprobe.support.arrays import Floats, Ints
 
 
 class Sums(NamedTuple):

@@ -12,7 +12,7 @@ from scipy import sparse
 from symprobe.agents.fast import kernels
 from symprobe.agents.fast.adam import COASTING_STEPS
 from symprobe.agents.fast.corrections import Corrections
-from symprobe.support.types import Floats, Ints
+from symprobe.support.arrays import Floats, Ints
 
 ROUNDING = 1e-4  # more than float32 loses in a sum, as a share of the sizes of its terms
 MAX_DECAYS = 1_000  # each rounds the weights, so after this many they are read again

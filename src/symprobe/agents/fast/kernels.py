@@ -9,8 +9,8 @@ import numpy as np
 from numba import njit
 
 from symprobe.agents.fast.vectors import BLOCK, add_to, load, maximum, store, totals, zeros
+from symprobe.support.arrays import Floats, Ints
 from symprobe.support.compiling import CAN_CACHE
-from symprobe.support.types import Floats, Ints
 
 compiled = njit(cache=CAN_CACHE, fastmath=True, error_model="numpy", nogil=True)
 Width = tuple[int, ...]

@@ -7,7 +7,7 @@ import numpy as np
 from symprobe.agents.fast import kernels
 from symprobe.agents.fast.grids import pixel_grids, window_grids
 from symprobe.agents.shapes import CHANNELS, KERNEL
-from symprobe.support.types import Floats
+from symprobe.support.arrays import Floats
 from symprobe.tasks.finite.pixels import Scenes
 
 CONV2: kernels.Width = (0,) * CHANNELS[-1]

@@ -22,7 +22,7 @@ from symprobe.agents.fast.parameters import Parameters
 from symprobe.agents.network import Network
 from symprobe.agents.shapes import WIDTH
 from symprobe.agents.tabulated import Pass, TabulatedNetwork
-from symprobe.support.types import Floats, Ints
+from symprobe.support.arrays import Floats, Ints
 from symprobe.tasks.finite.pixels import Scenes
 
 UNITS: Ints = np.arange(WIDTH)

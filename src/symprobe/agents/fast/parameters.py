@@ -9,7 +9,7 @@ from torch import Tensor
 from symprobe.agents.fast import adam
 from symprobe.agents.fast.layers import Layer
 from symprobe.agents.network import Network
-from symprobe.support.types import Floats, Ints
+from symprobe.support.arrays import Floats, Ints
 
 FC1 = "fc1.weight"
 CACHE_LINE, PAGE = 16, 1024  # in float32s

@@ -6,8 +6,8 @@ Most of a maze or an Atari screen is background, so most patches are copies of e
 import numpy as np
 from numba import njit
 
+from symprobe.support.arrays import Array, Ints
 from symprobe.support.compiling import CAN_CACHE
-from symprobe.support.types import Array, Ints
 
 TILE = 4  # pixels: the first convolution's stride, and the bytes in a uint32
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import torch
 from torch import nn
 
-from symprobe.support.types import Array
+from symprobe.support.arrays import Array
 
 
 def to_arrays(module: nn.Module) -> dict[str, Array]:

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from symprobe.analysis.geometry import Geometry
+from symprobe.analysis.geometry.gram import Geometry
+from symprobe.analysis.geometry.outputs import side_by_side, widened
+from symprobe.analysis.geometry.similarity import RelatedPairs
 from symprobe.analysis.join import Join
-from symprobe.analysis.outputs import side_by_side, widened
 from symprobe.analysis.representation import Representation
-from symprobe.analysis.similarity import RelatedPairs
 from symprobe.probing import Probe
 from symprobe.runs.following import Ready
 from symprobe.runs.jobs import Job

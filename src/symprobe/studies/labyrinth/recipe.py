@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from symprobe.analysis.geometry import Geometry
-from symprobe.analysis.overlap import overlap, pair_means
-from symprobe.analysis.pairs import Pairs
+from symprobe.analysis.geometry.gram import Geometry
+from symprobe.analysis.geometry.similarity import overlap, pair_means
+from symprobe.analysis.relation import Pairs
 from symprobe.analysis.representation import Representation
 from symprobe.analysis.space import StateSpace
 from symprobe.runs.following import Ready
@@ -19,7 +19,7 @@ from symprobe.runs.outcome import Outcome
 from symprobe.settings.training import PAPER_VIEW, Algorithm
 from symprobe.studies.agents import Plan, agent_jobs, agents_outcome, saved_agents
 from symprobe.studies.labyrinth.settings import Settings
-from symprobe.support.types import Bools
+from symprobe.support.arrays import Bools
 from symprobe.tasks.finite.builtin import MAPS
 from symprobe.tasks.finite.load import load_task
 from symprobe.tasks.finite.maze import maze_task

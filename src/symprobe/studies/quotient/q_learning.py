@@ -5,8 +5,8 @@ from numba import njit
 
 from symprobe.mdp.model import MDP
 from symprobe.studies.quotient.settings import Settings
+from symprobe.support.arrays import Floats, Ints
 from symprobe.support.compiling import CAN_CACHE
-from symprobe.support.types import Floats, Ints
 
 
 def q_learning(

@@ -16,8 +16,8 @@ from symprobe.sources.source import Source
 from symprobe.studies.bootstrap import bootstrap
 from symprobe.studies.quotient.q_learning import q_learning
 from symprobe.studies.quotient.settings import Settings
+from symprobe.support.arrays import Floats, Ints
 from symprobe.support.files import read_arrays, write_arrays
-from symprobe.support.types import Floats, Ints
 from symprobe.tasks.finite.load import load_task
 from symprobe.tasks.finite.picture import picture
 from symprobe.tasks.finite.task import Task

@@ -22,9 +22,9 @@ from symprobe.studies.curves import training_table
 from symprobe.studies.transfer import tables
 from symprobe.studies.transfer.design import Run, folder_name, runs
 from symprobe.studies.transfer.settings import Settings
+from symprobe.support.arrays import Array
 from symprobe.support.errors import SymprobeError
 from symprobe.support.files import read_arrays, read_json
-from symprobe.support.types import Array
 
 MEANINGFUL_STEPS = 1_000_000
 SPREAD_OF_PUBLISHED = 0.1  # of the way from random to human play, as only their means are known
