@@ -7,10 +7,9 @@ from weakref import WeakValueDictionary
 import torch
 
 from symprobe.agents.fast.network import FastNetwork
-from symprobe.agents.network import Network
-from symprobe.agents.shapes import sizes
+from symprobe.agents.network import AgentNetwork
 from symprobe.agents.training import learner_class, load_tensors
-from symprobe.settings.training import AgentSettings
+from symprobe.settings.training import AgentSettings, layer_sizes
 from symprobe.support.arrays import Array
 from symprobe.tasks.finite.pixels import scenes
 from symprobe.tasks.finite.task import Task
@@ -30,7 +29,7 @@ class Copies:
     def __init__(self, task: Task, agent: AgentSettings) -> None:
         self._task, self._agent = task, agent
         self._scenes = scenes(task, agent.view)
-        early = len(task.live) * sum(sizes(self._scenes.shape, agent.view.stride))
+        early = len(task.live) * sum(layer_sizes(self._scenes.shape, agent.view.stride))
         self.seen = self._scenes.dense(task.live) if early <= MAX_EARLY_NUMBERS else None
         layout = learner_class(agent).architecture(agent, task.mdp.n_states, len(task.mdp.actions))
         self.outputs = tuple(prefix + head for prefix, heads in layout.items() for head in heads)
@@ -45,18 +44,18 @@ class Copies:
         """The layers that an agent with this seed starts with."""
         return self._layers(self._networks(seed))
 
-    def _networks(self, seed: int) -> dict[str, Network]:
+    def _networks(self, seed: int) -> dict[str, AgentNetwork]:
         agent = replace(self._agent, seed=seed)
         return learner_class(agent).networks(self._task, agent, self._scenes.shape)
 
-    def _layers(self, networks: Mapping[str, Network]) -> dict[str, Array]:
+    def _layers(self, networks: Mapping[str, AgentNetwork]) -> dict[str, Array]:
         return {
             prefix + name: layer
             for prefix, network in networks.items()
             for name, layer in self._run(network).items()
         }
 
-    def _run(self, network: Network) -> dict[str, Array]:
+    def _run(self, network: AgentNetwork) -> dict[str, Array]:
         if self.seen is None:
             layers = FastNetwork(network, self._scenes, weight_decay=0)(self._task.live)
             return {name: layers.array(name) for name in layers.arrays}

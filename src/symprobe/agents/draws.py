@@ -6,7 +6,24 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 
-class own_draws(TorchDispatchMode):
+class _Redirection:
+    """Defined on the mode itself, this would make torch import its compiler, in seconds."""
+
+    _seed: int
+    _generators: dict[torch.device, torch.Generator]
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = dict(kwargs or {})
+        if torch.Tag.nondeterministic_seeded in func.tags and (twin := _with_generator(func)):
+            device = kwargs.get("device") or next(x.device for x in args if torch.is_tensor(x))
+            if device.type != "meta" and kwargs.get("generator") is None:
+                if device not in self._generators:
+                    self._generators[device] = torch.Generator(device).manual_seed(self._seed)
+                func, kwargs["generator"] = twin, self._generators[device]
+        return func(*args, **kwargs)
+
+
+class own_draws(_Redirection, TorchDispatchMode):
     """Inside, this thread draws from a generator of its own, and torch's global ones stand still.
 
     The numbers are those that follow `torch.manual_seed(seed)`.
@@ -19,23 +36,7 @@ class own_draws(TorchDispatchMode):
 
     def __init__(self, seed: int) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
-        self._seed = seed
-        self._generators: dict[torch.device, torch.Generator] = {}
-
-    @classmethod
-    def _should_skip_dynamo(cls) -> bool:
-        """Or torch imports its compiler, which takes seconds."""
-        return False
-
-    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        kwargs = dict(kwargs or {})
-        if torch.Tag.nondeterministic_seeded in func.tags and (twin := _with_generator(func)):
-            device = kwargs.get("device") or next(x.device for x in args if torch.is_tensor(x))
-            if device.type != "meta" and kwargs.get("generator") is None:
-                if device not in self._generators:
-                    self._generators[device] = torch.Generator(device).manual_seed(self._seed)
-                func, kwargs["generator"] = twin, self._generators[device]
-        return func(*args, **kwargs)
+        self._seed, self._generators = seed, {}
 
 
 def _with_generator(operator: Any) -> Any:

@@ -1,21 +1,17 @@
 """What all learners on finite tasks share: networks, experience, the update and their state."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from symprobe.agents import choosing
 from symprobe.agents.draws import own_draws
 from symprobe.agents.fast.network import FastNetwork
-from symprobe.agents.lookup import Lookup
-from symprobe.agents.network import Head, Network
-from symprobe.agents.rewards import Rewards
-from symprobe.agents.slopes import Slopes
-from symprobe.agents.symmetry_loss import ClassSpread
-from symprobe.agents.tabulated import TabulatedNetwork
+from symprobe.agents.network import AgentNetwork, Head
+from symprobe.agents.objectives import ClassSpread, Rewards, of_actions
+from symprobe.agents.tabulated import Lookup, TabulatedNetwork
 from symprobe.settings.training import AgentSettings
 from symprobe.support.arrays import Array, Floats, Ints
 from symprobe.support.errors import SymprobeError
@@ -26,13 +22,13 @@ from symprobe.tasks.finite.task import Task
 NOT_OFFERED = -1e9
 # Heads by name, for each network by the prefix of its layers' names.
 Architecture = Mapping[str, Mapping[str, Head]]
-Loss = Tensor | Slopes
+Act = Callable[[Ints], Ints]  # from states to actions
 
 
 class Learner(ABC):
     """A learner sees sampled transitions and which actions a state offers, and nothing else."""
 
-    max_gradient_norm: float | None = None
+    deciding_head = "q"
 
     def __init__(self, task: Task, agent: AgentSettings, device: str = "cpu") -> None:
         self.agent, self.device, self.discount = agent, device, task.mdp.discount
@@ -48,7 +44,7 @@ class Learner(ABC):
         offered = (task.mdp.choice_table >= 0) | task.mdp.terminal[:, None]
         self.n_states, self.n_actions = offered.shape
         self.mask = np.where(offered, 0, NOT_OFFERED).astype(np.float32)
-        self._uniform = (offered / offered.sum(axis=1, keepdims=True)).cumsum(axis=1)
+        self.explore = self.policy(offered)
         self.updates = 0
 
         seen, decay = scenes(task, agent.view), agent.learning.weight_decay
@@ -72,32 +68,27 @@ class Learner(ABC):
     def architecture(agent: AgentSettings, states: int, actions: int) -> Architecture: ...
 
     @abstractmethod
-    def losses(self) -> Iterator[Loss]:
-        """One round: collect experience, and yield the loss of each update."""
+    def learn(self, rate: float) -> None:
+        """One round: collect experience, and call `update` for each loss."""
 
-    @abstractmethod
     def preferences(self, states: Ints | None = None) -> Floats:
         """These states, or all, × actions. The greedy policy takes the highest."""
+        return self.output(self.deciding_head, states)
 
     def values(self) -> Floats:
         """What it thinks each state is worth. By default, its preferences are action values."""
         return self.best(self.preferences(), np.arange(self.n_states))
 
-    def task_values(self) -> Floats:
-        return self.rewards.task_values(self.values())
-
     def offered(self, preferences: Floats, states: Ints) -> Floats:
         """`preferences` has a row for each of the states. Actions that one lacks become lowest."""
         return preferences + self.mask.take(states, axis=0)
 
-    def greedy(self, preferences: Floats, states: Ints) -> tuple[Floats, Ints]:
-        """Each state's highest preference among the actions that it offers, and that action."""
-        best, action = np.empty(len(states), np.float32), np.empty(len(states), np.int64)
-        choosing.find_best(preferences, states, self.mask, best, action)
-        return best, action
+    def greedy(self, preferences: Floats, states: Ints) -> Ints:
+        """Each state's most preferred action among those that it offers."""
+        return np.asarray(self.offered(preferences, states).argmax(axis=1))
 
     def best(self, q: Floats, states: Ints) -> Floats:
-        return self.greedy(q, states)[0]
+        return of_actions(q, self.greedy(q, states))
 
     def widening(self, q: Floats, states: Ints, alpha: float) -> Floats:
         """α·(V(s) − Q(s, a)), which advantage learning takes off its targets (Baird 1999).
@@ -110,12 +101,10 @@ class Learner(ABC):
     @classmethod
     def networks(
         cls, task: Task, agent: AgentSettings, shape: tuple[int, ...]
-    ) -> dict[str, Network]:
+    ) -> dict[str, AgentNetwork]:
         layout = cls.architecture(agent, task.mdp.n_states, len(task.mdp.actions))
         with own_draws(agent.seed):
-            return {
-                name: Network(shape, heads, agent.view.stride) for name, heads in layout.items()
-            }
+            return {name: AgentNetwork(shape, layout[name], agent.view.stride) for name in layout}
 
     def output(self, name: str, states: Ints | None = None) -> Floats:
         return self.layers(states).output(name)
@@ -123,49 +112,49 @@ class Learner(ABC):
     def tensor(self, array: Array) -> Tensor:
         return torch.from_numpy(array).to(self.device)
 
-    def epsilon_greedy(self, epsilon: float) -> Callable[[Ints], Ints]:
+    def epsilon_greedy(self, epsilon: float) -> Act:
         def act(states: Ints) -> Ints:
-            _, action = self.greedy(self.preferences(states), states)
-            choosing.draw(self._uniform, states, epsilon, self.rng.random(len(states)), action)
-            return action
+            greedy = self.greedy(self.preferences(states), states)
+            return np.where(self.rng.random(len(states)) < epsilon, self.explore(states), greedy)
 
         return act
 
-    def policy(self, probabilities: Floats) -> Callable[[Ints], Ints]:
-        """`probabilities` is all states × actions."""
-        cumulative = np.ascontiguousarray(probabilities.cumsum(axis=1), float)
+    def policy(self, weights: Array) -> Act:
+        """`weights` is all states × actions, in proportion to the probabilities."""
+        cumulative = weights.T.cumsum(axis=0, dtype=float)  # NumPy is slow along a short last axis
 
         def act(states: Ints) -> Ints:
-            action = np.zeros(len(states), np.int64)
-            choosing.draw(cumulative, states, 1.0, self.rng.random(len(states)), action)
-            return action
+            own = cumulative.take(states, axis=1)
+            return np.asarray((own[:-1] <= self.rng.random(len(states)) * own[-1]).sum(axis=0))
 
         return act
 
-    def step(self, act: Callable[[Ints], Ints]) -> Steps:
+    def step(self, act: Act) -> Steps:
         """One step in every environment."""
         steps = self.sampler.step(act(self.sampler.state))
         if spread := self.agent.reward_noise * self.agent.learning.reward_scale:
             steps.reward[steps.terminal] += self.rng.normal(0, spread, steps.terminal.sum())
         return steps
 
-    def rollout(self, act: Callable[[Ints], Ints], length: int) -> Steps:
+    def rollout(self, act: Act, length: int) -> Steps:
         """Time × environments."""
         steps = [self.step(act) for _ in range(length)]
         return Steps(*map(np.array, zip(*steps, strict=True)))
 
-    def learn(self, rate: float) -> None:
-        """One round of updates."""
-        for loss in self.losses():
-            if self._spread:
-                extra = self.agent.symmetry_loss
-                spread = self._spread(self.layers().tables[extra.layer])
-                torch.autograd.backward(extra.weight * spread, retain_graph=True)
-            loss.backward()
-            self.updates += 1
-            for table in self.tables.values():
-                table.step(self.updates, rate, self.max_gradient_norm)
-            self.layers.forget()
+    def update(
+        self, rate: float, loss: Tensor | None = None, max_norm: float | None = None
+    ) -> None:
+        """One step of AdamW on `loss`, and on what was sent back through the latest rows."""
+        losses = [] if loss is None else [loss]
+        if self._spread:
+            extra = self.agent.symmetry_loss
+            losses.append(extra.weight * self._spread(self.layers().tensor(extra.layer)))
+        if losses:
+            torch.autograd.backward(losses)
+        self.updates += 1
+        for table in self.tables.values():
+            table.step(self.updates, rate, max_norm)
+        self.layers.forget()
 
     def weights(self) -> dict[str, Tensor]:
         return {

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from torch import Tensor, einsum, nn
 
-from symprobe.agents.shapes import CHANNELS, KERNEL, WIDTH, sizes
+from symprobe.settings.training import CHANNELS, KERNEL, WIDTH, layer_sizes
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Convolution(nn.Conv2d):
         return einsum("ncyxij,ocij->noyx", windows, self.weight) + self.bias[:, None, None]
 
 
-class Network(nn.Module):
+class AgentNetwork(nn.Module):
     """Conv(16) → Conv(32) → FC(128) → FC(128) → heads, with ReLUs.
 
     The paper's Appendix G.1 lists no ReLU after the second FC(128).
@@ -45,7 +45,8 @@ class Network(nn.Module):
         if len(shape) == 3:
             for number, (before, channels) in enumerate(pairwise((shape[0], *CHANNELS)), 1):
                 self.convolutions[f"conv{number}"] = Convolution(before, channels, stride)
-        self.fc1, self.fc2 = nn.Linear(sizes(shape, stride)[-1], WIDTH), nn.Linear(WIDTH, WIDTH)
+        self.fc1 = nn.Linear(layer_sizes(shape, stride)[-1], WIDTH)
+        self.fc2 = nn.Linear(WIDTH, WIDTH)
         self.head_layers = nn.ModuleDict(
             {name: nn.Linear(WIDTH, WIDTH) for name, head in heads.items() if head.hidden_layer}
         )
@@ -68,12 +69,3 @@ class Network(nn.Module):
                 features = layers[f"{name}_fc"] = self.head_layers[name](features).relu_()
             layers[name] = head(features)
         return layers
-
-    def paths(self) -> dict[str, str]:
-        """The module that makes each layer."""
-        return {
-            **{name: f"convolutions.{name}" for name in self.convolutions},
-            **{name: name for name in ("fc1", "fc2")},
-            **{f"{name}_fc": f"head_layers.{name}" for name in self.head_layers},
-            **{name: f"heads.{name}" for name in self.heads},
-        }

@@ -1,7 +1,5 @@
 """A next-state predictor, whose network never sees a reward."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import torch
 from scipy.special import softmax
@@ -34,12 +32,12 @@ class Predictor(Learner):
             )
         return {"": {"next": Head(actions * states)}}
 
-    def losses(self) -> Iterator[Tensor]:
-        steps = self.step(self.policy(np.exp(self.mask)))
+    def learn(self, rate: float) -> None:
+        steps = self.step(self.explore)
         np.add.at(self._reward_sums, (steps.state, steps.action), steps.reward)
         np.add.at(self._visits, (steps.state, steps.action), 1)
         logits = self.layers(steps.state).taken("next", steps.action, self.n_actions)
-        yield cross_entropy(logits, self.tensor(steps.successor).long())
+        self.update(rate, cross_entropy(logits, self.tensor(steps.successor).long()))
 
     def preferences(self, states: Ints | None = None) -> Floats:
         model = softmax(self.output("next").reshape(-1, self.n_states), axis=1)

@@ -4,13 +4,16 @@ Acting, targets and losses then only look up rows. This plain version runs on an
 """
 
 import copy
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.optim.adamw import adamw
 
-from symprobe.agents.network import Network
+from symprobe.agents.network import AgentNetwork
 from symprobe.support.arrays import Floats, Ints
 from symprobe.tasks.finite.pixels import Scenes
 
@@ -39,7 +42,7 @@ class Pass:
 
 class TabulatedNetwork:
     def __init__(
-        self, network: Network, scenes: Scenes, weight_decay: float, device: str = "cpu"
+        self, network: AgentNetwork, scenes: Scenes, weight_decay: float, device: str = "cpu"
     ) -> None:
         self.network, self.weight_decay = network.to(device), weight_decay
         self._scenes, self._device = scenes, device
@@ -96,3 +99,87 @@ class TabulatedNetwork:
         """Move this share of the way to the leader's weights."""
         for name, weight in self.weights.items():
             weight.lerp_(leader.weights[name].detach(), rate)
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The layers of a learner's networks in some states, which may repeat.
+
+    A layer is a table with a row for each distinct state. A network runs when it is first read.
+
+    Attributes:
+        states: The state of each row of the tables.
+        index: The row of each state that was asked for.
+        passes: Those made so far, by the prefix of their network.
+    """
+
+    networks: Mapping[str, TabulatedNetwork]
+    states: Ints
+    index: Ints
+    passes: dict[str, Pass]
+    everywhere: bool
+
+    def table(self, name: str) -> Floats:
+        layers, layer = self._find(name)
+        return layers.array(layer)
+
+    def output(self, name: str) -> Floats:
+        """One row for each state that was asked for."""
+        return self.table(name).take(self.index, axis=0)
+
+    def tensor(self, name: str) -> Tensor:
+        """The table, for a loss that autograd differentiates."""
+        layers, layer = self._find(name)
+        return layers[layer]
+
+    def taken(self, name: str, actions: Ints, n_actions: int) -> Tensor:
+        """For such a loss: the part of each state's row that belongs to its action, as a row."""
+        table = self.tensor(name)
+        choices = torch.from_numpy(self.index * n_actions + actions).to(table.device)
+        return table.view(len(table) * n_actions, -1).index_select(0, choices)
+
+    def send_back(self, name: str, slope: Floats) -> None:
+        """Take a loss as its gradient by a head's table. Autograd costs more than most losses."""
+        layers, layer = self._find(name)
+        layers.send_back(layer, slope.astype(np.float32, order="C"))
+
+    def regress(self, name: str, columns: Ints | int, targets: Floats, weight: float = 1) -> None:
+        """Send back the mean of (a head's entry − target)² over the states that were asked for."""
+        table = self.table(name)
+        entries = self.index * table.shape[1] + columns
+        errors = np.bincount(entries, table.take(entries) - targets, table.size)
+        self.send_back(name, (2 * weight / len(targets) * errors).reshape(table.shape))
+
+    def _find(self, name: str) -> tuple[Pass, str]:
+        network, dot, layer = name.rpartition(".")
+        if (prefix := network + dot) not in self.passes:
+            self.passes[prefix] = self.networks[prefix](None if self.everywhere else self.states)
+        return self.passes[prefix], layer
+
+
+class Lookup:
+    """Evaluates all states at once, and keeps them, unless it is asked for few.
+
+    `uses` is how many such requests the same weights will serve.
+    """
+
+    def __init__(
+        self, networks: Mapping[str, TabulatedNetwork], n_states: int, uses: float = 1
+    ) -> None:
+        self._networks, self._all = networks, np.arange(n_states)
+        self._few = n_states / 2 / uses
+        self._kept: dict[str, Pass] = {}
+
+    def __call__(self, states: Ints | None = None) -> Rows:
+        """In all states, by default. A loss may read only the latest answer."""
+        if states is not None and not self._kept and len(states) < self._few:
+            distinct = np.unique(states)
+            return Rows(self._networks, distinct, distinct.searchsorted(states), {}, False)
+        index = self._all if states is None else states
+        return Rows(self._networks, self._all, index, self._kept, True)
+
+    def forget(self) -> None:
+        """Call after the weights have changed."""
+        self._kept = {}
+        for network in self._networks.values():
+            network.forget()

@@ -1,22 +1,21 @@
-"""Train one agent into a folder. An interrupted run goes on exactly where it was saved."""
+"""Training on a finite task. An interrupted run goes on exactly where it was saved."""
 
-import time
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from importlib import import_module
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
 
-from symprobe.agents.competence import competence
+from symprobe.agents.action_values import ReplayLearner
 from symprobe.agents.learner import Learner
-from symprobe.agents.replay import ReplayLearner
+from symprobe.agents.objectives import goals
+from symprobe.agents.trainer import Facts, Trainer
 from symprobe.settings.training import LEARNERS, AgentSettings
-from symprobe.support.arrays import Array
+from symprobe.support.arrays import Array, Ints
 from symprobe.support.errors import SymprobeError
-from symprobe.support.files import read_arrays, write_arrays
+from symprobe.support.files import write_arrays
 from symprobe.tasks.finite.store import write_task
 from symprobe.tasks.finite.task import Task
 
@@ -41,19 +40,45 @@ def load_tensors(tensors: Mapping[str, torch.Tensor], arrays: Mapping[str, Array
         tensor.detach().copy_(torch.from_numpy(arrays[name]))
 
 
-class Trainer:
-    """Keeps the budget, judges the learner against the exact solution, and saves its weights.
+def competence(task: Task, actions: Ints, time_limit: int) -> dict[str, float]:
+    """How well a policy with these actions in all states does, by the exact model.
+
+    That is its `optimal_share` of the states, and the paper's `start_success` if there is a start.
+    """
+    scores = {"optimal_share": float(task.solution.optimal[task.live, actions[task.live]].mean())}
+    if task.entrance is not None:
+        mdp, arrived = task.mdp, np.zeros(task.mdp.n_states)
+        arrived[goals(mdp)] = 1
+        walking = np.setdiff1d(task.live, goals(mdp))
+        onward = mdp.transitions[mdp.choice_table[walking, actions[walking]]]
+        for _ in range(time_limit):
+            arrived[walking] = onward @ arrived
+        scores["start_success"] = arrived[task.entrance].item()
+    return scores
+
+
+class TaskTrainer(Trainer):
+    """Judges the learner against the exact solution as it goes, and keeps its weights.
 
     The solution never reaches the learner, and never ends its training.
     """
 
-    def __init__(self, task: Task, agent: AgentSettings, folder: Path, device: str = "cpu") -> None:
-        self.task, self.agent, self.folder = task, agent, folder
+    result_file, resume_file = RECORD, RESUME
+
+    def __init__(
+        self,
+        task: Task,
+        agent: AgentSettings,
+        folder: Path,
+        device: str = "cpu",
+        condition: str = "",
+    ) -> None:
+        self.task, self.agent, self.condition = task, agent, condition
         self.learner = learner_class(agent)(task, agent, device)
         self._curve: list[dict[str, float]] = []
         self._checkpoints: list[int] = []
         self._last_varied = 0  # until this update, fc2 counts as telling some states apart
-        self._cpu_origin = time.process_time()
+        super().__init__(folder, agent.cpu_minutes, SAVE_SECONDS)
 
     def start_from(self, weights: Mapping[str, Array]) -> None:
         """Take another agent's encoder, and keep the new heads."""
@@ -62,31 +87,53 @@ class Trainer:
         if isinstance(self.learner, ReplayLearner):
             self.learner.move_target(1.0)
 
-    def run(
-        self, progress: Callable[[float, float], None] = lambda *_: None, condition: str = ""
-    ) -> None:
-        if (self.folder / RESUME).exists():
-            self._restore()
-        else:
-            write_task(self.folder / TASK, self.task)
-            self._observe(0.0)
-        own, saved = self.agent.learning, time.monotonic()
+    def run(self, progress: Callable[[float, float], None] = lambda *_: None) -> None:
         torch.set_flush_denormal(True)  # the moments of dead units decay into them, and are slow
         try:
-            while (spent := self._spent()) < 1:
-                self.learner.learn(own.learning_rate * min(1, 2 - 2 * spent * own.anneal))
-                self._watch_for_collapse()
-                self._observe(self._spent())
-                if time.monotonic() - saved > SAVE_SECONDS:
-                    self._save()
-                    saved = time.monotonic()
-                progress(spent, 1)
+            super().run(progress)
         finally:
             torch.set_flush_denormal(False)
-        final = {"actions": self._actions(), "values": self.learner.task_values()}
-        identity = {"agent": asdict(self.agent), "condition": condition, "gave_up": self._gave_up()}
-        write_arrays(self.folder / RECORD, final, identity | self._facts())
-        (self.folder / RESUME).unlink(missing_ok=True)
+
+    def begin(self) -> None:
+        write_task(self.folder / TASK, self.task)
+        self._observe(0.0)
+
+    def learn(self, spent: float) -> None:
+        own = self.agent.learning
+        self.learner.learn(own.learning_rate * min(1, 2 - 2 * spent * own.anneal))
+        self._watch_for_collapse()
+        if self.has_updated():
+            self._observe(self.spent())
+
+    def has_updated(self) -> bool:
+        return self.learner.updates > 0
+
+    def used(self) -> float:
+        own, sampler = self.agent.learning, self.learner.sampler
+        shares = (
+            self.learner.updates / (own.updates or np.inf),
+            sampler.steps / (own.steps or np.inf),
+            sampler.episodes / (own.episodes or np.inf),
+        )
+        return 1.0 if self._gave_up() else max(shares) / self.agent.budget
+
+    def state(self) -> tuple[dict[str, Array], Facts]:
+        counters = {"updates": self.learner.updates, "rng": self.learner.rng.bit_generator.state}
+        counters["last_varied"] = self._last_varied
+        return _arrays(self.learner.state()), self._facts() | counters
+
+    def restore(self, arrays: Mapping[str, Array], facts: Facts) -> None:
+        load_tensors(self.learner.state(), arrays)
+        self.learner.updates, self.learner.rng.bit_generator.state = facts["updates"], facts["rng"]
+        self._curve, self._checkpoints = facts["curve"], facts["checkpoints"]
+        self._last_varied = facts.get("last_varied", self.learner.updates)
+        self.cpu_origin -= facts["cpu_seconds"]
+
+    def finish(self) -> None:
+        values = self.learner.rewards.task_values(self.learner.values())
+        identity = {"agent": asdict(self.agent), "condition": self.condition}
+        facts = identity | {"gave_up": self._gave_up()} | self._facts()
+        write_arrays(self.folder / RECORD, {"actions": self._actions(), "values": values}, facts)
 
     def _watch_for_collapse(self) -> None:
         """Looking at all states can cost more than an update, so a sound network gets a respite."""
@@ -99,30 +146,12 @@ class Trainer:
     def _gave_up(self) -> bool:
         return 0 < self.agent.give_up_after <= self.learner.updates - self._last_varied
 
-    def _spent(self) -> float:
-        if self._gave_up():
-            return 1.0
-        own, sampler = self.agent.learning, self.learner.sampler
-        shares = (
-            self.learner.updates / (own.updates or np.inf),
-            sampler.steps / (own.steps or np.inf),
-            sampler.episodes / (own.episodes or np.inf),
-        )
-        minutes = self.agent.cpu_minutes
-        by_time = self._cpu_seconds() / 60 / minutes if minutes else 0
-        return min(max(max(shares) / self.agent.budget, by_time), 1.0)
-
-    def _cpu_seconds(self) -> float:
-        return time.process_time() - self._cpu_origin
-
     def _observe(self, spent: float) -> None:
         """Checkpoints lie closer together early on, when most changes."""
         wanted = self.agent.checkpoints
         keep = wanted > 0 and spent >= min(len(self._checkpoints) / wanted, 1) ** 2.5
-        due = not self._curve or int(spent * EVALUATIONS) > int(
-            self._curve[-1]["spent"] * EVALUATIONS
-        )
-        if not (keep or due):
+        last = self._curve[-1]["spent"] if self._curve else -1
+        if not keep and int(spent * EVALUATIONS) <= int(last * EVALUATIONS):
             return
         sampler = self.learner.sampler
         # Not by the activations: a ReLU may turn NaN into 0.
@@ -144,25 +173,12 @@ class Trainer:
             self._checkpoints.append(sampler.steps)
             write_arrays(weights_file(self.folder, sampler.steps), _arrays(self.learner.weights()))
 
-    def _actions(self) -> Array:
-        return np.asarray((self.learner.preferences() + self.learner.mask).argmax(axis=1))
+    def _actions(self) -> Ints:
+        return self.learner.greedy(self.learner.preferences(), np.arange(self.learner.n_states))
 
-    def _facts(self) -> dict[str, Any]:
-        seconds = self._cpu_seconds()
+    def _facts(self) -> Facts:
+        seconds = self.cpu_seconds()
         return {"curve": self._curve, "checkpoints": self._checkpoints, "cpu_seconds": seconds}
-
-    def _save(self) -> None:
-        counters = {"updates": self.learner.updates, "rng": self.learner.rng.bit_generator.state}
-        counters["last_varied"] = self._last_varied
-        write_arrays(self.folder / RESUME, _arrays(self.learner.state()), self._facts() | counters)
-
-    def _restore(self) -> None:
-        arrays, facts = read_arrays(self.folder / RESUME)
-        load_tensors(self.learner.state(), arrays)
-        self.learner.updates, self.learner.rng.bit_generator.state = facts["updates"], facts["rng"]
-        self._curve, self._checkpoints = facts["curve"], facts["checkpoints"]
-        self._last_varied = facts.get("last_varied", self.learner.updates)
-        self._cpu_origin -= facts["cpu_seconds"]
 
 
 def _arrays(tensors: Mapping[str, torch.Tensor]) -> dict[str, Array]:

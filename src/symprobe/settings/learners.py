@@ -41,6 +41,9 @@ class ValueLearning(Learning):
     def initial_value(self) -> float:
         return self.optimism * self.reward_scale
 
+    def exploration(self, updates: int) -> float:
+        return max(self.epsilon, self.epsilon_decay**updates)
+
 
 @dataclass(frozen=True)
 class DQNSettings(ValueLearning):
@@ -65,7 +68,7 @@ class PPOSettings(Learning):
         0.5, "Weight of the critic's loss, over reward_scale.", at_least=0
     )
     max_gradient_norm: float = setting(0.5, "Gradients are clipped to this norm.", at_least=1e-9)
-    target_kl: float = setting(0.03, "Updates stop past 1.5 times this KL.", at_least=0)
+    target_kl: float = setting(0.03, "Updates stop past 1.5 times this KL.", at_least=1e-6)
     kl_ends: Literal["round", "epoch"] = setting("round", "What that stop ends.")
     terminal_time_outs: bool = setting(False, "Expect no more reward after a time-out.")
     head_layer: bool = setting(False, "Give the actor and the critic one more layer each.")

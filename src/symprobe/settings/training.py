@@ -1,5 +1,6 @@
 """Everything that decides how one agent on a finite task turns out."""
 
+import math
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
@@ -25,12 +26,12 @@ class Registration(NamedTuple):
 
 
 LEARNERS = {
-    "dqn": Registration("dqn", "DQN", "dqn"),
-    "ppo": Registration("ppo", "PPO", "ppo"),
-    "sarsa": Registration("sarsa", "Sarsa", "sarsa"),
-    "ppo-separate": Registration("ppo", "SeparatePPO", "ppo"),
-    "sac": Registration("sac", "SAC", "sac"),
-    "successor": Registration("successor", "SuccessorFeatures", "successor"),
+    "dqn": Registration("action_values", "DQN", "dqn"),
+    "ppo": Registration("actor_critic", "PPO", "ppo"),
+    "sarsa": Registration("action_values", "Sarsa", "sarsa"),
+    "ppo-separate": Registration("actor_critic", "SeparatePPO", "ppo"),
+    "sac": Registration("actor_critic", "SAC", "sac"),
+    "successor": Registration("action_values", "SuccessorFeatures", "successor"),
     "predictor": Registration("predictor", "Predictor", "predictor"),
 }
 if TYPE_CHECKING:
@@ -39,6 +40,18 @@ else:  # flags and settings are checked against the names, which a type checker 
     Algorithm = Literal[*LEARNERS]
 TIME_LIMIT = 200
 SOLVED = 0.98  # the share of states in which an agent must act optimally
+WIDTH, CHANNELS, KERNEL = 128, (16, 32), 3  # of the paper's network
+
+
+def layer_sizes(shape: tuple[int, ...], stride: int) -> list[int]:
+    """The numbers in one observation, and in each convolution's output. fc1 reads the last."""
+    found = [math.prod(shape)]
+    if len(shape) == 3:
+        _, height, width = shape
+        for channels in CHANNELS:
+            height, width = math.ceil(height / stride), math.ceil(width / stride)
+            found.append(channels * height * width)
+    return found
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from symprobe.agents.shapes import WIDTH, sizes
 from symprobe.analysis.join import MIN_STATES
 from symprobe.analysis.representation import UNTRAINED_STEP
 from symprobe.probing import Probe
@@ -14,7 +13,7 @@ from symprobe.runs.following import Ready
 from symprobe.runs.jobs import Job, Workspace, job_folder
 from symprobe.runs.outcome import Outcome
 from symprobe.settings.analysis import AnalysisSettings
-from symprobe.settings.training import AgentSettings, View
+from symprobe.settings.training import WIDTH, AgentSettings, View, layer_sizes
 from symprobe.sources.source import Source
 from symprobe.studies.curves import training_table
 from symprobe.support.errors import SymprobeError
@@ -47,14 +46,15 @@ class Plan:
 
     def __call__(self, workspace: Workspace) -> None:
         # torch is imported in the workers only, so that the first job starts at once.
-        from symprobe.agents.training import Trainer, weights_file
+        from symprobe.agents.training import TaskTrainer, weights_file
         from symprobe.sources.run import SavedAgent
 
-        trainer = Trainer(self.task, self.agent, workspace.folder, workspace.device)
+        where = workspace.folder, workspace.device
+        trainer = TaskTrainer(self.task, self.agent, *where, self.condition)
         if self.parent:
             saved = SavedAgent(workspace.folder.with_name(self.parent.name), self.parent.task)
             trainer.start_from(read_arrays(weights_file(saved.folder, saved.checkpoints[-1]))[0])
-        trainer.run(workspace.progress, self.condition)
+        trainer.run(workspace.progress)
 
 
 def agent_jobs(plans: Sequence[Plan]) -> list[Job]:
@@ -81,7 +81,7 @@ def _checked_weights(task: Task, view: View) -> int:
         )
     if len(task.live) < MIN_STATES:
         raise SymprobeError(f"{task.name} needs at least {MIN_STATES} non-terminal states.")
-    weights = WIDTH * sizes(scenes(task, view).shape, view.stride)[-1]
+    weights = WIDTH * layer_sizes(scenes(task, view).shape, view.stride)[-1]
     if weights > MAX_WEIGHTS:
         raise SymprobeError(
             f"On {task.name}'s observations, fc1 would have {weights:,} weights, over the limit of "

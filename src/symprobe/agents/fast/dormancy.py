@@ -9,9 +9,9 @@ its weights at the places where that state differs, and Δ is how far that diffe
 import numpy as np
 from scipy import sparse
 
-from symprobe.agents.fast import kernels
 from symprobe.agents.fast.adam import COASTING_STEPS
-from symprobe.agents.fast.corrections import Corrections
+from symprobe.agents.fast.corrections import Corrections, Entries
+from symprobe.agents.fast.vectors import Width, add_to, compiled, load
 from symprobe.support.arrays import Floats, Ints
 
 ROUNDING = 1e-4  # more than float32 loses in a sum, as a share of the sizes of its terms
@@ -58,10 +58,9 @@ class Dormancy:
         units = np.arange(len(bias))
         if self._surveyed is not None:
             if self._highest is None:
-                self._highest = self._peaks.copy()
                 background = table.take(self._background, axis=0).ravel()
-                kernels.add_rows(background, self._summed, self._highest)
-            rise = corrections.farthest_move(table, self._surveyed) * self._reach
+                self._highest = self._peaks + background @ self._summed
+            rise = _farthest_move(corrections, table, self._surveyed) * self._reach
             units = units[self._shrunk * (self._highest + rise) + bias > 0]
         self._wasted += int(np.count_nonzero(resting[units])) * corrections.size
         return units
@@ -80,3 +79,19 @@ class Dormancy:
 def _incidence(rows: Ints, places: Ints, n_places: int) -> sparse.csr_array:
     shape = rows.max(initial=0) + 1, n_places
     return sparse.csr_array((np.ones(len(rows)), (rows, places)), shape)
+
+
+def _farthest_move(corrections: Corrections, table: Floats, before: Floats) -> float:
+    """The farthest that any state's difference from the background has moved."""
+    squares = np.zeros((corrections.n_states + 1, len(corrections.channels)), np.float32)
+    _squared_moves(corrections.entries, table - before, corrections.channels, squares)
+    return float(np.einsum("sc->s", squares).max() ** 0.5)
+
+
+@compiled
+def _squared_moves(entries: Entries, moves: Floats, channels: Width, out: Floats) -> None:
+    _, state, row, base = entries
+    for entry in range(len(state)):
+        if state[entry]:
+            move = load(moves, row[entry], channels) - load(moves, base[entry], channels)
+            add_to(out, state[entry], move * move)

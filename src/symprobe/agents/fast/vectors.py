@@ -8,9 +8,14 @@ import operator
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import njit, types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from symprobe.support.kernels import can_cache
+
+# The fast path's loops write to arrays that NumPy has allocated, which makes them quick to compile.
+compiled = njit(cache=can_cache(), fastmath=True, error_model="numpy", nogil=True)
+Width = tuple[int, ...]
 BLOCK = 8  # how many vectors `totals` sums at once
 FAST = ["fast"]
 # Each round of `totals` adds these lanes of a pair of vectors to those so many further on.

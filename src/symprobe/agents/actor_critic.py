@@ -1,35 +1,34 @@
-"""Proximal policy optimisation (Schulman et al. 2017): policy-gradient and on-policy."""
+"""Learners of a policy and its value: PPO and soft actor-critic."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable
 
 import numpy as np
 
+from symprobe.agents.action_values import ReplayLearner
 from symprobe.agents.learner import Architecture, Learner
 from symprobe.agents.network import Head
-from symprobe.agents.slopes import Slopes, squared_error
-from symprobe.agents.targets import advantages, log_softmax
+from symprobe.agents.objectives import advantages, log_softmax, one_step_targets, soft_values
 from symprobe.settings.learners import PPOSettings
 from symprobe.settings.training import AgentSettings
 from symprobe.support.arrays import Floats, Ints
-from symprobe.tasks.finite.task import Task
+from symprobe.tasks.finite.sampler import Steps
 
 
 class PPO(Learner):
-    """The actor and the critic share the encoder, as in the paper."""
+    """Proximal policy optimisation (Schulman et al. 2017): policy-gradient and on-policy.
 
-    value_head = "critic"
+    The actor and the critic share the encoder, as in the paper.
+    """
 
-    def __init__(self, task: Task, agent: AgentSettings, device: str = "cpu") -> None:
-        super().__init__(task, agent, device)
-        self.max_gradient_norm = agent.ppo.max_gradient_norm
+    deciding_head, value_head = "actor", "critic"
 
     @staticmethod
     def architecture(agent: AgentSettings, states: int, actions: int) -> Architecture:
         deep = agent.ppo.head_layer
         return {"": {"actor": Head(actions, None, deep), "critic": Head(1, None, deep)}}
 
-    def losses(self) -> Iterator[Slopes]:
+    def learn(self, rate: float) -> None:
         settings, values = self.agent.ppo, self.values()
         old_log_policy = log_softmax(self.preferences() + self.mask)
         rollout = self.rollout(self.policy(np.exp(old_log_policy)), settings.rollout)
@@ -43,11 +42,11 @@ class PPO(Learner):
 
         # Advantages are normalised, so only the critic's gradient would grow with the rewards.
         value_weight = settings.value_weight / settings.reward_scale
-
+        batches = math.ceil(len(returns) / settings.batch_size)
         for _ in range(settings.epochs):
-            for batch in self._minibatches(len(returns)):
+            for batch in np.array_split(self.rng.permutation(len(returns)), batches):
                 rows, actions = self.layers(steps.state[batch]), steps.action[batch]
-                log_policy = log_softmax(self.offered(rows.tables.array("actor"), rows.states))
+                log_policy = log_softmax(self.offered(rows.table("actor"), rows.states))
                 choices = rows.index * self.n_actions + actions
                 log_ratio = log_policy.ravel().take(choices) - before[batch]
                 if (np.expm1(log_ratio) - log_ratio).mean() > 1.5 * settings.target_kl:
@@ -55,18 +54,12 @@ class PPO(Learner):
                         return
                     break
                 by_actor = actor_slope(log_policy, choices, log_ratio, advantage[batch], settings)
-                by_critic = squared_error(rows, self.value_head, 0, returns[batch])
-                yield Slopes(rows, {"actor": by_actor, self.value_head: value_weight * by_critic})
-
-    def preferences(self, states: Ints | None = None) -> Floats:
-        return self.output("actor", states)
+                rows.send_back("actor", by_actor)
+                rows.regress(self.value_head, 0, returns[batch], value_weight)
+                self.update(rate, max_norm=settings.max_gradient_norm)
 
     def values(self) -> Floats:
         return self.output(self.value_head)[:, 0]
-
-    def _minibatches(self, size: int) -> list[Ints]:
-        count = math.ceil(size / self.agent.ppo.batch_size)
-        return np.array_split(self.rng.permutation(size), count)
 
 
 class SeparatePPO(PPO):
@@ -98,3 +91,52 @@ def actor_slope(
     by_log_policy -= gains.reshape(log_policy.shape).T
     by_logits = by_log_policy - policy * by_log_policy.sum(axis=0)
     return np.asarray(by_logits.T / len(choices))
+
+
+class SAC(ReplayLearner):
+    """Discrete soft actor-critic (Christodoulou 2019): an off-policy actor with twin critics.
+
+    It explores ε-greedily like DQN, and keeps its temperature fixed.
+    """
+
+    deciding_head, critic = "actor", "critic."
+
+    @staticmethod
+    def architecture(agent: AgentSettings, states: int, actions: int) -> Architecture:
+        twins = dict.fromkeys(("q1", "q2"), Head(actions, bias=agent.sac.initial_value))
+        return {"": {"actor": Head(actions)}, SAC.critic: twins}
+
+    def fit(self, batch: Steps, rate: float) -> None:
+        onward = self._soft_values(self.lagging_q(batch.successor), batch.successor)
+        returns = one_step_targets(batch, onward, self.discount) - self.gap_penalty(batch)
+        rows = self.layers(batch.state)
+        for twin in "critic.q1", "critic.q2":
+            rows.regress(twin, batch.action, returns)
+
+        q = self._true_gaps(_lower(rows.table, self.critic), rows.states)
+        log_policy = (rows.tensor("actor") + self.tensor(self.mask[rows.states])).log_softmax(1)
+        cost = log_policy.exp() * (self._temperature * log_policy - self.tensor(q))
+        self.update(rate, cost.sum(1).index_select(0, self.tensor(rows.index)).mean())
+
+    def values(self) -> Floats:
+        return self._soft_values(_lower(self.output, self.critic), np.arange(self.n_states))
+
+    def lagging_q(self, states: Ints) -> Floats:
+        return _lower(self.target(states).output)
+
+    @property
+    def _temperature(self) -> float:
+        return self.agent.sac.temperature * self.settings.reward_scale
+
+    def _true_gaps(self, q: Floats, states: Ints) -> Floats:
+        """Wider ones would act on the actor as a lower temperature."""
+        return np.asarray(q + self.widening(q, states, self.settings.advantage_learning))
+
+    def _soft_values(self, q: Floats, states: Ints) -> Floats:
+        logits = self.offered(self.preferences(states), states)
+        return soft_values(self._true_gaps(q, states), logits, self._temperature)
+
+
+def _lower(read: Callable[[str], Floats], prefix: str = "") -> Floats:
+    """The lower of the twin critics' action values."""
+    return np.minimum(read(f"{prefix}q1"), read(f"{prefix}q2"))
