@@ -12,34 +12,39 @@ import time
 from dataclasses import replace
 
 import torch
+from sb3_contrib import QRDQN
+from stable_baselines3 import DQN, PPO
+from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.env_util import make_atari_env
 from stable_baselines3.common.vec_env import VecFrameStack
 
+from symprobe.atari.ale import GAMES, STACK
 from symprobe.atari.environment import TrainingGames
-from symprobe.atari.games import GAMES, STACK
-from symprobe.atari.learners import LEARNERS, Learner, build_learner, hyperparameters
-from symprobe.atari.settings import QRDQN_DEFAULTS, GameTraining, PolicyGradient, QLearning
+from symprobe.atari.game import GameTraining
+from symprobe.atari.learners import build_learner, hyperparameters
+from symprobe.atari.settings import QRDQN_DEFAULTS, PolicyGradient, QLearning
 from symprobe.studies.pong.settings import HASTY_DQN, HASTY_PPO
 
 WARM_UP = 2_000  # random steps, so that replayed frames are as varied as in real training
 Q_STEPS = 256
+STOCK = {"dqn": DQN, "qrdqn": QRDQN, "ppo": PPO}
 
 
-def stock(training: GameTraining) -> Learner:
+def stock(training: GameTraining) -> BaseAlgorithm:
     games = make_atari_env(
         f"{training.game.name}NoFrameskip-v4", training.learner.environments, seed=0
     )
     arguments = hyperparameters(training.learner)
-    learner = LEARNERS[training.algorithm]
+    learner = STOCK[training.algorithm]
     return learner("CnnPolicy", VecFrameStack(games, STACK), seed=0, device="cpu", **arguments)
 
 
-def tuned(training: GameTraining) -> Learner:
+def tuned(training: GameTraining) -> BaseAlgorithm:
     games = TrainingGames(training.game, training.learner.environments)
-    return build_learner(training, games.stacked(), seed=0)
+    return build_learner(training, games.stacked())
 
 
-def cpu_seconds(learner: Learner, steps: int) -> float:
+def cpu_seconds(learner: BaseAlgorithm, steps: int) -> float:
     start = time.process_time()
     learner.learn(steps, reset_num_timesteps=False)
     return time.process_time() - start

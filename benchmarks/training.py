@@ -27,10 +27,9 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 from threadpoolctl import threadpool_limits
 
 from symprobe import TaskEnv, load_task
-from symprobe.agents.network import Network
-from symprobe.agents.shapes import WIDTH
+from symprobe.agents.network import AgentNetwork
 from symprobe.agents.training import learner_class
-from symprobe.settings.training import SOLVED, AgentSettings
+from symprobe.settings.training import SOLVED, WIDTH, AgentSettings
 
 TASK = load_task("labyrinth")
 OUR_UPDATES = 1_500
@@ -40,7 +39,7 @@ MAZE_SIDE = 200
 class Encoder(BaseFeaturesExtractor):
     def __init__(self, space):
         super().__init__(space, WIDTH)
-        self.network = Network(space.shape, {})
+        self.network = AgentNetwork(space.shape, {})
 
     def forward(self, observations):
         return self.network(observations)["fc2"]

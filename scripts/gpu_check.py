@@ -21,7 +21,7 @@ from torch import nn
 
 import symprobe
 from symprobe.agents.devices import check_device
-from symprobe.agents.training import Trainer
+from symprobe.agents.training import TaskTrainer
 from symprobe.analysis.representation import UNTRAINED_STEP
 from symprobe.settings.training import LEARNERS, AnyTraining
 from symprobe.support.extras import require
@@ -68,7 +68,7 @@ def learners(device: str) -> Iterator[Comparison]:
     def change(algorithm: str, where: str) -> np.ndarray:
         agent = AnyTraining(budget=0.001, checkpoints=1).agent(algorithm, 0)
         with tempfile.TemporaryDirectory() as folder:
-            trainer = Trainer(task, agent, Path(folder), where)
+            trainer = TaskTrainer(task, agent, Path(folder), where)
             before = flat(trainer.learner.weights().values())
             trainer.run()
         return flat(trainer.learner.weights().values()) - before
@@ -86,13 +86,14 @@ def games(device: str) -> Iterator[Comparison]:
     from stable_baselines3 import DQN, PPO
     from stable_baselines3.common.logger import Logger
 
+    from symprobe.atari.ale import GAMES
     from symprobe.atari.environment import TrainingGames
-    from symprobe.atari.games import GAMES
+    from symprobe.atari.game import GameTraining
     from symprobe.atari.learners import build_learner, hyperparameters
-    from symprobe.atari.settings import GameTraining, PolicyGradient, QLearning
+    from symprobe.atari.settings import PolicyGradient, QLearning
 
     def ours(training: GameTraining, where: str) -> Any:
-        learner = build_learner(training, TrainingGames(training.game, 1).stacked(), 0, where)
+        learner = build_learner(training, TrainingGames(training.game, 1).stacked(), where)
         learner.set_logger(Logger(None, []))
         if isinstance(training.learner, QLearning):
             learner.learn(STEPS)  # random actions, and no update

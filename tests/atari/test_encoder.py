@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
 import torch
+from gymnasium import spaces
 from stable_baselines3.common.torch_layers import NatureCNN
 
-from symprobe.agents.fast.patches import distinct_tiles, distinct_windows
-from symprobe.atari.encoder import FastNatureCNN
+from symprobe.atari.encoder import FastNatureCNN, distinct_tiles, distinct_windows
+
+STACKS = spaces.Box(0, 255, (4, 84, 84), np.uint8)
 
 
 def sprites(rng):
@@ -20,9 +22,9 @@ def noise(rng):
 
 
 @pytest.mark.parametrize("draw", [sprites, noise])
-def test_outputs_and_gradients_are_those_of_sb3s_network(stacks, draw):
+def test_outputs_and_gradients_are_those_of_sb3s_network(draw):
     torch.manual_seed(0)
-    stock, fast = NatureCNN(stacks), FastNatureCNN(stacks)
+    stock, fast = NatureCNN(STACKS), FastNatureCNN(STACKS)
     fast.load_state_dict(stock.state_dict())
     pixels = torch.tensor(draw(np.random.default_rng(0))).float()
     expected, actual = stock(pixels / 255), fast(pixels)
@@ -36,9 +38,9 @@ def test_outputs_and_gradients_are_those_of_sb3s_network(stacks, draw):
     )
 
 
-def test_bfloat16_stays_close_and_returns_float32(stacks):
+def test_bfloat16_stays_close_and_returns_float32():
     torch.manual_seed(0)
-    encoder = FastNatureCNN(stacks)
+    encoder = FastNatureCNN(STACKS)
     pixels = torch.tensor(noise(np.random.default_rng(0))).float()
     torch.testing.assert_close(
         encoder.forward_in_bfloat16(pixels), encoder(pixels), atol=1e-3, rtol=0.02

@@ -87,7 +87,7 @@ def test_games_share_one_shape_and_play_as_minatars_own(games):
     assert {game.observation_space.shape for game in games.values()} == {(10, 10, 10)}
     ours, theirs = TrainingGames(games[IDS[0]], 1), gymnasium.make(IDS[0])
     ours.reset()
-    ours.copies.reset(np.array([7]))
+    ours.copies.reset(seed=np.array([7]))
     theirs.reset(seed=7)
     scores = [0]
     for action in np.random.default_rng(0).integers(3, size=200):

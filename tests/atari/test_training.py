@@ -9,23 +9,25 @@ from sb3_contrib.common.utils import quantile_huber_loss
 from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.logger import Logger
 
-from symprobe.atari.encoder import regreyed
+from symprobe.atari import weights
+from symprobe.atari.ale import GAMES
 from symprobe.atari.environment import TrainingGames
-from symprobe.atari.games import GAMES
-from symprobe.atari.learners import build_learner, hyperparameters
-from symprobe.atari.quantiles import quantile_gradient
+from symprobe.atari.game import GameTraining
+from symprobe.atari.learners import build_learner, hyperparameters, quantile_gradient
 from symprobe.atari.settings import (
+    FINAL,
+    INITIAL,
     QRDQN_DEFAULTS,
+    SNAPSHOT,
     STOCK_GREYS,
-    GameTraining,
     Greys,
     PolicyGradient,
     QLearning,
 )
-from symprobe.atari.training import CHECKPOINT, FINAL, INITIAL, SNAPSHOT, train_agent
-from symprobe.sources.sb3 import weights
+from symprobe.atari.training import GameTrainer
 from symprobe.support.files import read_arrays
 
+CHECKPOINT = GameTrainer.resume_file
 TINY_Q = QLearning(buffer_size=100, learning_starts=8, batch_size=2, environments=1)
 TINY_PPO = PolicyGradient(rollout=8, batch_size=8, n_epochs=1, environments=1)
 TINY = {"dqn": TINY_Q, "qrdqn": TINY_Q, "ppo": TINY_PPO}
@@ -38,6 +40,10 @@ def tiny(algorithm, game="Breakout", steps=16, **changes):
 
 def quiet(done, total):
     pass
+
+
+def train_agent(training, folder, progress, source=None):
+    GameTrainer(training, folder, source).run(progress)
 
 
 def same(one, other):
@@ -68,7 +74,7 @@ def test_an_interrupted_run_carries_on_from_its_checkpoint(algorithm, tmp_path):
     training = tiny(algorithm, steps=48, snapshot_step=8, checkpoint_minutes=1e-9)
 
     def interrupt(done, total):
-        if done >= total / 3 - 1:
+        if done >= total / 3:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
@@ -87,6 +93,25 @@ def test_an_interrupted_run_carries_on_from_its_checkpoint(algorithm, tmp_path):
     assert not same(final, weights.under("policy/", saved))
     assert read_arrays(tmp_path / SNAPSHOT)[1]["steps"] == 8
     assert not (tmp_path / CHECKPOINT).exists()
+
+
+@pytest.mark.parametrize("algorithm", TINY)
+@pytest.mark.parametrize("budget", [{"steps": 8}, {"steps": 10**6, "cpu_minutes": 1e-9}])
+def test_the_smallest_budget_moves_the_weights(algorithm, budget, tmp_path):
+    learner = replace(TINY_PPO, anneal=True) if algorithm == "ppo" else TINY_Q
+    train_agent(replace(tiny(algorithm, **budget), learner=learner), tmp_path, quiet)
+    final, facts = read_arrays(tmp_path / FINAL)
+    assert facts["steps"] <= 12 and not same(final, read_arrays(tmp_path / INITIAL)[0])
+
+
+def test_schedules_follow_the_share_of_the_budget_that_is_spent():
+    games = TrainingGames(GAMES["Breakout"], 1).stacked()
+    dqn = build_learner(tiny("dqn"), games)
+    dqn.learn_round(0.05)  # halfway from 1 to 0.05
+    ppo = build_learner(replace(tiny("ppo"), learner=replace(TINY_PPO, anneal=True)), games)
+    ppo.learn_round(0.75)
+    assert dqn.exploration_rate == pytest.approx(0.525)
+    assert ppo.policy.optimizer.param_groups[0]["lr"] == pytest.approx(3e-4 / 4)
 
 
 def test_a_cpu_budget_ends_training(tmp_path):
@@ -111,7 +136,7 @@ def test_defaults_are_the_libraries_own(algorithm, defaults):
 @pytest.mark.parametrize("algorithm", TINY)
 def test_a_seed_gives_the_libraries_own_network_and_optimiser(algorithm):
     games = TrainingGames(GAMES["Pong"], 1).stacked()
-    ours = build_learner(tiny(algorithm), games, seed=0).policy
+    ours = build_learner(tiny(algorithm), games).policy
     arguments = hyperparameters(TINY[algorithm])
     stock = STOCK[algorithm]("CnnPolicy", games, seed=0, device="cpu", **arguments).policy
     assert same(weights.to_arrays(ours), weights.to_arrays(stock))
@@ -123,7 +148,7 @@ def test_a_seed_gives_the_libraries_own_network_and_optimiser(algorithm):
 @pytest.mark.parametrize("algorithm", ["dqn", "qrdqn"])
 def test_updates_are_the_libraries_own_also_after_a_checkpoint(algorithm):
     games = TrainingGames(GAMES["Breakout"], 1).stacked()
-    ours = build_learner(tiny(algorithm), games, seed=0)
+    ours = build_learner(tiny(algorithm), games)
     ours.learn(8)
     arguments = hyperparameters(TINY[algorithm])
     stock = STOCK[algorithm]("CnnPolicy", games, seed=0, device="cpu", **arguments)
@@ -148,7 +173,7 @@ def test_an_agent_trained_on_centred_pixels_is_saved_as_a_stock_network(algorith
     training = tiny(algorithm, "Pong", steps=1, greys=Greys(87, 64))
     train_agent(training, tmp_path, quiet)
     games = TrainingGames(GAMES["Pong"], 1).stacked()
-    centred = build_learner(training, games, seed=0).policy
+    centred = build_learner(training, games).policy
     stock = STOCK[algorithm]("CnnPolicy", games, device="cpu", **hyperparameters(TINY[algorithm]))
     saved = read_arrays(tmp_path / INITIAL)[0]
     weights.load_arrays(stock.policy, saved)
@@ -158,7 +183,7 @@ def test_an_agent_trained_on_centred_pixels_is_saved_as_a_stock_network(algorith
         for policy in (centred, stock.policy)
     )
     torch.testing.assert_close(ours, theirs, atol=1e-5, rtol=1e-4)
-    for name, resumed in regreyed(saved, STOCK_GREYS, training.greys).items():
+    for name, resumed in weights.regreyed(saved, STOCK_GREYS, training.greys).items():
         assert np.allclose(resumed, centred.state_dict()[name], atol=1e-5)
 
 

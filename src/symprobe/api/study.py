@@ -3,22 +3,21 @@
 import hashlib
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, Unpack, cast, runtime_checkable
+from typing import TYPE_CHECKING, Any, Protocol, Unpack, cast
 
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from symprobe.api.keywords import takes
 from symprobe.report.render import write_report
-from symprobe.runs.execute import Observer, execute
+from symprobe.runs.execute import Observer, execute, in_background
 from symprobe.runs.folder import check_free, claim, read_manifest, release_if_empty
-from symprobe.runs.following import Ready, in_background
-from symprobe.runs.jobs import Job, discard, finished
+from symprobe.runs.jobs import Job, Results, discard, finished, result
 from symprobe.runs.outcome import DETAILS, Outcome
 from symprobe.settings.base import BaseSettings, differences, flatten, override
 from symprobe.settings.execution import Execution
@@ -33,21 +32,11 @@ if TYPE_CHECKING:
 class Recipe(Protocol):
     """A study's `recipe` module, or an object like one."""
 
-    def jobs(self, settings: Any, run: Path) -> list[Job]:
+    def jobs(self, settings: Any) -> list[Job]:
         """Check the settings and list the work. Writes nothing."""
 
-    def outcome(self, settings: Any, run: Path) -> Outcome:
-        """Analyse the jobs that have finished, of which there is at least one."""
-
-
-@runtime_checkable
-class Follower(Protocol):
-    """A recipe whose analysis goes on beside its jobs."""
-
-    def jobs(self, settings: Any, run: Path) -> list[Job]: ...
-
-    def follow(self, settings: Any, run: Path, ready: Ready) -> Outcome:
-        """Analyse each job for which `ready` holds, asking in the order of the jobs."""
+    def outcome(self, settings: Any, results: Results) -> Outcome:
+        """Analyse the jobs that have results, asking in their order. At least one does."""
 
 
 @takes(*(study_settings(name, {}) for name in STUDIES))
@@ -76,7 +65,7 @@ def study(
 
 def run_recipe(
     name: str,
-    recipe: Recipe | Follower,
+    recipe: Recipe,
     settings: BaseSettings,
     inputs: Mapping[str, str],
     out: Path,
@@ -85,10 +74,10 @@ def run_recipe(
 ) -> Outcome:
     execution = execution or Execution()
     gpu_jobs = _check_execution(execution)
-    jobs = recipe.jobs(settings, out.resolve())
+    jobs = recipe.jobs(settings)
 
     def on_more_seeds(fewer: int) -> None:
-        for job in _outgrown(recipe, settings, fewer, out):
+        for job in _outgrown(recipe, settings, fewer):
             discard(out, job)
         (out / DETAILS).unlink(missing_ok=True)
 
@@ -98,19 +87,19 @@ def run_recipe(
             raise SymprobeError(_failure_message(failures, len(jobs), out))
 
     with claim(out, name, flatten(settings), inputs, on_more_seeds):
-        # A cluster's jobs take hours and are polled rarely, so Ctrl-C would be slow to reach them.
-        if isinstance(recipe, Follower) and len(jobs) > 1 and not execution.slurm:
-            # The jobs hold the cores, and threads that spin while they wait would slow them.
-            # threadpoolctl goes first: it can deadlock with a thread that is importing a library.
-            with (
-                threadpool_limits(1),
-                in_background(out, run_jobs, observer) as ready,
-                _torch_on_one_thread(),
-            ):
-                outcome = _with_facts(recipe.follow(settings, out.resolve(), ready), settings, [])
-        else:
-            run_jobs(observer)
-            outcome = _outcome(recipe, settings, out, [])
+        with ExitStack() as stack:
+            # A cluster's jobs are polled rarely, so Ctrl-C would be slow to reach their thread.
+            if len(jobs) > 1 and not execution.slurm:
+                # The jobs hold the cores, and threads that spin while they wait would slow them.
+                # threadpoolctl goes first: it can deadlock with a thread that imports a library.
+                stack.enter_context(threadpool_limits(1))
+                results = stack.enter_context(in_background(out.resolve(), run_jobs, observer))
+                if any(job.uses_device for job in jobs):
+                    stack.enter_context(_torch_on_one_thread())
+            else:
+                run_jobs(observer)
+                results = partial(result, out.resolve())
+            outcome = _outcome(recipe, settings, results)
         outcome.write(out)
     return outcome
 
@@ -120,7 +109,7 @@ def plan(name: str, settings: BaseSettings, out: Path) -> pd.DataFrame:
     flat = flatten(settings)
     ours = {"kind": name, "settings": flat, "inputs": _file_digests(flat)}
     fewer = check_free(out, ours, may_grow=True)
-    outgrown = _outgrown(_recipe(name), settings, fewer, out) if fewer else set()
+    outgrown = _outgrown(_recipe(name), settings, fewer) if fewer else set()
     return pd.DataFrame(
         {
             "job": job.name,
@@ -129,17 +118,14 @@ def plan(name: str, settings: BaseSettings, out: Path) -> pd.DataFrame:
             "minutes": job.minutes,
             "finished": finished(out, job.name) and job.name not in outgrown,
         }
-        for job in _recipe(name).jobs(settings, out.resolve())
+        for job in _recipe(name).jobs(settings)
     )
 
 
-def _outgrown(recipe: Recipe | Follower, settings: BaseSettings, fewer: int, out: Path) -> set[str]:
+def _outgrown(recipe: Recipe, settings: BaseSettings, fewer: int) -> set[str]:
     """The jobs that must run again. If more seeds add no job, then each job covers all seeds."""
-    before, now = (
-        {job.name for job in recipe.jobs(own, out.resolve())}
-        for own in (override(settings, {"seeds": fewer}), settings)
-    )
-    return now if now == before else set()
+    before = {job.name for job in recipe.jobs(override(settings, {"seeds": fewer}))}
+    return before if before == {job.name for job in recipe.jobs(settings)} else set()
 
 
 def redraw(folder: str | Path, out: str | Path | None = None) -> Outcome:
@@ -165,14 +151,16 @@ def _partial_outcome(folder: Path, manifest: Mapping[str, Any]) -> Outcome:
     name = manifest["kind"]
     if name in STUDIES:
         settings = study_settings(name, manifest["settings"])
-        jobs = _recipe(name).jobs(settings, folder.resolve())
+        jobs = _recipe(name).jobs(settings)
         missing = [job.name for job in jobs if not finished(folder, job.name)]
         if len(missing) < len(jobs):
-            return _outcome(_recipe(name), settings, folder, missing)
+            outcome = _outcome(_recipe(name), settings, partial(result, folder))
+            partial_note = f"Partial results. These jobs have not finished: {listing(missing)}."
+            return replace(outcome, notes=[partial_note, *outcome.notes]) if missing else outcome
     raise SymprobeError(f"{folder} has no results yet. Run its command again to go on.")
 
 
-def _recipe(name: str) -> Recipe | Follower:
+def _recipe(name: str) -> Recipe:
     return cast(Recipe, import_module(f"symprobe.studies.{name}.recipe"))
 
 
@@ -188,26 +176,15 @@ def _torch_on_one_thread() -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-def _outcome(
-    recipe: Recipe | Follower, settings: BaseSettings, run: Path, missing: list[str]
-) -> Outcome:
-    if isinstance(recipe, Follower):
-        outcome = recipe.follow(settings, run.resolve(), partial(finished, run))
-    else:
-        outcome = recipe.outcome(settings, run.resolve())
-    return _with_facts(outcome, settings, missing)
-
-
-def _with_facts(outcome: Outcome, settings: BaseSettings, missing: list[str]) -> Outcome:
-    notes, facts = list(outcome.notes), {**outcome.facts, "settings": flatten(settings)}
-    if missing:
-        notes.insert(0, f"Partial results. These jobs have not finished: {listing(missing)}.")
+def _outcome(recipe: Recipe, settings: BaseSettings, results: Results) -> Outcome:
+    outcome = recipe.outcome(settings, results)
+    facts = {**outcome.facts, "settings": flatten(settings)}
     if outcome.kind in STUDIES:
         published = study_settings(outcome.kind, {"preset": "paper"})
         facts["departures"] = [
             row for row in differences(settings, published) if row[0] != "preset"
         ]
-    return replace(outcome, facts=facts, notes=notes)
+    return replace(outcome, facts=facts)
 
 
 def _check_execution(execution: Execution) -> int | None:
@@ -215,9 +192,9 @@ def _check_execution(execution: Execution) -> int | None:
     if execution.slurm:
         require("slurm")
         if execution.cluster_gpus:
-            from symprobe.agents.devices import check_cluster_device
+            from symprobe.agents.devices import check_cuda_build
 
-            check_cluster_device(execution.cluster_device, execution.cluster_gpus)
+            check_cuda_build()
     elif execution.device != "cpu":
         from symprobe.agents.devices import jobs_that_fit
 

@@ -14,7 +14,7 @@ def load_games(names: Sequence[str]) -> dict[str, Game]:
     """Games of one input shape, so that an encoder can go from each to any other."""
     if all(name in ATARI_GAMES for name in names):
         require("atari")
-        from symprobe.atari.games import GAMES
+        from symprobe.atari.ale import GAMES
 
         return {name: GAMES[name] for name in names}
     if mixed := [name for name in names if name in ATARI_GAMES]:

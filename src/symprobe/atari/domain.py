@@ -10,8 +10,8 @@ import gymnasium as gym
 import numpy as np
 
 from symprobe.analysis.space import StateSpace
-from symprobe.atari.games import GAMES, STACK, AtariGame
-from symprobe.atari.play import play
+from symprobe.atari.ale import GAMES, STACK, AtariGame
+from symprobe.atari.play import play, random_policy
 from symprobe.atari.settings import Play
 from symprobe.support.arrays import Array
 from symprobe.support.errors import SymprobeError, listing
@@ -21,7 +21,7 @@ from symprobe.tasks.examination import Examination, Examiner, Interface, Terms
 from symprobe.tasks.matching import check_actions, check_shape
 from symprobe.tasks.model import Model
 
-# What AtariWrapper consists of, and `AtariGame.screens` does.
+# What AtariWrapper consists of, and `WholeGames` does.
 ATARI_WRAPPERS = (
     *("NoopResetEnv", "MaxAndSkipEnv", "EpisodicLifeEnv", "FireResetEnv", "WarpFrame"),
     "ClipRewardEnv",
@@ -39,14 +39,13 @@ class GameDomain(Domain, Examiner):
     @cached_property
     def space(self) -> StateSpace:
         """The states of random play."""
-        actions = self.action_space
-        actions.seed(0)
         one_game = replace(self.settings, games=1)
-        return play(lambda _: actions.sample(), self.game, one_game).space(self.game, "random")
+        return play(random_policy(self.game), self.game, one_game).space(self.game, "random")
 
     @property
     def symmetries(self) -> Sequence[Symmetry]:
-        return [self.game.symmetry]
+        """The mirror acts on full-size screens."""
+        return [Symmetry(actions=self.game.mirrored_actions, observations=self.game.mirror)]
 
     @property
     def action_space(self) -> gym.spaces.Space[Any]:
@@ -71,7 +70,8 @@ class GameDomain(Domain, Examiner):
                 f"In {self.game.name}, an agent must choose its actions from {STACK} frames alone. "
                 "One with a memory, or a network without actions, cannot be probed there."
             )
-        played = play(model.player(), self.game, self.settings)
+        with model.playing():
+            played = play(model.actor(), self.game, self.settings)
         player = f"play-{next(self._players)}"
         return played.examination(self.game, player, model, terms.reference)
 

@@ -1,21 +1,22 @@
 """The encoders: Stable-Baselines3's `NatureCNN` with less arithmetic, and a small one."""
 
-from collections.abc import Mapping
-from typing import cast
+from collections.abc import Callable
+from typing import Any, cast
 
+import numpy as np
 import torch
 from gymnasium import spaces
+from numpy.lib.stride_tricks import sliding_window_view
 from stable_baselines3.common.preprocessing import is_image_space
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor, NatureCNN
 from torch import Tensor, nn
 
-from symprobe.agents.fast.patches import TILE, distinct_tiles, distinct_windows
+from symprobe.agents.fast.convolution import Windows, distinct_rows
 from symprobe.atari.game import Game
 from symprobe.atari.settings import STOCK_GREYS, Greys
-from symprobe.atari.tables import table_layer
-from symprobe.sources.sb3.weights import load_arrays, under
-from symprobe.support.arrays import Array
+from symprobe.support.arrays import Array, Ints
 
+TILE = 4  # pixels: the first convolution's stride, and the bytes in a uint32
 SMALL_FILTERS, SMALL_WIDTH = 32, 128
 NATURE_SIDE = 36  # pixels: the least that NatureCNN takes
 
@@ -25,28 +26,6 @@ def encoder_class(game: Game) -> type[BaseFeaturesExtractor]:
         return FastNatureCNN
     is_large = is_image_space(game.frame) and min(game.frame.shape[1:]) >= NATURE_SIDE
     return NatureCNN if is_large else SmallEncoder
-
-
-def carry_encoder(source: Mapping[str, Array], policy: nn.Module) -> None:
-    """Copy the source policy's convolutions and hidden layer. The heads stay as they are.
-
-    A target network gets the source's online encoder too, so that it starts as a true copy.
-    """
-    online = min(name for name in source if "features_extractor." in name and "target" not in name)
-    owner, extractor, _ = online.partition("features_extractor.")
-    for module in policy.modules():
-        if isinstance(module, BaseFeaturesExtractor):
-            load_arrays(module, under(owner + extractor, source))
-
-
-def regreyed(policy: Mapping[str, Array], old: Greys, new: Greys) -> dict[str, Array]:
-    """The weights that give the same outputs when pixels are shown as `new` and not as `old`."""
-    changed = dict(policy)
-    for name in (name for name in policy if old != new and name.endswith(".cnn.0.weight")):
-        per_grey, bias = policy[name] / old.scale, name.removesuffix("weight") + "bias"
-        changed[name] = per_grey * new.scale
-        changed[bias] = policy[bias] + (new.centre - old.centre) * per_grey.sum(axis=(1, 2, 3))
-    return changed
 
 
 class SmallEncoder(BaseFeaturesExtractor):
@@ -102,18 +81,63 @@ class FastNatureCNN(NatureCNN):
             return super().forward(images).float()
 
     def forward_by_patches(self, pixels: Tensor) -> Tensor:
-        """Do the work of each distinct patch of the batch once. Outputs and gradients are exact."""
+        """Do the work of each distinct patch of the batch once."""
         first, *others = (layer for layer in self.cnn if isinstance(layer, nn.Conv2d))
         tiles, grid = distinct_tiles(pixels.to(torch.uint8).numpy())
-        table = self._shown(torch.from_numpy(tiles).flatten(1))
+        table = self._shown(torch.from_numpy(tiles))
         # An 8×8 kernel with stride 4 over pixels is a 2×2 kernel with stride 1 over tiles.
         over_tiles = first.weight.unfold(2, TILE, TILE).unfold(3, TILE, TILE)
         kernels = [(over_tiles.permute(1, 4, 5, 2, 3, 0).flatten(0, 2), 1, first.bias)]
         kernels += [(conv.weight.permute(1, 2, 3, 0), conv.stride[0], conv.bias) for conv in others]
         for kernel, stride, bias in kernels:  # kernel: (inputs, y, x, outputs)
-            assert bias is not None
             windows, grid = distinct_windows(grid, kernel.shape[1], stride)
-            table = table_layer(table, windows, kernel.flatten(1, 2).contiguous(), bias)
+            table = _on_patches(table, windows, kernel.flatten(1, 2).contiguous(), bias)
         # The hidden layer is a convolution with one window, which covers the whole map.
         kernel = self.hidden.weight.T.view(table.shape[1], -1, self.features_dim)
-        return table_layer(table, grid.reshape(len(pixels), -1), kernel, self.hidden.bias)
+        return _on_patches(table, grid.reshape(len(pixels), -1), kernel, self.hidden.bias)
+
+
+def distinct_tiles(frames: Array) -> tuple[Array, Ints]:
+    """Cut uint8 images (batch, channel, y, x) into 4×4 tiles.
+
+    Returns the distinct tiles (tile, channel × 4 × 4) and each place's tile (batch, y/4, x/4).
+    """
+    batch, channels, height, _ = frames.shape
+    words = np.ascontiguousarray(frames).view(np.uint32)
+    places = words.reshape(batch, channels, height // TILE, TILE, -1).transpose(0, 2, 4, 1, 3)
+    tiles, grid = distinct_rows(places.reshape(-1, channels * TILE))
+    return tiles.view(np.uint8), grid.reshape(places.shape[:3])
+
+
+def distinct_windows(grid: Ints, size: int, stride: int) -> tuple[Ints, Ints]:
+    """Slide a window over grids of ids (batch, y, x).
+
+    Returns the distinct windows (window, size²) and each place's window (batch, y', x').
+    """
+    views = sliding_window_view(grid.astype(np.int32), (size, size), (1, 2))[:, ::stride, ::stride]
+    windows, places = distinct_rows(views.reshape(-1, size * size))
+    return windows, places.reshape(views.shape[:3])
+
+
+class _OnPatches(torch.autograd.Function):
+    """`Windows` as a step that autograd can go back through."""
+
+    @staticmethod
+    def forward(context: Any, table: Tensor, windows: Ints, kernel: Tensor, bias: Tensor) -> Tensor:
+        context.windows = Windows(windows, len(table))
+        arrays = (tensor.detach().numpy() for tensor in (table, kernel, bias))
+        outputs = torch.from_numpy(context.windows.forward(*arrays))
+        context.save_for_backward(table, kernel, outputs)
+        return outputs
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        saved = (tensor.detach().numpy() for tensor in context.saved_tensors)
+        found = context.windows.backward(
+            *saved, gradient.numpy().copy(), context.needs_input_grad[0]
+        )
+        by_table, by_kernel, by_bias = map(torch.from_numpy, found)
+        return by_table, None, by_kernel, by_bias
+
+
+_on_patches: Callable[..., Tensor] = _OnPatches.apply

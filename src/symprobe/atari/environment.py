@@ -1,6 +1,6 @@
 """Copies of a game behind Stable-Baselines3's interface, with a log of their scores."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from stable_baselines3.common.vec_env import VecEnv, VecFrameStack
@@ -17,8 +17,8 @@ class TrainingGames(VecEnv):
     game, and the rewards of one life.
     """
 
-    def __init__(self, game: Game, copies: int, *, rotated: bool = False, threads: int = 1):
-        self.copies, self.stack, self.rotated = game.copies(copies, threads), game.stack, rotated
+    def __init__(self, game: Game, copies: int, rotated: bool = False, threads: int = 1):
+        self.copies, self.game, self.rotated = game.vector_env(copies, threads), game, rotated
         self.steps = 0
         self.games: list[tuple[int, float]] = []
         self.lives: list[tuple[int, float]] = []
@@ -26,35 +26,38 @@ class TrainingGames(VecEnv):
 
     def stacked(self) -> VecEnv:
         """With whole observations, as a learner takes them."""
-        return VecFrameStack(self, self.stack, "first") if self.stack > 1 else self
+        return VecFrameStack(self, self.game.stack, "first") if self.game.stack > 1 else self
 
     def reset(self) -> Array:
         seeds = np.random.default_rng(self._seeds[0]).integers(2**31 - 1, size=self.num_envs)
         self._reset_seeds()
         self.score, self.life_return = np.zeros((2, self.num_envs))
-        return self._turned(self.copies.reset(seeds))
+        frames, info = self.copies.reset(seed=cast(Any, seeds))
+        self._lives_left = info.get("lives", 0)
+        return self._turned(frames)
 
     def step_async(self, actions: Array) -> None:
         self.actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        step = self.copies.step(self.actions)
-        restarted = step.game_over | step.timed_out
-        ended = restarted | step.life_lost
+        frames, points, game_over, timed_out, info = self.copies.step(self.actions)
+        rewards = np.sign(points) if self.game.is_atari else points
+        restarted, lives_left = game_over | timed_out, info.get("lives", 0)
+        ended, self._lives_left = restarted | (lives_left < self._lives_left), lives_left
         self.steps += self.num_envs
-        self.score += step.points
-        self.life_return += step.rewards
+        self.score += points
+        self.life_return += rewards
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         for copy in np.flatnonzero(ended):
-            last = step.last_frames if restarted[copy] else step.frames
-            truncated = bool(step.timed_out[copy] and not step.game_over[copy])
+            last = info["final_obs"] if restarted[copy] else frames
+            truncated = bool(timed_out[copy] and not game_over[copy])
             infos[copy]["terminal_observation"] = self._turned(last[copy])
             infos[copy]["TimeLimit.truncated"] = truncated
             self.lives.append((self.steps, self.life_return[copy]))
             if restarted[copy]:
                 self.games.append((self.steps, self.score[copy]))
         self.score[restarted] = self.life_return[ended] = 0
-        return self._turned(step.frames), step.rewards.astype(np.float32), ended, infos
+        return self._turned(frames), rewards.astype(np.float32), ended, infos
 
     def _turned(self, frames: Array) -> Array:
         return np.rot90(frames, axes=(-2, -1)).copy() if self.rotated else frames

@@ -1,52 +1,21 @@
 """What training, play and the transfer study need of a game."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple, TypeAlias
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
+import gymnasium as gym
 from gymnasium import spaces
 
-from symprobe.support.arrays import Array, Bools, Floats
-
-Act: TypeAlias = Callable[[Array], Any]
-
-
-class Step(NamedTuple):
-    """One step of all copies of a game. Those that ended have already restarted.
-
-    Attributes:
-        frames: (copies, channels, ...).
-        rewards: What the learner gets, as `points` are what the score counts.
-        last_frames: Valid for the copies that restarted: the frame that each ended on.
-    """
-
-    frames: Array
-    points: Floats
-    rewards: Floats
-    game_over: Bools
-    timed_out: Bools
-    life_lost: Bools
-    last_frames: Array
-
-
-class Copies(ABC):
-    """Copies of a game, played side by side."""
-
-    @abstractmethod
-    def reset(self, seeds: Array) -> Array:
-        """The first frames."""
-
-    @abstractmethod
-    def step(self, actions: Array) -> Step: ...
-
-    @abstractmethod
-    def close(self) -> None: ...
+from symprobe.atari.settings import STOCK_GREYS, Algorithm, Greys, PolicyGradient, QLearning
+from symprobe.support.arrays import Array
 
 
 class Game(ABC):
     """A screen is what the mirror acts on. An observation is what the network gets of it.
 
     Attributes:
+        is_atari: Whether it runs in the emulator, and so gets NatureCNN and clipped rewards.
         frame: The space of one frame, with its channels first.
         stack: The frames in an observation.
         mirrored_actions: The action that does in the mirror what each action does in the
@@ -54,6 +23,7 @@ class Game(ABC):
         reference_scores: Those of random and of human play, where they are published.
     """
 
+    is_atari: ClassVar[bool] = False
     name: str
     n_actions: int
     frame: spaces.Box
@@ -62,11 +32,15 @@ class Game(ABC):
     reference_scores: tuple[float, float] | None
 
     @abstractmethod
-    def copies(self, count: int, threads: int) -> Copies: ...
+    def vector_env(self, count: int, threads: int) -> gym.vector.VectorEnv[Any, Any, Any]:
+        """Copies to train in, which show single frames and restart within the step that ends them.
+
+        Their `info` has the `final_obs` of those that did, and any `lives`.
+        """
 
     @abstractmethod
-    def screens(self, act: Act, games: int, scores: list[float]) -> Iterator[Any]:
-        """The screens behind each observation in play. Each finished game adds to `scores`."""
+    def make(self) -> gym.Env[Any, Any]:
+        """One copy to play in. It shows screens, and an episode is a whole game."""
 
     @abstractmethod
     def mirror(self, screens: Array) -> Array: ...
@@ -79,10 +53,6 @@ class Game(ABC):
         """(states, height, width) grey levels from 0 to 255, for the report."""
 
     @property
-    def is_atari(self) -> bool:
-        return self.stack > 1
-
-    @property
     def observation_space(self) -> spaces.Box:
         bounds = self.frame.low, self.frame.high
         low, high = (bound.repeat(self.stack, axis=0) for bound in bounds)
@@ -91,3 +61,19 @@ class Game(ABC):
     @property
     def action_space(self) -> spaces.Space[Any]:
         return spaces.Discrete(self.n_actions)
+
+
+@dataclass(frozen=True)
+class GameTraining:
+    """One agent's training, which ends when either budget is spent."""
+
+    algorithm: Algorithm
+    game: Game
+    learner: QLearning | PolicyGradient
+    steps: int
+    cpu_minutes: float | None = None
+    seed: int = 0
+    rotated: bool = False
+    snapshot_step: int | None = None
+    checkpoint_minutes: float = 5.0
+    greys: Greys = STOCK_GREYS

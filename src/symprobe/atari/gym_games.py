@@ -1,15 +1,15 @@
 """Any Gymnasium environment with numbered actions, as a game."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
+from gymnasium.wrappers import TransformAction, TransformObservation
 from stable_baselines3.common.preprocessing import is_image_space_channels_first
 
-from symprobe.atari.game import Act, Copies, Game, Step
+from symprobe.atari.game import Game
 from symprobe.support.arrays import Array
 from symprobe.support.errors import SymprobeError
 
@@ -66,20 +66,13 @@ class GymGame(Game):
         frames[:, : own.shape[1]] = own
         return frames
 
-    def copies(self, count: int, threads: int) -> "Environments":
+    def vector_env(self, count: int, threads: int) -> "Environments":
         return Environments(self, count)
 
-    def screens(self, act: Act, games: int, scores: list[float]) -> Iterator[Array]:
-        single = Environments(self, 1)
-        frames, score = single.reset(np.zeros(1, int)), 0.0
-        while len(scores) < games:
-            yield frames[0]
-            step = single.step(np.array([act(frames[0])]))
-            frames, score = step.frames, score + step.points[0]
-            if step.game_over[0] or step.timed_out[0]:
-                scores.append(score)
-                score = 0.0
-        single.close()
+    def make(self) -> gym.Env[Any, Any]:
+        env: gym.Env[Any, Any] = gym.make(self.spec)
+        env = TransformObservation(env, lambda seen: self.frames([seen])[0], self.frame)
+        return TransformAction(env, lambda n: int(n) + self.first_action, self.action_space)
 
     def mirror(self, screens: Array) -> Array:
         raise SymprobeError(f"The mirror of {self.name} is not known.")
@@ -93,17 +86,17 @@ class GymGame(Game):
         return np.asarray((greys * (screens > 0)).max(axis=1), np.uint8)
 
 
-class Environments(Copies):
-    """A plain loop: Gymnasium's vector environment takes longer than a step of a small game."""
+class Environments(gym.vector.VectorEnv[Any, Any, Any]):
+    """A plain loop: Gymnasium's own takes longer than a step of a small game."""
 
     def __init__(self, game: GymGame, count: int):
         self.game, self.envs = game, [gym.make(game.spec) for _ in range(count)]
 
-    def reset(self, seeds: Array) -> Array:
-        pairs = zip(self.envs, seeds.tolist(), strict=True)
-        return self.game.frames([env.reset(seed=seed)[0] for env, seed in pairs])
+    def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Array, dict[str, Any]]:
+        pairs = zip(self.envs, seed.tolist(), strict=True)
+        return self.game.frames([env.reset(seed=own)[0] for env, own in pairs]), {}
 
-    def step(self, actions: Array) -> Step:
+    def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         pairs = zip(self.envs, (actions + self.game.first_action).tolist(), strict=True)
         seen, *results, _ = zip(*(env.step(action) for env, action in pairs), strict=True)
         points, (game_over, timed_out) = np.array(results[0], float), np.array(results[1:], bool)
@@ -111,8 +104,8 @@ class Environments(Copies):
         frames = last_frames.copy()
         for copy in np.flatnonzero(game_over | timed_out):
             frames[copy] = self.game.frames([self.envs[copy].reset()[0]])[0]
-        return Step(frames, points, points, game_over, timed_out, game_over, last_frames)
+        return frames, points, game_over, timed_out, {"final_obs": last_frames}
 
-    def close(self) -> None:
+    def close_extras(self, **_: Any) -> None:
         for env in self.envs:
             env.close()

@@ -1,14 +1,17 @@
 """Agents at play, and their states with the mirror images."""
 
+import sys
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from symprobe.analysis.space import StateSpace
 from symprobe.atari.encoder import encoder_class
-from symprobe.atari.game import Act, Game
+from symprobe.atari.game import Game
 from symprobe.atari.settings import Play
 from symprobe.sources.sb3.checkpoint import Checkpoint
 from symprobe.sources.sb3.policy import PolicyModel, stored_policy
@@ -16,8 +19,9 @@ from symprobe.support.arrays import Array, Floats
 from symprobe.support.errors import SymprobeError
 from symprobe.support.files import read_arrays, write_arrays
 from symprobe.symmetry.orbits import Orbits
+from symprobe.tasks.environments.rollout import rollout
 from symprobe.tasks.examination import Examination
-from symprobe.tasks.model import Model
+from symprobe.tasks.model import Model, Policy
 from symprobe.tasks.samples import examination_of, orbit_space
 
 PLAYED = "played.safetensors"
@@ -73,25 +77,55 @@ class Played:
         seen, competence = self.observations, {"score": float(self.scores.mean())}
         actions = reference.respond(seen).actions if reference else None
         space = self.space(game, player)
-        return examination_of(space, seen, model.respond(seen), competence, actions)
+        found = examination_of(space, seen, model.respond(seen), competence, actions)
+        # Any network makes a screen and its mirror alike, so untrained copies must be a control.
+        return replace(found, pictures=bool(game.mirrored_actions))
 
 
 def play(
-    act: Act, game: Game, settings: Play, progress: Callable[[int, int], None] = lambda *_: None
+    policy: Policy,
+    game: Game,
+    settings: Play,
+    progress: Callable[[int, int], None] = lambda *_: None,
 ) -> Played:
-    rng, scores, kept = np.random.default_rng(0), list[float](), list[Array]()
-    for seen, screens in enumerate(game.screens(act, settings.games, scores)):
-        if seen < settings.states:
-            kept.append(np.array(screens))
-        elif (slot := rng.integers(seen + 1)) < settings.states:
-            kept[slot] = np.array(screens)
-        progress(len(scores), settings.games)
+    """All its games side by side."""
+
+    def act(screens: Array, _: Any) -> Array:
+        return policy(game.observe(screens), None)
+
+    rng, kept = np.random.default_rng(0), list[Array]()
+    scores, ended = np.zeros(settings.games), 0
+    with ExitStack() as stack:
+        envs = [stack.enter_context(game.make()) for _ in scores]
+        for seen, step in enumerate(rollout(envs, act, range(len(envs)), sys.maxsize)):
+            if seen < settings.states:
+                kept.append(step.observation)
+            elif (slot := rng.integers(seen + 1)) < settings.states:
+                kept[slot] = step.observation
+            scores[step.episode] += step.reward
+            progress(ended := ended + step.terminal, settings.games)
     # A state that occurs twice would be related to its copy by nothing but chance.
     states = np.array(list({state.tobytes(): state for state in kept}.values()))
     if game.mirrored_actions is None:
-        return Played(game.observe(states), np.zeros(0), np.array(scores))
+        return Played(game.observe(states), np.zeros(0), scores)
     mirrored = game.mirror(states)
     pictures = np.array([game.picture(states), game.picture(mirrored)])
     lopsided = np.abs(pictures[0].astype(np.int16) - pictures[1]).sum(axis=(1, 2)).argmax()
     observations = game.observe(np.concatenate([states, mirrored]))
-    return Played(observations, pictures[:, lopsided], np.array(scores))
+    return Played(observations, pictures[:, lopsided], scores)
+
+
+def random_policy(game: Game) -> Policy:
+    rng = np.random.default_rng(0)
+    return lambda seen, _: rng.integers(game.n_actions, size=len(seen))
+
+
+def random_scores(game: Game, games: int, most_steps: int) -> list[float]:
+    """Of random play, until there are so many games or so many steps."""
+    policy, scores, steps = random_policy(game), list[float](), 0
+    with game.make() as env:
+        while len(scores) < games and steps < most_steps:
+            rewards = [step.reward for step in rollout([env], policy, [len(scores)], sys.maxsize)]
+            scores.append(sum(rewards))
+            steps += len(rewards)
+    return scores

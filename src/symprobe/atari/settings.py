@@ -1,19 +1,17 @@
 """How an agent learns a game. Defaults are those of Stable-Baselines3 and sb3-contrib."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 from symprobe.settings.analysis import MOST_TABULATED_STATES
 from symprobe.settings.base import BaseSettings, setting
 from symprobe.support.errors import SymprobeError
 
-if TYPE_CHECKING:
-    from symprobe.atari.game import Game
-
 Algorithm: TypeAlias = Literal["dqn", "ppo", "qrdqn"]
 ATARI_GAMES = ("Breakout", "SpaceInvaders", "Pong")
 MINATAR = "MinAtar/"  # how the ids of its games begin
-# What training leaves beside the initial and the final weights.
+# What training leaves.
+INITIAL, FINAL = "initial.safetensors", "final.safetensors"
 SNAPSHOT, RETURNS = "snapshot.safetensors", "returns.safetensors"
 
 
@@ -48,6 +46,11 @@ class QLearning(BaseSettings):
                 "environment has a stack of frames and n_steps more to replay."
             )
 
+    @property
+    def idle_steps(self) -> int:
+        """After so many steps, it has yet to make an update."""
+        return self.learning_starts
+
 
 @dataclass(frozen=True)
 class QuantileLearning(QLearning):
@@ -76,6 +79,10 @@ class PolicyGradient(BaseSettings):
         if self.rollout % self.environments:
             raise SymprobeError("PPO's rollout must be a multiple of its environments.")
 
+    @property
+    def idle_steps(self) -> int:
+        return self.rollout - 1
+
 
 QRDQN_DEFAULTS = QuantileLearning(
     learning_rate=5e-5, exploration_fraction=0.005, exploration_final_eps=0.01
@@ -103,19 +110,3 @@ class Greys(NamedTuple):
 
 
 STOCK_GREYS = Greys()
-
-
-@dataclass(frozen=True)
-class GameTraining:
-    """One agent's training, which ends when either budget is spent."""
-
-    algorithm: Algorithm
-    game: "Game"
-    learner: QLearning | PolicyGradient
-    steps: int
-    cpu_minutes: float | None = None
-    seed: int = 0
-    rotated: bool = False
-    snapshot_step: int | None = None
-    checkpoint_minutes: float = 5.0
-    greys: Greys = STOCK_GREYS

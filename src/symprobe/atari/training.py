@@ -1,167 +1,148 @@
-"""Train one agent into a folder, carrying on from its checkpoint if it has one."""
+"""Training with Stable-Baselines3's learners."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
-from stable_baselines3 import PPO
-from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 
 from symprobe.agents.devices import check_device
-from symprobe.atari.encoder import carry_encoder, regreyed
+from symprobe.agents.trainer import Facts, Trainer
+from symprobe.atari import weights
 from symprobe.atari.environment import TrainingGames
-from symprobe.atari.learners import Learner, build_learner
-from symprobe.atari.settings import RETURNS, SNAPSHOT, STOCK_GREYS, GameTraining
-from symprobe.sources.sb3 import weights
-from symprobe.sources.sb3.files import FINAL, INITIAL
+from symprobe.atari.game import GameTraining
+from symprobe.atari.learners import ReplayRounds, Rounds, build_learner
+from symprobe.atari.settings import FINAL, INITIAL, RETURNS, SNAPSHOT, STOCK_GREYS
 from symprobe.support.arrays import Array
-from symprobe.support.files import read_arrays, write_arrays
+from symprobe.support.files import write_arrays
 
-CHECKPOINT = "checkpoint.safetensors"
 REFILL = 50_000  # steps of replay gathered after an interruption, before updates go on
 
 
-def train_agent(
-    training: GameTraining,
-    folder: Path,
-    progress: Callable[[int, int], None],
-    encoder_from: Mapping[str, Array] | None = None,
-    device: str = "cpu",
-) -> None:
-    """Write the initial, snapshot and final weights, and the return of every game and life."""
-    if (folder / FINAL).exists():
-        return
-    check_device(device)  # Stable-Baselines3 would fall back on the CPU
-    saved, facts = read_arrays(folder / CHECKPOINT) if (folder / CHECKPOINT).exists() else ({}, {})
-    games = TrainingGames(
-        training.game,
-        training.learner.environments,
-        rotated=training.rotated,
-        threads=torch.get_num_threads(),
-    )
-    # A resumed run must not replay the games that it began with.
-    seed = training.seed + facts.get("steps", 0)
-    learner = build_learner(training, games.stacked(), seed, device)
-    learner.set_logger(Logger(None, []))
-    supervisor = Supervisor(training, folder, learner, games, progress)
-    if saved:
-        supervisor.restore(saved, facts)
-    else:
-        if encoder_from is not None:
-            carry_encoder(regreyed(encoder_from, STOCK_GREYS, training.greys), learner.policy)
-        supervisor.save_policy(INITIAL)
-    learner.learn(training.steps - learner.num_timesteps, supervisor, reset_num_timesteps=False)
-    supervisor.finish()
-    games.close()
+class PolicyTrainer(Trainer):
+    """Leaves the initial and the final weights, as Stable-Baselines3's own network takes them."""
+
+    result_file, resume_file = FINAL, "checkpoint.safetensors"
+    greys = STOCK_GREYS
+
+    def __init__(
+        self,
+        learner: Rounds,
+        folder: Path,
+        steps: int,
+        cpu_minutes: float | None = None,
+        save_minutes: float = 5.0,
+    ) -> None:
+        super().__init__(folder, cpu_minutes, 60 * save_minutes)
+        self.learner, self._steps = learner, steps
+        self._origin, self._resumed_at = time.monotonic(), list[int]()
+        learner.set_logger(Logger(None, []))
+
+    def begin(self) -> None:
+        self.save_policy(INITIAL)
+
+    def learn(self, spent: float) -> None:
+        self.learner.learn_round(spent)
+
+    def has_updated(self) -> bool:
+        return bool(self.learner.policy.optimizer.state)
+
+    def used(self) -> float:
+        return self.learner.num_timesteps / self._steps
+
+    def state(self) -> tuple[dict[str, Array], Facts]:
+        adam = weights.optimiser_arrays(self.learner.policy.optimizer)
+        return _within("policy/", self._policy()) | _within("adam/", adam), self.facts()
+
+    def restore(self, arrays: Mapping[str, Array], facts: Facts) -> None:
+        learner, steps = self.learner, facts["steps"]
+        policy = weights.regreyed(weights.under("policy/", arrays), STOCK_GREYS, self.greys)
+        weights.load_arrays(learner.policy, policy)
+        weights.load_optimiser(learner.policy.optimizer, weights.under("adam/", arrays))
+        learner.set_random_seed((learner.seed or 0) + steps)  # or it would replay its first games
+        learner.num_timesteps, self._resumed_at = steps, [*facts["resumed_at"], steps]
+        self.cpu_origin -= 60 * facts["cpu_minutes"]
+        self._origin -= 60 * facts.get("minutes", facts["cpu_minutes"])
+        if isinstance(learner, ReplayRounds):  # its buffer is gigabytes, so it was not saved
+            refill = min(steps, learner.buffer_size, REFILL)
+            learner.refilled_at = steps + max(refill, learner.learning_starts)
+
+    def finish(self) -> None:
+        self.save_policy(FINAL)
+
+    def save_policy(self, name: str) -> None:
+        write_arrays(self.folder / name, self._policy(), self.facts())
+
+    def facts(self) -> Facts:
+        return {
+            "steps": self.learner.num_timesteps,
+            "cpu_minutes": self.cpu_seconds() / 60,
+            "minutes": (time.monotonic() - self._origin) / 60,
+            "device": self.learner.device.type,
+            "resumed_at": self._resumed_at,
+        }
+
+    def _policy(self) -> dict[str, Array]:
+        return weights.regreyed(weights.to_arrays(self.learner.policy), self.greys, STOCK_GREYS)
 
 
-class Supervisor(BaseCallback):
-    """Keeps the budget, reports progress and writes checkpoints while a learner learns."""
+class GameTrainer(PolicyTrainer):
+    """Also leaves a snapshot of the weights, and the return of every game and life.
+
+    Args:
+        source: The weights of a policy whose encoder it starts from.
+    """
 
     def __init__(
         self,
         training: GameTraining,
         folder: Path,
-        learner: Learner,
-        games: TrainingGames,
-        progress: Callable[[int, int], None],
-    ):
-        super().__init__()
-        self.training, self.folder, self.learner, self.games = training, folder, learner, games
-        self.progress = progress
-        self.cpu_origin = time.process_time()
-        self.origin = self.last_checkpoint = time.monotonic()
-        self.resumed_at: list[int] = []
-        # SB3's schedules follow the steps alone. They must follow whichever budget ends first.
-        learner._update_current_progress_remaining = self._update_schedules  # type: ignore[method-assign]
+        source: Mapping[str, Array] | None = None,
+        device: str = "cpu",
+    ) -> None:
+        check_device(device)  # Stable-Baselines3 would fall back on the CPU
+        self._training, self.greys = training, training.greys
+        copies, threads = training.learner.environments, torch.get_num_threads()
+        self._games = TrainingGames(training.game, copies, training.rotated, threads)
+        learner = build_learner(training, self._games.stacked(), device)
+        if source is not None:
+            weights.carry_encoder(weights.regreyed(source, STOCK_GREYS, self.greys), learner.policy)
+        budget = training.steps, training.cpu_minutes
+        super().__init__(learner, folder, *budget, training.checkpoint_minutes)
 
-    def cpu_minutes(self) -> float:
-        return (time.process_time() - self.cpu_origin) / 60
-
-    def spent(self) -> float:
-        """The share of the budget that is used up."""
-        by_steps = self.learner.num_timesteps / self.training.steps
-        by_time = self.cpu_minutes() / (self.training.cpu_minutes or np.inf)
-        return min(max(by_steps, by_time), 1.0)
-
-    def _update_schedules(self, num_timesteps: int, total_timesteps: int) -> None:
-        self.learner._current_progress_remaining = 1 - self.spent()
-
-    def _on_step(self) -> bool:
-        return self.cpu_minutes() < (self.training.cpu_minutes or np.inf)
-
-    def _on_rollout_start(self) -> None:
-        self._snapshot_if_due()
-        if time.monotonic() - self.last_checkpoint >= 60 * self.training.checkpoint_minutes:
-            self._checkpoint()
-        self.progress(int(1000 * self.spent()), 1000)
-
-    def finish(self) -> None:
-        self._snapshot_if_due()
-        write_arrays(self.folder / RETURNS, self._returns(), self._facts())
-        self.save_policy(FINAL)
-        (self.folder / CHECKPOINT).unlink(missing_ok=True)
-        self.progress(1000, 1000)
-
-    def save_policy(self, name: str) -> None:
-        write_arrays(self.folder / name, self._policy(), self._facts())
-
-    def _policy(self) -> dict[str, Array]:
-        """As Stable-Baselines3's own network takes it."""
-        return regreyed(weights.to_arrays(self.learner.policy), self.training.greys, STOCK_GREYS)
-
-    def _snapshot_if_due(self) -> None:
-        step = self.training.snapshot_step
-        due = step is not None and self.learner.num_timesteps >= step
+    def learn(self, spent: float) -> None:
+        super().learn(spent)
+        due = self.learner.num_timesteps >= (self._training.snapshot_step or np.inf)
         if due and not (self.folder / SNAPSHOT).exists():
             self.save_policy(SNAPSHOT)
 
-    def _checkpoint(self) -> None:
-        parts = {
-            "policy": self._policy(),
-            "adam": weights.optimiser_arrays(self.learner.policy.optimizer),
-            "returns": self._returns(),
-        }
-        arrays = {f"{part}/{name}": a for part in parts for name, a in parts[part].items()}
-        write_arrays(self.folder / CHECKPOINT, arrays, self._facts())
-        write_arrays(self.folder / RETURNS, parts["returns"], self._facts())
-        self.last_checkpoint = time.monotonic()
+    def state(self) -> tuple[dict[str, Array], Facts]:
+        arrays, facts = super().state()
+        return arrays | _within("returns/", self._returns()), facts
 
-    def restore(self, saved: Mapping[str, Array], facts: Mapping[str, Any]) -> None:
-        learner, steps = self.learner, facts["steps"]
-        policy = regreyed(weights.under("policy/", saved), STOCK_GREYS, self.training.greys)
-        weights.load_arrays(learner.policy, policy)
-        weights.load_optimiser(learner.policy.optimizer, weights.under("adam/", saved))
-        learner.num_timesteps = self.games.steps = steps
-        self.games.games = [(step, score) for step, score in saved["returns/games"]]
-        self.games.lives = [(step, score) for step, score in saved["returns/lives"]]
-        self.cpu_origin -= 60 * facts["cpu_minutes"]
-        self.origin -= 60 * facts.get("minutes", facts["cpu_minutes"])
-        self.resumed_at = [*facts["resumed_at"], steps]
-        if not isinstance(learner, PPO):
-            self._refill_before_updating(learner, min(steps, learner.buffer_size, REFILL))
+    def restore(self, arrays: Mapping[str, Array], facts: Facts) -> None:
+        super().restore(arrays, facts)
+        self._games.steps = facts["steps"]
+        self._games.games, self._games.lives = (
+            arrays[f"returns/{log}"].tolist() for log in ("games", "lives")
+        )
 
-    def _refill_before_updating(self, learner: Any, refill: int) -> None:
-        """The replay buffer is gigabytes, so it is not saved: the restored agent refills it."""
-        update, ready = learner.train, learner.num_timesteps + max(refill, learner.learning_starts)
-        learner.train = lambda **batches: learner.num_timesteps > ready and update(**batches)
+    def finish(self) -> None:
+        write_arrays(self.folder / RETURNS, self._returns(), self.facts())
+        super().finish()
+        self._games.close()
+
+    def facts(self) -> Facts:
+        named = {"game": self._training.game.name, "learner": asdict(self._training.learner)}
+        return {"training": vars(self._training) | named} | super().facts()
 
     def _returns(self) -> dict[str, Array]:
-        logs = {"games": self.games.games, "lives": self.games.lives}
+        logs = {"games": self._games.games, "lives": self._games.lives}
         return {name: np.array(rows, float).reshape(-1, 2) for name, rows in logs.items()}
 
-    def _facts(self) -> dict[str, Any]:
-        named = {"game": self.training.game.name, "learner": asdict(self.training.learner)}
-        return {
-            "training": vars(self.training) | named,
-            "steps": self.learner.num_timesteps,
-            "cpu_minutes": self.cpu_minutes(),
-            "minutes": (time.monotonic() - self.origin) / 60,
-            "device": self.learner.device.type,
-            "resumed_at": self.resumed_at,
-        }
+
+def _within(prefix: str, arrays: Mapping[str, Array]) -> dict[str, Array]:
+    return {prefix + name: array for name, array in arrays.items()}

@@ -1,12 +1,14 @@
 """Run whichever jobs are missing, each after the jobs it needs."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from contextlib import closing, contextmanager
 from pathlib import Path
+from threading import Event
 from typing import Protocol
 
-from symprobe.runs.jobs import PROGRESS_INTERVAL, Job, finished, share_done
+from symprobe.runs.jobs import PROGRESS_INTERVAL, Job, Results, finished, result, share_done
 from symprobe.runs.local import LocalBackend
 from symprobe.settings.execution import Execution
 
@@ -80,3 +82,35 @@ def _backend(run: Path, execution: Execution, gpu_jobs: int | None) -> Backend:
     from symprobe.runs.slurm import SlurmBackend
 
     return SlurmBackend(run, execution)
+
+
+@contextmanager
+def in_background(
+    run: Path, run_jobs: Callable[[Observer], None], observer: Observer | None
+) -> Iterator[Results]:
+    """Call `run_jobs` in a thread, so that the block can analyse the first jobs while others run.
+
+    Its errors reach the block, and the block's errors stop it.
+    """
+    left = Event()
+
+    def observe(ended: int, total: int, running: Mapping[str, float]) -> None:
+        if left.is_set():
+            raise CancelledError
+        if observer:
+            observer(ended, total, running)
+
+    def awaited(name: str) -> Path | None:
+        while not (jobs.done() or finished(run, name)):
+            wait([jobs], LocalBackend.poll_seconds)
+        if jobs.done():
+            jobs.result()
+        return result(run, name)
+
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            jobs = thread.submit(run_jobs, observe)
+            yield awaited
+            jobs.result()
+        finally:
+            left.set()

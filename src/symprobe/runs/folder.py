@@ -1,5 +1,6 @@
 """Run folders. One holds one command's work, and is never given to another."""
 
+import errno
 import json
 import os
 import platform
@@ -10,31 +11,21 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from filelock import Timeout
+from filelock import BaseFileLock, FileLock, SoftFileLease, Timeout
 
-from symprobe.runs.locks import LEASE, LOCK, holding
-from symprobe.runs.migrations import migrated_settings
+from symprobe.runs.migrations import IMPLIED_BY_FORMAT_1, migrated_settings
 from symprobe.support.errors import SymprobeError
 from symprobe.support.files import PARTIAL_SUFFIX, read_json, write_json
 
 FORMAT_VERSION = 3
 MANIFEST = "run.json"
+LOCK, LEASE = ".lock", ".lease"
+# Longer than the minute for which NFS may show a file as it was.
+LEASE_SECONDS = 90.0
+NO_FLOCK = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
 # What file browsers, notebooks and git leave in a folder that is empty to its owner.
 CLUTTER = (LOCK, LEASE, ".DS_Store", "Thumbs.db", "desktop.ini", ".ipynb_checkpoints", ".gitkeep")
 ADVICE = "Nothing was changed. Choose another folder with --out."
-# What release 0.1.0 did, under the names of settings that its studies did not have yet.
-TRAINING_IN_FORMAT_1 = {
-    "reward_noise": 0.0,
-    "give_up_after": 0,
-    "dqn.weight_decay": 0.01,
-    "ppo.weight_decay": 0.01,
-    "ppo.kl_ends": "round",
-    "ppo.terminal_time_outs": False,
-}
-IMPLIED_BY_FORMAT_1 = {
-    "labyrinth": TRAINING_IN_FORMAT_1 | {"ppo_crop": 0},
-    "objective": TRAINING_IN_FORMAT_1 | {"sarsa.weight_decay": 0.01, "sarsa.time_limit": 0},
-}
 LIBRARIES = (
     *("symprobe", "numpy", "scipy", "pandas", "torch", "gymnasium"),
     *("stable-baselines3", "ale-py", "transformers"),
@@ -58,8 +49,32 @@ def read_manifest(folder: Path) -> dict[str, Any]:
 
 
 @contextmanager
+def holding(folder: Path, *, wait: bool) -> Iterator[None]:
+    """A lock that ends with its holder, however that ends, and on whichever host.
+
+    Unless told to `wait`, it raises filelock's Timeout if another process holds the folder. Some
+    clusters' file systems have no `flock`. The holder then keeps renewing a file, which another
+    takes over once it has stood still for LEASE_SECONDS.
+    """
+    lock: BaseFileLock = FileLock(folder / LOCK, fallback_to_soft=False)
+    try:
+        lock.acquire(blocking=wait)
+    except OSError as error:
+        if error.errno not in NO_FLOCK:
+            raise
+        lock = SoftFileLease(
+            folder / LEASE, lease_duration=LEASE_SECONDS, heartbeat_interval=LEASE_SECONDS / 9
+        )
+        lock.acquire(timeout=-1 if wait else 1.5 * LEASE_SECONDS, poll_interval=LEASE_SECONDS / 90)
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """Keep other commands out. The lock ends with the process, however that ends."""
+    """Keep other commands out."""
     with ExitStack() as stack:
         try:
             folder.mkdir(parents=True, exist_ok=True)
@@ -88,7 +103,7 @@ def claim(
         inputs: A digest of everything besides `settings` that the results depend on.
         on_more_seeds: Lets the folder have been left with fewer seeds, and is told how many.
     """
-    ours = json.loads(json.dumps({"kind": kind, "settings": settings, "inputs": inputs}))
+    ours = {"kind": kind, "settings": dict(settings), "inputs": dict(inputs)}
     # First before the lock file is put into what may be someone's folder.
     check_free(folder, ours, may_grow=on_more_seeds is not None)
     with locked(folder):
@@ -105,12 +120,8 @@ def claim(
 
 def release_if_empty(folder: Path) -> None:
     """Give up a claim under which nothing was made, so that corrected settings may use it."""
-    files = [
-        path
-        for path in folder.rglob("*")
-        if path.is_file() and path.name not in (*CLUTTER, "done.json")
-    ]
-    if files == [folder / MANIFEST]:
+    files = (path for path in folder.rglob("*") if path.is_file())
+    if [path for path in files if path.name not in (*CLUTTER, "done.json")] == [folder / MANIFEST]:
         shutil.rmtree(folder / "jobs", ignore_errors=True)
         (folder / MANIFEST).unlink()
 
@@ -120,10 +131,8 @@ def check_free(folder: Path, ours: Mapping[str, Any], *, may_grow: bool = False)
     theirs = _manifest_of(folder, ours["kind"])
     if theirs is None:
         return None
-    stored, settings = (
-        migrated_settings(theirs["settings"]),
-        json.loads(json.dumps(ours["settings"])),
-    )
+    stored = migrated_settings(theirs["settings"])
+    settings = json.loads(json.dumps(ours["settings"]))
     grows = may_grow and "seeds" in stored and stored["seeds"] < settings["seeds"]
     fewer: int | None = stored.pop("seeds") if grows else None
     if changed := [

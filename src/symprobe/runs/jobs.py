@@ -8,11 +8,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from symprobe.runs.locks import holding
+from symprobe.runs.folder import holding
 from symprobe.support.errors import SymprobeError
 from symprobe.support.files import PARTIAL_SUFFIX, read_json, write_json, write_text
 
 PROGRESS_INTERVAL, CLUSTER_PROGRESS_INTERVAL = 0.5, 10.0
+# Gives the folder of the job of this name, or None if it has not finished. While jobs are running,
+# it waits for that one.
+Results = Callable[[str], Path | None]
 
 
 @dataclass
@@ -71,6 +74,10 @@ def job_folder(run: Path, name: str) -> Path:
 
 def finished(run: Path, name: str) -> bool:
     return (job_folder(run, name) / "done.json").exists()
+
+
+def result(run: Path, name: str) -> Path | None:
+    return job_folder(run, name) if finished(run, name) else None
 
 
 def discard(run: Path, name: str) -> None:

@@ -11,6 +11,19 @@ Facts: TypeAlias = dict[str, Any]
 
 # Format 1 did not list the optional parts of a probe's report. Each had a table of its own.
 PARTS_BY_TABLE = {"agreement": "agreement", "samples": "recording", "pairs": "pairs"}
+# What release 0.1.0 did, under the names of settings that its studies did not have yet.
+TRAINING_IN_FORMAT_1 = {
+    "reward_noise": 0.0,
+    "give_up_after": 0,
+    "dqn.weight_decay": 0.01,
+    "ppo.weight_decay": 0.01,
+    "ppo.kl_ends": "round",
+    "ppo.terminal_time_outs": False,
+}
+IMPLIED_BY_FORMAT_1 = {
+    "labyrinth": TRAINING_IN_FORMAT_1 | {"ppo_crop": 0},
+    "objective": TRAINING_IN_FORMAT_1 | {"sarsa.weight_decay": 0.01, "sarsa.time_limit": 0},
+}
 
 
 def migrated(version: int, kind: str, tables: Tables, facts: Facts) -> tuple[Tables, Facts]:

@@ -1,8 +1,17 @@
 """Where jobs run. None of this changes a result, so a run may resume under other values."""
 
+import re
 from dataclasses import dataclass
 
 from symprobe.settings.base import BaseSettings, setting
+from symprobe.support.errors import SymprobeError
+
+
+def gpu_number(device: str) -> int:
+    """N in `cuda:N`, and 0 for the other devices. A name that is no device's is refused."""
+    if not (named := re.fullmatch(r"cpu|mps|cuda(?::(\d+))?", device)):
+        raise SymprobeError(f"The device must be cpu, cuda, cuda:N or mps, not {device!r}.")
+    return int(named[1] or 0)
 
 
 @dataclass(frozen=True)
@@ -25,6 +34,15 @@ class Execution(BaseSettings):
         "Memory for each Slurm job. Default: what a large job needs. 0 asks for no amount.",
         at_least=0,
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        number = gpu_number(self.device)
+        if self.slurm and (self.device == "mps" or 0 < self.cluster_gpus <= number):
+            raise SymprobeError(
+                f"With --slurm, the device must be cpu, cuda or cuda:N, not {self.device!r}. A "
+                "job's GPUs are numbered from 0, so N must be less than --gpus."
+            )
 
     @property
     def cluster_gpus(self) -> int:

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
+from symprobe.settings.analysis import AnalysisSettings
 from symprobe.settings.base import BaseSettings, override, setting
 from symprobe.settings.learners import (
     PAPER_DQN,
@@ -15,6 +16,7 @@ from symprobe.settings.learners import (
     SarsaSettings,
     SuccessorSettings,
 )
+from symprobe.settings.task import TaskOptions
 
 
 class Registration(NamedTuple):
@@ -120,6 +122,13 @@ class AgentSettings(AnyTraining):
     def episode_limit(self) -> int:
         own = self.sarsa.time_limit if self.algorithm == "sarsa" else 0
         return own or self.time_limit
+
+
+@dataclass(frozen=True)
+class TrainSettings(AgentSettings, TaskOptions):
+    """Of `symprobe train`."""
+
+    analysis: AnalysisSettings = AnalysisSettings()
 
 
 PAPER_VIEW = View(stride=1, agent_pixel=0.5)

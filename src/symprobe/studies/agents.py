@@ -3,16 +3,14 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING
+
+import pandas as pd
 
 from symprobe.analysis.join import MIN_STATES
 from symprobe.analysis.representation import UNTRAINED_STEP
 from symprobe.probing import Probe
-from symprobe.runs.following import Ready
-from symprobe.runs.jobs import Job, Workspace, job_folder
-from symprobe.runs.outcome import Outcome
-from symprobe.settings.analysis import AnalysisSettings
+from symprobe.runs.jobs import Job, Results, Workspace
 from symprobe.settings.training import WIDTH, AgentSettings, View, layer_sizes
 from symprobe.sources.source import Source
 from symprobe.studies.curves import training_table
@@ -90,26 +88,26 @@ def _checked_weights(task: Task, view: View) -> int:
     return weights
 
 
-def saved_agents(plans: Iterable[Plan], run: Path, ready: Ready) -> Iterator["SavedAgent"]:
+def saved_agents(plans: Iterable[Plan], results: Results) -> Iterator["SavedAgent"]:
     """Those that finish, in the order of the plans."""
     from symprobe.sources.run import SavedAgent
 
     for name, plan in {plan.name: plan for plan in plans}.items():
-        if ready(name):
-            yield SavedAgent(job_folder(run, name), plan.task)
+        if folder := results(name):
+            yield SavedAgent(folder, plan.task)
 
 
-def agents_outcome(
-    kind: str, agents: Iterable["SavedAgent"], analysis: AnalysisSettings
-) -> tuple[Outcome, list["SavedAgent"]]:
-    """The findings and the training curves, and the agents as a list.
+def probed_agents(plans: Iterable[Plan], results: Results, probe: Probe) -> Iterator["SavedAgent"]:
+    """The same, each once its checkpoints are in the probe.
 
     Effects are for each trained network and for one untrained. The rest get similarities alone.
     """
-    probe, listed = Probe(analysis), []
-    for saved in agents:
-        listed.append(saved)
+    for saved in saved_agents(plans, results):
         judged = [*saved.checkpoints[-1:], *([UNTRAINED_STEP] if saved.agent.seed == 0 else [])]
         for checkpoint in saved.representations():
             probe.add(Source([checkpoint], saved.task.space), judged=checkpoint.step in judged)
-    return probe.outcome(kind, {"training": training_table([a.training() for a in listed])}), listed
+        yield saved
+
+
+def training_tables(agents: Iterable["SavedAgent"]) -> dict[str, pd.DataFrame]:
+    return {"training": training_table([saved.training() for saved in agents])}

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import pandas as pd
 
+from symprobe.atari.settings import FINAL, INITIAL
 from symprobe.probing import Probe
-from symprobe.runs.jobs import Job, Workspace, finished, job_folder
+from symprobe.runs.jobs import Job, Results, Workspace
 from symprobe.runs.outcome import Outcome
 from symprobe.sources.examined import examined_source
-from symprobe.sources.sb3.files import FINAL, INITIAL
 from symprobe.sources.source import Source
-from symprobe.studies.cartpole.settings import Settings
+from symprobe.studies.cartpole.settings import CartPoleStudy
 from symprobe.studies.curves import training_table
 from symprobe.support.extras import require
 from symprobe.support.files import read_arrays
@@ -22,32 +22,31 @@ from symprobe.tasks.samples import examination_of
 EPISODES = 50
 
 
-def jobs(settings: Settings, run: Path) -> list[Job]:
+def jobs(settings: CartPoleStudy) -> list[Job]:
     require("sb3")
     return [Job(name, partial(_train, *who, settings)) for name, who in _agents(settings).items()]
 
 
-def outcome(settings: Settings, run: Path) -> Outcome:
+def outcome(settings: CartPoleStudy, results: Results) -> Outcome:
     mirror, probe, curves = cartpole(settings.states), Probe(settings.analysis), []
     mirror.caveats()
     for name, (algorithm, seed) in _agents(settings).items():
-        if finished(run, name):
-            source, curve = _read(job_folder(run, name), algorithm, seed, mirror)
+        if folder := results(name):
+            source, curve = _read(folder, algorithm, seed, mirror)
             probe.add(source)
             curves.append(curve)
     return probe.outcome("cartpole", {"training": training_table(curves)})
 
 
-def _agents(settings: Settings) -> dict[str, tuple[str, int]]:
+def _agents(settings: CartPoleStudy) -> dict[str, tuple[str, int]]:
     return {f"{a}-{seed}": (a, seed) for a in ("dqn", "ppo") for seed in range(settings.seeds)}
 
 
-def _train(algorithm: str, seed: int, settings: Settings, workspace: Workspace) -> None:
-    from symprobe.studies.cartpole.training import train_cartpole
+def _train(algorithm: str, seed: int, settings: CartPoleStudy, workspace: Workspace) -> None:
+    from symprobe.studies.cartpole.training import PoleTrainer
 
-    train_cartpole(
-        algorithm, seed, settings, workspace.folder, workspace.progress, workspace.device
-    )
+    trainer = PoleTrainer(algorithm, seed, settings, workspace.folder, workspace.device)
+    trainer.run(workspace.progress)
 
 
 def _read(folder: Path, algorithm: str, seed: int, mirror: Mirror) -> tuple[Source, pd.DataFrame]:

@@ -9,7 +9,7 @@ SOLVED_RETURN = 475.0
 
 
 @dataclass(frozen=True)
-class Settings(StudySettings):
+class CartPoleStudy(StudySettings):
     steps: int = setting(100_000, "Training ends here if the task is not solved.", at_least=1)
     check_every: int = setting(2_048, "Steps between evaluations.", at_least=1)
     states: int = setting(
@@ -19,4 +19,4 @@ class Settings(StudySettings):
 
 
 # The paper's networks and sample fit a laptop, and it gives no budget.
-PRESETS = {"quick": Settings(), "paper": Settings(preset="paper")}
+PRESETS = {"quick": CartPoleStudy(), "paper": CartPoleStudy(preset="paper")}

@@ -1,22 +1,20 @@
 """Stable-Baselines3's DQN and PPO on CartPole: the paper's networks, the zoo's hyperparameters."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from stable_baselines3 import DQN, PPO
-from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
-from stable_baselines3.common.logger import Logger
 from torch import nn
 
 from symprobe.agents.devices import check_device
-from symprobe.sources.sb3.files import FINAL, INITIAL
-from symprobe.sources.sb3.weights import to_arrays
-from symprobe.studies.cartpole.settings import SOLVED_RETURN, Settings
-from symprobe.support.files import write_arrays
+from symprobe.agents.trainer import Facts
+from symprobe.atari.learners import ROUNDS
+from symprobe.atari.training import PolicyTrainer
+from symprobe.studies.cartpole.settings import SOLVED_RETURN, CartPoleStudy
+from symprobe.support.arrays import Array
 
 TASK, EPISODES = "CartPole-v1", 20
 DQN_ZOO: dict[str, Any] = {
@@ -40,44 +38,34 @@ PPO_ZOO: dict[str, Any] = {
 }
 
 
-class UntilSolved(BaseCallback):
-    def __init__(self, settings: Settings, seed: int, progress: Callable[[int, int], None]) -> None:
-        super().__init__()
-        self.curve: list[tuple[int, float]] = []
-        self._settings, self._progress = settings, progress
+class PoleTrainer(PolicyTrainer):
+    """Its budget also ends once the task is solved."""
+
+    def __init__(
+        self, algorithm: str, seed: int, settings: CartPoleStudy, folder: Path, device: str
+    ):
+        check_device(device)  # Stable-Baselines3 would fall back on the CPU
+        exploring = {"exploration_fraction": EXPLORATION_STEPS / settings.steps}
+        copies, own = (1, DQN_ZOO | exploring) if algorithm == "dqn" else (8, PPO_ZOO)
+        network = {"net_arch": [256, 256], "activation_fn": nn.ReLU}
+        own = own | {"policy_kwargs": network, "seed": seed, "device": device}
+        learner = ROUNDS[algorithm]("MlpPolicy", make_vec_env(TASK, copies), **own)
+        super().__init__(learner, folder, settings.steps)
+        self._curve, self._check_every = list[tuple[int, float]](), settings.check_every
         self._games = make_vec_env(TASK, EPISODES, seed=10_000 + seed * EPISODES)
 
-    def _on_step(self) -> bool:
-        self._progress(self.num_timesteps, self._settings.steps)
-        if self.num_timesteps < (len(self.curve) + 1) * self._settings.check_every:
-            return True
-        score = float(np.mean(evaluate_policy(self.model, self._games, EPISODES)[0]))
-        self.curve.append((self.num_timesteps, score))
-        return score < SOLVED_RETURN
+    def learn(self, spent: float) -> None:
+        super().learn(spent)
+        if (steps := self.learner.num_timesteps) >= (len(self._curve) + 1) * self._check_every:
+            score = np.mean(evaluate_policy(self.learner, self._games, EPISODES)[0])
+            self._curve.append((steps, float(score)))
 
+    def used(self) -> float:
+        return 1.0 if self._curve and self._curve[-1][1] >= SOLVED_RETURN else super().used()
 
-def train_cartpole(
-    algorithm: str,
-    seed: int,
-    settings: Settings,
-    folder: Path,
-    progress: Callable[[int, int], None],
-    device: str,
-) -> None:
-    check_device(device)  # Stable-Baselines3 would fall back on the CPU
-    network = {"net_arch": [256, 256], "activation_fn": nn.ReLU}
-    shared: dict[str, Any] = {"policy_kwargs": network, "seed": seed, "device": device}
-    learner: DQN | PPO
-    if algorithm == "dqn":
-        share = EXPLORATION_STEPS / settings.steps
-        learner = DQN(
-            "MlpPolicy", make_vec_env(TASK), exploration_fraction=share, **DQN_ZOO, **shared
-        )
-    else:
-        learner = PPO("MlpPolicy", make_vec_env(TASK, 8), **PPO_ZOO, **shared)
-    learner.set_logger(Logger(None, []))
-    write_arrays(folder / INITIAL, to_arrays(learner.policy))
-    judge = UntilSolved(settings, seed, progress)
-    learner.learn(settings.steps, judge)
-    facts = {"steps": learner.num_timesteps, "curve": judge.curve}
-    write_arrays(folder / FINAL, to_arrays(learner.policy), facts)
+    def restore(self, arrays: Mapping[str, Array], facts: Facts) -> None:
+        super().restore(arrays, facts)
+        self._curve = facts["curve"]
+
+    def facts(self) -> Facts:
+        return super().facts() | {"curve": self._curve}

@@ -1,20 +1,18 @@
 """Induce the homomorphism with a loss, and see whether transfer follows (Section 4)."""
 
-from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.integrate import trapezoid
 
-from symprobe.runs.following import Ready
-from symprobe.runs.jobs import Job
+from symprobe.probing import Probe
+from symprobe.runs.jobs import Job, Results
 from symprobe.runs.outcome import Outcome
 from symprobe.settings.training import AgentSettings, Algorithm
-from symprobe.studies.agents import Plan, agent_jobs, agents_outcome, saved_agents
+from symprobe.studies.agents import Plan, agent_jobs, probed_agents, training_tables
 from symprobe.studies.bootstrap import bootstrap
-from symprobe.studies.causal.settings import Settings
+from symprobe.studies.causal.settings import CausalStudy
 from symprobe.support.errors import SymprobeError
 from symprobe.tasks.finite.load import load_task
 from symprobe.tasks.finite.task import Task
@@ -49,7 +47,7 @@ def targets(task: Task) -> list[Task]:
     ]
 
 
-def plans(settings: Settings) -> list[Plan]:
+def plans(settings: CausalStudy) -> list[Plan]:
     task, weight = load_task(settings.task), settings.loss_weight
     kinds: list[tuple[Algorithm, str, dict[str, Any]]] = [
         ("dqn", PLAIN, {}),
@@ -72,17 +70,16 @@ def plans(settings: Settings) -> list[Plan]:
     return listed
 
 
-def jobs(settings: Settings, run: Path) -> list[Job]:
+def jobs(settings: CausalStudy) -> list[Job]:
     return agent_jobs(plans(settings))
 
 
-def follow(settings: Settings, run: Path, ready: Ready) -> Outcome:
-    finished = saved_agents(plans(settings), run, ready)
-    found, agents = agents_outcome("causal", finished, settings.analysis)
-    source = agents[0].task
+def outcome(settings: CausalStudy, results: Results) -> Outcome:
+    probe = Probe(settings.analysis)
+    agents = list(probed_agents(plans(settings), results, probe))
+    source, tables = agents[0].task, training_tables(agents)
     kept = {target.name: symmetry_kept(source.space, target.space) for target in targets(source)}
-    training = found.tables["training"]
-    runs = training.groupby(["task", "source", "condition", "replicate"])
+    runs = tables["training"].groupby(["task", "source", "condition", "replicate"])
     speed = {key: trapezoid(r.optimal_share, r.updates) / r.updates.max() for key, r in runs}
     rows = []
     for target, share in kept.items():
@@ -92,11 +89,11 @@ def follow(settings: Settings, run: Path, ready: Ready) -> Outcome:
             if gains := [speed[a] - speed[b] for a, b in pairs if a in speed and b in speed]:
                 rows.append((target, share, algorithm, one, other, len(gains), *bootstrap([gains])))
     columns = ["task", "symmetry_kept", "source", "condition", "against", "seeds", "gain"]
-    transfer = pd.DataFrame(rows, columns=[*columns, "low", "high"])
-    return replace(found, tables={**found.tables, "transfer": transfer})
+    tables["transfer"] = pd.DataFrame(rows, columns=[*columns, "low", "high"])
+    return probe.outcome("causal", tables)
 
 
-def _target_agent(settings: Settings, source: AgentSettings) -> AgentSettings:
+def _target_agent(settings: CausalStudy, source: AgentSettings) -> AgentSettings:
     """New heads, no auxiliary loss, and no weights to keep."""
     name = source.algorithm
     budget = {"updates": getattr(settings, f"{name}_transfer_updates"), "steps": 0, "episodes": 0}

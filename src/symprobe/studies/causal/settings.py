@@ -8,7 +8,7 @@ from symprobe.settings.training import Training
 
 
 @dataclass(frozen=True)
-class Settings(Training, StudySettings):
+class CausalStudy(Training, StudySettings):
     task: str = setting(
         "labyrinth-small", "The source maze. It needs a start and one goal.", in_python="str | Path"
     )
@@ -19,9 +19,9 @@ class Settings(Training, StudySettings):
 
 
 PRESETS = {
-    "quick": Settings(seeds=10, checkpoints=1, budget=0.3),
+    "quick": CausalStudy(seeds=10, checkpoints=1, budget=0.3),
     # The paper leaves this experiment open, so its preset is the same one in the paper's maze.
-    "paper": Settings(
+    "paper": CausalStudy(
         preset="paper",
         seeds=20,
         checkpoints=1,

@@ -1,8 +1,7 @@
 """Change what a learner outputs and not what is optimal, and see which its hidden layer follows."""
 
 from collections.abc import Iterator
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 import pandas as pd
 
@@ -12,18 +11,18 @@ from symprobe.analysis.geometry.similarity import RelatedPairs
 from symprobe.analysis.join import Join
 from symprobe.analysis.representation import Representation
 from symprobe.probing import Probe
-from symprobe.runs.following import Ready
-from symprobe.runs.jobs import Job
+from symprobe.runs.jobs import Job, Results
 from symprobe.runs.outcome import Outcome
 from symprobe.settings.analysis import AnalysisSettings
+from symprobe.settings.base import flatten
+from symprobe.settings.training import LEARNERS, AgentSettings, Algorithm
 from symprobe.sources.source import Source
-from symprobe.studies.agents import agent_jobs, saved_agents
-from symprobe.studies.curves import training_table
+from symprobe.studies.agents import Plan, agent_jobs, saved_agents, training_tables
 from symprobe.studies.geometry.errors import RELATIONS, errors, with_rival
-from symprobe.studies.geometry.plans import option_of, option_value, plans
-from symprobe.studies.geometry.settings import Settings
-from symprobe.support.errors import SymprobeError
-from symprobe.tasks.finite.task import ACTION_VALUES
+from symprobe.studies.geometry.settings import OPTIONS, GeometryStudy, SweptLearner
+from symprobe.support.errors import SymprobeError, listing
+from symprobe.tasks.finite.load import load_task
+from symprobe.tasks.finite.task import ACTION_VALUES, Task
 
 if TYPE_CHECKING:
     from symprobe.sources.run import SavedAgent
@@ -39,26 +38,61 @@ HEADS = {
 VALUE_HEADS = {"q", "critic.q1", "critic.q2"}
 
 
-def jobs(settings: Settings, run: Path) -> list[Job]:
+def option_of(algorithm: Algorithm) -> str:
+    return "reward_scale" if LEARNERS[algorithm].group == "ppo" else "advantage_learning"
+
+
+def option_value(agent: AgentSettings) -> float:
+    return float(getattr(agent.learning, option_of(agent.algorithm)))
+
+
+def plans(settings: GeometryStudy) -> list[Plan]:
+    """Each learner at several values of one option."""
+    tasks = [load_task(name) for name in dict.fromkeys(settings.tasks)]
+    if len({task.name for task in tasks}) < len(tasks):
+        raise SymprobeError(f"Two of the tasks {listing(settings.tasks)} share a name. Rename one.")
+    others = [name for name in get_args(SweptLearner) if name not in settings.algorithms]
+    listed = []
+    for task in tasks:
+        for algorithm in settings.algorithms:
+            listed += _sweep(settings, task, algorithm, ends_only=False)
+        if task is tasks[0] and settings.others:
+            for algorithm in others:
+                listed += _sweep(settings, task, algorithm, ends_only=True)
+    return listed
+
+
+def _sweep(
+    settings: GeometryStudy, task: Task, algorithm: Algorithm, ends_only: bool
+) -> list[Plan]:
+    option = option_of(algorithm)
+    (plain, word, _), key = OPTIONS[option], f"{LEARNERS[algorithm].group}.{option}"
+    if flatten(settings)[key] != plain:
+        raise SymprobeError(f"This study varies {key} itself. Give its values as sweep.{option}.")
+    values = sorted(getattr(settings.sweep, option))
+    return [
+        Plan(task, settings.agent(algorithm, seed, **{key: value}), f"{word} {value:g}")
+        for value in dict.fromkeys([plain, *(values[-1:] if ends_only else values)])
+        for seed in range(settings.seeds)
+    ]
+
+
+def jobs(settings: GeometryStudy) -> list[Job]:
     if settings.ppo.head_layer:
         raise SymprobeError("This study takes fc2 as the last hidden layer. Drop --ppo.head-layer.")
     return agent_jobs(plans(settings))
 
 
-def follow(settings: Settings, run: Path, ready: Ready) -> Outcome:
-    probe, rows, curves = Probe(settings.analysis), list[dict[str, Any]](), []
-    for saved in saved_agents(plans(settings), run, ready):
-        curves.append(saved.training())
+def outcome(settings: GeometryStudy, results: Results) -> Outcome:
+    probe, rows, agents = Probe(settings.analysis), list[dict[str, Any]](), []
+    for saved in saved_agents(plans(settings), results):
+        agents.append(saved)
         (trained,) = saved.representations(saved.checkpoints[-1:])
         probe.add(Source([trained.select(list(HEADS[trained.source]))], saved.task.space))
         rows += _predictions(saved, trained, settings.analysis)
     predictions = with_rival(pd.DataFrame(rows))
-    tables = {
-        "training": training_table(curves),
-        "predictions": predictions,
-        "errors": errors(predictions),
-    }
-    return probe.outcome("geometry", tables)
+    tables = {"predictions": predictions, "errors": errors(predictions)}
+    return probe.outcome("geometry", training_tables(agents) | tables)
 
 
 def _predictions(

@@ -34,7 +34,7 @@ class Sweep(BaseSettings):
 
 
 @dataclass(frozen=True)
-class Settings(Training, StudySettings):
+class GeometryStudy(Training, StudySettings):
     tasks: tuple[str, ...] = setting(("labyrinth-small", "room", "four-rooms"), "Any finite tasks.")
     algorithms: tuple[SweptLearner, ...] = setting(
         ("dqn", "ppo"), "Learners that take the whole sweep in every task."
@@ -47,9 +47,9 @@ class Settings(Training, StudySettings):
 
 
 PRESETS = {
-    "quick": Settings(seeds=5, checkpoints=1, budget=0.4),
+    "quick": GeometryStudy(seeds=5, checkpoints=1, budget=0.4),
     # The paper has no such experiment, so its preset is the same one in full, with its maze too.
-    "paper": Settings(
+    "paper": GeometryStudy(
         preset="paper",
         seeds=10,
         checkpoints=1,

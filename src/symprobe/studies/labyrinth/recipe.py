@@ -1,8 +1,6 @@
 """The paper's central experiment: DQN and PPO in the labyrinth (Section 3.1)."""
 
 from collections.abc import Iterator
-from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,12 +11,12 @@ from symprobe.analysis.geometry.similarity import overlap, pair_means
 from symprobe.analysis.relation import Pairs
 from symprobe.analysis.representation import Representation
 from symprobe.analysis.space import StateSpace
-from symprobe.runs.following import Ready
-from symprobe.runs.jobs import Job
+from symprobe.probing import Probe
+from symprobe.runs.jobs import Job, Results
 from symprobe.runs.outcome import Outcome
 from symprobe.settings.training import PAPER_VIEW, Algorithm
-from symprobe.studies.agents import Plan, agent_jobs, agents_outcome, saved_agents
-from symprobe.studies.labyrinth.settings import Settings
+from symprobe.studies.agents import Plan, agent_jobs, probed_agents, training_tables
+from symprobe.studies.labyrinth.settings import LabyrinthStudy
 from symprobe.support.arrays import Bools
 from symprobe.tasks.finite.builtin import MAPS
 from symprobe.tasks.finite.load import load_task
@@ -36,7 +34,7 @@ VARIANTS: dict[str, dict[str, Any]] = {
 MAX_MATRIX = 1_000
 
 
-def plans(settings: Settings) -> list[Plan]:
+def plans(settings: LabyrinthStudy) -> list[Plan]:
     task, seeds = load_task(settings.task), range(settings.seeds)
     crop = settings.task == "labyrinth" and settings.ppo_crop
     mazes = {"dqn": task, "ppo": cropped_labyrinth(settings.ppo_crop) if crop else task}
@@ -60,28 +58,30 @@ def cropped_labyrinth(cells: int) -> Task:
     return maze_task("labyrinth-cropped", "\n".join(rows))
 
 
-def jobs(settings: Settings, run: Path) -> list[Job]:
+def jobs(settings: LabyrinthStudy) -> list[Job]:
     return agent_jobs(plans(settings))
 
 
-def follow(settings: Settings, run: Path, ready: Ready) -> Outcome:
-    finished = saved_agents(plans(settings), run, ready)
-    found, agents = agents_outcome("labyrinth", finished, settings.analysis)
-    task = agents[0].task
-    arrays, by_depth = picture(task), list[dict[str, Any]]()
-    for saved in (saved for saved in agents if not saved.condition):
-        name = f"{saved.agent.algorithm}/{saved.agent.seed}"
+def outcome(settings: LabyrinthStudy, results: Results) -> Outcome:
+    probe, listed, agents = Probe(settings.analysis), plans(settings), []
+    task = listed[0].task
+    arrays, tables, by_depth = picture(task), {"overlap": overlap(task.space)}, []
+    for saved in probed_agents(listed, results, probe):
+        agents.append(saved)
+        if saved.condition:
+            continue
         arrays |= saved.outputs
         if saved.task is not task:
             arrays |= picture(saved.task, prefix=f"{saved.agent.algorithm}/task/")
         if len(task.live) <= MAX_MATRIX:
             (trained,) = saved.representations(saved.checkpoints[-1:])
-            arrays[f"{name}/cosine"] = Geometry(trained.layers["fc2"]).cosine.astype(np.float16)
-            by_depth += _by_depth(trained, saved.task.space)
-    tables = {**found.tables, "overlap": overlap(task.space)}
+            cosine = Geometry(trained.layers["fc2"]).cosine.astype(np.float16)
+            arrays[f"{trained.source}/{trained.replicate}/cosine"] = cosine
+            by_depth += list(_by_depth(trained, saved.task.space))
     if by_depth:
         tables["depth"] = pd.DataFrame(by_depth)
-    return replace(found, tables=tables, arrays=arrays, facts={"actions": task.mdp.actions})
+    facts = {"actions": task.mdp.actions}
+    return probe.outcome("labyrinth", training_tables(agents) | tables, arrays, facts)
 
 
 def _by_depth(trained: Representation, space: StateSpace) -> Iterator[dict[str, Any]]:

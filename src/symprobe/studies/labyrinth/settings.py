@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 from symprobe.settings.analysis import AnalysisSettings
 from symprobe.settings.base import StudySettings, setting
+from symprobe.settings.learners import PPOSettings
 from symprobe.settings.training import PAPER_TRAINING, Training
 
 
 @dataclass(frozen=True)
-class Settings(Training, StudySettings):
+class LabyrinthStudy(Training, StudySettings):
     task: str = setting("labyrinth", "The maze, or any other finite task.", in_python="str | Path")
     ppo_crop: int = setting(
         0,
@@ -22,4 +23,8 @@ class Settings(Training, StudySettings):
     analysis: AnalysisSettings = AnalysisSettings()
 
 
-PRESETS = {"quick": Settings(), "paper": Settings(preset="paper", ppo_crop=4, **PAPER_TRAINING)}
+PRESETS = {
+    # With fewer passes over each rollout, PPO solves this maze in half of its usual updates.
+    "quick": LabyrinthStudy(ppo=PPOSettings(updates=3_500, epochs=3)),
+    "paper": LabyrinthStudy(preset="paper", ppo_crop=4, **PAPER_TRAINING),
+}

@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from itertools import product
-from pathlib import Path
 
 import loky
 import numpy as np
@@ -15,11 +13,11 @@ from symprobe.llm.formats import FORMATS, NEED_A_TREE
 from symprobe.llm.names import layers_of, model_names
 from symprobe.llm.prompts import Puzzle
 from symprobe.probing import Probe
-from symprobe.runs.jobs import Job, Workspace, finished, job_folder
+from symprobe.runs.jobs import Job, Results, Workspace
 from symprobe.runs.outcome import Outcome
 from symprobe.sources.source import Source
 from symprobe.studies.curves import training_table
-from symprobe.studies.llm.settings import Settings
+from symprobe.studies.llm.settings import PromptStudy
 from symprobe.support.errors import SymprobeError
 from symprobe.support.extras import require
 from symprobe.support.files import read_arrays, write_arrays
@@ -28,7 +26,7 @@ from symprobe.tasks.finite.task import Task
 from symprobe.tasks.finite.tree import tree_task
 
 
-def task_of(settings: Settings, seed: int) -> Task:
+def task_of(settings: PromptStudy, seed: int) -> Task:
     """In the tree, the goal visits the leaves in turn."""
     if settings.task != "tree":
         return load_task(settings.task)
@@ -36,17 +34,14 @@ def task_of(settings: Settings, seed: int) -> Task:
     return tree_task(settings.levels, goal=leaves - 1 + seed % leaves)
 
 
-def puzzles(settings: Settings) -> dict[tuple[str, int], Puzzle]:
+def puzzles(settings: PromptStudy) -> dict[tuple[str, int], Puzzle]:
     tasks = [task_of(settings, seed) for seed in range(settings.seeds)]
     is_tree = Puzzle(tasks[0], "json", 0).graph.is_tree
     styles = settings.formats or [name for name in FORMATS if is_tree or name not in NEED_A_TREE]
-    return {
-        (s, seed): Puzzle(tasks[seed], s, seed)
-        for s, seed in product(styles, range(settings.seeds))
-    }
+    return {(s, seed): Puzzle(task, s, seed) for s in styles for seed, task in enumerate(tasks)}
 
 
-def jobs(settings: Settings, run: Path) -> list[Job]:
+def jobs(settings: PromptStudy) -> list[Job]:
     """The models take turns, since each uses all cores or all GPUs."""
     require("llm")
     puzzles(settings)
@@ -59,12 +54,9 @@ def jobs(settings: Settings, run: Path) -> list[Job]:
     return listed
 
 
-def outcome(settings: Settings, run: Path) -> Outcome:
-    folders = {
-        name: job_folder(run, f"model-{n}")
-        for n, name in enumerate(model_names(settings.model), 1)
-        if finished(run, f"model-{n}")
-    }
+def outcome(settings: PromptStudy, results: Results) -> Outcome:
+    names = enumerate(model_names(settings.model), 1)
+    folders = {name: folder for n, name in names if (folder := results(f"model-{n}"))}
     if not folders:
         raise SymprobeError("No model has finished yet. Run the study's command again to go on.")
     known = task_of(settings, 0).space.relations
@@ -84,7 +76,7 @@ def outcome(settings: Settings, run: Path) -> Outcome:
     return probe.outcome("llm", tables, facts={"example": example})
 
 
-def _fetch(settings: Settings, workspace: Workspace) -> None:
+def _fetch(settings: PromptStudy, workspace: Workspace) -> None:
     """Here, stop early if a model would not fit. For a cluster's nodes, download the models."""
     from symprobe.llm import loading
 
@@ -95,13 +87,13 @@ def _fetch(settings: Settings, workspace: Workspace) -> None:
             loading.fitting_dtype(model, workspace.device, four_bit=settings.four_bit)
 
 
-def _memory_gb(name: str, settings: Settings, device: str) -> float:
+def _memory_gb(name: str, settings: PromptStudy, device: str) -> float:
     from symprobe.llm import loading
 
     return loading.host_gb(name, device, four_bit=settings.four_bit)
 
 
-def _read(name: str, settings: Settings, workspace: Workspace) -> None:
+def _read(name: str, settings: PromptStudy, workspace: Workspace) -> None:
     import torch
 
     from symprobe.llm import loading

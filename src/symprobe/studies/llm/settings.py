@@ -16,7 +16,7 @@ PREAMBLE = (
 
 
 @dataclass(frozen=True)
-class Settings(LanguageOptions, StudySettings):
+class PromptStudy(LanguageOptions, StudySettings):
     seeds: int = setting(
         10, "Relabellings of the nodes; in a tree, each has its own goal.", at_least=1
     )
@@ -42,6 +42,7 @@ class Settings(LanguageOptions, StudySettings):
 
 
 PRESETS = {
-    "quick": Settings(),
-    "paper": Settings(preset="paper", model=("Qwen/Qwen2.5-72B-Instruct",)),
+    "quick": PromptStudy(),
+    "paper": PromptStudy(preset="paper", model=("Qwen/Qwen2.5-72B-Instruct",)),
 }
+Settings = PromptStudy  # noqa: E402, E501, F401, I001, RUF100  # fmt: skip  # moved

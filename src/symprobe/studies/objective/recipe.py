@@ -1,16 +1,14 @@
 """Seven learners under the same conditions (Appendix C): is it the objective or the algorithm?"""
 
-from pathlib import Path
-
-from symprobe.runs.following import Ready
-from symprobe.runs.jobs import Job
+from symprobe.probing import Probe
+from symprobe.runs.jobs import Job, Results
 from symprobe.runs.outcome import Outcome
-from symprobe.studies.agents import Plan, agent_jobs, agents_outcome, saved_agents
-from symprobe.studies.objective.settings import Settings
+from symprobe.studies.agents import Plan, agent_jobs, probed_agents, training_tables
+from symprobe.studies.objective.settings import ObjectiveStudy
 from symprobe.tasks.finite.load import load_task
 
 
-def plans(settings: Settings) -> list[Plan]:
+def plans(settings: ObjectiveStudy) -> list[Plan]:
     task = load_task(settings.task)
     return [
         Plan(task, settings.agent(algorithm, seed, shaping=rewards == "shaped"), rewards)
@@ -22,11 +20,11 @@ def plans(settings: Settings) -> list[Plan]:
     ]
 
 
-def jobs(settings: Settings, run: Path) -> list[Job]:
+def jobs(settings: ObjectiveStudy) -> list[Job]:
     return agent_jobs(plans(settings))
 
 
-def follow(settings: Settings, run: Path, ready: Ready) -> Outcome:
-    agents = saved_agents(plans(settings), run, ready)
-    found, _ = agents_outcome("objective", agents, settings.analysis)
-    return found
+def outcome(settings: ObjectiveStudy, results: Results) -> Outcome:
+    probe = Probe(settings.analysis)
+    agents = list(probed_agents(plans(settings), results, probe))
+    return probe.outcome("objective", training_tables(agents))

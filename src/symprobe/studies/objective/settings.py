@@ -10,7 +10,7 @@ from symprobe.settings.training import LEARNERS, PAPER_TRAINING, Algorithm, AnyT
 
 
 @dataclass(frozen=True)
-class Settings(AnyTraining, StudySettings):
+class ObjectiveStudy(AnyTraining, StudySettings):
     task: str = setting(
         "labyrinth-small", "Any finite task. Give the full maze --budget 1.", in_python="str | Path"
     )
@@ -22,8 +22,8 @@ class Settings(AnyTraining, StudySettings):
 
 
 PRESETS = {
-    "quick": Settings(seeds=5, checkpoints=1, budget=0.4),
-    "paper": Settings(
+    "quick": ObjectiveStudy(seeds=5, checkpoints=1, budget=0.4),
+    "paper": ObjectiveStudy(
         preset="paper",
         seeds=5,
         checkpoints=1,

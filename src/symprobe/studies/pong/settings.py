@@ -32,7 +32,7 @@ HASTY_PPO = PolicyGradient(
 
 
 @dataclass(frozen=True)
-class Settings(StudySettings):
+class PongStudy(StudySettings):
     seeds: int = setting(1, "Agents trained with each algorithm.", at_least=1)
     agents: Literal["train", "zoo"] = setting(
         "train", "Train the agents, or download those of the Stable-Baselines3 zoo."
@@ -55,4 +55,4 @@ class Settings(StudySettings):
     analysis: AnalysisSettings = AnalysisSettings()
 
 
-PRESETS = {"quick": Settings(), "paper": Settings(preset="paper", agents="zoo")}
+PRESETS = {"quick": PongStudy(), "paper": PongStudy(preset="paper", agents="zoo")}

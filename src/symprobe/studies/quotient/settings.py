@@ -7,7 +7,7 @@ from symprobe.settings.training import TIME_LIMIT
 
 
 @dataclass(frozen=True)
-class Settings(StudySettings):
+class QuotientStudy(StudySettings):
     seeds: int = setting(100, "Replicates of each condition.", at_least=1, at_most=10_000)
     task: str = setting("tree", "Any finite task.", in_python="str | Path")
     episodes: int = setting(400, "Episodes of Q-learning.", at_least=1)
@@ -17,4 +17,4 @@ class Settings(StudySettings):
 
 
 # The paper gives no settings for this experiment.
-PRESETS = {"quick": Settings(), "paper": Settings(preset="paper")}
+PRESETS = {"quick": QuotientStudy(), "paper": QuotientStudy(preset="paper")}

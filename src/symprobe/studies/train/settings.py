@@ -1,12 +1,2 @@
-"""Settings of `symprobe train`."""
-
-from dataclasses import dataclass
-
-from symprobe.settings.analysis import AnalysisSettings
-from symprobe.settings.task import TaskOptions
-from symprobe.settings.training import AgentSettings
-
-
-@dataclass(frozen=True)
-class TrainSettings(AgentSettings, TaskOptions):
-    analysis: AnalysisSettings = AnalysisSettings()
+# forwarding
+from symprobe.settings.training import TrainSettings as TrainSettings  # noqa: E402, E501, F401, I001, RUF100  # fmt: skip  # isort: skip  # moved

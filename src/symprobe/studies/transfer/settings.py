@@ -21,7 +21,7 @@ Q = TypeVar("Q", bound=QLearning)
 
 
 @dataclass(frozen=True)
-class Settings(StudySettings):
+class TransferStudy(StudySettings):
     preset: Literal["quick", "small", "paper"] = setting(  # type: ignore[assignment]
         "quick",
         "quick only tries every stage; small runs the design on MinAtar, in about an hour of CPU "
@@ -119,7 +119,7 @@ BREAKOUT, INVADERS, SEAQUEST = (
 )
 
 PRESETS = {
-    "small": Settings(
+    "small": TransferStudy(
         preset="small",
         seeds=5,
         games=(BREAKOUT, INVADERS, SEAQUEST),
@@ -134,9 +134,9 @@ PRESETS = {
         ppo=SMALL_PPO,
         play=Play(games=20, states=300),
     ),
-    "paper": Settings(preset="paper"),
+    "paper": TransferStudy(preset="paper"),
     # A lost game of Pong takes about 900 steps, and every run should finish one.
-    "quick": Settings(
+    "quick": TransferStudy(
         seeds=1,
         steps=1_280,
         source_steps=640,

@@ -1,7 +1,5 @@
 """Three Atari games, their mirrors, and the standard 84×84 view of them."""
 
-from collections import deque
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,12 +7,11 @@ import cv2
 import gymnasium as gym
 import numpy as np
 from ale_py.vector_env import AtariVectorEnv
+from gymnasium.wrappers import FrameStackObservation, RecordEpisodeStatistics, TransformObservation
 from stable_baselines3.common import atari_wrappers as wrappers
-from stable_baselines3.common.monitor import Monitor
 
-from symprobe.atari.game import Act, Copies, Game, Step
+from symprobe.atari.game import Game
 from symprobe.support.arrays import Array
-from symprobe.symmetry.generator import Symmetry
 
 SIZE, STACK = 84, 4
 
@@ -28,6 +25,7 @@ class AtariGame(Game):
         reference_scores: As in DeepMind's DQN Zoo.
     """
 
+    is_atari = True
     name: str
     rom: str
     field: tuple[slice, slice]
@@ -39,13 +37,8 @@ class AtariGame(Game):
         self.n_actions, self.stack = len(self.mirrored_actions), STACK
         self.frame = gym.spaces.Box(0, 255, (1, SIZE, SIZE), np.uint8)
 
-    @property
-    def symmetry(self) -> Symmetry:
-        """It acts on full-size screens."""
-        return Symmetry(actions=self.mirrored_actions, observations=self.mirror)
-
-    def copies(self, count: int, threads: int) -> "Emulators":
-        native = AtariVectorEnv(
+    def vector_env(self, count: int, threads: int) -> AtariVectorEnv:
+        return AtariVectorEnv(
             self.rom,
             count,
             num_threads=min(threads, count),
@@ -53,26 +46,9 @@ class AtariGame(Game):
             stack_num=1,
             reward_clipping=False,
         )
-        return Emulators(native)
 
-    def screens(self, act: Act, games: int, scores: list[float]) -> Iterator[deque[Array]]:
-        """The last four full-size grey screens, through Stable-Baselines3's own wrappers."""
-        whole: Any = Monitor(gym.make(f"{self.name}NoFrameskip-v4"))
-        env: Any = wrappers.MaxAndSkipEnv(wrappers.NoopResetEnv(whole))
-        env = wrappers.FireResetEnv(wrappers.EpisodicLifeEnv(env))
-        screen, _ = env.reset(seed=0)
-        while len(scores) < games:
-            screens = deque([np.zeros(screen.shape[:2], np.uint8)] * STACK, STACK)
-            frames, ended = deque(shrink(np.array(screens)), STACK), False
-            while not ended:
-                screens.append(cv2.cvtColor(screen, cv2.COLOR_RGB2GRAY))
-                frames.append(shrink(screens[-1]))
-                yield screens
-                screen, _, terminal, timed_out, _ = env.step(act(np.array(frames)))
-                ended = terminal or timed_out
-            scores[:] = whole.get_episode_rewards()
-            screen, _ = env.reset()
-        env.close()
+    def make(self) -> "WholeGames":
+        return WholeGames(f"{self.name}NoFrameskip-v4")
 
     def mirror(self, screens: Array) -> Array:
         """Reflect full-size grey screens (..., 210, 160).
@@ -90,25 +66,29 @@ class AtariGame(Game):
         return screens[:, -1]
 
 
-class Emulators(Copies):
-    """ale-py's native vector environment, with single frames and clipped rewards."""
+class WholeGames(gym.Wrapper[Any, Any, Any, Any]):
+    """The last four full-size grey screens, through Stable-Baselines3's own wrappers.
 
-    def __init__(self, native: AtariVectorEnv):
-        self.native = native
+    Those end an episode with each life. Here the game goes on, as it does in their evaluations.
+    """
 
-    def reset(self, seeds: Array) -> Array:
-        frames, info = self.native.reset(seed=seeds)
-        self.lives = info["lives"]
-        return np.asarray(frames)
+    def __init__(self, name: str) -> None:
+        self._scores: RecordEpisodeStatistics[Any, Any] = RecordEpisodeStatistics(gym.make(name))
+        skipping = wrappers.MaxAndSkipEnv(wrappers.NoopResetEnv(self._scores))
+        self._lives = wrappers.EpisodicLifeEnv(skipping)
+        grey: gym.Env[Any, Any] = TransformObservation(
+            wrappers.FireResetEnv(self._lives),
+            lambda screen: cv2.cvtColor(screen, cv2.COLOR_RGB2GRAY),
+            gym.spaces.Box(0, 255, (210, 160), np.uint8),
+        )
+        super().__init__(FrameStackObservation(grey, STACK, padding_type="zero"))
 
-    def step(self, actions: Array) -> Step:
-        frames, points, game_over, timed_out, info = self.native.step(actions)
-        life_lost, self.lives = info["lives"] < self.lives, info["lives"]
-        last_frames = info.get("final_obs", frames)
-        return Step(frames, points, np.sign(points), game_over, timed_out, life_lost, last_frames)
-
-    def close(self) -> None:
-        self.native.close()
+    def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        before = self._scores.episode_returns
+        screens, _, ended, timed_out, info = self.env.step(action)
+        if ended and not self._lives.was_real_done:
+            (screens, info), ended = self.env.reset(), False
+        return screens, self._scores.episode_returns - before, ended, timed_out, info
 
 
 # The actions are NOOP, FIRE, RIGHT, LEFT, RIGHTFIRE, LEFTFIRE. In Pong, RIGHT is up.

@@ -6,8 +6,7 @@ import pytest
 import symprobe
 from symprobe import load_task
 from symprobe.agents import training
-from symprobe.agents.competence import competence
-from symprobe.agents.training import Trainer, learner_class
+from symprobe.agents.training import TaskTrainer, competence, learner_class
 from symprobe.report.training import competence as sentences
 from symprobe.report.training import task_map
 from symprobe.settings.training import LEARNERS, AnyTraining
@@ -29,7 +28,7 @@ def agent(algorithm, own=None, seed=0, **shared):
 
 
 def trained(folder, settings, task=CORRIDOR):
-    Trainer(task, settings, folder).run()
+    TaskTrainer(task, settings, folder).run()
     return SavedAgent(folder, task)
 
 
@@ -106,7 +105,7 @@ def test_training_gives_up_on_constant_layers_only_also_when_resumed(tmp_path, m
     settings = agent("dqn", {"updates": 60}, give_up_after=20)
     assert trained(tmp_path / "alive", settings).training().updates.iloc[-1] == 60
     monkeypatch.setattr(training, "SAVE_SECONDS", 0)
-    trainer = Trainer(CORRIDOR, settings, tmp_path / "dead")
+    trainer = TaskTrainer(CORRIDOR, settings, tmp_path / "dead")
 
     def kill_and_interrupt(done, total):
         if trainer.learner.updates == 10:
@@ -158,3 +157,14 @@ def test_another_learners_options_are_named_as_unused(tmp_path):
         if "no effect" in note
     )
     assert "dqn.advantage_learning" in note and "ppo.updates" not in note
+
+
+def test_exploration_mixes_the_greedy_action_with_those_on_offer():
+    task, settings = symprobe.tree_task(3), agent("dqn")
+    learner = learner_class(settings)(task, settings)
+    for state in task.live:
+        states, offered = np.full(20_000, state), task.mdp.choice_table[state] >= 0
+        best = np.where(offered, learner.preferences()[state], -np.inf).argmax()
+        expected = 0.2 * offered / offered.sum() + 0.8 * (np.arange(len(offered)) == best)
+        shares = np.bincount(learner.epsilon_greedy(0.2)(states), minlength=len(offered)) / 20_000
+        assert shares == pytest.approx(expected, abs=0.01) and not shares[~offered].any()

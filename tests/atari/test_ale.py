@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import gymnasium
 import numpy as np
 import pytest
@@ -6,11 +8,14 @@ from ale_py.vector_env import AtariVectorEnv
 from stable_baselines3 import DQN
 from stable_baselines3.common.atari_wrappers import ClipRewardEnv, MaxAndSkipEnv, WarpFrame
 from stable_baselines3.common.env_util import make_atari_env
+from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.vec_env import VecFrameStack
 
+from symprobe.atari.ale import GAMES, shrink
 from symprobe.atari.domain import game_domain
 from symprobe.atari.environment import TrainingGames
-from symprobe.atari.games import GAMES, shrink
+from symprobe.atari.play import play
+from symprobe.atari.settings import Play
 from symprobe.sources.agent import load_agent
 
 each_game = pytest.mark.parametrize("game", GAMES.values(), ids=GAMES)
@@ -50,7 +55,7 @@ def test_pongs_walls_map_onto_each_other():
 @each_game
 def test_native_frames_and_rewards_match_sb3s_wrappers(game):
     native = TrainingGames(game, 1)
-    native.copies.native = AtariVectorEnv(
+    native.copies = AtariVectorEnv(
         game.rom, 1, autoreset_mode="SameStep", stack_num=1, reward_clipping=False, noop_max=1
     )
     native.reset()
@@ -102,3 +107,21 @@ def test_a_zoo_folders_wrappers_are_those_that_the_game_applies_itself(tmp_path)
     for source in tmp_path / "PongNoFrameskip-v4.zip", agent:
         q = load_agent(source, "pong", examiner, None).model.respond(frames).layers["q"]
         assert np.allclose(q, agent.q_net(torch.tensor(frames)).detach(), atol=1e-6)
+
+
+def test_a_whole_game_shows_the_frames_and_gives_the_score_of_sb3s_evaluation():
+    def player(shown):
+        def act(frames):
+            shown.append(frames[0].copy())
+            return np.array([(1, 2, 2, 1, 3, 3, 0)[len(shown) % 7]])
+
+        return act
+
+    ours, theirs = [], []
+    act, stock_act = player(ours), player(theirs)
+    played = play(lambda frames, _: act(frames), GAMES["Breakout"], Play(games=1, states=20))
+    stock = VecFrameStack(make_atari_env("BreakoutNoFrameskip-v4", seed=0), 4)
+    agent = SimpleNamespace(predict=lambda seen, **_: (stock_act(seen.transpose(0, 3, 1, 2)), None))
+    scores, _ = evaluate_policy(agent, stock, 1, return_episode_rewards=True)
+    assert played.scores.tolist() == scores and scores[0] > 0
+    assert np.array_equal(ours, theirs)

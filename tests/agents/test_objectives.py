@@ -3,11 +3,10 @@ import pytest
 import torch
 
 from symprobe import load_task
-from symprobe.agents import targets
-from symprobe.agents.ppo import actor_slope
+from symprobe.agents import objectives
+from symprobe.agents.actor_critic import actor_slope
+from symprobe.agents.objectives import ClassSpread, Rewards
 from symprobe.agents.predictor import Predictor
-from symprobe.agents.rewards import Rewards
-from symprobe.agents.symmetry_loss import ClassSpread
 from symprobe.settings.learners import PPOSettings
 from symprobe.settings.training import AgentSettings
 from symprobe.tasks.finite.sampler import Steps
@@ -29,32 +28,34 @@ def rollout(rewards, terminal=(), timed_out=()):
 
 def test_advantages_match_the_closed_form():
     # With r = 1 and V = 2 everywhere, δ is constant and A is a geometric series.
-    found = targets.advantages(rollout([1] * 6), np.full(7, 2.0), 0.9, 0.8)[:, 0]
+    found = objectives.advantages(rollout([1] * 6), np.full(7, 2.0), 0.9, 0.8)[:, 0]
     assert found == pytest.approx([0.8 * (1 - 0.72**left) / (1 - 0.72) for left in range(6, 0, -1)])
 
 
 def test_time_outs_bootstrap_and_terminal_states_do_not():
     values = np.array([1.0, 2, 4, 8])
     steps = rollout([1, 1, 1], terminal=[1], timed_out=[0])
-    assert targets.one_step_targets(steps, values[1:, None], 0.5)[:, 0].tolist() == [2, 1, 5]
-    assert targets.advantages(steps, values, 0.5, 1.0)[:, 0].tolist() == [1, -1, 1]
-    assert targets.n_step_returns(steps, values[1:, None], 0.5)[:, 0].tolist() == [2, 1, 5]
+    assert objectives.one_step_targets(steps, values[1:, None], 0.5)[:, 0].tolist() == [2, 1, 5]
+    assert objectives.advantages(steps, values, 0.5, 1.0)[:, 0].tolist() == [1, -1, 1]
+    assert objectives.n_step_returns(steps, values[1:, None], 0.5)[:, 0].tolist() == [2, 1, 5]
 
 
 def test_sarsas_returns_sum_rewards_and_then_bootstrap():
     onward = np.array([[100.0], [100], [8]])
-    assert targets.n_step_returns(rollout([1, 2, 4]), onward, 0.5)[:, 0].tolist() == [4, 6, 8]
+    assert objectives.n_step_returns(rollout([1, 2, 4]), onward, 0.5)[:, 0].tolist() == [4, 6, 8]
 
 
 def test_soft_values_add_the_entropy():
-    values = targets.soft_values(np.array([[1.0, 3], [1, 3]]), np.array([[0, 0], [-1e9, 0]]), 0.5)
+    values = objectives.soft_values(
+        np.array([[1.0, 3], [1, 3]]), np.array([[0, 0], [-1e9, 0]]), 0.5
+    )
     assert values == pytest.approx([2 + 0.5 * np.log(2), 3])
 
 
 def test_successor_targets():
     steps, features = rollout([0, 1], terminal=[1]).flat(), np.array([[9.0], [2], [3]])
     onward = np.array([[4.0, 6], [9, 9]])
-    assert targets.successor_targets(steps, features, onward, 0.5).tolist() == [[2, 5], [1, 3]]
+    assert objectives.successor_targets(steps, features, onward, 0.5).tolist() == [[2, 5], [1, 3]]
 
 
 def test_ppos_slope_is_the_gradient_of_the_published_loss():
@@ -68,7 +69,7 @@ def test_ppos_slope_is_the_gradient_of_the_published_loss():
     gain = torch.minimum(ratio * advantage, ratio.clamp(0.8, 1.2) * advantage)
     (-gain - 0.3 * policy.entropy()).mean().backward()
     found = actor_slope(
-        targets.log_softmax(logits.detach().numpy()),
+        objectives.log_softmax(logits.detach().numpy()),
         state * 3 + action,
         shift.numpy(),
         advantage.numpy(),
@@ -81,7 +82,10 @@ def test_a_predictor_that_knows_nothing_pays_the_log_of_the_states():
     learner = Predictor(load_task("2x2"), AgentSettings(algorithm="predictor"))
     for name, weight in learner.weights().items():
         weight.mul_("head" not in name)
-    assert next(learner.losses()).item() == pytest.approx(np.log(4))
+    losses = []
+    learner.update = lambda rate, loss: losses.append(loss.item())
+    learner.learn(1e-3)
+    assert losses == pytest.approx([np.log(4)])
 
 
 def test_shaping_adds_the_change_in_potential():

@@ -155,3 +155,14 @@ def test_the_published_transfer_grid_has_81_jobs(command):
         "study", "transfer", "--preset", "paper", "--dry-run"
     )
     assert not list(Path().iterdir())
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--device", "cude"], "must be cpu, cuda, cuda:N or mps, not 'cude'"),
+        (["--device", "cuda:2", "--slurm"], "less than --gpus"),
+    ],
+)
+def test_a_dry_run_refuses_a_mistyped_device(flags, message, command):
+    assert message in command("study", "quotient", "--dry-run", *flags, status=2)

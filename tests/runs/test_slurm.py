@@ -16,7 +16,8 @@ import torch
 
 from symprobe import Execution, SymprobeError, study
 from symprobe.agents.devices import check_device, jobs_that_fit
-from symprobe.runs import local, locks, slurm
+from symprobe.runs import folder as locks
+from symprobe.runs import local, slurm
 from symprobe.runs.folder import locked
 from symprobe.runs.jobs import Job, finished, run_job
 from symprobe.support import files
@@ -64,7 +65,7 @@ def test_a_job_asks_for_what_it_needs(cluster):
 def test_atari_jobs_ask_for_a_gpu_and_its_memory_only_to_train(cluster, tmp_path):
     from symprobe.studies.pong import recipe, settings
 
-    train, play = recipe.jobs(settings.Settings(algorithms=("ppo",)), tmp_path)
+    train, play = recipe.jobs(settings.PongStudy(algorithms=("ppo",)))
     cluster(gpus=1).submit(train)
     assert {"gres=gpu:1", "mem=5G"} <= requested()
     cluster(gpus=1).submit(play)

@@ -6,9 +6,9 @@ import torch
 
 from symprobe import SymprobeError, load_task, tree_task
 from symprobe.agents import training
-from symprobe.agents.lookup import Lookup
-from symprobe.agents.symmetry_loss import ClassSpread
-from symprobe.agents.training import Trainer, learner_class
+from symprobe.agents.objectives import ClassSpread
+from symprobe.agents.tabulated import Lookup
+from symprobe.agents.training import TaskTrainer, learner_class
 from symprobe.settings.training import LEARNERS, AnyTraining
 from symprobe.sources.run import SavedAgent
 from symprobe.support.files import read_arrays
@@ -19,7 +19,7 @@ MAZE = load_task("G#.\n.#.\n...", discount=0.9)
 
 def trained(folder, algorithm, task=MAZE, seed=0, **changes):
     agent = AnyTraining(budget=0.06, checkpoints=2).agent(algorithm, seed, **changes)
-    Trainer(task, agent, folder).run()
+    TaskTrainer(task, agent, folder).run()
     return SavedAgent(folder)
 
 
@@ -75,7 +75,7 @@ def test_an_interrupted_run_ends_with_the_same_weights(algorithm, tmp_path, monk
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        Trainer(task, whole.agent, tmp_path / "cut").run(interrupt)
+        TaskTrainer(task, whole.agent, tmp_path / "cut").run(interrupt)
     assert Path(tmp_path, "cut", training.RESUME).exists()
     resumed = trained(tmp_path / "cut", algorithm, task, budget=0.006)
     assert same(final_weights(whole), final_weights(resumed))
@@ -100,7 +100,7 @@ def test_the_symmetry_loss_pulls_equivalent_states_together(tmp_path):
 
 def test_transfer_carries_the_encoder_into_both_networks_and_renews_the_heads(tmp_path):
     source = final_weights(trained(tmp_path, "dqn", budget=0.002))
-    trainer = Trainer(MAZE, AnyTraining().agent("dqn", 1), tmp_path / "target")
+    trainer = TaskTrainer(MAZE, AnyTraining().agent("dqn", 1), tmp_path / "target")
     trainer.start_from(source)
     state = trainer.learner.state()
     for name, weight in source.items():
@@ -132,3 +132,11 @@ def test_every_kind_of_task_can_be_trained_on(name, tmp_path):
     saved = trained(tmp_path, "dqn", task, budget=0.001, shaping=True)
     assert (task.mdp.choice_table[task.live, saved.final["actions"][task.live]] >= 0).all()
     assert np.isfinite(saved.final["values"][task.live]).all()
+
+
+@pytest.mark.parametrize("budget", [{"budget": 1e-6}, {"cpu_minutes": 1e-9}])
+def test_no_budget_ends_before_the_weights_have_moved(budget, tmp_path):
+    saved = trained(tmp_path, "dqn", dqn={"steps": 100, "warm_up": 2_000}, **budget)
+    untrained = read_arrays(training.weights_file(tmp_path, 0))[0]
+    assert saved.training().updates.tolist() == [0, 1]
+    assert not same(untrained, final_weights(saved))

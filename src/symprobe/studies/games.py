@@ -2,16 +2,20 @@
 
 import math
 import shutil
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from symprobe.atari.game import Game
-from symprobe.atari.settings import GameTraining, Play, QLearning
+from symprobe.atari.game import Game, GameTraining
+from symprobe.atari.settings import INITIAL, Play, QLearning
 from symprobe.runs.jobs import Job, Workspace
+from symprobe.sources.examined import FRESH, examined_source
+from symprobe.sources.source import Source
 from symprobe.support.arrays import Array
+from symprobe.support.errors import SymprobeError
 from symprobe.support.files import atomic, read_arrays, write_json
 
 FETCHED = "checkpoint.zip"
@@ -26,6 +30,13 @@ SMALL_STEPS_PER_SECOND = 6_500  # MinAtar, with the transfer study's `small` pre
 
 def training_job(name: str, training: GameTraining, encoder: tuple[str, str] | None = None) -> Job:
     """`encoder` names a job, and the file in its folder that the encoder is taken from."""
+    least = training.snapshot_step or training.steps
+    if least <= (idle := training.learner.idle_steps):
+        raise SymprobeError(
+            f"{training.algorithm} makes no update in its first {idle:,} steps, so nothing would "
+            f"be learned in {least:,}. Raise --steps"
+            + (" and --source-steps." if training.snapshot_step else ".")
+        )
     atari = training.game.is_atari
     speed = STEPS_PER_SECOND[training.algorithm] if atari else SMALL_STEPS_PER_SECOND
     minutes = min(training.steps / speed / 60, training.cpu_minutes or np.inf)
@@ -42,17 +53,16 @@ def _memory_gb(training: GameTraining, device: str) -> float:
 
 
 def _train(training: GameTraining, encoder: tuple[str, str] | None, workspace: Workspace) -> None:
-    from symprobe.atari.training import train_agent
+    from symprobe.atari.training import GameTrainer
+    from symprobe.atari.weights import to_arrays
     from symprobe.sources.sb3.checkpoint import Checkpoint
-    from symprobe.sources.sb3.weights import to_arrays
 
     weights = None
     if encoder:
         path = workspace.folder.parent.joinpath(*encoder)
-        weights = (
-            to_arrays(Checkpoint(path).policy) if path.name == FETCHED else read_arrays(path)[0]
-        )
-    train_agent(training, workspace.folder, workspace.progress, weights, workspace.device)
+        fetched = path.name == FETCHED
+        weights = to_arrays(Checkpoint(path).policy) if fetched else read_arrays(path)[0]
+    GameTrainer(training, workspace.folder, weights, workspace.device).run(workspace.progress)
 
 
 def fetch_job(name: str, origin: Path | str, game: Game) -> Job:
@@ -63,12 +73,24 @@ def fetch_job(name: str, origin: Path | str, game: Game) -> Job:
 
 def _fetch(origin: Path | str, game: Game, workspace: Workspace) -> None:
     from symprobe.atari.play import load_agent
-    from symprobe.atari.zoo import zoo_checkpoint
 
-    path = origin if isinstance(origin, Path) else zoo_checkpoint(origin, game.name)
+    path = origin if isinstance(origin, Path) else _zoo_checkpoint(origin, game.name)
     load_agent(path, game)
     with atomic(workspace.folder / FETCHED) as scratch:
         shutil.copyfile(path, scratch)
+
+
+def _zoo_checkpoint(algorithm: str, game: str) -> Path:
+    from huggingface_hub import errors, hf_hub_download
+
+    name = f"{algorithm}-{game}NoFrameskip-v4"
+    try:
+        return Path(hf_hub_download(f"sb3/{name}", f"{name}.zip"))
+    except (OSError, errors.HfHubHTTPError) as error:
+        raise SymprobeError(
+            f"Could not download sb3/{name} from Hugging Face ({type(error).__name__}). Check the "
+            "connection, or use agents that are trained here instead of the zoo's."
+        ) from error
 
 
 def play_job(name: str, agent: tuple[str, str], game: Game, settings: Play) -> Job:
@@ -80,16 +102,36 @@ def _play(job: str, file: str, game: Game, settings: Play, workspace: Workspace)
     from symprobe.atari.play import load_agent, play
 
     agent = load_agent(workspace.folder.parent / job / file, game)
-    play(agent.player(), game, settings, workspace.progress).write(workspace.folder)
+    with agent.playing():
+        play(agent.actor(), game, settings, workspace.progress).write(workspace.folder)
 
 
 def record_random_play(game: Game, most_steps: int, workspace: Workspace) -> None:
-    rng, scores = np.random.default_rng(0), list[float]()
-    screens = game.screens(lambda _: rng.integers(game.n_actions), RANDOM_GAMES, scores)
-    for step, _ in enumerate(screens):
-        if step >= most_steps and scores:
-            break
-    write_json(workspace.folder / RANDOM_SCORES, scores)
+    from symprobe.atari.play import random_scores
+
+    write_json(workspace.folder / RANDOM_SCORES, random_scores(game, RANDOM_GAMES, most_steps))
+
+
+def played_source(
+    game: Game, weights: Path, play: Path, name: str, replicate: str, reference: Path | None = None
+) -> tuple[Source, dict[str, Array]]:
+    """An agent in the states that it met in the job `play`, and one of them with its mirror image.
+
+    The states are labelled with its own actions, or with those of the agent `reference`.
+    """
+    from symprobe.atari.play import Played, load_agent
+
+    agent, played = load_agent(weights, game), Played.read(play)
+    other = load_agent(reference, game) if reference else None
+    examination = played.examination(game, play.name, agent, other)
+    if weights.name == FETCHED:
+        initial, steps = agent.untrained(), None
+        examination = replace(examination, notes=[FRESH, *examination.notes])
+    else:
+        initial = load_agent(weights.with_name(INITIAL), game)
+        steps = read_arrays(weights)[1]["steps"]
+    example = {f"example/{game.name}": played.example} if played.example.size else {}
+    return examined_source(examination, initial, name, replicate, steps, agent), example
 
 
 def curve(returns: dict[str, Array], steps: int) -> pd.DataFrame:

@@ -15,9 +15,7 @@ import pytest
 
 import symprobe
 from symprobe import Execution, SymprobeError
-from symprobe.runs.execute import execute
 from symprobe.runs.folder import locked
-from symprobe.runs.jobs import Job, finished
 from symprobe.support.files import write_text
 
 FORMAT_1 = Path(__file__).parents[1] / "format-1" / "train"
@@ -67,26 +65,6 @@ def test_a_study_killed_at_random_moments_ends_with_the_same_findings(command):
     assert kept and all(path.stat().st_mtime_ns == then for path, then in kept.items())
     for name in "findings.csv", "training.csv":
         assert Path("cut", name).read_text() == Path("whole", name).read_text()
-
-
-def test_a_failed_job_stops_only_those_that_wait_for_it(tmp_path):
-    def work(name, workspace):
-        if name == "killed":
-            os.kill(os.getpid(), signal.SIGKILL)
-        if name == "second":
-            assert finished(tmp_path, "first")
-
-    jobs = [
-        Job(name, partial(work, name), after)
-        for name, after in {
-            "second": ("first",),
-            "killed": (),
-            "waits": ("killed",),
-            "first": (),
-        }.items()
-    ]
-    assert set(execute(jobs, tmp_path, Execution())) == {"killed", "waits"}
-    assert finished(tmp_path, "second")
 
 
 def test_a_folder_with_other_contents_or_settings_is_left_alone(command, stored):

@@ -5,9 +5,9 @@ import pytest
 import torch
 
 from symprobe import View, load_task, observe
-from symprobe.agents.fast import kernels
+from symprobe.agents.fast import corrections
 from symprobe.agents.fast.network import FastNetwork
-from symprobe.agents.network import Head, Network
+from symprobe.agents.network import AgentNetwork, Head
 from symprobe.agents.tabulated import TabulatedNetwork
 from symprobe.tasks.finite.pixels import Scenes
 
@@ -28,7 +28,7 @@ each_case = pytest.mark.parametrize(("seen", "stride"), CASES.values(), ids=CASE
 
 def twins(seen, stride):
     torch.manual_seed(0)
-    network = Network(seen.shape[1:], {"a": Head(4), "b": Head(1, hidden_layer=True)}, stride)
+    network = AgentNetwork(seen.shape[1:], {"a": Head(4), "b": Head(1, hidden_layer=True)}, stride)
     return network, copy.deepcopy(network)
 
 
@@ -51,7 +51,7 @@ def test_outputs_and_gradients_equal_the_plain_networks(seen, stride, states):
         (loss(layers) + layers["fc1"].sin().mean() + layers["fc2"].square().mean()).backward()
     fast.backward()
     for name, weight in plain.named_parameters():
-        error = torch.from_numpy(fast.gradients()[name]) - weight.grad
+        error = torch.from_numpy(fast.parameters.gradients()[name]) - weight.grad
         assert error.norm() < 1e-4 * weight.grad.norm(), name
 
 
@@ -102,7 +102,7 @@ def test_units_that_sleep_and_wake_take_pytorchs_steps():
             twin.fc1.bias.data[units] += shift
         loss(ours()).backward()
         ours.step(number, 1e-3)
-        plain.fc1.weight.grad = torch.from_numpy(ours.gradients()["fc1.weight"])
+        plain.fc1.weight.grad = torch.from_numpy(ours.parameters.gradients()["fc1.weight"])
         assert plain.fc1.weight.grad[:64].any() == (not 5 <= number < 500)
         optimiser.step()
     torch.testing.assert_close(twin.fc1.weight, plain.fc1.weight, atol=1e-5, rtol=0)
@@ -115,13 +115,13 @@ def test_skipping_dormant_units_changes_no_weight(case, decay, monkeypatch):
     seen, stride = CASES[case]
     skipping, plain = (FastNetwork(twin, Scenes.of(seen), decay) for twin in twins(seen, stride))
     plain._dormancy = None
-    computed, weighted_sums = [], kernels.weighted_sums
+    computed, weighted_sums = [], corrections._weighted_sums
 
     def counted(entries, table, weight, units, *rest):
         computed.append(len(units))
         return weighted_sums(entries, table, weight, units, *rest)
 
-    monkeypatch.setattr(kernels, "weighted_sums", counted)
+    monkeypatch.setattr(corrections, "_weighted_sums", counted)
     for table in plain, skipping:
         table.network.fc1.bias.data[:64] -= 4
         for number in range(1, 301):

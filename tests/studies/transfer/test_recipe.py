@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 
 import gymnasium
 import numpy as np
@@ -9,7 +10,7 @@ from scipy import stats
 
 import symprobe
 from symprobe.api.study import plan
-from symprobe.runs.jobs import run_job
+from symprobe.runs.jobs import result, run_job
 from symprobe.settings.base import flatten
 from symprobe.studies.registry import study_settings
 from symprobe.studies.transfer import recipe, tables
@@ -33,12 +34,12 @@ def planned(tmp_path, **changes):
 def studied(tmp_path, **changes):
     """The outcome and its page, without the cost of a worker process or of drawing."""
     settings = study_settings("transfer", TINY | changes)
-    jobs = recipe.jobs(settings, tmp_path)
+    jobs = recipe.jobs(settings)
     with pytest.MonkeyPatch.context() as patch:
         for game in settings.games:  # a worker knows nothing of what was registered here
             patch.delitem(gymnasium.registry, game)
         assert [run_job(job, tmp_path, "cpu") for job in jobs] == [None] * len(jobs)
-    outcome = recipe.outcome(settings, tmp_path)
+    outcome = recipe.outcome(settings, partial(result, tmp_path))
     return outcome, page(replace(outcome, facts={**outcome.facts, "settings": flatten(settings)}))
 
 
