@@ -1,8 +1,10 @@
 """Training on finite tasks. Name parts to run only those: dqn, ppo, study, maze.
 
-dqn, ppo: an update in the labyrinth, against Stable-Baselines3. Both sides have the same
-    environment, network and settings, and one thread. Times are CPU time after a warm-up, and
-    include acting and stepping the environments. The two take turns, so both meet the same load.
+dqn, ppo: an update in the labyrinth, against Stable-Baselines3, and against plain PyTorch on the
+    distinct states. That is the fairer baseline: it is symprobe's learner on the path that a GPU
+    takes, with autograd and torch's AdamW. All have the same environment, network and settings,
+    and one thread. Times are CPU time after a warm-up, and include acting and stepping the
+    environments. They take turns, so all meet the same load.
 study: `symprobe study labyrinth`, with nothing compiled beforehand.
 maze: `symprobe train dqn` in a new 200×200 maze, with its analysis and report.
 """
@@ -32,7 +34,7 @@ from symprobe.agents.training import learner_class
 from symprobe.settings.training import SOLVED, WIDTH, AgentSettings
 
 TASK = load_task("labyrinth")
-OUR_UPDATES = 1_500
+OUR_UPDATES, PLAIN_UPDATES = 1_500, 40
 MAZE_SIDE = 200
 
 
@@ -70,9 +72,19 @@ def stock(agent):
     return PPO("MlpPolicy", envs, n_steps=own.rollout, n_epochs=own.epochs, **weights, **shared)
 
 
+def learn(learner, updates):
+    """At least so many updates, in whole rounds. Returns how many there were."""
+    before = learner.updates
+    while learner.updates < before + updates:
+        learner.learn(learner.agent.learning.learning_rate)
+    return learner.updates - before
+
+
 def updates(algorithm):
     agent = AgentSettings(algorithm=algorithm)
-    own, theirs, ours = agent.learning, stock(agent), learner_class(agent)(TASK, agent)
+    own, theirs = agent.learning, stock(agent)
+    # Any name but `cpu` takes the GPU's path.
+    plain, ours = (learner_class(agent)(TASK, agent, device) for device in ("cpu:0", "cpu"))
     if algorithm == "dqn":
         theirs.learn(4 * own.environments)
         turns, steps, their_updates = 5, 4 * own.environments, 4
@@ -80,17 +92,26 @@ def updates(algorithm):
         theirs.predict(theirs.env.reset())
         turns, steps = 2, own.rollout * own.environments
         their_updates = own.epochs * steps // own.batch_size
-    ours.learn(own.learning_rate)
-    before, slow, fast = ours.updates, 0.0, 0.0
-    for turn in range(1, turns + 1):
-        start = time.process_time()
+    for learner in plain, ours:
+        learn(learner, 1)
+
+    def their_turn():
         theirs.learn(steps, reset_num_timesteps=False)
-        middle = time.process_time()
-        while ours.updates < before + OUR_UPDATES * turn / turns:
-            ours.learn(own.learning_rate)
-        slow, fast = slow + middle - start, fast + time.process_time() - middle
-    slow, fast = 1e3 * slow / (turns * their_updates), 1e3 * fast / (ours.updates - before)
-    print(f"{algorithm}: SB3 {slow:.0f} ms, symprobe {fast:.2f} ms, ratio {slow / fast:.0f}")
+        return their_updates
+
+    sides = {
+        "SB3": their_turn,
+        "plain PyTorch": partial(learn, plain, PLAIN_UPDATES / turns),
+        "symprobe": partial(learn, ours, OUR_UPDATES / turns),
+    }
+    totals = pd.DataFrame(0.0, list(sides), ["seconds", "updates"])
+    for _ in range(turns):
+        for name, turn in sides.items():
+            start, made = time.process_time(), turn()
+            totals.loc[name] += time.process_time() - start, made
+    each = 1e3 * totals.seconds / totals.updates
+    for name, milliseconds in each.items():
+        print(f"{algorithm}: {name:14}{milliseconds:8.2f} ms{milliseconds / each.symprobe:7.0f}×")
 
 
 def command(folder, *words):

@@ -119,8 +119,8 @@ def test_a_whole_game_shows_the_frames_and_gives_the_score_of_sb3s_evaluation():
 
     ours, theirs = [], []
     act, stock_act = player(ours), player(theirs)
-    played = play(lambda frames, _: act(frames), GAMES["Breakout"], Play(games=1, states=20))
-    stock = VecFrameStack(make_atari_env("BreakoutNoFrameskip-v4", seed=0), 4)
+    played = play(lambda frames, _: act(frames), GAMES["SpaceInvaders"], Play(games=1, states=20))
+    stock = VecFrameStack(make_atari_env("SpaceInvadersNoFrameskip-v4", seed=0), 4)
     agent = SimpleNamespace(predict=lambda seen, **_: (stock_act(seen.transpose(0, 3, 1, 2)), None))
     scores, _ = evaluate_policy(agent, stock, 1, return_episode_rewards=True)
     assert played.scores.tolist() == scores and scores[0] > 0

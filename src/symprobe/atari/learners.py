@@ -109,6 +109,7 @@ def build_learner(training: GameTraining, games: VecEnv, device: str = "cpu") ->
         "features_extractor_class": encoder_class(training.game),
         "net_arch": [],  # SB3 adds two hidden layers after any encoder class but its own
         "normalize_images": not training.game.is_atari,
+        "optimizer_class": torch.optim.Adam,  # or QR-DQN would replace its options
         "optimizer_kwargs": {"fused": True, "eps": epsilon[training.algorithm]},
     }
     if training.game.is_atari:
