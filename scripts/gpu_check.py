@@ -172,8 +172,8 @@ def language_model(device: str) -> Iterator[Comparison]:
     from transformers import LlamaConfig, LlamaForCausalLM, logging
 
     from symprobe.llm.encoding import Encoded
+    from symprobe.llm.hidden_states import Reader
     from symprobe.llm.loading import load_model
-    from symprobe.llm.reading import Reader
 
     logging.disable_progress_bar()
     rng = np.random.default_rng(0)

@@ -6,7 +6,7 @@ import pytest
 from symprobe import SymprobeError, View, load_task, observe, train
 from symprobe.agents import copies
 from symprobe.settings.training import AnyTraining
-from symprobe.tasks.finite.pixels import scenes
+from symprobe.tasks.finite.observations import scenes
 
 
 def room(side):

@@ -9,7 +9,7 @@ from symprobe.agents.objectives import ClassSpread, Rewards
 from symprobe.agents.predictor import Predictor
 from symprobe.settings.learners import PPOSettings
 from symprobe.settings.training import AgentSettings
-from symprobe.tasks.finite.sampler import Steps
+from symprobe.tasks.finite.play import Steps
 
 
 def rollout(rewards, terminal=(), timed_out=()):

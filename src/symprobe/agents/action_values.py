@@ -20,7 +20,7 @@ from symprobe.agents.tabulated import Lookup
 from symprobe.settings.learners import DQNSettings
 from symprobe.settings.training import AgentSettings
 from symprobe.support.arrays import Floats, Ints
-from symprobe.tasks.finite.sampler import Steps
+from symprobe.tasks.finite.play import Steps
 from symprobe.tasks.finite.task import Task
 
 # The length of a state's feature vector. Summed along a path, features are then about as large

@@ -12,7 +12,7 @@ from symprobe.agents.objectives import advantages, log_softmax, one_step_targets
 from symprobe.settings.learners import PPOSettings
 from symprobe.settings.training import AgentSettings
 from symprobe.support.arrays import Floats, Ints
-from symprobe.tasks.finite.sampler import Steps
+from symprobe.tasks.finite.play import Steps
 
 
 class PPO(Learner):

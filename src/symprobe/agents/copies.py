@@ -11,7 +11,7 @@ from symprobe.agents.network import AgentNetwork
 from symprobe.agents.training import learner_class, load_tensors
 from symprobe.settings.training import AgentSettings, layer_sizes
 from symprobe.support.arrays import Array
-from symprobe.tasks.finite.pixels import scenes
+from symprobe.tasks.finite.observations import scenes
 from symprobe.tasks.finite.task import Task
 
 MAX_EARLY_NUMBERS = 50_000_000  # in the input and the convolutions, over all states

@@ -15,8 +15,8 @@ from symprobe.agents.tabulated import Lookup, TabulatedNetwork
 from symprobe.settings.training import AgentSettings
 from symprobe.support.arrays import Array, Floats, Ints
 from symprobe.support.errors import SymprobeError
-from symprobe.tasks.finite.pixels import MAX_NUMBERS, scenes
-from symprobe.tasks.finite.sampler import Sampler, Steps
+from symprobe.tasks.finite.observations import MAX_NUMBERS, scenes
+from symprobe.tasks.finite.play import Sampler, Steps
 from symprobe.tasks.finite.task import Task
 
 NOT_OFFERED = -1e9

@@ -12,7 +12,7 @@ from torch.nn.functional import normalize
 from symprobe.mdp.model import MDP
 from symprobe.support.arrays import Floats, Ints
 from symprobe.support.errors import SymprobeError
-from symprobe.tasks.finite.sampler import Steps
+from symprobe.tasks.finite.play import Steps
 
 
 class Rewards:

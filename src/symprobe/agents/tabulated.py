@@ -15,7 +15,7 @@ from torch.optim.adamw import adamw
 
 from symprobe.agents.network import AgentNetwork
 from symprobe.support.arrays import Floats, Ints
-from symprobe.tasks.finite.pixels import Scenes
+from symprobe.tasks.finite.observations import Scenes
 
 # PyTorch's defaults for AdamW.
 BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8

@@ -16,8 +16,7 @@ from symprobe.settings.training import LEARNERS, AgentSettings
 from symprobe.support.arrays import Array, Ints
 from symprobe.support.errors import SymprobeError
 from symprobe.support.files import write_arrays
-from symprobe.tasks.finite.store import write_task
-from symprobe.tasks.finite.task import Task
+from symprobe.tasks.finite.task import Task, write_task
 
 TASK, RECORD, RESUME = "task.safetensors", "agent.safetensors", "resume.safetensors"
 EVALUATIONS = 40

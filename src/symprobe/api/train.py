@@ -17,8 +17,7 @@ from symprobe.settings.training import LEARNERS, Algorithm, TrainSettings
 from symprobe.studies.agents import Plan, agent_jobs, probed_agents, training_tables
 from symprobe.support.errors import listing
 from symprobe.tasks.finite.load import TaskLike
-from symprobe.tasks.finite.picture import picture
-from symprobe.tasks.finite.store import task_digest
+from symprobe.tasks.finite.task import picture, task_digest
 
 if TYPE_CHECKING:
     from symprobe.api.options import TrainOptions

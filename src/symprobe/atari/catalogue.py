@@ -7,7 +7,7 @@ from symprobe.atari.game import Game
 from symprobe.atari.settings import ATARI_GAMES, MINATAR
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.extras import require
-from symprobe.tasks.environments.making import make_env
+from symprobe.tasks.environments.instances import make_env
 
 
 def load_games(names: Sequence[str]) -> dict[str, Game]:

@@ -18,8 +18,8 @@ from symprobe.support.errors import SymprobeError, listing
 from symprobe.symmetry.generator import Symmetry
 from symprobe.tasks.domain import Domain
 from symprobe.tasks.examination import Examination, Examiner, Interface, Terms
-from symprobe.tasks.matching import check_actions, check_shape
 from symprobe.tasks.model import Model
+from symprobe.tasks.spaces import check_actions, check_shape
 
 # What AtariWrapper consists of, and `WholeGames` does.
 ATARI_WRAPPERS = (

@@ -18,7 +18,7 @@ from symprobe.sources.sb3.policy import PolicyModel, stored_policy
 from symprobe.support.arrays import Array, Floats
 from symprobe.support.errors import SymprobeError
 from symprobe.support.files import read_arrays, write_arrays
-from symprobe.symmetry.orbits import Orbits
+from symprobe.symmetry.group import Group
 from symprobe.tasks.environments.rollout import rollout
 from symprobe.tasks.examination import Examination
 from symprobe.tasks.model import Model, Policy
@@ -67,7 +67,7 @@ class Played:
     def space(self, game: Game, player: str) -> StateSpace:
         products = np.array([[1, 0]]) if game.mirrored_actions else np.zeros((0, 1), int)
         images = np.array(np.split(self.observations, products.shape[1]))
-        space = orbit_space(game.name, Orbits(images, products))
+        space = orbit_space(game.name, Group(images, products))
         # Each agent meets states of its own, so no id may be shared between agents.
         return replace(space, states=[f"{player}/{state}" for state in space.states])
 

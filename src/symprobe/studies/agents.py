@@ -16,7 +16,7 @@ from symprobe.sources.source import Source
 from symprobe.studies.curves import training_table
 from symprobe.support.errors import SymprobeError
 from symprobe.support.files import read_arrays
-from symprobe.tasks.finite.pixels import scenes
+from symprobe.tasks.finite.observations import scenes
 from symprobe.tasks.finite.task import Task
 
 if TYPE_CHECKING:

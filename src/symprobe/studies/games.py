@@ -12,7 +12,7 @@ import pandas as pd
 from symprobe.atari.game import Game, GameTraining
 from symprobe.atari.settings import INITIAL, Play, QLearning
 from symprobe.runs.jobs import Job, Workspace
-from symprobe.sources.examined import FRESH, examined_source
+from symprobe.sources.model_source import FRESH, model_source
 from symprobe.sources.source import Source
 from symprobe.support.arrays import Array
 from symprobe.support.errors import SymprobeError
@@ -131,7 +131,7 @@ def played_source(
         initial = load_agent(weights.with_name(INITIAL), game)
         steps = read_arrays(weights)[1]["steps"]
     example = {f"example/{game.name}": played.example} if played.example.size else {}
-    return examined_source(examination, initial, name, replicate, steps, agent), example
+    return model_source(examination, initial, name, replicate, steps, agent), example
 
 
 def curve(returns: dict[str, Array], steps: int) -> pd.DataFrame:

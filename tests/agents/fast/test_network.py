@@ -9,7 +9,7 @@ from symprobe.agents.fast import corrections
 from symprobe.agents.fast.network import FastNetwork
 from symprobe.agents.network import AgentNetwork, Head
 from symprobe.agents.tabulated import TabulatedNetwork
-from symprobe.tasks.finite.pixels import Scenes
+from symprobe.tasks.finite.observations import Scenes
 
 RNG = np.random.default_rng(0)
 MAZE = load_task("labyrinth-small")

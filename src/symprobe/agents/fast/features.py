@@ -11,7 +11,7 @@ from symprobe.agents.fast.convolution import Windows, distinct_rows
 from symprobe.agents.fast.dense import Dense
 from symprobe.settings.training import CHANNELS, KERNEL
 from symprobe.support.arrays import Array, Floats, Ints
-from symprobe.tasks.finite.pixels import Scenes
+from symprobe.tasks.finite.observations import Scenes
 
 CONV1, CONV2 = "convolutions.conv1", "convolutions.conv2"
 

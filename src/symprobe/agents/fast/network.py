@@ -23,7 +23,7 @@ from symprobe.agents.network import AgentNetwork
 from symprobe.agents.tabulated import Pass, TabulatedNetwork
 from symprobe.settings.training import WIDTH
 from symprobe.support.arrays import Floats, Ints
-from symprobe.tasks.finite.pixels import Scenes
+from symprobe.tasks.finite.observations import Scenes
 
 UNITS: Ints = np.arange(WIDTH)
 

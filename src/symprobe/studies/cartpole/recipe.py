@@ -9,14 +9,14 @@ from symprobe.atari.settings import FINAL, INITIAL
 from symprobe.probing import Probe
 from symprobe.runs.jobs import Job, Results, Workspace
 from symprobe.runs.outcome import Outcome
-from symprobe.sources.examined import examined_source
+from symprobe.sources.model_source import model_source
 from symprobe.sources.source import Source
 from symprobe.studies.cartpole.settings import CartPoleStudy
 from symprobe.studies.curves import training_table
 from symprobe.support.extras import require
 from symprobe.support.files import read_arrays
 from symprobe.tasks.environments.environment import Mirror, cartpole
-from symprobe.tasks.environments.rollouts import mean_return
+from symprobe.tasks.environments.play import mean_return
 from symprobe.tasks.samples import examination_of
 
 EPISODES = 50
@@ -63,7 +63,7 @@ def _read(folder: Path, algorithm: str, seed: int, mirror: Mirror) -> tuple[Sour
     _, facts = read_arrays(folder / FINAL)
     competence = {"score": mean_return(mirror.simulator, after, EPISODES)}
     examination = examination_of(mirror.space, seen, after.respond(seen), competence)
-    source = examined_source(examination, before, algorithm, str(seed), facts["steps"], after)
+    source = model_source(examination, before, algorithm, str(seed), facts["steps"], after)
     curve = pd.DataFrame(facts["curve"], columns=["step", "return"])
     identity = {"source": algorithm, "task": mirror.space.name, "replicate": str(seed)}
     return source, curve.assign(condition="", **identity)

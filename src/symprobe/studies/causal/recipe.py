@@ -15,8 +15,8 @@ from symprobe.studies.bootstrap import bootstrap
 from symprobe.studies.causal.settings import CausalStudy
 from symprobe.support.errors import SymprobeError
 from symprobe.tasks.finite.load import load_task
+from symprobe.tasks.finite.maze import redrawn, symmetry_kept, with_actions_rotated
 from symprobe.tasks.finite.task import Task
-from symprobe.tasks.finite.variants import redrawn, symmetry_kept, with_actions_rotated
 
 SCRATCH, PLAIN, INDUCED, SHUFFLED = "scratch", "plain", "symmetry loss", "shuffled loss"
 COMPARISONS: tuple[tuple[Algorithm, str, str], ...] = (

@@ -21,8 +21,7 @@ from symprobe.support.arrays import Bools
 from symprobe.tasks.finite.builtin import MAPS
 from symprobe.tasks.finite.load import load_task
 from symprobe.tasks.finite.maze import maze_task
-from symprobe.tasks.finite.picture import picture
-from symprobe.tasks.finite.task import Task
+from symprobe.tasks.finite.task import Task, picture
 
 ALGORITHMS: tuple[Algorithm, ...] = ("dqn", "ppo")
 VARIANTS: dict[str, dict[str, Any]] = {

@@ -8,13 +8,11 @@ import numpy as np
 import pandas as pd
 
 from symprobe.analysis.representation import Representation
-from symprobe.llm.encoding import encode_puzzle, token_count
-from symprobe.llm.formats import FORMATS, NEED_A_TREE
-from symprobe.llm.names import layers_of, model_names
-from symprobe.llm.prompts import Puzzle
+from symprobe.llm.puzzle import FORMATS, NEED_A_TREE, Puzzle, encode_puzzle, token_count
 from symprobe.probing import Probe
 from symprobe.runs.jobs import Job, Results, Workspace
 from symprobe.runs.outcome import Outcome
+from symprobe.sources.names import layers_of, model_names
 from symprobe.sources.source import Source
 from symprobe.studies.curves import training_table
 from symprobe.studies.llm.settings import PromptStudy
@@ -97,7 +95,7 @@ def _read(name: str, settings: PromptStudy, workspace: Workspace) -> None:
     import torch
 
     from symprobe.llm import loading
-    from symprobe.llm.reading import Reader
+    from symprobe.llm.hidden_states import Reader
 
     if workspace.on_cluster:
         name = loading.without_network(name)

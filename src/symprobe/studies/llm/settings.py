@@ -5,7 +5,7 @@ from typing import Literal
 
 from symprobe.settings.analysis import AnalysisSettings
 from symprobe.settings.base import StudySettings, setting
-from symprobe.settings.language import LanguageOptions
+from symprobe.settings.data import LanguageOptions
 
 PREAMBLE = (
     "You are navigating a maze. The maze is a graph of numbered nodes, and each connection "

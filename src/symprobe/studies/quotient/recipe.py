@@ -19,8 +19,7 @@ from symprobe.support.arrays import Floats, Ints
 from symprobe.support.files import read_arrays, write_arrays
 from symprobe.support.kernels import can_cache
 from symprobe.tasks.finite.load import load_task
-from symprobe.tasks.finite.picture import picture
-from symprobe.tasks.finite.task import Task
+from symprobe.tasks.finite.task import Task, picture
 
 CONDITIONS = ("base", "quotient")
 SOURCE, CURVES = "q-learning", "curves.safetensors"

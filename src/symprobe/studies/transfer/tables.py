@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from symprobe.report.wording import main_rows
+from symprobe.report.tables import main_rows
 from symprobe.studies.bootstrap import interquartile_mean
 
 LAYER = "fc1"
