@@ -146,7 +146,7 @@ def test_the_report_draws_each_learner_in_its_own_maze(tmp_path):
     tiny = {"seeds": 1, "budget": 1e-3, "checkpoints": 1, "analysis": {"max_states": 60}}
     outcome = symprobe.study("labyrinth", tmp_path, ppo_crop=4, **tiny)
     assert [len(task_map(outcome.arrays, name).place) for name in ("dqn", "ppo")] == [393, 390]
-    assert "reach the goal from the start. It does for dqn (labyrinth) in 0 of 1" in repr(outcome)
+    assert "It does for dqn (labyrinth) in 0 of 1" in sentences(outcome.training)[-1]
 
 
 def test_another_learners_options_are_named_as_unused(tmp_path):

@@ -105,7 +105,7 @@ def test_a_zoo_folders_wrappers_are_those_that_the_game_applies_itself(tmp_path)
     examiner = game_domain("Pong").examiner
     frames = examiner.interface.examples
     for source in tmp_path / "PongNoFrameskip-v4.zip", agent:
-        q = load_agent(source, "pong", examiner, None).model.respond(frames).layers["q"]
+        q = load_agent(source, "pong", examiner, None).respond(frames).layers["q"]
         assert np.allclose(q, agent.q_net(torch.tensor(frames)).detach(), atol=1e-6)
 
 

@@ -46,7 +46,7 @@ def test_every_table_comes_back_and_the_report_is_drawn(name, tmp_path):
     assert SECTIONS[Path(name).name] in report
     has_effects = bool(outcome.tables.keys() & {"findings", "power"})
     assert ("not shares of variance" in repr(outcome)) == has_effects
-    assert "% of layer" not in report and "% of the activity" not in report
+    assert "% of its variance" not in report and "% of the variance" not in report
     for path in (TESTS / name).glob("*.csv"):
         stored, read = pd.read_csv(path), outcome.tables[path.stem]
         for column in stored:

@@ -13,7 +13,7 @@ from symprobe.probing import Probe
 from symprobe.runs.jobs import Job, Results, Workspace
 from symprobe.settings.training import WIDTH, AgentSettings, View, layer_sizes
 from symprobe.sources.source import Source
-from symprobe.studies.curves import training_table
+from symprobe.studies.summaries import training_table
 from symprobe.support.errors import SymprobeError
 from symprobe.support.files import read_arrays
 from symprobe.tasks.finite.observations import scenes

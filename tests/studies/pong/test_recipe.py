@@ -12,7 +12,7 @@ from symprobe.studies.registry import study_settings
 
 TINY = {
     "steps": 16,
-    "dqn": {"environments": 1, "learning_starts": 8, "buffer_size": 16},
+    "dqn": {"environments": 1, "learning_starts": 10, "buffer_size": 16},
     "ppo": {"environments": 1, "rollout": 16, "batch_size": 16, "n_epochs": 1},
 }
 

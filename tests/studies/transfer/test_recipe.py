@@ -138,7 +138,8 @@ def test_gains_and_their_comparisons_worked_by_hand():
     assert rows.loc["against ppo", "dqn"].tolist() == pytest.approx([3, 0.75, *ahead])
     assert rows.difference["rotated source", "dqn"] == pytest.approx(-0.375)
     assert answers(found) == [
-        "Starting from another game's encoder helps dqn, and makes no clear difference to ppo.",
+        "Starting from another game's encoder helps dqn (a gain of +0.75), and makes no clear "
+        "difference to ppo (a gain of +0.00).",
         "dqn transfers better than ppo.",
         "Turning the source game by 90° does not clearly change the gain.",
     ]
@@ -170,16 +171,16 @@ def test_weak_baselines_are_named_however_the_rewards_are_shifted(shift):
     scores = scores.assign(score=scores.score + shift)
     gains = tables.gains_table(scores)
     found = {"baselines": tables.baselines_table(scores), "overall": tables.overall_table(gains)}
-    warning, headline = answers(found)
+    headline, warning = answers(found)
     assert "a seed of dqn in A is not far above random play" in warning
-    assert headline == "Starting from another game's encoder helps dqn."
+    assert headline.startswith("Starting from another game's encoder helps dqn (")
 
 
 def test_a_game_that_nobody_learned_is_said_to_be_left_out():
     scores = finals(3)
     gains = tables.gains_table(scores.assign(random=np.where(scores.task == "A", 9, 1)))
     found = {"gains": gains, "overall": tables.overall_table(gains)}
-    assert answers(found)[0].startswith("Transfers to A are left out")
+    assert answers(found)[-1].startswith("Transfers to A are left out")
 
 
 def test_runs_that_end_before_the_first_update_are_refused(tmp_path):

@@ -12,7 +12,7 @@ from symprobe.runs.outcome import Outcome
 from symprobe.sources.model_source import model_source
 from symprobe.sources.source import Source
 from symprobe.studies.cartpole.settings import CartPoleStudy
-from symprobe.studies.curves import training_table
+from symprobe.studies.summaries import training_table
 from symprobe.support.extras import require
 from symprobe.support.files import read_arrays
 from symprobe.tasks.environments.environment import Mirror, cartpole

@@ -11,8 +11,8 @@ from symprobe.runs.jobs import Job, Results
 from symprobe.runs.outcome import Outcome
 from symprobe.settings.training import AgentSettings, Algorithm
 from symprobe.studies.agents import Plan, agent_jobs, probed_agents, training_tables
-from symprobe.studies.bootstrap import bootstrap
 from symprobe.studies.causal.settings import CausalStudy
+from symprobe.studies.summaries import bootstrap
 from symprobe.support.errors import SymprobeError
 from symprobe.tasks.finite.load import load_task
 from symprobe.tasks.finite.maze import redrawn, symmetry_kept, with_actions_rotated

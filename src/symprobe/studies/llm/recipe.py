@@ -14,8 +14,8 @@ from symprobe.runs.jobs import Job, Results, Workspace
 from symprobe.runs.outcome import Outcome
 from symprobe.sources.names import layers_of, model_names
 from symprobe.sources.source import Source
-from symprobe.studies.curves import training_table
 from symprobe.studies.llm.settings import PromptStudy
+from symprobe.studies.summaries import training_table
 from symprobe.support.errors import SymprobeError
 from symprobe.support.extras import require
 from symprobe.support.files import read_arrays, write_arrays

@@ -12,9 +12,9 @@ from symprobe.probing import Probe
 from symprobe.runs.jobs import Job, Results
 from symprobe.runs.outcome import Outcome
 from symprobe.sources.source import Source
-from symprobe.studies.curves import training_table
 from symprobe.studies.games import FETCHED, curve, fetch_job, play_job, played_source, training_job
 from symprobe.studies.pong.settings import PongStudy
+from symprobe.studies.summaries import training_table
 from symprobe.support.errors import SymprobeError
 from symprobe.support.files import read_arrays
 from symprobe.support.remarks import Remark

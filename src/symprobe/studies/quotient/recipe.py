@@ -13,8 +13,8 @@ from symprobe.runs.outcome import Outcome
 from symprobe.settings.analysis import AnalysisSettings
 from symprobe.settings.training import SOLVED
 from symprobe.sources.source import Source
-from symprobe.studies.bootstrap import bootstrap
 from symprobe.studies.quotient.settings import QuotientStudy
+from symprobe.studies.summaries import bootstrap
 from symprobe.support.arrays import Floats, Ints
 from symprobe.support.files import read_arrays, write_arrays
 from symprobe.support.kernels import can_cache

@@ -17,7 +17,7 @@ from symprobe.probing import Probe
 from symprobe.runs.jobs import Job, Results
 from symprobe.runs.outcome import Outcome
 from symprobe.studies import games as game_jobs
-from symprobe.studies.curves import training_table
+from symprobe.studies.summaries import training_table
 from symprobe.studies.transfer import tables
 from symprobe.studies.transfer.settings import TransferStudy
 from symprobe.support.arrays import Array

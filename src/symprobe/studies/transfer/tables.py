@@ -12,7 +12,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from symprobe.report.tables import main_rows
-from symprobe.studies.bootstrap import interquartile_mean
+from symprobe.studies.summaries import interquartile_mean
 
 LAYER = "fc1"
 VALUE_LEARNERS = ("dqn", "qrdqn")
