@@ -127,7 +127,7 @@ def _filled(values: Floats, state: Ints, trials: Array | None) -> Floats:
         return values
     rows, missing = values, group_means(~measured, state)
     if (missing % 1).any():
-        visit = np.arange(len(state))
+        visit: Ints = np.arange(len(state))
         visit = visit if trials is None else combined(state, pd.factorize(trials)[0])
         share = group_means(measured, visit)
         means = group_means(np.where(measured, values, 0), visit) / np.where(share, share, 1)

@@ -37,7 +37,7 @@ def within_memory() -> Iterator[None]:
 @contextmanager
 def reading(path: object, *others: type[Exception]) -> Iterator[None]:
     """Turns a library's complaint about a file into ours."""
-    damage = (*DAMAGE, zlib.error, BadZipFile, *others)
+    damage: tuple[type[Exception], ...] = (*DAMAGE, zlib.error, BadZipFile, *others)
     try:
         yield
     except SymprobeError:

@@ -137,7 +137,7 @@ def by_trial(
             "obs_intervals), and that spans a bin if the activity has bins."
         )
     counts["with no unit observed for most of the window"] = int((~is_observed).sum())
-    rows, rates, events, seconds = (own[is_observed] for own in (rows, *measured))
+    rows, (rates, events, seconds) = rows[is_observed], (own[is_observed] for own in measured)
     state, absent = state[rows], np.zeros(rates.shape, bool)
     if settings.stability:
         absent = absences(events, seconds, state, np.arange(len(state)))

@@ -64,7 +64,7 @@ def table_populations(
 def _state_columns(table: Table, settings: TableSettings) -> list[str]:
     """In a matrix they name states, also one called `mouse` or `x`. Any other table has none."""
     state = column_name(settings.state)
-    if settings.units or column_name(table.take(slice(1)).text(state)[0]) not in table.columns:
+    if settings.units or table.cells[state].nunique() > len(table.columns):
         return []
     ids = set(map(column_name, table.coded(state)[1]))
     others = [column for column in table.columns if column not in ids]

@@ -100,6 +100,8 @@ def _has_rows_of_distances(population: Population, layer: str) -> bool:
     values, units = population.layers[layer], pd.Index(population.units.get(layer, ()))
     if values.ndim != 2 or units.empty or not units.is_unique:
         return False
+    if ((values == 0) | np.isnan(values)).any(axis=1).mean() <= 0.5:  # quicker than the names
+        return False
     state, ids = pd.factorize(population.states)
     own = units.get_indexer(pd.Index(map(column_name, ids)))[state]
     rows = np.flatnonzero(own >= 0)

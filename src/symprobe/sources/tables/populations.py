@@ -39,6 +39,9 @@ def populations(
         units: The names of its columns, if it is a table's.
         times: Of the bins, where the layers have an axis for those after their rows.
     """
+    if roles.subject or roles.session:  # to take rows of Arrow's text, all of it is copied
+        coded = {c: labels.cells[c].astype("category") for c in roles.cell if c not in roles.time}
+        labels = replace(labels, cells={**labels.cells, **coded})
     state, ids = labels.coded(roles.state)
     if roles.time:
         times = np.unique(labels.numbers(roles.time).round(9))
@@ -118,9 +121,10 @@ def _unstacked(
     ((default, values),) = stacked.layers.items()
     layer, layer_names = _joined(table, roles.layer)
     unit, unit_names = _joined(table, roles.unit)
-    bins, count = np.zeros(len(table), np.int8), 1
+    bins: Ints = np.zeros(len(table), np.int8)
+    count = 1 if times is None else len(times)
     if times is not None:
-        bins, count = np.searchsorted(times, table.numbers(roles.time)[:, 0].round(9)), len(times)
+        bins = np.searchsorted(times, table.numbers(roles.time)[:, 0].round(9))
     visit = table.groups(roles.state, *roles.trial)
     row = pd.factorize(combined(visit, repeat_numbers(combined(visit, layer, unit, bins))))[0]
     firsts = first_members(row)

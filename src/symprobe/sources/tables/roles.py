@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +21,7 @@ TRIALS_OF_ONE_STATE = "rep|repeat|repetition"
 SUBJECT = "subject|subj|sub|animal|mouse|rat|monkey|participant|seed"
 DATE = r"(?!.*birth)(\w+_|session|recording|rec|exp)?date(_\w+)?|session_start(_time)?"
 SESSION = f"session|sess|ses|recording|((session|recording|rec|exp|experiment)_?)?day|{DATE}"
+OCCASION = "|".join([*TRIALS, TRIALS_OF_ONE_STATE, SUBJECT, SESSION])
 REGION = "(brain_?)?(region|area)|structure"
 LAYER = f"layer|{REGION}"
 UNIT = "unit|neuron|cell|cluster|channel|electrode|tetrode|voxel|roi|feature|variable"
@@ -68,9 +68,11 @@ def assign_roles(name: str, columns: Sequence[str], settings: TableSettings) -> 
     state, value = column_name(settings.state), column_name(settings.value or "")
     taken = {state, value}.union(*given.values())
     free = [c for c in columns if c not in taken and not ROW_INDEX.fullmatch(c)]
+    usual = "|".join([OCCASION, LAYER, UNIT])
+    named = [column for column in free if is_named(column, usual)]  # few, even among voxels
 
     def of_role(option: str, *patterns: str) -> list[str]:
-        return given[option] or [c for pattern in patterns for c in free if is_named(c, pattern)]
+        return given[option] or [c for pattern in patterns for c in named if is_named(c, pattern)]
 
     found = (
         of_role("trial", *TRIALS, TRIALS_OF_ONE_STATE),
@@ -108,9 +110,9 @@ def with_time_bins(table: Table, roles: ColumnRoles) -> ColumnRoles:
 def groups_rows(header: str, settings: TableSettings) -> bool:
     """Whether it names trials, subjects or sessions."""
     given = (*settings.trial, *settings.subject, *settings.session)
-    column, usual = column_name(header), (*TRIALS, TRIALS_OF_ONE_STATE, SUBJECT, SESSION)
+    column = column_name(header)
     is_given = any(fnmatchcase(column, column_name(pattern)) for pattern in given)
-    return is_given or is_named(column, "|".join(usual))
+    return is_given or is_named(column, OCCASION)
 
 
 def named_by(option: str, settings: TableSettings, columns: Sequence[str], name: str) -> list[str]:
@@ -144,6 +146,5 @@ def is_metadata(column: str) -> bool:
     return METADATA.fullmatch(_words(column)) is not None
 
 
-@lru_cache(10_000)  # each column is tried for every role
 def _words(column: str) -> str:
     return re.sub(r"[\W_]+", "_", column).strip("_")
