@@ -18,13 +18,13 @@ from symprobe.llm.loading import load_model, load_tokenizer
 from symprobe.llm.puzzle import encode_puzzle
 from symprobe.settings.analysis import AnalysisSettings
 from symprobe.studies.llm.recipe import puzzles
-from symprobe.studies.llm.settings import Settings
+from symprobe.studies.llm.settings import PromptStudy
 
 DRAWS, UNITS, EFFECT = 40, 576, 0.2
 
 
 def speed():
-    settings = Settings(seeds=1)
+    settings = PromptStudy(seeds=1)
     tokenizer, model = load_tokenizer(settings.model[0]), load_model(settings.model[0], "cpu")
     reader, totals = Reader(model, settings.batch_size), np.zeros(2)
     print(f"{'format':16}{'tokens':>7}{'plain, s':>10}{'ours, s':>9}{'ratio':>7}")
@@ -47,7 +47,7 @@ def speed():
 def calibration(task):
     """Each draw pools ten relabellings, as the study does."""
     rng, rows = np.random.default_rng(0), []
-    posed = list(puzzles(Settings(task=task, formats=("edges-shuffled",))).values())
+    posed = list(puzzles(PromptStudy(task=task, formats=("edges-shuffled",))).values())
     spaces = [p.space([len(str(n)) for n in p.numbers[p.task.live]]) for p in posed]
     settings = AnalysisSettings(relations=("mdp", "policy"))
     measurers, kinds = [Measurer(settings) for _ in spaces], []

@@ -68,7 +68,3 @@ def as_turn(tokenizer: Any, text: str) -> str:
         )
     turn = [{"role": "user", "content": text}]
     return str(tokenizer.apply_chat_template(turn, tokenize=False, add_generation_prompt=True))
-
-
-from symprobe.llm.puzzle import encode_puzzle as encode_puzzle  # noqa: E402, E501, F401, I001, RUF100  # fmt: skip  # isort: skip  # moved
-from symprobe.llm.puzzle import token_count as token_count  # noqa: E402, E501, F401, I001, RUF100  # fmt: skip  # isort: skip  # moved

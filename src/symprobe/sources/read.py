@@ -117,6 +117,3 @@ def _openable(path: Path) -> Path:
         if any(re.fullmatch(pattern, name) for name in names):
             raise SymprobeError(f"{path} holds {advice}\nThen pass source to symprobe.probe.")
     return path
-
-
-from symprobe.sources.tables.array_files import ARRAY_FORMATS as ARRAY_FILES  # noqa: E402, E501, F401, I001, RUF100  # fmt: skip  # isort: skip  # moved
