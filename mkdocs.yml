@@ -42,7 +42,6 @@ nav:
       - glossary.md
   - Gallery:
       - tutorials/README.md
-      - tutorials/exported-policy.md
       - tutorials/image-model.md
       - tutorials/own-agent.md
       - tutorials/lopsided-robot.md

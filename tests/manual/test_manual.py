@@ -1,9 +1,11 @@
 """The manual is true to the code. `make docs` checks its links."""
 
+import os
 import re
 import runpy
 import shlex
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -17,8 +19,10 @@ BLOCK = re.compile(r"^```(python|bash|text)\n(.*?)^```", re.MULTILINE | re.DOTAL
 
 
 @pytest.mark.parametrize("example", GALLERY, ids=lambda page: page.stem)
-def test_an_example_runs_and_prints_what_it_shows(example, command, capsys, tmp_path):
+def test_an_example_runs_and_prints_what_it_shows(example, command, capsys, tmp_path, monkeypatch):
     """Each block runs by itself. In a text block, … stands for anything, and spaces may vary."""
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    (tmp_path / "scripts").symlink_to(ROOT / "scripts")
     printed = ""
     for language, block in BLOCK.findall(example.read_text(encoding="utf-8")):
         if language == "python":
