@@ -42,26 +42,27 @@ nav:
       - glossary.md
   - Gallery:
       - tutorials/README.md
-      - tutorials/image-model.md
       - tutorials/own-agent.md
-      - tutorials/lopsided-robot.md
       - tutorials/recurrent-agent.md
       - tutorials/during-training.md
+      - tutorials/lopsided-robot.md
       - tutorials/own-environment.md
       - tutorials/own-task.md
-      - tutorials/trials.md
       - tutorials/own-recording.md
+      - tutorials/trials.md
+      - tutorials/image-model.md
       - tutorials/language-model.md
       - tutorials/text-encoder.md
   - Your data:
-      - models.md
       - agents.md
-      - tasks.md
-      - symmetries.md
+      - models.md
       - robots.md
       - recordings.md
       - language-models.md
       - formats.md
+  - Your task:
+      - tasks.md
+      - symmetries.md
   - The answer:
       - reports.md
       - method.md

@@ -19,7 +19,7 @@ EXAMPLE = re.compile(r"```bash\n(?P<command>symprobe [^\n]*)\n```\n\n```text\n(?
 def answer_in(printed: str) -> str:
     """The sentences with which a command's output begins, wrapped for the README."""
     sentences = printed.split("\n\n")[0]
-    return "".join(textwrap.fill(line, 96) + "\n" for line in sentences.splitlines())
+    return "".join(textwrap.fill(line, 80) + "\n" for line in sentences.splitlines())
 
 
 def refresh(folder: str) -> None:
