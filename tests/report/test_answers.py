@@ -104,7 +104,7 @@ def test_no_wording_is_stronger_than_its_verdict(verdict, form):
     is_affirmed = text.startswith("Layer fc of net encodes") or "keeps other states apart" in text
     assert is_affirmed == ("20%" in text) == (verdict == "encoded")
     assert text.startswith("At most 30%") == (verdict in ("absent", "confounded"))
-    assert ("explained by" in text) == (verdict == "confounded")
+    assert ("is explained by" in text) == (verdict == "confounded")
     assert ("data cannot tell" in text) == (verdict == "inconclusive")
     assert "as the same" not in text or form in ("invariant", "coarser")
 
@@ -145,7 +145,7 @@ def test_a_find_in_a_small_output_is_neither_the_answer_nor_hidden():
     hidden, output = {"verdict": "inconclusive"}, {"layer": "q", "verdict": "encoded", "units": 4}
     rows = lead_rows(summary(hidden, output))
     assert plain_answers(rows)[0].startswith("The data cannot tell whether layer fc of net")
-    assert further_details(rows) == ["net does encode equivalence in q."]
+    assert further_details(rows) == ["net encodes equivalence elsewhere: in q."]
 
 
 def test_the_input_does_not_speak_for_the_network():

@@ -19,7 +19,7 @@ from symprobe.report.wording import LONG_NAME, capital, interval, joined, short
 from symprobe.support.remarks import Remark
 
 MAX_PARAGRAPHS = 4
-NOTABLY_LOUD = 0.25
+NOTABLE = 0.25  # a share of the variance that is worth a mention
 MIMICS = ("value", "depth")  # relations that are tested because they imitate a symmetry
 RULED_OUT = ("confounded", "absent")
 WITH_SIZE = {"encoded", "uncontrolled", "inconclusive", *RULED_OUT}
@@ -59,9 +59,10 @@ def plain_answers(rows: pd.DataFrame, shares: pd.DataFrame | None = None) -> lis
     return [_paragraph(own, parts) for _, own in subjects]
 
 
-def precedence(row: Any) -> tuple[bool, int]:
-    """Symmetries come before what imitates them, and then what was found before what was not."""
-    return row.relation in MIMICS, list(TALLIES).index(row.verdict)
+def precedence(row: Any) -> tuple[int, ...]:
+    """What imitates a symmetry comes last. Of the rest, a find is first, and then a symmetry."""
+    firmness = list(TALLIES).index(row.verdict)
+    return row.relation in MIMICS, row.verdict != "encoded", row.relation == "policy", firmness
 
 
 def _paragraph(rows: pd.DataFrame, parts: Mapping[Any, float]) -> str:
@@ -102,12 +103,12 @@ def _sentences(rows: list[Any], parts: Mapping[Any, float]) -> Iterator[str]:
         alike = defaultdict(list)
         for row in own:
             part = row.source, row.task, row.condition, row.layer, row.confound
-            for text in _qualifiers(row, None if row.confound in sized else parts.get(part)):
+            for text in _qualifiers(row, 0 if row.confound in sized else parts.get(part, 0)):
                 alike[text].append(related_states(row.relation))
         for text, states in alike.items():
             yield text.replace(STATES, joined(states, "or" if verdict not in WITH_SIZE else "and"))
     loud = rows[0].loud_share
-    if loud > NOTABLY_LOUD and _is_share(rows[0]) and kinds.keys() & WITH_SIZE:
+    if loud > NOTABLE and _is_share(rows[0]) and kinds.keys() & WITH_SIZE:
         yield f"This leaves out a few loud units or states, with {loud:.0%} of the variance."
 
 
@@ -147,7 +148,7 @@ def _bound(share: float) -> str:
     return f"{math.ceil(100 * share - 1e-6)}%"
 
 
-def _qualifiers(row: Any, confound_share: float | None) -> Iterator[str]:
+def _qualifiers(row: Any, confound_share: float) -> Iterator[str]:
     """What there is to say of a finding, beyond its size."""
     match row.verdict:
         case "encoded" if row.form == "invariant":
@@ -155,10 +156,11 @@ def _qualifiers(row: Any, confound_share: float | None) -> Iterator[str]:
         case "confounded":
             likeness = SAME if row.form == "invariant" else "<states> look alike there"
             cause = relation_noun(row.confound, quoted=False) or "the controls"
-            size = f" ({confound_share:.0%} of the variance)" if confound_share else ""
+            size = f" ({confound_share:.0%} of the variance)" if confound_share > NOTABLE else ""
             yield f"{likeness}, but that is explained by {cause}{size}."
-        case "inconclusive" if row.needs:
-            yield f"More {row.needs} would help."
+        case "inconclusive":
+            yield f"{SAME}, but the controls may explain that." * (row.form == "invariant")
+            yield f"More {row.needs} would help." * bool(row.needs)
         case "unidentifiable":
             yield _unidentifiable(row)
         case "unreliable":
@@ -238,8 +240,8 @@ def further_details(rows: pd.DataFrame) -> list[str]:
     sentences = []
     for row in rows.itertuples():
         noun, where = relation_noun(row.relation), layer_name(row.label, row.layer)
-        if row.elsewhere:
-            sentences.append(f"{row.label} does encode {noun} in {joined(row.elsewhere)}.")
+        if row.elsewhere and row.relation not in MIMICS:
+            sentences.append(f"{row.label} encodes {noun} elsewhere: in {joined(row.elsewhere)}.")
         if row.verdict == "inconclusive" and row.p < BOUNDS.level <= row.p_adjusted:
             p = f"p is {row.p_adjusted:.2f} once corrected for all tests"
             sentences.append(Remark(f"For {noun} in {where}, {p}."))

@@ -91,11 +91,12 @@ def name_ticks(axis: "Axis", names: Iterable[object], **style: Any) -> None:
     sample.update(style)
     room = inches(axis.axes)[0 if is_x else 1] / max(len(labels), 1)
     line = LINE * float(sample.get_fontsize()) / 72
-    if is_x and any(width_of(sample, name) > room - line / 3 for name in labels):
-        rotation = SLANT if room * math.sin(math.radians(SLANT)) >= line else 90
+    needed = max((width_of(sample, name) + line / 3 for name in labels * is_x), default=line)
+    if needed > max(room, 2 * line):  # short names, such as numbers, are better thinned than turned
+        needed, rotation = line, SLANT if room * math.sin(math.radians(SLANT)) >= line else 90
         style |= {"rotation": rotation, "ha": "right", "va": "center", "rotation_mode": "anchor"}
         axis.set_tick_params(pad=0.7 * float(sample.get_fontsize()))
-    every = math.ceil(line / room)
+    every = math.ceil(needed / room)
     for tick in axis.set_ticks(range(0, len(labels), every), labels[::every], **style):
         make_literal(tick.label1)
 

@@ -18,6 +18,7 @@ from symprobe.report.terms import FINDINGS, MEASURE_NAMES
 from symprobe.report.wording import interval
 
 MAX_PANELS, SOURCES_PER_PANEL, MANY_LAYERS = 6, 17, 14
+LEAST_RANGE = 0.25  # of an axis, so that noise is not magnified into a pattern
 CELL_WIDTH = 0.55  # inches
 MARKERS = "so^Dv<>p"  # one for each relation that is drawn
 CONTROL_SHADES = ("#4D4D4D", "#7A7A7A", "#A3A3A3", "#C9C9C9")  # the last is for all the others
@@ -230,6 +231,7 @@ def _similarities(view: View, relations: list[str], findings: pd.DataFrame, axes
         marks.through_layers(axes, rows.x, rows.similarity, rows.layer, ls=solid, **look)
     if has_untrained:
         axes.plot([], [], "x:", color=GREY, label="untrained")
+    axes.update_datalim([(0, 0), (0, LEAST_RANGE)])
     marks.across(axes, view.names, MEASURE_NAMES[view.rows.measure.iloc[0]])
 
 
@@ -251,4 +253,5 @@ def _effects(view: View, relations: list[str], threshold: float | None, axes: Ax
         axes.plot([], [], "x", color=GREY, label="untrained")
     if view.rows.effect.isna().all():
         axes.text(0.5, 0.7, "no effect can be estimated", ha="center", transform=axes.transAxes)
+    axes.update_datalim([(0, 0), (0, LEAST_RANGE)])
     marks.across(axes, view.names, "effect")

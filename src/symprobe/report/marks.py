@@ -87,7 +87,8 @@ def stacked_shares(axes: Axes, shares: pd.DataFrame, looks: Mapping[str, dict[st
         centres = np.column_stack([left + lengths / 2, rows])
         sides = np.column_stack([lengths, np.full(len(rows), 0.8)])
         boxes(axes, centres, sides, ec=GREY, lw=0.3, label=as_label(name), **look)
-        lettering = "white" if np.mean(to_rgb(look["fc"])) < 0.55 else "black"
+        is_dark = (1 - np.mean(to_rgb(look["fc"]))) * look.get("alpha", 1) > 0.45
+        lettering = "white" if is_dark else "black"
         for row in rows[(lengths * width >= LETTERED[0]) & (height / len(rows) >= LETTERED[1])]:
             axes.text(centres[row, 0], row, f"{lengths[row]:.0%}", CENTRED, color=lettering)
         left += lengths

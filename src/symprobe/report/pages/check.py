@@ -96,15 +96,16 @@ def _answer(power: pd.DataFrame, sample: str, is_share: bool) -> list[str]:
 
 
 def _warnings(power: pd.DataFrame, decoys: pd.DataFrame) -> list[str]:
-    sentences = [
-        f"These states cannot tell {row.relation} from {row.cannot_tell.replace('|', ' or ')}, "
-        "which ties the same states."
-        for row in power[power.cannot_tell != ""].itertuples()
-    ]
+    tied = power[power.cannot_tell != ""]
+    groups = {frozenset([row.relation, *row.cannot_tell.split("|")]) for row in tied.itertuples()}
+    sentences = sorted(
+        f"These states cannot tell {joined(sorted(map(relation_noun, names)))} apart."
+        for names in groups
+    )
     fooled = decoys[decoys.mark.isin(["blind", "coarser"]) & (decoys.found > MOST_FALSE_ALARMS)]
     for relation, rows in fooled.groupby("relation", sort=False):
-        codes = "; ".join(f"{row.decoy} ({row.found:.0%})" for row in rows.itertuples())
-        sentences.append(f"Beware: codes that know nothing of {relation} passed for it: {codes}.")
+        codes = "; ".join(f"{row.decoy} ({row.found:.0%} of draws)" for row in rows.itertuples())
+        sentences.append(f"Beware: other codes can pass for {relation_noun(relation)}: {codes}.")
     return sentences
 
 

@@ -106,8 +106,8 @@ def _outputs(subject: str, symmetry: str, row: pd.Series, residuals: pd.DataFram
         row.get("chance") and row.changed
     ):  # of discrete choices, nothing says more than how many change
         return [
-            f"{subject} {verdict} {symmetry}: {_percent(row.changed)} of its predictions change, "
-            f"against {_percent(row.chance)} if they were unrelated."
+            f"The output of {subject} {verdict} {symmetry}: {_percent(row.changed)} of its "
+            f"predictions change, against {_percent(row.chance)} if they were unrelated."
         ]
     size = f"{_percent(row.share)} of their SD (RMS {_number(row.rms)})"
     sentences = [f"{subject} {verdict} {symmetry}: its outputs are off by {size}."]
@@ -137,7 +137,7 @@ def _layers(layers: pd.DataFrame, obeys: bool) -> list[str]:
         return []
     layers = layers.dropna(subset="rigidity").reset_index(drop=True)
     if not len(lost := layers[layers.rigidity < RIGID]):
-        why = ", so the fault is an offset, or outputs that move otherwise than the map says"
+        why = ", so either the outputs have an offset or their map is wrong"
         return [f"Every layer that was read is equivariant{'' if obeys else why}."]
     first = lost.iloc[0]
     digits = 2 if first.rigidity < 0.99 else 4
