@@ -13,8 +13,7 @@ from symprobe.settings.execution import Execution
 from symprobe.settings.probe import ProbeSettings
 from symprobe.settings.robots import DiscoverSettings, SymmetriseSettings
 from symprobe.settings.task import ReduceSettings
-from symprobe.settings.training import Algorithm
-from symprobe.studies.train.settings import TrainSettings
+from symprobe.settings.training import Algorithm, TrainSettings
 from symprobe.support.errors import SymprobeError
 
 

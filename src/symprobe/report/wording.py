@@ -83,6 +83,3 @@ def short_names(names: Iterable[object], most: int = MAX_NAME) -> list[str]:
         cut = [short(f"…{text.removeprefix(shared)}", most) for text in texts]
     clashes = {own for own, count in Counter(cut).items() if count > 1} - set(texts)
     return [f"{own} #{n}" if own in clashes else own for n, own in enumerate(cut, 1)]
-
-
-from symprobe.report.tables import main_rows as main_rows  # noqa: E402, E501, F401, I001, RUF100  # fmt: skip  # isort: skip  # moved

@@ -17,7 +17,7 @@ from symprobe.report.layers import (
 from symprobe.report.page import Page, Results, Section
 from symprobe.report.tables import lead_rows, main_rows
 from symprobe.report.wording import interval
-from symprobe.studies.bootstrap import bootstrap
+from symprobe.studies.summaries import bootstrap
 
 SOLVED = 0.9  # the share of starts from which the goal is reached
 READOUTS = {
