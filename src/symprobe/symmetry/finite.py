@@ -20,7 +20,7 @@ from symprobe.support.arrays import Array, Floats, Ints, first
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.symmetry.evidence import GAVE_UP, Discovery, Evidence, Tested, of_claims
 from symprobe.symmetry.generator import Permutation, Symmetry
-from symprobe.symmetry.group import connected, group_name
+from symprobe.symmetry.group import connected, order_and_name
 
 MAX_STATES = 200_000
 MAX_DEPTH = 500
@@ -172,7 +172,7 @@ def automorphisms(mdp: MDP, tolerance: Tolerance) -> Discovery:
         notes.append(GAVE_UP)
     on_live = [np.where(mdp.terminal, np.arange(mdp.n_states), own.states) for own in found]
     accepted = [own.tested(tolerance) for own in found]
-    return Discovery(accepted, (), order, group_name(on_live, order), not notes, notes)
+    return Discovery(accepted, (), *order_and_name(on_live, order), not notes, notes)
 
 
 class _OutOfWork(Exception):

@@ -3,6 +3,7 @@
 import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
@@ -195,9 +196,12 @@ def connected(permutations: Sequence[Ints]) -> Ints:
     return np.asarray(scipy.sparse.csgraph.connected_components(links, directed=False)[1])
 
 
-def group_name(permutations: Sequence[Ints], order: int) -> str:
-    """For a group whose order is known, and may be too large to list."""
-    return Group.generated_by(permutations).name if order <= MAX_LISTED else _unnamed(order)
+def order_and_name(permutations: Sequence[Ints], least: int) -> tuple[int, str]:
+    """Of a group with at least this many elements. If it cannot be listed, that is its order."""
+    with suppress(SymprobeError):
+        if least <= MAX_LISTED:
+            return (group := Group.generated_by(permutations)).order, group.name
+    return least, _unnamed(least)
 
 
 def _unnamed(order: int) -> str:
@@ -267,7 +271,11 @@ class Elements:
         """(..., *shape) to the same shape and type."""
         source, sign, offset = self._like(batch)
         flat = batch.reshape(-1, source.shape[1])
-        return (flat[:, source[element]] * sign[element] + offset[element]).reshape(batch.shape)
+        is_numpy = isinstance(batch, np.ndarray)
+        image = flat.take(source[element], 1) if is_numpy else flat[:, source[element]]
+        image *= sign[element]
+        image += offset[element]
+        return image.reshape(batch.shape)
 
     def stacked(self, batch: Any) -> Any:
         """The batch as it came, followed by one element's images after another's."""

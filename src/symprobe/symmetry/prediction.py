@@ -30,6 +30,7 @@ BATCH = 1_000  # transitions, whose features stay in the processor's cache
 MAX_AXES, MAX_SIDES = 12, 64  # along which neighbours are sought, and differences may cancel
 NEIGHBOURS, FULL_NEIGHBOURS = 5, 3
 SLACK = 1.0  # the latter may be 1 + SLACK times as far as the nearest, for speed
+LEAF = 32  # points in a leaf of a k-d tree. In a dozen dimensions, smaller ones are slower
 AMONG_THE_DATA = 0.95  # the share of real transitions that lie as near to others as an image must
 MIN_COVERED = 0.25
 
@@ -135,7 +136,7 @@ class PredictionTest:
 
         self._model = Predictor(part([0, 1], MAX_FITTED), rng)
         reference, self._held_out = part([2], MAX_HELD_OUT), part([3], MAX_HELD_OUT)
-        self._tree = scipy.spatial.KDTree(self._model.position(reference))
+        self._tree = scipy.spatial.KDTree(self._model.position(reference), LEAF)
         self._usual = self._model.errors(reference)
         self._real = self._damped(self._held_out)
 
@@ -276,7 +277,7 @@ class PredictionTest:
         episode, position = self._all.episode_index, self._model.position(self._all)
         half = np.random.default_rng(0).permutation(episode.max() + 1)[episode] % 2
         rows = np.flatnonzero(half == 0), np.flatnonzero(half == 1)
-        return [(a, b, scipy.spatial.KDTree(position[b])) for a, b in (rows, rows[::-1])]
+        return [(a, b, scipy.spatial.KDTree(position[b], LEAF)) for a, b in (rows, rows[::-1])]
 
 
 def _among_the_data(moved: Bools, real: Matched, mapped: Matched) -> tuple[Bools, Bools]:

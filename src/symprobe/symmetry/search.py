@@ -3,26 +3,26 @@
 A symmetry that also keeps the distribution of the states keeps every moment of the transitions.
 So moments rule out nearly all signed permutations, and propose the few that are worth a test.
 
-The group is never listed. For each coordinate in turn, last first, the search keeps the earlier
-ones in place and looks for one element per image that the generators so far do not reach. The
-numbers of images then multiply to the group's order (a stabiliser chain; Sims 1970).
+The group is never listed. The coordinates are ordered so that each has as few possible images as
+can be, once the earlier ones stay in place. For each in turn, last first, the search keeps those
+in place and looks for one element per image that the generators so far do not reach. The numbers
+of images then multiply to the group's order (a stabiliser chain; Sims 1970).
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import permutations, product
-from typing import NamedTuple
 
 import numpy as np
 import scipy
 from gymnasium import spaces
 from numpy.typing import ArrayLike
 
-from symprobe.support.arrays import Floats, Ints
+from symprobe.support.arrays import Bools, Floats, Ints
 from symprobe.symmetry.evidence import GAVE_UP, Discovery, Evidence, Tested, by_verdict
 from symprobe.symmetry.experience import Experience
 from symprobe.symmetry.generator import ActionPermutation, SignedPermutation, Symmetry, middle
-from symprobe.symmetry.group import connected, group_name
+from symprobe.symmetry.group import connected, order_and_name
 from symprobe.symmetry.prediction import TOO_LITTLE, PredictionTest
 
 MAX_COORDINATES, MAX_BRANCHES = 128, 20_000
@@ -43,19 +43,6 @@ HIDDEN = (
     "Data show a symmetry only if they also cover the images of their transitions. If these come "
     "from one trained policy, or from starts on one side, add episodes of random play."
 )
-
-
-class Moment(NamedTuple):
-    """
-    Attributes:
-        blocks: (blocks, points) or (blocks, points, points): its mean in each block of episodes.
-        scale: Like one block: the size that it could have.
-        signed: Whether it changes sign with a point.
-    """
-
-    blocks: Floats
-    scale: Floats
-    signed: bool = True
 
 
 class Moments:
@@ -84,40 +71,46 @@ class Moments:
         tests = 10 * self.size**2
         self._limit = -float(scipy.special.stdtrit(len(self._blocks) - 1, MISS / tests))  # of t
 
-        signed = level, change, level * reward[:, None], level * ends
-        self._alone = [*map(self._means, signed)]
-        self._alone += [self._means(np.abs(own))._replace(signed=False) for own in (level, change)]
-        self._together = [self._products(*pair) for pair in product((level, change), repeat=2)]
-        self._together.append(self._products(size, size)._replace(signed=False))
-        slopes = self._slopes(experience, coordinates)
-        self._together += [slopes, Moment(slopes.blocks.transpose(0, 2, 1), slopes.scale.T)]
+        # Each moment is (its mean in each block, the size that it could have). The last of each
+        # list do not change sign with a point.
+        alone = [level, change, level * reward[:, None], level * ends, abs(level), abs(change)]
+        self._alone = [np.array(own) for own in zip(*map(self._means, alone), strict=True)]
+        slopes, scale = self._slopes(experience, coordinates)
+        together = [self._products(*pair) for pair in product((level, change), repeat=2)]
+        together += [(slopes, scale), (slopes.swapaxes(1, 2), scale.T), self._products(size, size)]
+        self._together = [np.array(own) for own in zip(*together, strict=True)]
 
     def misfit_alone(self) -> Floats:
         """From the moments of each point by itself."""
-        misfits = [self._misfit(sums, sums, scale, signed) for sums, scale, signed in self._alone]
-        misfit = np.max(misfits, axis=0)
         is_action = np.arange(self.size) >= self.observed
-        return np.where((is_action[:, None] == is_action)[..., None], misfit, np.inf)
+        alike = (is_action[:, None] == is_action)[..., None].repeat(2, axis=2)
+        (means, scale), misfit = self._alone, np.full(alike.shape, np.inf)
+        misfit[alike] = self._misfits(means, means, scale, alike, unsigned=2)
+        return misfit
 
-    def misfit_given(self, point: int, image: int, sign: int) -> Floats:
-        """From each point's moments with `point`, if that goes to `image` times `sign`."""
-        misfits = [
-            self._misfit(
-                sums[:, point] * (sign if signed else 1), sums[:, image], scale[point], signed
-            )
-            for sums, scale, signed in self._together
-        ]
-        return np.asarray(np.max(misfits, axis=0))
+    def assigned(self, misfit: Floats, point: int, image: int, sign: int) -> Floats:
+        """With each point's moments with `point` too, once that goes to `image` with this sign.
 
-    def _means(self, feature: Floats) -> Moment:
+        A decision is marked by a misfit of −1.
+        """
+        (means, scale), misfit = self._together, misfit.copy()
+        misfit[point], misfit[:, image] = np.inf, np.inf
+        undecided, ours = (misfit >= 0) & (misfit <= 1), means[:, :, point].copy()
+        ours[:-1] *= SIGNS[sign]
+        given = self._misfits(ours, means[:, :, image], scale[:, point], undecided, unsigned=1)
+        misfit[undecided] = np.maximum(misfit[undecided], given)
+        misfit[point, image, sign] = -1
+        return misfit
+
+    def _means(self, feature: Floats) -> tuple[Floats, Floats]:
         sums = np.array([feature[rows].sum(axis=0) for rows in self._blocks])
-        return Moment(sums / self._rows, _root_mean_square(feature))
+        return sums / self._rows, _root_mean_square(feature)
 
-    def _products(self, one: Floats, other: Floats) -> Moment:
+    def _products(self, one: Floats, other: Floats) -> tuple[Floats, Floats]:
         sums = np.array([one[rows].T @ other[rows] for rows in self._blocks])
-        return Moment(sums / self._rows, np.outer(*map(_root_mean_square, (one, other))))
+        return sums / self._rows, np.outer(*map(_root_mean_square, (one, other)))
 
-    def _slopes(self, experience: Experience, coordinates: Ints) -> Moment:
+    def _slopes(self, experience: Experience, coordinates: Ints) -> tuple[Floats, Floats]:
         """Of each point's change on all the points.
 
         Among many coordinates, a weak coupling is lost in the noise of a product. It shows once
@@ -130,18 +123,24 @@ class Moments:
         ridge = np.diag(RIDGE * level.var(axis=0) + 1e-12)
         dual = level @ np.linalg.inv(level.T @ level / len(level) + ridge)
         slopes = dual.T @ change / len(level)
-        errors = self._products(dual, change - level @ slopes).blocks
-        return Moment(slopes + errors, np.outer(*map(_root_mean_square, (dual, change))))
+        errors = self._products(dual, change - level @ slopes)[0]
+        return slopes + errors, np.outer(*map(_root_mean_square, (dual, change)))
 
-    def _misfit(self, ours: Floats, theirs: Floats, scale: Floats, signed: bool) -> Floats:
-        """A paired t-test of every column of `ours` against every one of ±`theirs`, over blocks."""
-        signs, blocks = SIGNS if signed else np.ones(2), len(ours)
-        gap = ours.mean(axis=0)[:, None, None] - theirs.mean(axis=0)[:, None] * signs
-        covariance = (ours - ours.mean(axis=0)).T @ theirs / blocks
-        variance = (ours.var(axis=0)[:, None] + theirs.var(axis=0))[..., None]
-        variance = (variance - 2 * covariance[..., None] * signs).clip(0)
-        allowed = self._limit * np.sqrt(variance / (blocks - 1)) + SLACK * scale[:, None, None]
-        return np.asarray(np.abs(gap) / (allowed + 1e-12))
+    def _misfits(
+        self, ours: Floats, theirs: Floats, scale: Floats, wanted: Bools, unsigned: int
+    ) -> Floats:
+        """For each wanted entry of a misfit, the worst of the moments' paired t-tests over blocks.
+
+        `ours` and `theirs` are (moments, blocks, points), and the last `unsigned` take no sign.
+        """
+        (one, other, sign), blocks = wanted.nonzero(), ours.shape[1]
+        signs = np.where(np.arange(len(ours))[:, None] < len(ours) - unsigned, SIGNS[sign], 1)
+        means = ours.mean(axis=1)
+        gap = means[:, one] - theirs.mean(axis=1)[:, other] * signs
+        covariance = ((ours - means[:, None]).swapaxes(1, 2) @ theirs)[:, one, other] / blocks
+        variance = ours.var(axis=1)[:, one] + theirs.var(axis=1)[:, other] - 2 * covariance * signs
+        allowed = self._limit * np.sqrt(variance.clip(0) / (blocks - 1)) + SLACK * scale[:, one]
+        return np.asarray((np.abs(gap) / (allowed + 1e-12)).max(axis=0))
 
 
 def _compressed(values: Floats) -> Floats:
@@ -171,7 +170,9 @@ def search(
         return Discovery(complete=False, notes=[note])
     if not len(coordinates):
         return Discovery()
-    return _Chain(experience, coordinates, test, most_tests).group()
+    moments = Moments(experience, coordinates)
+    chain = _Chain(moments, lambda own: test(_as_symmetry(experience, coordinates, own)))
+    return chain.group(most_tests)
 
 
 def search_statistically(
@@ -233,67 +234,63 @@ def _as_symmetry(experience: Experience, coordinates: Ints, points: SignedPermut
     return Symmetry(observations=seen, actions=ActionPermutation(space, actions))
 
 
-@dataclass
 class _Chain:
     """The search. Generators are kept as permutations of the half-axes."""
 
-    experience: Experience
-    coordinates: Ints
-    test: Callable[[Symmetry], Tested]
-    tests_left: int
+    def __init__(self, moments: Moments, test: Callable[[SignedPermutation], Tested]) -> None:
+        self._moments, self._test = moments, test
+        self._branches = self._branch_limit = 0
+        self._gave_up = False
 
-    def __post_init__(self) -> None:
-        self._moments = Moments(self.experience, self.coordinates)
-        self.branches_left = MAX_BRANCHES
-
-    def group(self) -> Discovery:
-        size, misfits = len(self.coordinates), [self._moments.misfit_alone()]
-        for point in range(size - 1):
-            misfits.append(self._assigned(misfits[-1], point, point, 0))
+    def group(self, most_tests: int) -> Discovery:
+        size, misfit, path = self._moments.observed, self._moments.misfit_alone(), []
+        while (point := _most_constrained(misfit[:size])) is not None:
+            path.append((point, misfit))
+            misfit = self._moments.assigned(misfit, point, point, 0)
         tested, generators, order = list[Tested](), list[Ints](), 1
         orbit: Ints = np.arange(2 * size)
-        for point, misfit in reversed(list(enumerate(misfits))):
+        untried = sum(int((misfit[point] <= 1).sum()) for point, misfit in path)
+        for point, misfit in reversed(path):
             for image, sign in np.argwhere(misfit[point] <= 1).tolist():
+                # Each gets its share, so that a false lead cannot keep a true one from its turn.
+                share, untried = (MAX_BRANCHES - self._branches) // untried, untried - 1
+                self._branch_limit = min(self._branches + max(share, 3 * size), MAX_BRANCHES)
                 if orbit[2 * image + sign] == orbit[2 * point]:
                     continue
-                for candidate in self._completions(self._assigned(misfit, point, image, sign)):
-                    symmetry = _as_symmetry(self.experience, self.coordinates, candidate)
-                    tested.append(self.test(symmetry))
+                for candidate in self._completions(misfit, point, image, sign):
+                    if len(tested) == most_tests:
+                        self._gave_up, self._branches = True, MAX_BRANCHES
+                        break
+                    tested.append(self._test(candidate))
                     if tested[-1][1].accepted:
                         generators.append(candidate.on_axes[: 2 * size])
                         orbit = connected(generators)
                         break
             order *= int((orbit == orbit[2 * point]).sum())
-        notes = [GAVE_UP] if self._exhausted else []
+        notes = [GAVE_UP] if self._gave_up else []
         complete = not notes and all(evidence.holds != "undecided" for _, evidence in tested)
-        return Discovery(*by_verdict(tested), order, group_name(generators, order), complete, notes)
+        return Discovery(*by_verdict(tested), *order_and_name(generators, order), complete, notes)
 
-    @property
-    def _exhausted(self) -> bool:
-        return self.tests_left < 0 or self.branches_left < 0
-
-    def _completions(self, misfit: Floats) -> Iterator[SignedPermutation]:
-        """Depth first, always deciding the point that has the fewest images left."""
-        self.branches_left -= 1
-        possible = misfit <= 1
-        options = possible.sum(axis=(1, 2))
+    def _completions(self, misfit: Floats, *decision: int) -> Iterator[SignedPermutation]:
+        """After deciding a point, its image and its sign: depth first, the best fit first."""
+        if self._branches >= self._branch_limit:
+            self._gave_up = True
+            return
+        self._branches += 1
+        possible = (misfit := self._moments.assigned(misfit, *decision)) <= 1
         # Every point needs an image, and must be the image of some point.
-        if self._exhausted or not (options.all() and possible.any(axis=(0, 2)).all()):
+        if not all(possible.any(axis=(axis, 2)).all() for axis in (0, 1)):
             return
-        if not len(undecided := np.flatnonzero(misfit.min(axis=(1, 2)) >= 0)):
-            self.tests_left -= 1
-            if not self._exhausted:
-                to, sign = np.divmod(misfit.reshape(len(misfit), -1).argmin(axis=1), 2)
-                yield SignedPermutation(to, SIGNS[sign])
+        if (point := _most_constrained(misfit)) is None:
+            to, sign = np.divmod(misfit.reshape(len(misfit), -1).argmin(axis=1), 2)
+            yield SignedPermutation(to, SIGNS[sign])
             return
-        point = int(undecided[options[undecided].argmin()])
-        for flat in np.argsort(misfit[point], axis=None, kind="stable")[: options[point]].tolist():
-            yield from self._completions(self._assigned(misfit, point, *divmod(flat, 2)))
+        for flat in np.argsort(misfit[point], axis=None, kind="stable")[: possible[point].sum()]:
+            yield from self._completions(misfit, point, *divmod(flat, 2))
 
-    def _assigned(self, misfit: Floats, point: int, image: int, sign: int) -> Floats:
-        """The misfits once a point has its image. A decision is marked by a misfit of −1."""
-        given = self._moments.misfit_given(point, image, SIGNS[sign])
-        updated = np.where(misfit < 0, misfit, np.maximum(misfit, given))
-        updated[point], updated[:, image] = np.inf, np.inf
-        updated[point, image, sign] = -1
-        return updated
+
+def _most_constrained(misfit: Floats) -> int | None:
+    """Of the points that are still to be decided, the one with the fewest images left."""
+    undecided = np.flatnonzero(misfit.min(axis=(1, 2)) >= 0)
+    options = (misfit <= 1).sum(axis=(1, 2))[undecided]
+    return int(undecided[options.argmin()]) if len(undecided) else None
