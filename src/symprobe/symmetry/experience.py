@@ -125,6 +125,3 @@ def shown(values: Array) -> str:
         threshold=30,
         max_line_width=10_000,
     )
-
-
-from symprobe.symmetry.generator import ROUNDING as ROUNDING  # noqa: E402, E501, F401, I001, RUF100  # fmt: skip  # isort: skip  # moved

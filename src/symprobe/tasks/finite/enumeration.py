@@ -12,7 +12,7 @@ from gymnasium import spaces
 
 from symprobe.support.arrays import Array
 from symprobe.support.errors import SymprobeError
-from symprobe.tasks.environments.making import Env, env_name, is_numeric
+from symprobe.tasks.environments.instances import Env, env_name, is_numeric
 from symprobe.tasks.environments.rollout import LONGEST, rollout
 from symprobe.tasks.finite.task import Task, Transitions, episodic_task
 

@@ -21,8 +21,8 @@ from symprobe.tasks.examination import Examination, Examiner, Interface, Terms
 from symprobe.tasks.finite.observations import observe
 from symprobe.tasks.finite.play import TaskEnv
 from symprobe.tasks.finite.task import Task
-from symprobe.tasks.matching import check_actions, check_shape
 from symprobe.tasks.model import Context, Model
+from symprobe.tasks.spaces import check_actions, check_shape
 
 EXPLORATION = 0.25
 VISITS = 6  # that are read of each state

@@ -18,7 +18,7 @@ from symprobe.support.arrays import Array, Floats, Ints, first
 from symprobe.support.errors import SymprobeError, listing, within_memory
 from symprobe.support.tables import TABLE_ENDINGS, Table, read_table, read_text
 from symprobe.support.tables.ids import as_frame, as_ids, check_position, labelled, with_named_index
-from symprobe.tasks.environments.making import is_env_id, make_env
+from symprobe.tasks.environments.instances import is_env_id, make_env
 from symprobe.tasks.finite.arrays import Matrices, array_task
 from symprobe.tasks.finite.builtin import BUILT_INS
 from symprobe.tasks.finite.maze import maze_task

@@ -98,6 +98,3 @@ def observe(task: TaskLike, view: View | None = None) -> Floats:
             "quotient."
         )
     return seen.dense()
-
-
-from symprobe.tasks.finite.load import Observations as Observations  # noqa: E402, E501, F401, I001, RUF100  # fmt: skip  # isort: skip  # moved

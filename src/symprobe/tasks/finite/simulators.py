@@ -14,7 +14,7 @@ from gymnasium.envs.toy_text import CliffWalkingEnv, FrozenLakeEnv, TaxiEnv
 from symprobe.support.arrays import Array, Floats
 from symprobe.support.errors import SymprobeError
 from symprobe.support.remarks import Remark
-from symprobe.tasks.environments.making import Env, env_name, is_numeric, wrappers_of
+from symprobe.tasks.environments.instances import Env, env_name, is_numeric, wrappers_of
 from symprobe.tasks.finite.enumeration import (
     CopyingWalker,
     Description,

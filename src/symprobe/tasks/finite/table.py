@@ -16,7 +16,8 @@ from symprobe.support.arrays import Bools, Ints, first
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.remarks import Remark
 from symprobe.support.tables import Table, read_table
-from symprobe.support.tables.cells import missing_columns, present, spelling
+from symprobe.support.tables.cells import spelling
+from symprobe.support.tables.header import missing_columns, present
 from symprobe.tasks.finite.logs import estimated_task, own_steps
 from symprobe.tasks.finite.task import Task, Transitions, episodic_task
 

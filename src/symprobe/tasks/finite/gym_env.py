@@ -1,1 +1,0 @@
-from symprobe.tasks.finite.play import TaskEnv as TaskEnv

@@ -1,2 +1,0 @@
-# forwarding
-from symprobe.tasks.finite.builtin import tree_task as tree_task  # noqa: I001, RUF100  # isort: skip
