@@ -22,8 +22,7 @@ from symprobe.llm.encoding import encode_texts
 from symprobe.llm.hidden_states import Reader
 from symprobe.llm.surface import controlled
 from symprobe.settings.analysis import AnalysisSettings
-from symprobe.tasks.prompts import read_prompts
-from symprobe.tasks.states import read_states
+from symprobe.tasks.states import read_prompts, read_states
 
 TOKENIZER, UNITS = "HuggingFaceTB/SmolLM2-135M-Instruct", 64
 

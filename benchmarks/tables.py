@@ -12,7 +12,7 @@ from pathlib import Path
 
 from startup import cost
 
-STATES, PLACES, LENGTH = 400, 40, 400
+PLACES, LENGTH = 40, 400
 BLOCK = 1_000_000
 
 
@@ -23,22 +23,21 @@ def write_states(folder, count, spacing):
     pd.DataFrame(rows, columns=["state", "x", "mirror"]).to_csv(folder / "states.csv", index=False)
 
 
-def write_layer(folder, *, is_long):
-    """512 units in 40,000 rows, or 100 units in 5 million."""
+def write_layer(folder, states, trials, units, *, is_long=False):
     import numpy as np
     import pyarrow as pa
     from pyarrow import csv
 
     rng = np.random.default_rng(0)
     if is_long:
-        trial, state, unit = np.indices((125, STATES, 100)).reshape(3, -1)
+        trial, state, unit = np.indices((trials, states, units)).reshape(3, -1)
         rate = rng.normal(size=len(unit)).round(4)
         columns = {"state": state, "trial": trial, "unit": unit, "rate": rate}
     else:
-        units = {f"u{unit}": rng.normal(size=40_000).round(6) for unit in range(512)}
-        columns = {"state": np.arange(40_000) % STATES, **units}
+        columns = {f"u{unit}": rng.normal(size=trials * states).round(6) for unit in range(units)}
+        columns["state"] = np.tile(np.arange(states), trials)
     csv.write_csv(pa.table(columns), folder / "layer.csv")
-    write_states(folder, STATES, 1)
+    write_states(folder, states, 1)
     return "layer.csv", "layer.csv"
 
 
@@ -63,8 +62,11 @@ def write_recording(folder, spikes, units, seconds):
 
 
 CASES = {
-    "wide": partial(write_layer, is_long=False),
-    "long": partial(write_layer, is_long=True),
+    "wide": partial(write_layer, states=400, trials=100, units=512),
+    "long": partial(write_layer, states=400, trials=125, units=100, is_long=True),
+    "4000x512": partial(write_layer, states=4_000, trials=1, units=512),
+    "250000x4": partial(write_layer, states=250_000, trials=1, units=4),
+    "voxels": partial(write_layer, states=48, trials=6, units=15_000),
     "10M-spikes": partial(write_recording, spikes=10**7, units=200, seconds=3600),
     "100M-spikes": partial(write_recording, spikes=10**8, units=1000, seconds=7200),
 }

@@ -13,8 +13,7 @@ from symprobe.llm.surface import controlled
 from symprobe.probing import Probe
 from symprobe.settings.analysis import AnalysisSettings
 from symprobe.sources.source import Source
-from symprobe.tasks.prompts import read_prompts
-from symprobe.tasks.states import read_states
+from symprobe.tasks.states import read_prompts, read_states
 
 
 def table(rows):

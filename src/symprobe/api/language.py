@@ -14,8 +14,8 @@ from symprobe.sources.source import Source
 from symprobe.support.errors import SymprobeError
 from symprobe.support.extras import require
 from symprobe.tasks.domain import Domain
-from symprobe.tasks.prompts import Prompts, read_prompts
 from symprobe.tasks.samples import Samples
+from symprobe.tasks.states import Prompts, read_prompts
 
 if TYPE_CHECKING:
     from transformers import PreTrainedModel

@@ -19,7 +19,7 @@ from symprobe.sources.source import Source
 from symprobe.support.arrays import Ints
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.remarks import Remark
-from symprobe.tasks.prompts import Prompts
+from symprobe.tasks.states import Prompts
 
 MAX_STATES = 1500  # each of some hundred surface controls has a number for every pair of states
 

@@ -19,8 +19,7 @@ from symprobe.analysis.space import StateSpace
 from symprobe.llm.encoding import common_start
 from symprobe.support.arrays import Array, Bools, Floats, Ints
 from symprobe.support.groups import combined
-from symprobe.tasks.prompts import Prompts
-from symprobe.tasks.states import OWN
+from symprobe.tasks.states import OWN, Prompts
 
 BAG, IN_PLACE, ORDER, LAST = "tokens", "tokens in place", "token order", "last tokens"
 MOST_STRETCHES = BAG_BANDS = 10

@@ -88,13 +88,7 @@ def test_a_track_needs_no_y_and_its_report_has_the_answer_first(on_track, tmp_pa
     flat = probed(recording(MIRROR_CELLS, np.column_stack([X, 0 * X]), times=TIMES))
     assert np.allclose(flat.summary[COLUMNS], on_track.summary[COLUMNS])
     report = on_track.save(tmp_path).read_text()
-    titles = [
-        "Similarity of states",
-        "Single cells",
-        "rate maps",
-        "Verdicts",
-        "occupancy<",
-    ]
+    titles = ["Similarity of states", "Single cells", "rate maps", "occupancy<", "Verdicts"]
     assert [report.index(title) for title in titles] == sorted(map(report.index, titles))
     assert " Hz" in (tmp_path / "figures" / "rate-maps-1.svg").read_text()
 

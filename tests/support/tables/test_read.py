@@ -162,3 +162,12 @@ def test_our_own_tables_are_written_as_pandas_would_with_formulas_disarmed(tmp_p
 def test_points_in_one_column_and_commas_in_another_are_refused(read):
     with pytest.raises(SymprobeError, match="decimals or thousands"):
         read("state;a;b\nx;1.234;0,5\n").numbers(["a", "b"])
+
+
+def test_a_dash_is_a_class_only_beside_another_sign():
+    def labels(*cells):
+        return read_table(pd.DataFrame({"cue": cells}), []).labels("cue", allow_empty=True)
+
+    assert labels("+", "-", "none") == ["+", "-", "none"]
+    with pytest.raises(SymprobeError, match="line 3: the cue '-' could be a class"):
+        labels("left", "-", "-")

@@ -51,9 +51,7 @@ def check_sampling(times: Floats, settings: RecordingSettings) -> None:
         )
 
 
-def check_position(
-    places: Places, path: Floats, distance: Floats, settings: RecordingSettings
-) -> None:
+def check_path(places: Places, path: Floats, distance: Floats, settings: RecordingSettings) -> None:
     """`path` holds the samples in motion, and `distance` is each one's from the nearest state."""
     centres, (low, high) = places.centres, np.quantile(path, [0.01, 0.99], axis=0)
     misfit = (

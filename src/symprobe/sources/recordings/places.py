@@ -12,8 +12,9 @@ from scipy.spatial import KDTree
 
 from symprobe.analysis.controls.place import spacing_of
 from symprobe.analysis.space import StateSpace
-from symprobe.support.arrays import Array, Bools, Floats, Ints
+from symprobe.support.arrays import Array, Bools, Floats, Ints, first_members
 from symprobe.support.errors import SymprobeError, listing
+from symprobe.support.groups import members
 from symprobe.tasks.states import OWN_PLACE
 
 NO_STATE = -1
@@ -82,10 +83,9 @@ class Places:
                 )
         if not tags:
             return np.argsort(self.of_state)[place]
-        found, order = np.full(len(place), NO_STATE), np.argsort(place, kind="stable")
-        samples_at = np.split(order, np.cumsum(np.bincount(place, minlength=self.tree.n))[:-1])
-        for state, own_place in enumerate(self.of_state):
-            samples = samples_at[own_place]
+        found, samples_at = np.full(len(place), NO_STATE), members(place)
+        for state in np.flatnonzero(self.of_state < len(samples_at)):
+            samples = samples_at[self.of_state[state]]
             for column, tag in tags.items():
                 if labels[column][state]:
                     samples = samples[tag[samples] == labels[column][state]]
@@ -96,7 +96,7 @@ class Places:
         """(places,). Along the links, which need not join the states of one place."""
         space, nodes = self.space, self.space.graph_nodes
         links = sparse.csr_array(space.links, dtype=float)
-        first_here = np.unique(self.of_state, return_index=True)[1]
+        first_here = first_members(self.of_state)
         hops = np.full(len(nodes), 1e-6), (nodes, nodes[first_here[self.of_state]])
         graph = links + sparse.csr_array(hops, links.shape)
         steps = dijkstra(graph, directed=False, indices=nodes[space.index[origin]])
@@ -107,9 +107,7 @@ def _in_camera(place: Floats, extent: Floats | None, corners: tuple[float, ...])
     if not corners:
         return place
     if (place.shape[1] == 1) != (len(corners) == 2):
-        raise SymprobeError(
-            "--recording.corners takes 2 numbers for states with no y, else 4 or 6."
-        )
+        raise SymprobeError("Give 2 --recording.corners for states with no y, and else 4 or 6.")
     extent = place if extent is None else extent
     first, last, *top_right = np.reshape(corners, (-1, place.shape[1]))
     sides = [top_right[0] - first, last - top_right[0]] if top_right else np.diag(last - first)
@@ -199,8 +197,5 @@ class Route:
 
 def change(times: Floats, series: Floats, seconds: float) -> Floats:
     """How much each column changes from `seconds` before each sample to `seconds` after."""
-    changes = [
-        np.interp(times + seconds, times, column) - np.interp(times - seconds, times, column)
-        for column in series.T
-    ]
-    return np.column_stack(changes)
+    ends = np.array([times - seconds, times + seconds])
+    return np.vstack([np.diff(np.interp(ends, times, own), axis=0) for own in series.T]).T

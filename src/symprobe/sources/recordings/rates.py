@@ -9,10 +9,10 @@ from scipy import sparse
 from symprobe.analysis.geometry.gram import CONSTANT_TOLERANCE, group_means
 from symprobe.settings.data import RecordingSettings
 from symprobe.sources.missing import balanced
-from symprobe.sources.recordings.recording import Recording, within
+from symprobe.sources.recordings.recording import Recording
 from symprobe.sources.recordings.track import MIN_PASSES, Track
 from symprobe.sources.recordings.units import absences
-from symprobe.support.arrays import Array, Bools, Floats, Ints
+from symprobe.support.arrays import Array, Bools, Floats, Ints, first_members
 
 MAX_DENSE = 50_000_000  # counts, which are then summed several times as fast
 
@@ -91,10 +91,7 @@ class Visits:
         spans = np.column_stack([track.edges[:-1], track.edges[1:]])[used]
         self.seconds = spans[:, 1] - spans[:, 0]
 
-        observed = np.ones((len(spans), len(recording.units)), bool, order="F")
-        for column, unit in enumerate(recording.units):
-            if unit in recording.observed:
-                observed[:, column] = within(spans, recording.observed[unit])
+        observed = np.array([recording.observes(unit, *spans.T) for unit in recording.units]).T
         events = None
         if recording.spikes is not None:
             self.amounts = _spike_counts(recording, track)
@@ -155,7 +152,7 @@ class Visits:
         self._pattern_of_unit = np.array(
             [numbers.setdefault(np.packbits(own).tobytes(), len(numbers)) for own in observed.T]
         )
-        examples = np.unique(self._pattern_of_unit, return_index=True)[1]
+        examples = first_members(self._pattern_of_unit)
         self._patterns = np.ascontiguousarray(observed[:, examples], float)
 
     def _by_visit(self, amounts: Array, visit: Ints) -> tuple[Floats, Floats]:

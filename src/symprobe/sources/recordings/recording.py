@@ -119,6 +119,12 @@ class Recording:
             runs[clock.searchsorted(times) - 1] | runs[clock.searchsorted(times, "right") - 1]
         )
 
+    def observes(self, unit: str, starts: Floats, stops: Floats) -> Bools:
+        """Whether this unit was recorded throughout each of these ranges."""
+        if unit not in self.observed:
+            return np.ones(len(starts), bool)
+        return within(np.column_stack([starts, stops]), self.observed[unit])
+
     def in_seconds(self, rate: float) -> "Recording":
         """With every array of times divided by the clock's rate. Tables are divided when read."""
         if rate == 1:

@@ -9,7 +9,7 @@ import pandas as pd
 from symprobe.analysis.join import MIN_STATES
 from symprobe.analysis.space import StateSpace
 from symprobe.settings.data import RecordingSettings
-from symprobe.sources.recordings.alignment import check_clocks, check_position, check_sampling
+from symprobe.sources.recordings.alignment import check_clocks, check_path, check_sampling
 from symprobe.sources.recordings.places import NO_STATE, ROUTE_COLUMNS, Places, Route, change
 from symprobe.sources.recordings.recording import (
     ROUNDING,
@@ -79,7 +79,7 @@ def follow(recording: Recording, space: StateSpace, settings: RecordingSettings)
         reasons["immobile"] = np.linalg.norm(velocity, axis=1) < settings.min_speed * places.spacing
         moving = sifted(reasons)[0]
         moving |= not moving.any()
-        check_position(places, position[moving], distance[moving], settings)
+        check_path(places, position[moving], distance[moving], settings)
         reasons["off the maze"] = ~on_maze
     if settings.direction != "any":
         if route is None:

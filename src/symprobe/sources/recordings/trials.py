@@ -38,14 +38,14 @@ class WindowRates:
     def __init__(self, recording: Recording) -> None:
         self._recording = recording
         self._trains = [
-            np.sort(times[_is_observed(recording, unit, times)])
+            np.sort(times[recording.observes(unit, times, times)])
             for unit, times in (recording.spikes or {}).items()
         ]
         if recording.activity is not None:
             traces, times = recording.activity, np.asarray(recording.activity_times)
             observed = ~np.isnan(traces)
             for column, unit in enumerate(recording.units):
-                observed[:, column] &= _is_observed(recording, unit, times)
+                observed[:, column] &= recording.observes(unit, times, times)
             # One column can stand for all, which spares a copy of the traces.
             self._observed = observed[:, :1] * 1.0 if observed.all() else observed
             self._traces = traces if observed.all() else np.where(observed, traces, 0)
@@ -72,12 +72,6 @@ class WindowRates:
             seconds = np.minimum(seconds, share * lengths)
         counts = seconds > MIN_OBSERVED_SHARE * lengths + ROUNDING
         return np.where(counts, rates, np.nan), events * counts, seconds * counts
-
-
-def _is_observed(recording: Recording, unit: str, times: Floats) -> Bools:
-    if unit not in recording.observed:
-        return np.ones(len(times), bool)
-    return within(np.column_stack([times, times]), recording.observed[unit])
 
 
 def is_by_trial(recording: Recording, space: StateSpace, settings: RecordingSettings) -> bool:
