@@ -115,7 +115,3 @@ def decimal_mark(numbers: pd.Series, separator: str) -> str | None:
         return "."
     could_be_thousands = separator != ";" and commas.str.fullmatch(THOUSANDS).all()
     return None if could_be_thousands or numbers.str.contains(".", regex=False).any() else ","
-
-
-from symprobe.support.tables.header import present as present  # noqa: E402, E501, F401, I001, RUF100  # fmt: skip  # isort: skip  # moved
-from symprobe.support.tables.header import missing_columns as missing_columns  # noqa: E402, E501, F401, I001, RUF100  # fmt: skip  # isort: skip  # moved
