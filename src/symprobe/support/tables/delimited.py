@@ -20,7 +20,7 @@ from symprobe.support.tables.cells import MISSING_NUMBERS, as_text, decimal_mark
 from symprobe.support.tables.header import (
     HEADER_SEARCH_LINES,
     Query,
-    Sheet,
+    Worksheet,
     column_names,
     is_header,
     missing_columns,
@@ -46,7 +46,7 @@ def read_text(path: Path) -> str:
     return text
 
 
-def read_delimited(path: Path, query: Query) -> Sheet:
+def read_delimited(path: Path, query: Query) -> Worksheet:
     """The header is the first line that names all required columns, which settles the separator.
 
     Cells stay text, except that measures become numbers at once, in a fraction of the time and
@@ -75,7 +75,7 @@ def _numeric(path: Path, query: Query) -> tuple[set[int], str]:
     return (set(np.flatnonzero(is_numeric).tolist()), mark) if mark else (set(), ".")
 
 
-def _read(path: Path, required: Sequence[str], numeric: set[int], mark: str) -> Sheet:
+def _read(path: Path, required: Sequence[str], numeric: set[int], mark: str) -> Worksheet:
     with _opened(path) as file:
         _check_size(path, path.stat().st_size)
         separator, (*above, header) = _find_header(path, file, required)
@@ -97,7 +97,7 @@ def _read(path: Path, required: Sequence[str], numeric: set[int], mark: str) -> 
         order = np.insert(np.arange(len(body)), np.array([*ragged]) - 1 - added, len(body) + added)
         body = pa.concat_tables([body, fitted]).take(order)
     columns = [pd.Series(pd.arrays.ArrowExtensionArray(_unquoted(own))) for own in body.columns]
-    return Sheet(header, columns, pd.RangeIndex(len(body)) + start + 1, separator, above)
+    return Worksheet(header, columns, pd.RangeIndex(len(body)) + start + 1, separator, above)
 
 
 @contextmanager

@@ -25,7 +25,7 @@ class Query(NamedTuple):
     measures: Callable[[Sequence[str]], Collection[str]] | None
 
 
-class Sheet(NamedTuple):
+class Worksheet(NamedTuple):
     """A table as it was saved, with the line that each row came from and the rows `above` it."""
 
     header: Sequence[object]
@@ -91,7 +91,7 @@ def is_empty(cells: pd.Series) -> Bools:
     return np.asarray(cells.isna() if is_numeric else as_text(cells) == "", bool)
 
 
-def with_levels(sheet: Sheet, required: Sequence[str]) -> Sheet:
+def with_levels(sheet: Worksheet, required: Sequence[str]) -> Worksheet:
     """A header may go on above or below the row that names the required columns."""
     header, width = as_ids(sheet.header).tolist(), len(sheet.header)
     names = [column_name(cell) for cell in header]
@@ -123,7 +123,9 @@ def with_levels(sheet: Sheet, required: Sequence[str]) -> Sheet:
     return flattened(sheet, rows, levels or [""] * len(rows))
 
 
-def flattened(sheet: Sheet, rows: Sequence[Sequence[object]], levels: Sequence[object]) -> Sheet:
+def flattened(
+    sheet: Worksheet, rows: Sequence[Sequence[object]], levels: Sequence[object]
+) -> Worksheet:
     """One name for each column of a header of several rows: its last part, if that is enough."""
     parts = np.array([as_ids(row) for row in rows], object).T
     header = [next(filter(None, own[::-1]), "") for own in parts]

@@ -14,7 +14,7 @@ from symprobe.support.tables.cells import column_name
 from symprobe.support.tables.delimited import read_delimited
 from symprobe.support.tables.header import (
     Query,
-    Sheet,
+    Worksheet,
     column_names,
     flattened,
     is_empty,
@@ -27,8 +27,8 @@ from symprobe.support.tables.table import Table
 from symprobe.support.tables.workbooks import read_workbook
 
 FIRST_ROW = 2  # as a spreadsheet counts, below the header
-# By a file's ending, its reader. One that has to look for the header gives a Sheet.
-TABLE_FORMATS: dict[str, Callable[[Path, Query], pd.DataFrame | Sheet]] = {
+# By a file's ending, its reader. One that has to look for the header gives a Worksheet.
+TABLE_FORMATS: dict[str, Callable[[Path, Query], pd.DataFrame | Worksheet]] = {
     **dict.fromkeys((".csv", ".tsv", ".csv.gz", ".tsv.gz"), read_delimited),
     **dict.fromkeys((".parquet", ".pq"), lambda path, _: pd.read_parquet(path)),
     **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), read_workbook),
@@ -61,7 +61,7 @@ def read_table(
         formats = (read for end, read in TABLE_FORMATS.items() if name.lower().endswith(end))
         with reading(table):
             saved = next(formats, read_delimited)(Path(table), Query(required, sheet, measures))
-    saved = with_levels(saved, required) if isinstance(saved, Sheet) else _sheet_of(saved, name)
+    saved = with_levels(saved, required) if isinstance(saved, Worksheet) else _sheet_of(saved, name)
     found = _tidied(name, saved, required)
     if not len(found) and not allow_empty:
         raise SymprobeError(f"{name} has a header but no rows.")
@@ -73,19 +73,19 @@ def release_tables() -> None:
     pa.default_memory_pool().release_unused()
 
 
-def _sheet_of(source: Any, name: str) -> Sheet:
+def _sheet_of(source: Any, name: str) -> Worksheet:
     if not isinstance(frame := as_frame(source), pd.DataFrame):
         raise SymprobeError(f"{name} must be a file or a DataFrame, not a {type(frame).__name__}.")
     if new_levels := [name for name in frame.index.names if name and name not in frame.columns]:
         frame = frame.reset_index(new_levels)
     columns = [column for _, column in frame.items()]
-    sheet = Sheet(list(frame.columns), columns, pd.RangeIndex(len(frame)) + FIRST_ROW)
+    sheet = Worksheet(list(frame.columns), columns, pd.RangeIndex(len(frame)) + FIRST_ROW)
     if frame.columns.nlevels == 1:
         return sheet
     return flattened(sheet, list(zip(*frame.columns, strict=True)), frame.columns.names)
 
 
-def _tidied(name: str, sheet: Sheet, required: Sequence[str]) -> Table:
+def _tidied(name: str, sheet: Worksheet, required: Sequence[str]) -> Table:
     """Without its empty rows, and without the columns that have neither a header nor cells."""
     counts = Counter(filter(None, map(column_name, sheet.header)))
     if repeated := [column for column, count in counts.items() if count > 1]:

@@ -20,7 +20,7 @@ from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.tables.header import (
     HEADER_SEARCH_LINES,
     Query,
-    Sheet,
+    Worksheet,
     is_header,
     missing_columns,
 )
@@ -32,7 +32,7 @@ XLS_SHEET, XLS_FORMULA, XLS_END = rb"\x09\x08\x10\x00\x00\x06\x10\x00", 0x06, 0x
 XLS_NO_RESULTS = {bytes(8), b"\x03\0\0\0\0\0\xff\xff"}
 
 
-def read_workbook(path: Path, query: Query) -> Sheet:
+def read_workbook(path: Path, query: Query) -> Worksheet:
     """The sheet that is asked for, or else the only one that has the required columns."""
     is_excel = path.suffix.lower() != ".ods"
     try:
@@ -75,7 +75,7 @@ def read_workbook(path: Path, query: Query) -> Sheet:
             cells[top : bottom + 1, left : right + 1] = cells[top : top + 1, left : left + 1]
     columns = [pd.Series(column, dtype=object) for column in cells[start + 1 :].T]
     lines = pd.RangeIndex(start + 2, len(cells) + 1)
-    return Sheet(cells[start].tolist(), columns, lines, above=cells[:start].tolist())
+    return Worksheet(cells[start].tolist(), columns, lines, above=cells[:start].tolist())
 
 
 def _shown(cell: object) -> object:
