@@ -17,7 +17,7 @@ from symprobe.api.keywords import takes
 from symprobe.report.render import write_report
 from symprobe.runs.execute import Observer, execute, in_background
 from symprobe.runs.folder import check_free, claim, read_manifest, release_if_empty
-from symprobe.runs.jobs import Job, Results, discard, finished, result
+from symprobe.runs.jobs import Job, JobFolders, discard, finished, finished_folder
 from symprobe.runs.outcome import DETAILS, Outcome
 from symprobe.settings.base import BaseSettings, differences, flatten, override
 from symprobe.settings.execution import Execution
@@ -35,7 +35,7 @@ class Recipe(Protocol):
     def jobs(self, settings: Any) -> list[Job]:
         """Check the settings and list the work. Writes nothing."""
 
-    def outcome(self, settings: Any, results: Results) -> Outcome:
+    def outcome(self, settings: Any, folder_of: JobFolders) -> Outcome:
         """Analyse the jobs that have results, asking in their order. At least one does."""
 
 
@@ -93,13 +93,13 @@ def run_recipe(
                 # The jobs hold the cores, and threads that spin while they wait would slow them.
                 # threadpoolctl goes first: it can deadlock with a thread that imports a library.
                 stack.enter_context(threadpool_limits(1))
-                results = stack.enter_context(in_background(out.resolve(), run_jobs, observer))
+                folder_of = stack.enter_context(in_background(out.resolve(), run_jobs, observer))
                 if any(job.uses_device for job in jobs):
                     stack.enter_context(_torch_on_one_thread())
             else:
                 run_jobs(observer)
-                results = partial(result, out.resolve())
-            outcome = _outcome(recipe, settings, results)
+                folder_of = partial(finished_folder, out.resolve())
+            outcome = _outcome(recipe, settings, folder_of)
         outcome.write(out)
     return outcome
 
@@ -154,7 +154,7 @@ def _partial_outcome(folder: Path, manifest: Mapping[str, Any]) -> Outcome:
         jobs = _recipe(name).jobs(settings)
         missing = [job.name for job in jobs if not finished(folder, job.name)]
         if len(missing) < len(jobs):
-            outcome = _outcome(_recipe(name), settings, partial(result, folder))
+            outcome = _outcome(_recipe(name), settings, partial(finished_folder, folder))
             partial_note = f"Partial results. These jobs have not finished: {listing(missing)}."
             return replace(outcome, notes=[partial_note, *outcome.notes]) if missing else outcome
     raise SymprobeError(f"{folder} has no results yet. Run its command again to go on.")
@@ -176,8 +176,8 @@ def _torch_on_one_thread() -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-def _outcome(recipe: Recipe, settings: BaseSettings, results: Results) -> Outcome:
-    outcome = recipe.outcome(settings, results)
+def _outcome(recipe: Recipe, settings: BaseSettings, folder_of: JobFolders) -> Outcome:
+    outcome = recipe.outcome(settings, folder_of)
     facts = {**outcome.facts, "settings": flatten(settings)}
     if outcome.kind in STUDIES:
         published = study_settings(outcome.kind, {"preset": "paper"})

@@ -9,7 +9,7 @@ from symprobe.api.keywords import takes
 from symprobe.api.study import run_recipe
 from symprobe.probing import Probe
 from symprobe.runs.execute import Observer
-from symprobe.runs.jobs import Job, Results
+from symprobe.runs.jobs import Job, JobFolders
 from symprobe.runs.outcome import Outcome
 from symprobe.settings.base import differences
 from symprobe.settings.execution import Execution
@@ -59,9 +59,9 @@ class OneAgent:
     def jobs(self, settings: TrainSettings) -> list[Job]:
         return agent_jobs([self.plan])
 
-    def outcome(self, settings: TrainSettings, results: Results) -> Outcome:
+    def outcome(self, settings: TrainSettings, folder_of: JobFolders) -> Outcome:
         probe, task = Probe(settings.analysis), self.plan.task
-        (saved,) = probed_agents([self.plan], results, probe)
+        (saved,) = probed_agents([self.plan], folder_of, probe)
         arrays, facts = picture(task) | saved.outputs, {"actions": task.mdp.actions}
         found = probe.outcome("train", training_tables([saved]), arrays, facts)
         return replace(found, notes=[*_unused_options(settings), *found.notes])

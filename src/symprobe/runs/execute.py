@@ -8,7 +8,14 @@ from pathlib import Path
 from threading import Event
 from typing import Protocol
 
-from symprobe.runs.jobs import PROGRESS_INTERVAL, Job, Results, finished, result, share_done
+from symprobe.runs.jobs import (
+    PROGRESS_INTERVAL,
+    Job,
+    JobFolders,
+    finished,
+    finished_folder,
+    share_done,
+)
 from symprobe.runs.local import LocalBackend
 from symprobe.settings.execution import Execution
 
@@ -87,7 +94,7 @@ def _backend(run: Path, execution: Execution, gpu_jobs: int | None) -> Backend:
 @contextmanager
 def in_background(
     run: Path, run_jobs: Callable[[Observer], None], observer: Observer | None
-) -> Iterator[Results]:
+) -> Iterator[JobFolders]:
     """Call `run_jobs` in a thread, so that the block can analyse the first jobs while others run.
 
     Its errors reach the block, and the block's errors stop it.
@@ -105,7 +112,7 @@ def in_background(
             wait([jobs], LocalBackend.poll_seconds)
         if jobs.done():
             jobs.result()
-        return result(run, name)
+        return finished_folder(run, name)
 
     with ThreadPoolExecutor(1) as thread:
         try:

@@ -15,7 +15,7 @@ from symprobe.support.files import PARTIAL_SUFFIX, read_json, write_json, write_
 PROGRESS_INTERVAL, CLUSTER_PROGRESS_INTERVAL = 0.5, 10.0
 # Gives the folder of the job of this name, or None if it has not finished. While jobs are running,
 # it waits for that one.
-Results = Callable[[str], Path | None]
+JobFolders = Callable[[str], Path | None]
 
 
 @dataclass
@@ -76,7 +76,7 @@ def finished(run: Path, name: str) -> bool:
     return (job_folder(run, name) / "done.json").exists()
 
 
-def result(run: Path, name: str) -> Path | None:
+def finished_folder(run: Path, name: str) -> Path | None:
     return job_folder(run, name) if finished(run, name) else None
 
 

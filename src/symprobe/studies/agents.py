@@ -10,7 +10,7 @@ import pandas as pd
 from symprobe.analysis.join import MIN_STATES
 from symprobe.analysis.representation import UNTRAINED_STEP
 from symprobe.probing import Probe
-from symprobe.runs.jobs import Job, Results, Workspace
+from symprobe.runs.jobs import Job, JobFolders, Workspace
 from symprobe.settings.training import WIDTH, AgentSettings, View, layer_sizes
 from symprobe.sources.source import Source
 from symprobe.studies.summaries import training_table
@@ -88,21 +88,23 @@ def _checked_weights(task: Task, view: View) -> int:
     return weights
 
 
-def saved_agents(plans: Iterable[Plan], results: Results) -> Iterator["SavedAgent"]:
+def saved_agents(plans: Iterable[Plan], folder_of: JobFolders) -> Iterator["SavedAgent"]:
     """Those that finish, in the order of the plans."""
     from symprobe.sources.run import SavedAgent
 
     for name, plan in {plan.name: plan for plan in plans}.items():
-        if folder := results(name):
+        if folder := folder_of(name):
             yield SavedAgent(folder, plan.task)
 
 
-def probed_agents(plans: Iterable[Plan], results: Results, probe: Probe) -> Iterator["SavedAgent"]:
+def probed_agents(
+    plans: Iterable[Plan], folder_of: JobFolders, probe: Probe
+) -> Iterator["SavedAgent"]:
     """The same, each once its checkpoints are in the probe.
 
     Effects are for each trained network and for one untrained. The rest get similarities alone.
     """
-    for saved in saved_agents(plans, results):
+    for saved in saved_agents(plans, folder_of):
         judged = [*saved.checkpoints[-1:], *([UNTRAINED_STEP] if saved.agent.seed == 0 else [])]
         for checkpoint in saved.representations():
             probe.add(Source([checkpoint], saved.task.space), judged=checkpoint.step in judged)

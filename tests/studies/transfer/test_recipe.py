@@ -10,7 +10,7 @@ from scipy import stats
 
 import symprobe
 from symprobe.api.study import plan
-from symprobe.runs.jobs import result, run_job
+from symprobe.runs.jobs import finished_folder, run_job
 from symprobe.settings.base import flatten
 from symprobe.studies.registry import study_settings
 from symprobe.studies.transfer import recipe, tables
@@ -39,7 +39,7 @@ def studied(tmp_path, **changes):
         for game in settings.games:  # a worker knows nothing of what was registered here
             patch.delitem(gymnasium.registry, game)
         assert [run_job(job, tmp_path, "cpu") for job in jobs] == [None] * len(jobs)
-    outcome = recipe.outcome(settings, partial(result, tmp_path))
+    outcome = recipe.outcome(settings, partial(finished_folder, tmp_path))
     return outcome, page(replace(outcome, facts={**outcome.facts, "settings": flatten(settings)}))
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from symprobe.atari.settings import FINAL, INITIAL
 from symprobe.probing import Probe
-from symprobe.runs.jobs import Job, Results, Workspace
+from symprobe.runs.jobs import Job, JobFolders, Workspace
 from symprobe.runs.outcome import Outcome
 from symprobe.sources.model_source import model_source
 from symprobe.sources.source import Source
@@ -27,11 +27,11 @@ def jobs(settings: CartPoleStudy) -> list[Job]:
     return [Job(name, partial(_train, *who, settings)) for name, who in _agents(settings).items()]
 
 
-def outcome(settings: CartPoleStudy, results: Results) -> Outcome:
+def outcome(settings: CartPoleStudy, folder_of: JobFolders) -> Outcome:
     mirror, probe, curves = cartpole(settings.states), Probe(settings.analysis), []
     mirror.caveats()
     for name, (algorithm, seed) in _agents(settings).items():
-        if folder := results(name):
+        if folder := folder_of(name):
             source, curve = _read(folder, algorithm, seed, mirror)
             probe.add(source)
             curves.append(curve)

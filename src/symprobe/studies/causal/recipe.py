@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.integrate import trapezoid
 
 from symprobe.probing import Probe
-from symprobe.runs.jobs import Job, Results
+from symprobe.runs.jobs import Job, JobFolders
 from symprobe.runs.outcome import Outcome
 from symprobe.settings.training import AgentSettings, Algorithm
 from symprobe.studies.agents import Plan, agent_jobs, probed_agents, training_tables
@@ -74,9 +74,9 @@ def jobs(settings: CausalStudy) -> list[Job]:
     return agent_jobs(plans(settings))
 
 
-def outcome(settings: CausalStudy, results: Results) -> Outcome:
+def outcome(settings: CausalStudy, folder_of: JobFolders) -> Outcome:
     probe = Probe(settings.analysis)
-    agents = list(probed_agents(plans(settings), results, probe))
+    agents = list(probed_agents(plans(settings), folder_of, probe))
     source, tables = agents[0].task, training_tables(agents)
     kept = {target.name: symmetry_kept(source.space, target.space) for target in targets(source)}
     runs = tables["training"].groupby(["task", "source", "condition", "replicate"])

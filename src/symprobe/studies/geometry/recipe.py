@@ -11,7 +11,7 @@ from symprobe.analysis.geometry.similarity import RelatedPairs
 from symprobe.analysis.join import Join
 from symprobe.analysis.representation import Representation
 from symprobe.probing import Probe
-from symprobe.runs.jobs import Job, Results
+from symprobe.runs.jobs import Job, JobFolders
 from symprobe.runs.outcome import Outcome
 from symprobe.settings.analysis import AnalysisSettings
 from symprobe.settings.base import flatten
@@ -83,9 +83,9 @@ def jobs(settings: GeometryStudy) -> list[Job]:
     return agent_jobs(plans(settings))
 
 
-def outcome(settings: GeometryStudy, results: Results) -> Outcome:
+def outcome(settings: GeometryStudy, folder_of: JobFolders) -> Outcome:
     probe, rows, agents = Probe(settings.analysis), list[dict[str, Any]](), []
-    for saved in saved_agents(plans(settings), results):
+    for saved in saved_agents(plans(settings), folder_of):
         agents.append(saved)
         (trained,) = saved.representations(saved.checkpoints[-1:])
         probe.add(Source([trained.select(list(HEADS[trained.source]))], saved.task.space))

@@ -12,7 +12,7 @@ from symprobe.analysis.relation import Pairs
 from symprobe.analysis.representation import Representation
 from symprobe.analysis.space import StateSpace
 from symprobe.probing import Probe
-from symprobe.runs.jobs import Job, Results
+from symprobe.runs.jobs import Job, JobFolders
 from symprobe.runs.outcome import Outcome
 from symprobe.settings.training import PAPER_VIEW, Algorithm
 from symprobe.studies.agents import Plan, agent_jobs, probed_agents, training_tables
@@ -61,11 +61,11 @@ def jobs(settings: LabyrinthStudy) -> list[Job]:
     return agent_jobs(plans(settings))
 
 
-def outcome(settings: LabyrinthStudy, results: Results) -> Outcome:
+def outcome(settings: LabyrinthStudy, folder_of: JobFolders) -> Outcome:
     probe, listed, agents = Probe(settings.analysis), plans(settings), []
     task = listed[0].task
     arrays, tables, by_depth = picture(task), {"overlap": overlap(task.space)}, []
-    for saved in probed_agents(listed, results, probe):
+    for saved in probed_agents(listed, folder_of, probe):
         agents.append(saved)
         if saved.condition:
             continue

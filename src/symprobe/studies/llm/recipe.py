@@ -10,7 +10,7 @@ import pandas as pd
 from symprobe.analysis.representation import Representation
 from symprobe.llm.puzzle import FORMATS, NEED_A_TREE, Puzzle, encode_puzzle, token_count
 from symprobe.probing import Probe
-from symprobe.runs.jobs import Job, Results, Workspace
+from symprobe.runs.jobs import Job, JobFolders, Workspace
 from symprobe.runs.outcome import Outcome
 from symprobe.sources.names import layers_of, model_names
 from symprobe.sources.source import Source
@@ -52,9 +52,9 @@ def jobs(settings: PromptStudy) -> list[Job]:
     return listed
 
 
-def outcome(settings: PromptStudy, results: Results) -> Outcome:
+def outcome(settings: PromptStudy, folder_of: JobFolders) -> Outcome:
     names = enumerate(model_names(settings.model), 1)
-    folders = {name: folder for n, name in names if (folder := results(f"model-{n}"))}
+    folders = {name: folder for n, name in names if (folder := folder_of(f"model-{n}"))}
     if not folders:
         raise SymprobeError("No model has finished yet. Run the study's command again to go on.")
     known = task_of(settings, 0).space.relations

@@ -1,7 +1,7 @@
 """Seven learners under the same conditions (Appendix C): is it the objective or the algorithm?"""
 
 from symprobe.probing import Probe
-from symprobe.runs.jobs import Job, Results
+from symprobe.runs.jobs import Job, JobFolders
 from symprobe.runs.outcome import Outcome
 from symprobe.studies.agents import Plan, agent_jobs, probed_agents, training_tables
 from symprobe.studies.objective.settings import ObjectiveStudy
@@ -24,7 +24,7 @@ def jobs(settings: ObjectiveStudy) -> list[Job]:
     return agent_jobs(plans(settings))
 
 
-def outcome(settings: ObjectiveStudy, results: Results) -> Outcome:
+def outcome(settings: ObjectiveStudy, folder_of: JobFolders) -> Outcome:
     probe = Probe(settings.analysis)
-    agents = list(probed_agents(plans(settings), results, probe))
+    agents = list(probed_agents(plans(settings), folder_of, probe))
     return probe.outcome("objective", training_tables(agents))

@@ -9,7 +9,7 @@ from symprobe.atari.catalogue import load_games
 from symprobe.atari.game import Game, GameTraining
 from symprobe.atari.settings import FINAL, RETURNS, STOCK_GREYS, Greys
 from symprobe.probing import Probe
-from symprobe.runs.jobs import Job, Results
+from symprobe.runs.jobs import Job, JobFolders
 from symprobe.runs.outcome import Outcome
 from symprobe.sources.source import Source
 from symprobe.studies.games import FETCHED, curve, fetch_job, play_job, played_source, training_job
@@ -75,9 +75,9 @@ def jobs(settings: PongStudy) -> list[Job]:
     return listed
 
 
-def outcome(settings: PongStudy, results: Results) -> Outcome:
+def outcome(settings: PongStudy, folder_of: JobFolders) -> Outcome:
     game = load_games([GAME])[GAME]
-    done = [(one, folder) for one in players(settings, game) if (folder := results(one.play))]
+    done = [(one, folder) for one in players(settings, game) if (folder := folder_of(one.play))]
     if not done:
         raise SymprobeError("No agent has played yet. Run the study's command again to go on.")
     probe, examples, curves, budgets, on_gpu = Probe(settings.analysis), [], [], {}, {}

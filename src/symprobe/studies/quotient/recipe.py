@@ -8,7 +8,7 @@ from numba import njit
 
 from symprobe.analysis.representation import Representation
 from symprobe.probing import Probe
-from symprobe.runs.jobs import Job, Results, Workspace
+from symprobe.runs.jobs import Job, JobFolders, Workspace
 from symprobe.runs.outcome import Outcome
 from symprobe.settings.analysis import AnalysisSettings
 from symprobe.settings.training import SOLVED
@@ -32,10 +32,10 @@ def jobs(settings: QuotientStudy) -> list[Job]:
     return [Job(c, partial(_learn, task, c, settings), uses_device=False) for c in CONDITIONS]
 
 
-def outcome(settings: QuotientStudy, results: Results) -> Outcome:
+def outcome(settings: QuotientStudy, folder_of: JobFolders) -> Outcome:
     task, frames, probe = load_task(settings.task), [], Probe(AnalysisSettings())
     for condition in CONDITIONS:
-        if not (folder := results(condition)):
+        if not (folder := folder_of(condition)):
             continue
         stored, _ = read_arrays(folder / CURVES)
         names = {"source": SOURCE, "task": task.name, "condition": condition}

@@ -14,7 +14,7 @@ from symprobe.atari.catalogue import load_games
 from symprobe.atari.game import Game, GameTraining
 from symprobe.atari.settings import FINAL, RETURNS, SNAPSHOT, Algorithm
 from symprobe.probing import Probe
-from symprobe.runs.jobs import Job, Results
+from symprobe.runs.jobs import Job, JobFolders
 from symprobe.runs.outcome import Outcome
 from symprobe.studies import games as game_jobs
 from symprobe.studies.summaries import training_table
@@ -143,19 +143,19 @@ def _random_job(game: str) -> str:
     return folder_name(f"random-{game}")
 
 
-def outcome(settings: TransferStudy, results: Results) -> Outcome:
+def outcome(settings: TransferStudy, folder_of: JobFolders) -> Outcome:
     games = load_games(settings.games)
     probe, examples, curves, rows = Probe(settings.analysis), dict[str, Array](), [], []
     for one in runs(settings):
-        if not (folder := results(one.name)):
+        if not (folder := folder_of(one.name)):
             continue
         game, (returns, facts) = games[one.game], read_arrays(folder / RETURNS)
         curves.append(game_jobs.curve(returns, facts["steps"]).assign(**one.identity))
         last = {kind: pd.Series(log[-settings.window :, 1]).mean() for kind, log in returns.items()}
         origin = one.origin.task if one.origin else ""
         result = {"score": last["games"], "life_return": last["lives"], "origin": origin}
-        rows.append(one.identity | result | _references(game, results))
-        if one.is_probed and (play := results(one.probe)):
+        rows.append(one.identity | result | _references(game, folder_of))
+        if one.is_probed and (play := folder_of(one.probe)):
             agent = folder / SNAPSHOT, play, one.algorithm, str(one.seed)
             source, example = game_jobs.played_source(game, *agent)
             probe.add(source)
@@ -176,10 +176,10 @@ def outcome(settings: TransferStudy, results: Results) -> Outcome:
     return replace(probed, tables={**probed.tables, **tables.symmetry_tables(probed.tables)})
 
 
-def _references(game: Game, results: Results) -> dict[str, Any]:
+def _references(game: Game, folder_of: JobFolders) -> dict[str, Any]:
     random, human = game.reference_scores or (np.nan, np.nan)
     spread = SPREAD_OF_PUBLISHED * (human - random)
-    if not game.reference_scores and (folder := results(_random_job(game.name))):
+    if not game.reference_scores and (folder := folder_of(_random_job(game.name))):
         scores = read_json(folder / game_jobs.RANDOM_SCORES)
         random, spread = np.mean(scores), np.std(scores)
     return {"game": game.name, "random": random, "spread": spread, "human": human}
