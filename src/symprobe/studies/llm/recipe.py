@@ -19,9 +19,9 @@ from symprobe.studies.summaries import training_table
 from symprobe.support.errors import SymprobeError
 from symprobe.support.extras import require
 from symprobe.support.files import read_arrays, write_arrays
+from symprobe.tasks.finite.builtin import tree_task
 from symprobe.tasks.finite.load import load_task
 from symprobe.tasks.finite.task import Task
-from symprobe.tasks.finite.tree import tree_task
 
 
 def task_of(settings: PromptStudy, seed: int) -> Task:

@@ -45,4 +45,3 @@ PRESETS = {
     "quick": PromptStudy(),
     "paper": PromptStudy(preset="paper", model=("Qwen/Qwen2.5-72B-Instruct",)),
 }
-Settings = PromptStudy  # noqa: E402, E501, F401, I001, RUF100  # fmt: skip  # moved
