@@ -108,6 +108,10 @@ def growth():
     for size in 15, 101, 301:
         found, took = timed(symprobe.discover, room_map(size))
         print(f"discover, a room of {size**2:,} states: {found.group}, {took}")
+    chain = runpy.run_path(str(TESTS / "symmetry" / "test_search.py"))["Chain"]
+    for size in 30, 60, 120:
+        found, took = timed(symprobe.discover, gym.wrappers.TimeLimit(chain(size), 50))
+        print(f"discover, a chain of {size} coordinates: {found.group}, {took}")
     for name in "Empty-8x8", "FourRooms", "DoorKey-8x8":
         reduced, took = timed(symprobe.reduce, f"MiniGrid-{name}-v0")
         print(f"reduce {name}: {reduced.facts['states']:,} → {reduced.facts['classes']:,}, {took}")

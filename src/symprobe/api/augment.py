@@ -14,7 +14,6 @@ from symprobe.symmetry.generator import (
     ActionPermutation,
     SignedPermutation,
     Symmetry,
-    distinct_rows,
     unbounded,
 )
 from symprobe.symmetry.group import Elements, images_under, observation_orbits, products_of
@@ -100,16 +99,13 @@ class Augmenter:
         return self._elements[key].stacked(batch)
 
     def _discrete(self, batch: Any) -> Any:
-        on_host = batch if isinstance(batch, np.ndarray) else batch.cpu().numpy()
-        is_single = on_host.size == len(on_host)
-        distinct, rows = distinct_rows(on_host.ravel() if is_single else on_host)
-        own = next(iter(self._groups.values()))
-        own = [*map(_on_numbers, own)] if is_single else own
-        images = images_under(
-            self._known_products(own, distinct), [g.map_actions for g in own], distinct
-        )
-        stacked = images[:, rows].reshape(-1, *on_host.shape[1:])
-        return stacked if on_host is batch else batch.new_tensor(stacked)
+        actions = batch if isinstance(batch, np.ndarray) else batch.cpu().numpy()
+        rows, own = actions, next(iter(self._groups.values()))
+        if actions.size == len(actions):
+            rows, own = actions.ravel(), [*map(_on_numbers, own)]
+        images = images_under(self._known_products(own, rows), [g.map_actions for g in own], rows)
+        stacked = images.reshape(-1, *actions.shape[1:])
+        return stacked if actions is batch else batch.new_tensor(stacked)
 
     def _meet(self, products: Ints) -> Ints:
         """One group of observations may not tell all the elements apart, so the largest counts."""

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 import scipy
@@ -18,15 +17,6 @@ CANCELLATION = 1e-13
 MAX_STATES = 5_000_000
 MAX_ENTRIES = 50_000_000
 MAX_REWARD = 1e100
-
-
-class Rows(NamedTuple):
-    """The outcomes of choices with each choice's expected reward, as a kernel can take them."""
-
-    start: Ints
-    successor: Ints
-    probability: Floats
-    reward: Floats
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -186,9 +176,6 @@ class MDP:
         """r(s, a) + γ Σ P(s, a, s') V(s'), per choice."""
         q: Floats = self.expected_reward + self.discount * (self.transitions @ values)
         return q
-
-    def choices(self, state: int) -> Ints:
-        return np.arange(self.choice_start[state], self.choice_start[state + 1])
 
     def terminal_states(self) -> list[str]:
         return [str(self.state_ids[state]) for state in np.flatnonzero(self.terminal).tolist()]

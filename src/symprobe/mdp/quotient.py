@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from symprobe.mdp.model import MDP, Rows, certain, starts
+from symprobe.mdp.model import MDP, certain, starts
 from symprobe.mdp.solve import solve
 from symprobe.support.arrays import Array, Floats, Ints, first
 from symprobe.support.errors import SymprobeError
@@ -36,9 +36,6 @@ class Tolerance(NamedTuple):
     @property
     def exact(self) -> bool:
         return self.chance == self.reward == 0
-
-    def times(self, factor: float) -> "Tolerance":
-        return Tolerance(self.chance * factor, self.reward * factor, self.estimated)
 
 
 EXACT = Tolerance()
@@ -100,7 +97,8 @@ class Reduction:
         """With a tolerance that is just wide enough for it."""
         if (excess := float(self.excess.max(initial=0))) <= 1:
             return self
-        return replace(self, tolerance=self.tolerance.times(excess * (1 + 1e-6)))
+        (chance, reward, estimated), factor = self.tolerance, excess * (1 + 1e-6)
+        return replace(self, tolerance=Tolerance(chance * factor, reward * factor, estimated))
 
     def lift_values(self, values: ArrayLike) -> Floats:
         """V(s) = V([s]) from one value per class, or Q(s, a) from classes × actions."""
@@ -146,6 +144,15 @@ class Reduction:
         return per_choice[self.choice_map]
 
 
+class OutcomeRows(NamedTuple):
+    """The outcomes of choices with each choice's expected reward, as a kernel can take them."""
+
+    start: Ints
+    successor: Ints
+    probability: Floats
+    reward: Floats
+
+
 def mismatch(
     mdp: MDP, image: MDP, state_map: Ints, choice_map: Ints, tolerance: Tolerance = EXACT
 ) -> Floats:
@@ -154,21 +161,21 @@ def mismatch(
     A homomorphism (f, g) has r'(f(s), g(a)) = r(s, a), and P'(f(s), g(a), t) = Σ P(s, a, s')
     over all s' with f(s') = t. Distributions are compared by total variation distance.
     """
-    excess, run = np.zeros(mdp.n_choices), kernel(_mismatch, len(mdp.successor))
+    excess, run = np.zeros(mdp.n_choices), kernel(_measure, len(mdp.successor))
     maps = np.asarray(state_map, np.int32), np.asarray(choice_map, np.int32)
     allowed = tolerance.chance + ROUNDING, tolerance.reward + TINY
+    ours, theirs = (
+        OutcomeRows(own.outcome_start, own.successor, own.probability, own.expected_reward)
+        for own in (mdp, image)
+    )
     with np.errstate(over="ignore"):
-        run(_rows(mdp), _rows(image), *maps, *allowed, np.zeros(image.n_states), excess)
+        run(ours, theirs, *maps, *allowed, np.zeros(image.n_states), excess)
     return excess
 
 
-def _rows(mdp: MDP) -> Rows:
-    return Rows(mdp.outcome_start, mdp.successor, mdp.probability, mdp.expected_reward)
-
-
-def _mismatch(
-    ours: Rows,
-    theirs: Rows,
+def _measure(
+    ours: OutcomeRows,
+    theirs: OutcomeRows,
     state_map: Ints,
     choice_map: Ints,
     allowed_distance: float,
@@ -213,7 +220,7 @@ def collapse(mdp: MDP, labels: Ints, groups: Ints, tolerance: Tolerance = EXACT)
     )
     outcomes = kept = kept[: choice_start[n_classes]]
     if mdp.is_certain:
-        start = np.arange(len(kept) + 1, dtype=np.int32)
+        start: Ints = np.arange(len(kept) + 1, dtype=np.int32)
     else:
         begins = mdp.outcome_start.take(kept)
         start = starts(sizes := mdp.outcome_start[1:].take(kept) - begins)

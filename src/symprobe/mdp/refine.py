@@ -21,7 +21,7 @@ CLASSES, GROUPS = 0, 1
 STEPS_PER_OUTCOME = 5
 
 
-class Classes(NamedTuple):
+class StateClasses(NamedTuple):
     """Class k holds the states `order[first[k]:stop[k]]`, the `marked[k]` ones at the front."""
 
     label: Ints
@@ -33,7 +33,7 @@ class Classes(NamedTuple):
     touched: Ints
 
 
-class Groups(NamedTuple):
+class ChoiceGroups(NamedTuple):
     """The `label` of each choice, and the `size` of each group. The rest is the MDP's."""
 
     label: Ints
@@ -90,14 +90,14 @@ def refine(
     # Memory is only taken up where it is written to, which is little of these.
     sizes, choices, entries, following, heads, touched = np.zeros((6, size + 1), np.int32)
     weights, chances = np.zeros((2, size + 1))
-    own = Groups(np.zeros(size, np.int32), sizes, mdp.choice_state, mdp.choice_start)
+    own = ChoiceGroups(np.zeros(size, np.int32), sizes, mdp.choice_state, mdp.choice_start)
     own.size[0] = size
     # All choices start in one group, from which the kernel first moves those of the other groups.
     moved = np.flatnonzero(groups != _commonest(groups))
     moved = moved[np.argsort(groups[moved])]
     choices[: len(moved)], weights[: len(moved)] = moved[::-1], groups[moved[::-1]] + 1
     entering = Entering(entries, chances, following, heads, touched)
-    run = kernel(_split_until_stable, STEPS_PER_OUTCOME * len(mdp.successor))
+    run = kernel(_refine, STEPS_PER_OUTCOME * len(mdp.successor))
     batch = choices, weights, len(moved)
     run(classes, own, totals, _incoming(mdp), entering, *batch, float(tolerance), fixed is None)
     return classes.label.copy(), own.label
@@ -108,13 +108,13 @@ def _commonest(labels: Ints) -> int:
     return int(np.bincount(labels[:: len(labels) // 1000 | 1], minlength=1).argmax())
 
 
-def _classes(labels: Ints) -> tuple[Classes, int]:
+def _classes(labels: Ints) -> tuple[StateClasses, int]:
     """One class per label. The largest comes first, because class 0 never splits anything."""
     sizes = np.bincount(labels)
     ranking = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
     rank = np.zeros(len(sizes), np.min_scalar_type(len(ranking)))  # small types sort fastest
     rank[ranking] = np.arange(len(ranking))
-    classes = Classes(*np.zeros((len(Classes._fields), len(labels)), np.int32))
+    classes = StateClasses(*np.zeros((len(StateClasses._fields), len(labels)), np.int32))
     classes.label[:] = ranks = rank.take(labels)
     classes.order[:] = order = np.argsort(ranks, kind="stable")
     classes.position[order] = np.arange(len(labels), dtype=np.int32)
@@ -131,9 +131,9 @@ def _incoming(mdp: MDP) -> Incoming:
     return Incoming(into.indptr, into.indices, certain(count) if mdp.is_certain else into.data)
 
 
-def _split_until_stable(
-    classes: Classes,
-    groups: Groups,
+def _refine(
+    classes: StateClasses,
+    groups: ChoiceGroups,
     totals: Ints,
     incoming: Incoming,
     entering: Entering,
@@ -168,7 +168,7 @@ def _split_until_stable(
 
 @helper
 def _enter(
-    classes: Classes, groups: Groups, incoming: Incoming, entering: Entering, number: int
+    classes: StateClasses, groups: ChoiceGroups, incoming: Incoming, entering: Entering, number: int
 ) -> int:
     """Sum each choice's chance of entering the class. Return how many groups have such choices.
 
@@ -196,7 +196,9 @@ def _enter(
 
 
 @helper
-def _collect(groups: Groups, entering: Entering, group: int, choices: Ints, weights: Floats) -> int:
+def _collect(
+    groups: ChoiceGroups, entering: Entering, group: int, choices: Ints, weights: Floats
+) -> int:
     """Empty the group's list into `choices` and `weights`, heaviest first. Return its length."""
     count, is_sorted, entry = 0, True, entering.head[group]
     entering.head[group] = 0
@@ -222,7 +224,7 @@ def _collect(groups: Groups, entering: Entering, group: int, choices: Ints, weig
 
 @helper
 def _new_group(
-    groups: Groups, totals: Ints, choices: Ints, first: int, stop: int, old: int
+    groups: ChoiceGroups, totals: Ints, choices: Ints, first: int, stop: int, old: int
 ) -> None:
     new = totals[GROUPS]
     totals[GROUPS] += 1
@@ -234,7 +236,13 @@ def _new_group(
 
 @helper
 def _split_classes(
-    classes: Classes, groups: Groups, totals: Ints, choices: Ints, first: int, stop: int, old: int
+    classes: StateClasses,
+    groups: ChoiceGroups,
+    totals: Ints,
+    choices: Ints,
+    first: int,
+    stop: int,
+    old: int,
 ) -> None:
     """These choices left the `old` group. A state now offers that, the new one, or both.
 
@@ -267,14 +275,14 @@ def _split_classes(
 
 
 @helper
-def _move(classes: Classes, state: int, to: int) -> None:
+def _move(classes: StateClasses, state: int, to: int) -> None:
     other, here = classes.order[to], classes.position[state]
     classes.order[here], classes.position[other] = other, here
     classes.order[to], classes.position[state] = state, to
 
 
 @helper
-def _cut(classes: Classes, totals: Ints, number: int, cut: int) -> int:
+def _cut(classes: StateClasses, totals: Ints, number: int, cut: int) -> int:
     """Give the smaller side of the cut a new number. Return the number of the side after it."""
     first, stop = classes.first[number], classes.stop[number]
     if not first < cut < stop:

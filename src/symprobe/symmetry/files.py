@@ -138,16 +138,14 @@ def _listed(given: Symmetry | Sequence[Symmetry]) -> list[Symmetry]:
 def _read(source: str | Path | pd.DataFrame, moved: str) -> tuple[Table, list[Moves]]:
     """The table, and each generator's moves of the kinds `moved` and `action`."""
     table = read_table(source, ["kind", "from", "to"], allow_empty=True)
-    names = signs = called = [""] * len(table)
-    offsets = np.zeros(len(table))
+    blank, offsets = [""] * len(table), np.zeros(len(table))
     if "offset" in table.columns:
         offsets = np.nan_to_num(table.numbers(["offset"], allow_missing=True)[:, 0])
-    if "name" in table.columns:
-        called = table.text("name", allow_empty=True)
-    if "generator" in table.columns:
-        names = table.labels("generator")
-    if "sign" in table.columns:
-        signs = table.text("sign", allow_empty=True)
+    names = table.labels("generator") if "generator" in table.columns else blank
+    called, signs = (
+        table.text(column, allow_empty=True) if column in table.columns else blank
+        for column in ("name", "sign")
+    )
     generators: dict[str, Moves] = {}
     rows = zip(names, *map(table.text, ("kind", "from", "to")), signs, strict=True)
     for row, (name, kind, origin, to, written) in enumerate(rows):
@@ -165,7 +163,6 @@ def _read(source: str | Path | pd.DataFrame, moved: str) -> tuple[Table, list[Mo
 def _signed(
     table: Table, moves: Mapping[str, Move], kind: str, size: int, start: int = 0
 ) -> SignedPermutation:
-    index = {str(start + number): number for number in range(size)}
     if "to_name" in table.columns and len(moves) != size:  # it lists every coordinate
         fault = f"maps {len(moves)} coordinates of an {kind}, but here it has {size}"
         raise SymprobeError(
@@ -179,11 +176,11 @@ def _signed(
                 raise table.error(
                     row, f"{cell!r} is no whole number. Count from {start}; names go under 'name'."
                 )
-            if _whole(cell) not in index:
+            if not start <= int(_whole(cell)) < start + size:
                 span = f"{start} to {start + size - 1}"
                 raise table.error(row, f"{cell!r} is not one of the {kind}'s numbers, {span}.")
-        own = index[_whole(origin)]
-        result.to[own], result.sign[own] = index[_whole(to)], sign
+        own = int(_whole(origin)) - start
+        result.to[own], result.sign[own] = int(_whole(to)) - start, sign
         offsets[own], names[own] = offset, name
     if (target := first(np.bincount(result.to) > 1)) is not None:
         raise SymprobeError(

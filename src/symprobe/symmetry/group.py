@@ -2,12 +2,12 @@
 
 import sys
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import product
-from math import lcm, prod
+from itertools import accumulate
+from math import prod
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -85,15 +85,15 @@ class Group:
         return images_under(self.products, maps, np.arange(self.order))
 
     @cached_property
+    def powers(self) -> Ints:
+        """(exponents, elements): row k has each element applied k + 1 times."""
+        everyone = np.arange(self.order)
+        return np.array([*accumulate([everyone] * self.order, lambda a, b: self.table[a, b])])
+
+    @property
     def periods(self) -> Ints:
         """(elements,): how often each must be applied to give the identity."""
-        everyone = np.arange(self.order)
-        power: Ints = everyone
-        periods = np.zeros(self.order, np.int64)
-        for exponent in range(1, self.order + 1):
-            periods[(power == 0) & (periods == 0)] = exponent
-            power = self.table[everyone, power]
-        return periods
+        return np.asarray((self.powers == 0).argmax(axis=0) + 1)
 
     @cached_property
     def name(self) -> str:
@@ -101,11 +101,19 @@ class Group:
         if self.order == 1:
             return "trivial"
         if (self.table == self.table.T).all():
-            return " × ".join(f"C{size}" for size in _cyclic_factors(self.periods))
+            return " × ".join(f"C{size}" for size in self._cyclic_factors())
         counts, corners = Counter(self.periods.tolist()), self.order // 2
         if counts[corners] and counts[2] >= corners:
             return "S3" if corners == 3 else f"D{corners}"
         return next((name for name, own in NAMED.items() if own == counts), _unnamed(self.order))
+
+    def _cyclic_factors(self) -> Iterator[int]:
+        """Of an abelian group. Each is the longest period once the earlier ones are divided out."""
+        divided = np.zeros(1, np.int64)
+        while len(divided) < self.order:
+            periods = np.isin(self.powers, divided).argmax(axis=0) + 1
+            yield int(periods.max())
+            divided = np.unique(self.table[divided][:, self.powers[:, periods.argmax()]])
 
     @cached_property
     def irreps(self) -> list[Irrep]:
@@ -121,11 +129,10 @@ class Group:
         components = np.split(vectors, np.flatnonzero(np.diff(values) > 1e-8) + 1, axis=1)
         found = [self._irrep(basis @ basis[0]) for basis in components]
         found.sort(key=lambda irrep: (irrep.dimension, (-irrep.weights).round(9).tolist()))
-        totals, seen = Counter(irrep.name for irrep in found), Counter[str]()
-        for position, irrep in enumerate(found):
-            seen[irrep.name] += 1
-            if totals[irrep.name] > 1:
-                found[position] = irrep._replace(name=f"{irrep.name} ({seen[irrep.name]})")
+        names = [irrep.name for irrep in found]
+        for at, name in enumerate(names):
+            if names.count(name) > 1:
+                found[at] = found[at]._replace(name=f"{name} ({names[: at + 1].count(name)})")
         return found
 
     def _irrep(self, weights: Floats) -> Irrep:
@@ -208,23 +215,6 @@ def _unnamed(order: int) -> str:
     return f"of order {order:,}"
 
 
-def _cyclic_factors(periods: Ints) -> tuple[int, ...]:
-    """The invariant factors of an abelian group, which the orders of its elements determine."""
-    wanted = Counter(periods.tolist())
-
-    def chains(size: int, multiple: int) -> list[tuple[int, ...]]:
-        if size == 1:
-            return [()]
-        firsts = [n for n in range(2, size + 1) if size % n == 0 and multiple % n == 0]
-        return [(first, *rest) for first in firsts for rest in chains(size // first, first)]
-
-    def periods_of(factors: tuple[int, ...]) -> Counter[int]:
-        cycles = [(size // np.gcd(np.arange(size), size)).tolist() for size in factors]
-        return Counter(lcm(*parts) for parts in product(*cycles))
-
-    return next(own for own in chains(len(periods), len(periods)) if periods_of(own) == wanted)
-
-
 @dataclass(frozen=True, eq=False)
 class Elements:
     """Under element g, coordinate i of an image is `sign[g, i] * x[source[g, i]] + offset[g, i]`.
@@ -280,19 +270,16 @@ class Elements:
     def stacked(self, batch: Any) -> Any:
         """The batch as it came, followed by one element's images after another's."""
         images = [self.image(element, batch) for element in range(1, len(self))]
-        return library(batch).concatenate([batch, *images])
+        library = np if isinstance(batch, np.ndarray) else sys.modules["torch"]
+        return library.concatenate([batch, *images])
 
     def _like(self, batch: Any) -> Any:
         if isinstance(batch, np.ndarray):
             return self.source, self.sign.astype(batch.dtype), self.offset.astype(batch.dtype)
         if (key := (batch.device, batch.dtype)) not in self._on_devices:
-            with library(batch).inference_mode(False):  # or training could not use them later
-                source = library(batch).as_tensor(self.source, device=batch.device)
+            torch = sys.modules["torch"]  # whoever has a tensor has imported it
+            with torch.inference_mode(False):  # or training could not use them later
+                source = torch.as_tensor(self.source, device=batch.device)
                 own = source, batch.new_tensor(self.sign), batch.new_tensor(self.offset)
             self._on_devices[key] = own
         return self._on_devices[key]
-
-
-def library(batch: Any) -> Any:
-    """NumPy, or torch. Whoever has a tensor has imported it."""
-    return np if isinstance(batch, np.ndarray) else sys.modules["torch"]

@@ -43,7 +43,7 @@ MAX_BALANCED = 32  # coordinates
 EVEN, UNEVEN = 3.0, 6.0  # standard errors
 
 
-class Predictor:
+class DynamicsModel:
     """What a step does, by ridge regression on the inputs and on random ReLU features of them."""
 
     def __init__(self, experience: Experience, rng: np.random.Generator) -> None:
@@ -82,7 +82,8 @@ class Predictor:
         readout = self._damped_readout if damped else self._readout
         batches = np.split(inputs, range(BATCH, len(inputs), BATCH))
         predicted = np.vstack([self._features(batch) @ readout for batch in batches])
-        return np.arcsinh(np.arcsinh(targets) - predicted) if damped else targets - predicted
+        missed: Floats = (np.arcsinh(targets) if damped else targets) - predicted
+        return np.arcsinh(missed) if damped else missed
 
     def outcome_name(self, experience: Experience, column: int) -> str:
         if self._lens is None:
@@ -134,7 +135,7 @@ class PredictionTest:
         def part(shares: list[int], most: int) -> Experience:
             return experience.take(rng.permutation(np.flatnonzero(np.isin(share, shares)))[:most])
 
-        self._model = Predictor(part([0, 1], MAX_FITTED), rng)
+        self._model = DynamicsModel(part([0, 1], MAX_FITTED), rng)
         reference, self._held_out = part([2], MAX_HELD_OUT), part([3], MAX_HELD_OUT)
         self._tree = scipy.spatial.KDTree(self._model.position(reference), LEAF)
         self._usual = self._model.errors(reference)
@@ -235,7 +236,8 @@ class PredictionTest:
             """Each transition's part in the mean difference: its own, and that as a neighbour."""
             weights = own.sides[:, side] * kept / kept.sum()
             lent = np.bincount(own.nearest.ravel(), weights.repeat(FULL_NEIGHBOURS), len(kept))
-            return weights[:, None] * own.errors - lent[:, None] / FULL_NEIGHBOURS * ours.errors
+            lent = lent[:, None] / FULL_NEIGHBOURS * ours.errors
+            return np.asarray(weights[:, None] * own.errors - lent)
 
         sizes, noises = [], []
         for side in range(ours.sides.shape[1]):

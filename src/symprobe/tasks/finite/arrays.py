@@ -120,7 +120,7 @@ def _rewards_at(
     wanted, stored = (
         np.ravel_multi_index(at, rewards.shape) for at in (coords[: rewards.ndim], rewards.coords)
     )
-    return pd.Series(rewards.data, stored).reindex(wanted, fill_value=0.0).to_numpy()
+    return np.asarray(pd.Series(rewards.data, stored).reindex(wanted, fill_value=0.0))
 
 
 def _names(given: Sequence[object] | None, count: int, what: str) -> list[str]:

@@ -101,11 +101,10 @@ class FiniteDomain(Domain):
         task = self.task
         if task.floor is None:
             return {}
-        return {task.mdp.states[goal]: partial(_moved, task, goal) for goal in task.live.tolist()}
+        return {task.mdp.states[goal]: partial(self._moved, goal) for goal in task.live.tolist()}
 
-
-def _moved(task: Task, goal: int) -> StateSpace:
-    return redrawn(task, task.name, goal=goal).space
+    def _moved(self, goal: int) -> StateSpace:
+        return redrawn(self.task, self.name, goal=goal).space
 
 
 def _read_partition(mdp: MDP, claim: Mapping[Any, Any] | str | Path | pd.DataFrame) -> Ints:

@@ -106,7 +106,7 @@ class FiniteExaminer(Examiner):
     @cached_property
     def _analysed(self) -> Ints:
         """The index in the MDP of each state of `space`."""
-        return pd.Index(self.task.mdp.states).get_indexer(pd.Index(self.space.states))
+        return np.asarray(pd.Index(self.task.mdp.states).get_indexer(self.space.states))
 
     @cached_property
     def _row(self) -> Ints:
@@ -225,7 +225,7 @@ def wander(task: Task, model: Model, seen: Array, allowed: Bools | None, count: 
         greedy = act(seen[states], None if allowed is None else allowed[states])
         return np.where(rng.random(len(states)) < EXPLORATION, actions, greedy)
 
-    paths: dict[int, list[int]] = defaultdict(list)
+    paths: dict[int | None, list[int]] = defaultdict(list)
     while (lengths := np.cumsum([0, *map(len, paths.values())]))[-1] < budget:
         policy = partial(explore, model.actor() if model.acts else None)
         seeds = range(len(paths), len(paths) + SIDE_BY_SIDE)
