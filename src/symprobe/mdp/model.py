@@ -177,6 +177,9 @@ class MDP:
         q: Floats = self.expected_reward + self.discount * (self.transitions @ values)
         return q
 
+    def choices(self, state: int) -> Ints:
+        return np.arange(self.choice_start[state], self.choice_start[state + 1])
+
     def terminal_states(self) -> list[str]:
         return [str(self.state_ids[state]) for state in np.flatnonzero(self.terminal).tolist()]
 

@@ -113,8 +113,8 @@ def _check_reduction(reduction: Reduction, *, keep_actions: bool = False) -> Cou
 
     # The action map must be onto: every state offers everything that its class does.
     if incomplete != NONE:
-        wanted = np.flatnonzero(quotient.choice_state == classes[incomplete])
-        lacking = np.setdiff1d(wanted, image[mdp.choice_state == incomplete])[0]
+        offered = image[mdp.choices(incomplete)]
+        lacking = np.setdiff1d(quotient.choices(classes[incomplete]), offered)[0]
         return unmatched(int(np.argmax(image == lacking)), incomplete)
     return None
 

@@ -117,6 +117,9 @@ class Counting(Model):
         layer = np.column_stack([observations.reshape(len(observations), -1), context.ages])
         return Responses({"layer": layer[context.read]}, np.full(len(context.read), 3))
 
+    def untrained(self, seed=0):
+        return None
+
     def actor(self):
         return lambda seen, allowed: np.full(len(seen), 3)
 
