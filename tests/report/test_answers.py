@@ -137,6 +137,12 @@ def test_only_all_layers_together_rule_a_relation_out():
     assert answer(first, faint, layer="a").startswith(
         "At most 7% of the variance in layer a of net"
     )
+    alike = first | {"verdict": "confounded", "form": "coarser", "high": 0.01}
+    assert answer(alike, second).startswith(
+        "At most 2% of the variance in any layer of net is due to equivalence. Equivalent states "
+        "look alike in a, but"
+    )
+    assert answer(alike, faint).endswith("In b, equivalence is not ruled out (up to 40%).")
     assert "moves it rigidly" in answer(first | {"form": "equivariant"}, second)
     assert "any layer" not in answer(first | {"form": "equivariant"}, second)
 

@@ -13,7 +13,7 @@ import pandas as pd
 
 from symprobe.analysis.verdict import BOUNDS, MEANINGS, NO_VERDICT
 from symprobe.report.page import Page, Results
-from symprobe.report.tables import LAYER_KEYS, UNNAMED_LAYERS, layer_name
+from symprobe.report.tables import LAYER_KEYS, RULED_OUT, UNNAMED_LAYERS, layer_name
 from symprobe.report.terms import MEASURE_NAMES, related_states, relation_noun
 from symprobe.report.wording import LONG_NAME, capital, interval, joined, short
 from symprobe.support.remarks import Remark
@@ -21,7 +21,6 @@ from symprobe.support.remarks import Remark
 MAX_PARAGRAPHS = 4
 NOTABLE = 0.25  # a share of the variance that is worth a mention
 MIMICS = ("value", "depth")  # relations that are tested because they imitate a symmetry
-RULED_OUT = ("confounded", "absent")
 WITH_SIZE = {"encoded", "uncontrolled", "inconclusive", *RULED_OUT}
 # In a sentence, these stand for the layer and for the related states.
 IT, STATES = "<it>", "<states>"
@@ -40,9 +39,9 @@ TALLIES = {
 }
 
 
-def answer_page(results: Results, rows: pd.DataFrame) -> Page:
-    """The answer in words, its numbers, and what qualifies them."""
-    words = plain_answers(rows, results.tables.get("shares"))
+def answer_page(results: Results, rows: pd.DataFrame, worded: Any = slice(None)) -> Page:
+    """The answer in words, its numbers, and what qualifies them. `worded` picks rows for words."""
+    words = plain_answers(rows[worded], results.tables.get("shares"))
     return Page(answer=words, table=key_numbers(rows), details=further_details(rows))
 
 
@@ -79,11 +78,15 @@ def _paragraph(rows: pd.DataFrame, parts: Mapping[Any, float]) -> str:
 
 
 def _layer(row: Any) -> str:
-    if row.in_any_layer >= 0 and _is_share(row):
+    if _is_any_layer(row):
         return "any layer"
     if row.layer in (row.source, *UNNAMED_LAYERS):
         return "the activity"
     return f"{'region' if row.region else 'layer'} {short(row.layer, LONG_NAME)}"
+
+
+def _is_any_layer(row: Any) -> bool:
+    return bool(row.in_any_layer >= 0) and _is_share(row)
 
 
 def _is_share(row: Any) -> bool:
@@ -110,6 +113,10 @@ def _sentences(rows: list[Any], parts: Mapping[Any, float]) -> Iterator[str]:
     loud = rows[0].loud_share
     if loud > NOTABLE and _is_share(rows[0]) and kinds.keys() & WITH_SIZE:
         yield f"This leaves out a few loud units or states, with {loud:.0%} of the variance."
+    for row in rows:
+        if row.still_open and _is_share(row) and row.relation not in ("policy", *MIMICS):
+            (high, layer), noun = row.still_open, relation_noun(row.relation)
+            yield f"In {short(layer, LONG_NAME)}, {noun} is not ruled out (up to {_bound(high)})."
 
 
 def _finding(verdict: str, rows: Sequence[Any], is_first: bool) -> str:
@@ -123,7 +130,10 @@ def _finding(verdict: str, rows: Sequence[Any], is_first: bool) -> str:
                 "the same: it is not known how the states are laid out."
             )
         case "inconclusive":
-            return f"The data cannot tell whether <it> encodes {joined(_with_sizes(rows), 'or')}."
+            nouns = joined(_with_sizes(rows), "or")
+            needs = joined(dict.fromkeys(row.needs for row in rows if row.needs))
+            advice = f" More {needs} would help." if needs else ""
+            return f"The data cannot tell whether <it> encodes {nouns}.{advice}"
         case "absent" if _is_share(rows[0]):
             whole = " of the variance in <it>" * is_first
             first, *others = ((_bound(row.high), relation_noun(row.relation)) for row in rows)
@@ -154,13 +164,13 @@ def _qualifiers(row: Any, confound_share: float) -> Iterator[str]:
         case "encoded" if row.form == "invariant":
             yield f"{SAME}, and keeps other states apart."
         case "confounded":
-            likeness = SAME if row.form == "invariant" else "<states> look alike there"
+            where = f"in {short(row.layer, LONG_NAME)}" if _is_any_layer(row) else "there"
+            likeness = SAME if row.form == "invariant" else f"<states> look alike {where}"
             cause = relation_noun(row.confound, quoted=False) or "the controls"
             size = f" ({confound_share:.0%} of the variance)" if confound_share > NOTABLE else ""
             yield f"{likeness}, but that is explained by {cause}{size}."
-        case "inconclusive":
-            yield f"{SAME}, but the controls may explain that." * (row.form == "invariant")
-            yield f"More {row.needs} would help." * bool(row.needs)
+        case "inconclusive" if row.form == "invariant":
+            yield f"{SAME}, but the controls may explain that."
         case "unidentifiable":
             yield _unidentifiable(row)
         case "unreliable":

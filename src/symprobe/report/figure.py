@@ -52,7 +52,7 @@ def draw_chart(chart: Chart, figure: Figure, page_height: float = PAGE_HEIGHT) -
     """On an empty figure, in the style in force. Plots that do not fit a page are left out."""
     figure.set(layout_engine="none", size_inches=chart.size)
     size = np.array(chart.size)
-    most, _ = _grid(chart, *(size + LEAST_MARGINS), page_height)
+    most, _ = _grid(chart, size + LEAST_MARGINS, page_height)
     panels = [figure.add_axes((0, 0, 1, 1)) for _ in range(most)]
     _draw(chart, panels)
 
@@ -60,7 +60,7 @@ def draw_chart(chart: Chart, figure: Figure, page_height: float = PAGE_HEIGHT) -
     before, after = -extents[:, 0].min(axis=0), extents[:, 1].max(axis=0) - size
     before, after = before.clip(0) + GAP, after.clip(0) + GAP
     cell_width, cell_height = before + size + after
-    shown, columns = _grid(chart, cell_width, cell_height, page_height)
+    shown, columns = _grid(chart, (cell_width, cell_height), page_height)
     for axes in panels[shown:]:
         axes.remove()
     legend = _legend(figure, panels[:shown])
@@ -81,8 +81,9 @@ def blank_figure() -> Figure:
     return FigureCanvasAgg(Figure(dpi=144)).figure
 
 
-def _grid(chart: Chart, width: float, height: float, page_height: float) -> tuple[int, int]:
+def _grid(chart: Chart, cell: Any, page_height: float) -> tuple[int, int]:
     """How many cells of this size fit a page, and in how many columns."""
+    width, height = cell
     columns = min(chart.columns or len(chart.plots), max(int(PAGE_WIDTH / width), 1))
     shown = min(len(chart.plots), columns * int(np.clip(page_height / height, 1, len(chart.plots))))
     if chart.columns is None:  # four panels make two rows of two

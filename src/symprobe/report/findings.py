@@ -8,7 +8,7 @@ from symprobe.analysis.verdict import BOUNDS
 from symprobe.report import layers
 from symprobe.report.components import components_section
 from symprobe.report.page import Page, Results, Section
-from symprobe.report.tables import labelled, main_rows
+from symprobe.report.tables import formatted, labelled, main_rows
 from symprobe.report.wording import interval
 
 # What stands beside every verdict, where the source has it.
@@ -56,9 +56,7 @@ def _verdicts(summary: pd.DataFrame) -> Section:
     table = rows[columns + ["learned"] * any(rows.learned)].copy()
     if (rows.replicates > 1).any() and rows.encoded_in.notna().all():
         table["encoded in"] = rows.encoded_in.astype(str) + " of " + rows.replicates.astype(str)
-    for column, (heading, form) in COMPETENCE.items():
-        if column in rows:
-            table[heading] = rows[column].map(form.format, na_action="ignore")
+    table = table.join(formatted(rows, COMPETENCE))
     if rows.ceiling.notna().any():
         table["noise ceiling"] = rows.ceiling.round(2)
     text = "Every layer and relation, with all its numbers. summary.csv has the same, unrounded."

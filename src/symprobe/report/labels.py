@@ -74,7 +74,8 @@ def fit(text: "Text", room: float) -> None:
     """Break the lines of a title that are wider than `room` inches, and cut very long ones."""
     lines = []
     for line in text.get_text().split("\n"):
-        for letters in range(len(line), 0, -1):
+        most = math.ceil(len(line) * room / max(width_of(text, line), room))
+        for letters in range(most, 0, -1):
             cut = short(line, MOST_LINES * letters * columns_of(line) // len(line))
             pieces = textwrap.wrap(cut, letters)
             if all(width_of(text, piece) <= room for piece in pieces):
@@ -132,7 +133,7 @@ def name_points(axes: Axes, points: Floats, names: Sequence[str], colours: Seque
             if axes.bbox.count_contains(place.corners()) == 4 and not place.count_overlaps(taken):
                 break
         taken.append(place)
-        text.set_position(np.multiply(step, line))  # type: ignore[arg-type]
+        text.set_position(np.multiply(step, line))
         end = text.get_position()
         axes.annotate("", point, end, textcoords="offset points", arrowprops=leader, zorder=2)
 

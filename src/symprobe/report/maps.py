@@ -10,6 +10,7 @@ from symprobe.report.labels import as_label
 from symprobe.report.marks import colour_bar
 from symprobe.report.page import Axes, Chart, Plot, Results, Section
 from symprobe.report.style import GREY, PALETTE, colour, colour_map, ink
+from symprobe.report.tables import formatted
 from symprobe.support.arrays import Array, Floats, Ints
 
 WALL, FLOOR, ALONE = "#3A3A3A", "#FFFFFF", (0.89, 0.89, 0.89, 1.0)
@@ -106,14 +107,13 @@ def task_section(results: Results) -> Section | None:
 
 def overlap_section(overlap: pd.DataFrame) -> Section:
     names = (overlap["first"] + " and " + overlap.second).str.removesuffix(" and ")
-    shares = {
-        "of_all": "of all pairs",
-        "of_first": "of the first's",
-        "of_second": "of the second's",
+    columns = {
+        "pairs": ("pairs", "{:,}"),
+        "of_all": ("of all pairs", "{:.1%}"),
+        "of_first": ("of the first's", "{:.1%}"),
+        "of_second": ("of the second's", "{:.1%}"),
     }
-    table = overlap[list(shares)].map("{:.1%}".format, na_action="ignore").rename(columns=shares)
-    table.insert(0, "pairs", overlap.pairs.map("{:,}".format))
-    table.insert(0, "related by", names)
+    table = names.to_frame("related by").join(formatted(overlap, columns))
     text = (
         "How many pairs of states each relation holds, and how many two relations share. Where "
         "they share most, a code for one also scores on the other."

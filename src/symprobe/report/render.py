@@ -14,7 +14,7 @@ import pandas as pd
 from symprobe.report.page import Page, Results
 from symprobe.report.style import VERDICT_COLOURS
 from symprobe.report.tables import without_noise
-from symprobe.report.terms import EARLIER_EFFECT, FINDINGS, RELATIONS, TERMS
+from symprobe.report.terms import EARLIER_TERMS, FINDINGS, RELATIONS, TERMS
 from symprobe.report.wording import columns_of, joined, short
 from symprobe.support.errors import SymprobeError
 from symprobe.support.files import write_text
@@ -71,7 +71,7 @@ def as_html(results: Results, page: Page, figures: Path | None = None) -> str:
 
         drawn = dict(zip(charts, drawings([*charts.values()], figures, FORKS.get()), strict=True))
     explained: set[str] = set()
-    glossary = TERMS | ({"effect": EARLIER_EFFECT} if results.facts.get("earlier_measure") else {})
+    glossary = TERMS | (EARLIER_TERMS if results.facts.get("earlier_measure") else {})
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("symprobe.report"), autoescape=True, trim_blocks=True
     )

@@ -43,9 +43,9 @@ def colour(index: int) -> Any:
 
 def colour_map(name: str | None = None) -> Any:
     """By default, that of the style."""
-    from matplotlib import colormaps
+    from matplotlib import colormaps, rcParams
 
-    return colormaps.get_cmap(name)
+    return colormaps[name or rcParams["image.cmap"]]
 
 
 def colours_for(names: Iterable[str], many: str = "viridis") -> dict[str, Any]:

@@ -2,16 +2,17 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
-from symprobe.analysis.findings import most_telling_of
+from symprobe.analysis.findings import FEW_UNITS, most_telling_of
 from symprobe.analysis.representation import INPUT_LAYER
 from symprobe.report.page import Results
 
 LAYER_KEYS = ["source", "task", "condition", "layer"]
+RULED_OUT = ("confounded", "absent")
 UNNAMED_LAYERS = ("neurons", "activations")
 
 
@@ -62,9 +63,10 @@ def lead_rows(
         regional: The sources whose layers are brain regions, each a question of its own.
 
     Returns:
-        Those rows with `label`, `region` (the layer, if it is one), `in_any_layer` (the most that
-        the share could be in any layer, if it is absent in all of several) and `elsewhere` (the
-        layers that are encoded, if this is not).
+        Those rows with `label` and `region` (the layer, if it is one), and with what the other
+        layers add to a row that is not encoded. `elsewhere` has those that are encoded, and
+        `still_open` the inconclusive one that could hold most. `in_any_layer` is the most that any
+        could hold, if the relation is ruled out in all.
     """
     rows = labelled(main_rows(summary)).reset_index(drop=True)
     if rows.relation.isin(relations).any():
@@ -73,16 +75,33 @@ def lead_rows(
     questions = defaultdict(list)
     for row in rows.itertuples():
         questions[row.label, row.region, row.relation].append(row)
-    chosen, bounds, elsewhere = [], [], []
+    found = []
     for own in questions.values():
-        if not (asked := [row for row in own if layer in (None, row.layer)]):
-            continue
-        row = most_telling_of(asked)
-        others = [other for other in own if other.layer not in (INPUT_LAYER, row.layer)]
-        is_plain = layer is None and row.form in ("none", "")
-        is_nowhere = is_plain and {row.verdict} == {other.verdict for other in others} == {"absent"}
-        encoded = [other.layer for other in others if other.verdict == "encoded"]
-        chosen.append(row.Index)
-        bounds.append(max(one.high for one in (row, *others)) if is_nowhere else math.nan)
-        elsewhere.append([] if row.verdict == "encoded" else encoded)
-    return rows.loc[chosen].assign(in_any_layer=bounds, elsewhere=elsewhere)
+        if asked := [row for row in own if layer in (None, row.layer)]:
+            row = most_telling_of(asked)
+            others = [other for other in own if other.layer not in (INPUT_LAYER, row.layer)]
+            found.append((row.Index, *_beside(row, others, speaks_for_all=layer is None)))
+    added = pd.DataFrame(found, columns=["row", "elsewhere", "still_open", "in_any_layer"])
+    return rows.join(added.set_index("row"), how="right")
+
+
+def _beside(row: Any, others: list[Any], speaks_for_all: bool) -> tuple[list[str], Any, float]:
+    encoded = [one.layer for one in others if one.verdict == "encoded" and row.verdict != "encoded"]
+    if not (speaks_for_all and others and row.verdict in RULED_OUT):
+        return encoded, None, math.nan
+    unsure = [one for one in others if one.verdict == "inconclusive" and one.units >= FEW_UNITS]
+    widest = max(((one.high, one.layer) for one in unsure), default=None)
+    has_form = row.form in ("invariant", "equivariant")  # which is this layer's alone
+    if has_form or any(one.verdict not in RULED_OUT for one in others):
+        return encoded, widest, math.nan
+    return encoded, None, max(one.high for one in (row, *others))
+
+
+def formatted(table: pd.DataFrame, columns: Mapping[str, tuple[str, str]]) -> pd.DataFrame:
+    """Those of these columns that the table has, each under a heading and in a format."""
+    texts = {
+        heading: table[column].map(form.format, na_action="ignore")
+        for column, (heading, form) in columns.items()
+        if column in table
+    }
+    return pd.DataFrame(texts, table.index)

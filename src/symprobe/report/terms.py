@@ -69,10 +69,13 @@ TERMS = {word: text for terms in GLOSSARY.values() for word, text in terms.items
 FINDINGS = frozenset({*RELATIONS, *MEANINGS, *FORMS})
 """The terms that a finding can name. A user's relation called "group" is not the term."""
 
-EARLIER_EFFECT = (
-    "As an earlier release measured it: how much more alike related states are than the controls "
-    "predict, with its 95% interval. It is a regression coefficient, and no share of variance."
-)
+EARLIER_TERMS = {
+    "effect": "As an earlier release measured it: how much more alike related states are than the "
+    "controls predict, with its 95% interval. It is a regression coefficient, and no share.",
+    "encoded": "Related states are more alike than the controls predict.",
+    "inconclusive": "The data fit both no effect and a notable one.",
+    "uncontrolled": "Related states are alike, but it is not known how the states are laid out.",
+}
 MEASURE_NAMES = {
     "cosine": "similarity",
     "correlation": "correlation",

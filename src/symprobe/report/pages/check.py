@@ -6,6 +6,7 @@ from symprobe.report.maps import overlap_section, task_section
 from symprobe.report.marks import GUIDE, down
 from symprobe.report.page import Axes, Chart, Page, Plot, Results, Section, plots_by
 from symprobe.report.style import GREY, colour, relation_colours
+from symprobe.report.tables import formatted
 from symprobe.report.terms import related_states, relation_noun
 from symprobe.report.wording import joined
 from symprobe.settings.check import REFERENCE_EFFECT
@@ -25,64 +26,60 @@ PREDICTION = (
     "a very small task, training hardly shapes the layer and the prediction is poor. The study "
     "geometry tests it by training."
 )
+POWER = {
+    "relation": ("relation", "{}"),
+    "pairs": ("pairs", "{:,}"),
+    "leftover": ("left by controls", "{:.0%}"),
+    "detectable": ("detectable effect", "{:g}"),
+    "power": (f"power at {REFERENCE_EFFECT}", "{:.0%}"),
+    "smooth_power": ("if smooth", "{:.0%}"),
+}
 
 
 def page(results: Results) -> Page:
-    tables, settings = results.tables, results.facts["settings"]
-    power, decoys, replicates = tables["power"], tables["decoys"], settings["replicates"]
-    sample = f"{settings['units']} units" + (
-        f" in {replicates} replicates" if replicates > 1 else ""
+    power, decoys, settings = results.power, results.decoys, results.facts["settings"]
+    sample = f"{settings['units']} units"
+    sample += f" in {settings['replicates']} replicates" * (settings["replicates"] > 1)
+    table = formatted(power, POWER).astype(object)
+    table.loc[~power.identifiable.astype(bool), "detectable effect"] = "unidentifiable"
+    text = (
+        "The controls leave only a part of each relation to test. The detectable effect is the "
+        f"least that was found in 80% of draws, with {sample}. Power is how often an effect of "
+        f"{REFERENCE_EFFECT} was found, in a code with its own pattern for each class and in a "
+        "smooth one."
     )
-    is_share = not results.facts.get("earlier_measure")
-    sections = [
-        task_section(results),
-        Section(
-            "What can be detected",
-            "Leftover is the share of a relation's variance that the controls do not explain. The "
-            f"detectable effect is the least share that was found in 80% of draws, with {sample}. "
-            f"Power is how often a share of {REFERENCE_EFFECT} was found, in a code with its own "
-            "pattern for each class and in a smooth one.",
-            table=_last(power, "controls").round(3),
-        ),
-        overlap_section(tables["overlap"]),
-        Section(
-            "How decoy codes score",
-            DECOYS,
-            _decoy_chart(decoys),
-            _last(decoys, "reason").drop(columns="holds_it").round(2),
-            folded=True,
-        ),
-    ]
+    controls = power.controls.str.replace("|", ", ")
     main = Page(
         f"What can {results.facts['task'] or 'these states'} tell apart?",
-        [*_answer(power, sample, is_share), *_warnings(power, decoys)],
-        sections,
+        [*_answer(power, sample, results.facts.get("earlier_measure")), *_warnings(power, decoys)],
+        [
+            task_section(results),
+            Section("What can be detected", text, table=table.assign(controls=controls)),
+            overlap_section(results.overlap),
+            _decoys_section(decoys),
+        ],
         f"Each code was drawn up to {settings['draws']} times and tested like one layer of real "
         "data. A decoy was dropped after two draws with no effect to speak of. Planted codes are a "
         "random vector per class beside independent noise, and place fields that are averaged over "
         "each class beside plain ones; the worse result counts. Real data with many layers or "
         "noisy trials need a larger effect.",
-        _key_numbers(power),
+        table,
         terms=["effect", "controls"],
     )
-    parts = {"goals": _goals, "prediction": _prediction}
+    parts, tables = {"goals": _goals, "prediction": _prediction}, results.tables
     return sum((part(tables[name]) for name, part in parts.items() if name in tables), main)
 
 
-def _last(table: pd.DataFrame, long_column: str) -> pd.DataFrame:
-    return table[sorted(table, key=lambda column: column == long_column)]
-
-
-def _answer(power: pd.DataFrame, sample: str, is_share: bool) -> list[str]:
+def _answer(power: pd.DataFrame, sample: str, is_earlier: bool | None) -> list[str]:
     is_paired = power.pairs > 0
     is_testable = is_paired & power.identifiable.astype(bool)
     is_found = is_testable & power.detectable.notna()
-    size = "{:.0%} of the variance" if is_share else "an effect of {:g}"
-    reaches = [
-        f"{joined(map(relation_noun, own))} from {size.format(least)}"
-        for least, own in power[is_found].groupby("detectable").relation
-    ]
-    sentences = [f"With {sample}, a test here can detect {', and '.join(reaches)}."] * bool(reaches)
+    size, unit = ("an effect of {:g}", "") if is_earlier else ("{:.0%}", " of the variance")
+    reaches = joined(
+        f"{relation_noun(row.relation)} from {size.format(row.detectable)}{'' if number else unit}"
+        for number, row in enumerate(power[is_found].itertuples())
+    )
+    sentences = [f"With {sample}, a test here can detect {reaches}."] if reaches else []
     limits = [
         (is_testable & ~is_found, f"With {sample}, no code for {{}} was found reliably."),
         (is_paired & ~is_testable, "No effect can be measured for {}, given the controls."),
@@ -109,22 +106,6 @@ def _warnings(power: pd.DataFrame, decoys: pd.DataFrame) -> list[str]:
     return sentences
 
 
-def _key_numbers(power: pd.DataFrame) -> pd.DataFrame:
-    detectable = power.detectable.map("{:g}".format, na_action="ignore")
-    return pd.DataFrame(
-        {
-            "relation": power.relation,
-            "pairs": power.pairs.map("{:,}".format),
-            "left by controls": power.leftover.map("{:.0%}".format, na_action="ignore"),
-            "detectable effect": detectable.astype(object).where(
-                power.identifiable, "unidentifiable"
-            ),
-            f"power at {REFERENCE_EFFECT}": power.power.map("{:.0%}".format, na_action="ignore"),
-            "if smooth": power.smooth_power.map("{:.0%}".format, na_action="ignore"),
-        }
-    )
-
-
 def _goals(goals: pd.DataFrame) -> Page:
     if goals.empty:
         return Page(details=[Remark("No other goal that was tried leaves more of mdp.")])
@@ -136,12 +117,14 @@ def _goals(goals: pd.DataFrame) -> Page:
     )
 
 
-def _decoy_chart(decoys: pd.DataFrame) -> Chart:
+def _decoys_section(decoys: pd.DataFrame) -> Section:
     names = list(decoys.decoy.unique())
     scores = decoys[["similarity", "effect"]].fillna(0).to_numpy()
     limits = scores.min(initial=0) - 0.1, scores.max(initial=1) + 0.1
     plots = plots_by(decoys, ["relation"], "{}", _decoys, names, limits)
-    return Chart("decoys", plots, (2.2, min(0.15 * len(names) + 0.2, 4.7)), columns=2)
+    chart = Chart("decoys", plots, (1.5, 0.14 * len(names)), columns=3)
+    table = decoys[sorted(decoys.columns.drop("holds_it"), key=lambda name: name == "reason")]
+    return Section("How decoy codes score", DECOYS, chart, table.round(2), folded=True)
 
 
 def _decoys(rows: pd.DataFrame, names: list[str], limits: tuple[float, float], axes: Axes) -> None:
@@ -157,9 +140,7 @@ def _prediction(table: pd.DataFrame) -> Page:
     """What a value learner should show, by the exact solution."""
     wide = table.pivot_table("predicted", "advantage_learning", "relation", sort=False)
     if wide.empty:
-        return Page(
-            details=["The exact action values are the same in every state, and predict nothing."]
-        )
+        return Page(details=[Remark("The exact action values are the same in every state.")])
     plain, widest = (
         ", ".join(f"{relation} {similarity:z.2f}" for relation, similarity in row.items())
         for row in (wide.iloc[0], wide.iloc[-1])

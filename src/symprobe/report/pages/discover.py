@@ -82,14 +82,8 @@ def _headline(facts: Mapping[str, Any], holds: list[str]) -> str:
         size = f", with {order:,} elements" if order and "order" not in facts["group"] else ""
         least = "" if facts["complete"] else "at least "
         verb = "the group is" if facts["searched"] else "the maps that hold make the group"
-        if set(holds) == {"exactly"}:
-            finding = "is symmetric"
-        else:
-            finding = (
-                "is nearly symmetric"
-                if "approximately" in holds
-                else "looks symmetric in these data"
-            )
+        finding = "is symmetric" if set(holds) == {"exactly"} else "looks symmetric in these data"
+        finding = "is nearly symmetric" if "approximately" in holds else finding
         return f"{task} {finding}: {verb} {least}{facts['group']}{size}."
     if not facts["searched"]:
         return f"{task}: none of the given maps was shown to be a symmetry."
@@ -119,21 +113,15 @@ def _sentence(row: Any, finite: bool) -> str:
 def _generators(symmetries: pd.DataFrame, arrays: Mapping[str, Array]) -> Section | None:
     """Each as a picture: arrows on a task's map, or lines between coordinates."""
     if "images" in arrays:
-        text, chart = ON_THE_MAP, _on_the_map(arrays)
+        task, images = Map(arrays), enumerate(arrays["images"], 1)
+        plots = [Plot(f"Generator {number}", _arrows, task, image) for number, image in images]
+        plots.insert(0, Plot("Orbits", task.by_class))
+        text, chart = ON_THE_MAP, Chart("generators", plots, MAP_SIZE)
     elif (symmetries.kind == "observation").any():
         text, chart = WIRING, _wiring(symmetries)
     else:
         return None
     return Section("The generators", text, chart, terms=["generator"])
-
-
-def _on_the_map(arrays: Mapping[str, Array]) -> Chart:
-    task = Map(arrays)
-    plots = [
-        Plot(f"Generator {number}", _arrows, task, image)
-        for number, image in enumerate(arrays["images"], 1)
-    ]
-    return Chart("generators", [Plot("Orbits", task.by_class), *plots], MAP_SIZE)
 
 
 def _arrows(task: Map, image: Ints, axes: Axes) -> None:

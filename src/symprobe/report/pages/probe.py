@@ -51,11 +51,10 @@ def page(results: Results) -> Page:
     parts = {name: part(results) for name, part in PARTS.items() if name in results.facts["parts"]}
     contrasts, summary = results.contrasts, results.summary
     rows = lead_rows(summary, regional=set(contrasts.source[contrasts.between == "regions"]))
-    layers = answer_page(results, rows)
     outputs, onsets = (parts.pop(name, Page()) for name in ("residuals", "onsets"))
     is_symmetry = (rows.verdict == "encoded") & (rows.relation != "policy")
-    if outputs.answer and (rows.units < FEW_UNITS).all() and not is_symmetry.any():
-        layers = Page(table=layers.table)  # such narrow layers add nothing to the residuals
+    is_toy = bool(outputs.answer) and (rows.units < FEW_UNITS).all()  # its residuals say it all
+    layers = answer_page(results, rows, is_symmetry | (not is_toy))
     own = sum(parts.values(), agents.scores(results))
     # An agent that played is asked about its layers, and a model on samples about its outputs.
     if "score" in summary:

@@ -110,8 +110,8 @@ def _examples_section(results: Results, cells: pd.DataFrame, number: int) -> Sec
 
 def _example(results: Results, cell: Any, name: str, axes: Axes) -> None:
     maps = RateMaps(results, cell.source)
-    maps.draw(axes, maps.of(cell.layer, cell.unit).to_numpy(), maps.scale, labelled=True)
-    axes.set_title(f"{name}\nscore {cell.score:.2f}, p = {cell.p_adjusted:.2g}")
+    title = f"{name}\nscore {cell.score:.2f}, p = {cell.p_adjusted:.2g}"
+    maps.draw(maps.of(cell.layer, cell.unit), maps.scale, title, axes)
 
 
 def _scores(cells: pd.DataFrame, axes: Axes) -> None:

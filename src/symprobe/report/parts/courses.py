@@ -4,9 +4,8 @@ import numpy as np
 import pandas as pd
 
 from symprobe.analysis.representation import INPUT_LAYER
-from symprobe.analysis.verdict import BOUNDS
 from symprobe.report.labels import as_label
-from symprobe.report.marks import GUIDE, count_ticks
+from symprobe.report.marks import count_ticks
 from symprobe.report.page import Axes, Chart, Page, Plot, Results, Section
 from symprobe.report.style import GREY, colours_for, ink, relation_colours
 from symprobe.report.tables import labelled, layer_name
@@ -40,13 +39,11 @@ def checkpoints(results: Results) -> Page:
         layers = [layers[int(at)] for at in np.linspace(0, len(layers) - 1, MAX_LAYERS)]
     rows, plots = rows[rows.layer.isin(layers)], []
     rows = rows.assign(**{EXCESS: rows.similarity - rows.baseline})
-    threshold = 0 if results.facts.get("earlier_measure") else BOUNDS.least_share
     for label, own in rows.groupby("label", sort=False):
         for relation, lines in own.groupby("relation", sort=False):
             plots.append(Plot(f"{label}: {relation} similarity", _lines, lines, layers, EXCESS))
             if (fitted := lines.dropna(subset="effect")).step.nunique() > 1:
-                title = f"{label}: {relation} effect"
-                plots.append(Plot(title, _effects, fitted, layers, threshold))
+                plots.append(Plot(f"{label}: {relation} effect", _lines, fitted, layers, "effect"))
         for column, name in COMPETENCE.items():
             if column in own and own[column].notna().any():
                 plots.append(Plot(f"{label}: {name}", _competence, own, column))
@@ -62,11 +59,6 @@ def _lines(rows: pd.DataFrame, layers: list[str], measure: str, axes: Axes) -> N
             axes.fill_between(line.step, line.low, line.high, fc=shades[layer], alpha=0.15)
     axes.set(xlabel="step", ylabel=measure)
     count_ticks(axes.xaxis)
-
-
-def _effects(rows: pd.DataFrame, layers: list[str], threshold: float, axes: Axes) -> None:
-    _lines(rows, layers, "effect", axes)
-    axes.axhline(threshold, ls=":", **GUIDE)
 
 
 def _competence(rows: pd.DataFrame, column: str, axes: Axes) -> None:

@@ -1,6 +1,7 @@
 """A recording in a report: its rate maps, the checks of its data, and agents compared with it."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -45,6 +46,7 @@ class RateMaps:
         if f"{name}/centres" in results.arrays:
             centres = results.arrays[f"{name}/centres"][results.arrays[f"{name}/visited"]]
             self.centres = centres[:, np.ptp(centres, axis=0) > 0]
+        self.is_plan = self.centres.shape[1] == 2
         self._order = np.arange(len(one))
         if "state_classes" in results.tables:
             classes = results.state_classes
@@ -52,21 +54,16 @@ class RateMaps:
             own = classes["class"].reindex(self.states).fillna("")
             self._order = np.argsort(pd.factorize(own)[0], kind="stable")
 
-    @property
-    def is_plan(self) -> bool:
-        return bool(self.centres.shape[1] == 2)
-
-    @property
-    def has_routes(self) -> bool:
-        return bool(self.centres.size) and len(self._lanes()) > 1
-
-    def of(self, layer: str | None, unit: str) -> pd.Series:
+    def of(self, layer: str | None, unit: str) -> Floats:
         rows = self.table[self.table.unit == unit]
         rows = rows if layer is None else rows[rows.layer == layer]
-        return rows.set_index("state").rate.reindex(self.states)
+        return np.asarray(rows.set_index("state").rate.reindex(self.states))
 
-    def draw(self, axes: Axes, values: Floats, unit: str, *, labelled: bool = False) -> None:
+    def draw(
+        self, values: Floats, unit: str, title: str, axes: Axes, *, labelled: bool = True
+    ) -> None:
         """With `labelled`, states are named and a plan has a colour bar."""
+        axes.set_title(title)
         if self.is_plan:
             drawn = self._plan(axes, values)
             if labelled:
@@ -86,7 +83,7 @@ class RateMaps:
 
     def _track(self, axes: Axes, values: Floats) -> None:
         x = self.centres[:, 0]
-        for number, (route, rows) in enumerate(self._lanes()):
+        for number, (route, rows) in enumerate(self.lanes()):
             rows = rows[np.argsort(x[rows], kind="stable")]
             axes.plot(x[rows], values[rows], color=colour(number), label=as_label(route))
         axes.set_xlabel("place")
@@ -94,7 +91,7 @@ class RateMaps:
 
     def _plan(self, axes: Axes, values: Floats) -> Any:
         """A plan for each route, side by side."""
-        lanes, side = self._lanes(), spacing_of(self.centres)
+        lanes, side = self.lanes(), spacing_of(self.centres)
         columns, stride = math.ceil(math.sqrt(len(lanes))), 1.3 * np.ptp(self.centres, axis=0)
         centres = []
         for number, (route, rows) in enumerate(lanes):
@@ -112,7 +109,7 @@ class RateMaps:
         axes.set_axis_off()
         return drawn
 
-    def _lanes(self) -> list[tuple[str, Ints]]:
+    def lanes(self) -> list[tuple[str, Ints]]:
         """The states of each route, which keeps apart those that share a place."""
         if routes := [str(route) for route in dict.fromkeys(self._routes) if route]:
             return [(own, np.flatnonzero(np.isin(self._routes, [own, ""]))) for own in routes]
@@ -134,8 +131,9 @@ def sessions(results: Results) -> Page:
     )
     sections = []
     for number, name in enumerate(results.samples.source.unique()[:MAX_RECORDINGS], 1):
-        chart = _rate_maps(RateMaps(results, name), f"rate-maps-{number}")
-        sections += [Section(f"{name}: rate maps", text, chart), _check(results, name, number)]
+        maps = RateMaps(results, name)
+        sections.append(Section(f"{name}: rate maps", text, _rate_maps(maps, number)))
+        sections.append(_check(results, maps, name, number))
     return Page(sections=sections, methods=_methods(results))
 
 
@@ -154,12 +152,12 @@ def _methods(results: Results) -> str:
     return " ".join(texts)
 
 
-def _check(results: Results, name: str, number: int) -> Section:
+def _check(results: Results, maps: RateMaps, name: str, number: int) -> Section:
     samples = results.samples
     counts = samples[(samples.source == name) & (samples.samples > 0)]
     kind = next(iter(counts.get("kind", ["samples"])))
     title, text = "occupancy", f"The time that was used in each state, and the fate of all {kind}."
-    plots = [Plot("Occupancy", _occupancy, results, name)]
+    plots = [Plot("Occupancy", maps.draw, results.arrays[f"{name}/occupancy"], "seconds", "")]
     if f"{name}/path" in results.arrays:
         title = "path and occupancy"
         text = (
@@ -169,11 +167,6 @@ def _check(results: Results, name: str, number: int) -> Section:
         plots.insert(0, Plot("Path", _path, results, name))
     table = counts[["fate", "samples"]].rename(columns={"samples": kind})
     return Section(f"{name}: {title}", text, Chart(f"path-{number}", plots, (2.6, 2.3)), table)
-
-
-def _occupancy(results: Results, name: str, axes: Axes) -> None:
-    seconds = results.arrays[f"{name}/occupancy"]
-    RateMaps(results, name).draw(axes, seconds, "seconds", labelled=True)
 
 
 def _path(results: Results, name: str, axes: Axes) -> None:
@@ -196,23 +189,18 @@ def _path(results: Results, name: str, axes: Axes) -> None:
         axes.invert_yaxis()
 
 
-def _rate_maps(maps: RateMaps, file_name: str) -> Chart:
+def _rate_maps(maps: RateMaps, number: int) -> Chart:
     peaks = maps.table.groupby("unit").rate.max().dropna().nlargest(MAX_MAPS)
     layers = maps.table.drop_duplicates("unit").set_index("unit").get("layer")
     has_regions = layers is not None and layers.nunique() > 1
-    plots = []
+    plots, small = [], partial(maps.draw, labelled=False)
     for unit, peak in peaks.items():
         name = f"{layers[unit]} {unit}" if has_regions else str(unit)
         title = f"{name}: {peak:.3g}{' Hz' if maps.scale == 'Hz' else ''}"
-        plots.append(Plot(name, _rate_map, maps, unit, title))
-    if maps.is_plan:
-        return Chart(file_name, plots, (1.4, 1.4) if maps.has_routes else (0.95, 0.95), columns=6)
-    return Chart(file_name, plots, (1.2, 0.8), columns=5)
-
-
-def _rate_map(maps: RateMaps, unit: str, title: str, axes: Axes) -> None:
-    maps.draw(axes, maps.of(None, unit).to_numpy(), maps.scale)
-    axes.set_title(title)
+        plots.append(Plot(name, small, maps.of(None, unit), maps.scale, title))
+    side = 1.4 if maps.is_plan and len(maps.lanes()) > 1 else 0.95
+    size, columns = ((side, side), 6) if maps.is_plan else ((1.2, 0.8), 5)
+    return Chart(f"rate-maps-{number}", plots, size, columns)
 
 
 def agreement(results: Results) -> Page:

@@ -77,9 +77,8 @@ def residuals_page(results: Results) -> Page:
         unseen = tables["unseen"].drop(columns="source").drop_duplicates().round(2)
         sections.insert(0, Section("Does the map fit the samples?", UNSEEN, table=unseen))
     details = [line for _, row in summary.iterrows() for line in _details(row.dropna(), summary)]
-    return Page(
-        "", _answers(results), sections, METHODS, details=first_few(details, "equivariance.csv")
-    )
+    details = first_few(details, "equivariance.csv")
+    return Page("", _answers(results), sections, METHODS, details=details)
 
 
 def _own(results: Results, name: str, row: pd.Series) -> pd.DataFrame:
@@ -102,9 +101,7 @@ def _outputs(subject: str, symmetry: str, row: pd.Series, residuals: pd.DataFram
             return [f"{subject} obeys {symmetry}, but predicts one class for every sample."]
         return [f"{subject} obeys {symmetry} in all {row.samples:,} samples, up to rounding."]
     verdict = "nearly obeys" if row.largest < NEARLY else "does not obey"
-    if (
-        row.get("chance") and row.changed
-    ):  # of discrete choices, nothing says more than how many change
+    if row.get("chance") and row.changed:  # that is all that matters of discrete choices
         return [
             f"The output of {subject} {verdict} {symmetry}: {_percent(row.changed)} of its "
             f"predictions change, against {_percent(row.chance)} if they were unrelated."
@@ -120,10 +117,8 @@ def _outputs(subject: str, symmetry: str, row: pd.Series, residuals: pd.DataFram
     names = joined([short(name, LONG_NAME) for name in worst.name])
     steady = (worst.offset**2).sum() >= STEADY * (worst.rms**2).sum()
     kind = "a steady bias" if steady else "scatter"
-    if len(residuals) > 1:
-        sentences.append(f"The error is largest in {names}, mostly as {kind}.")
-    else:
-        sentences.append(f"The error is mostly {kind}.")
+    where = f"largest in {names}, mostly as" if len(residuals) > 1 else "mostly"
+    sentences.append(f"The error is {where} {kind}.")
     if len(sure := residuals[residuals.output == row.get("biased")]):
         bias = sure.iloc[0]
         interval = f"[{_number(bias.low)}, {_number(bias.high)}]"
@@ -194,7 +189,7 @@ def _limit(results: Results) -> list[str]:
 
 
 def _details(row: pd.Series, summary: pd.DataFrame) -> list[str]:
-    subject, lines = f"Under {_symmetry(row.generator, summary)}", []
+    subject, lines = f"Under {_symmetry(row.generator, summary)}", list[str]()
     if "value" in row:
         moves = f"moves by {_percent(row.value)} of its SD"
         lines.append(Remark(f"{subject}, the value of {row.source} {moves}."))
@@ -218,9 +213,8 @@ def _bars(residuals: pd.DataFrame, axes: Axes) -> None:
     worst = residuals.nlargest(MAX_BARS, "rms")
     places = range(len(worst))
     axes.barh(places, worst.rms, color=GREY, alpha=0.45, label="RMS")
-    estimates(
-        axes, places, worst.offset, worst.low, worst.high, color=colour(0), label="signed mean"
-    )
+    look = {"color": colour(0), "label": "signed mean"}
+    estimates(axes, places, worst.offset, worst.low, worst.high, **look)
     down(axes, worst.name, "residual")
 
 

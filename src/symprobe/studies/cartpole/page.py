@@ -1,10 +1,8 @@
 """The report of the CartPole study."""
 
-from dataclasses import replace
-
 import pandas as pd
 
-from symprobe.report.answers import answer_page, plain_answers
+from symprobe.report.answers import answer_page
 from symprobe.report.findings import findings_page
 from symprobe.report.page import Page, Results
 from symprobe.report.parts.agents import pairs
@@ -17,13 +15,12 @@ from symprobe.studies.cartpole.settings import SOLVED_RETURN
 def page(results: Results) -> Page:
     layers = [layer for layer in results.summary.layer.unique() if layer.endswith("fc2")]
     rows = pd.concat([lead_rows(results.summary, layer) for layer in layers])
-    answer = plain_answers(rows[rows.relation == "mirror"], results.tables.get("shares"))
     scores = main_rows(results.findings).groupby(["source", "replicate"]).score.first()
     agents = scores.groupby("source")
-    if unsolved := [source for source, own in agents if own.min() < SOLVED_RETURN]:
-        answer.append(f"Training has not solved the task in every seed of {joined(unsolved)}.")
+    unsolved = joined(source for source, own in agents if own.min() < SOLVED_RETURN)
     own = Page(
         "Do DQN and PPO encode CartPole's mirror symmetry?",
+        [f"Some seed of {unsolved} has not solved the task."] if unsolved else [],
         sections=[returns_section(results.training)],
         methods="Stable-Baselines3's DQN and PPO, with two layers of 256 ReLUs and separate actor "
         f"and critic, were trained until the greedy policy averaged {SOLVED_RETURN:g} over 20 "
@@ -35,5 +32,5 @@ def page(results: Results) -> Page:
             for source, own in agents
         ],
     )
-    head = replace(answer_page(results, rows), answer=answer)
+    head = answer_page(results, rows, rows.relation == "mirror")
     return head + findings_page(results, rows, own + pairs(results))

@@ -1,22 +1,25 @@
 """The report of the causal study."""
 
-from dataclasses import replace
-
 import pandas as pd
 
-from symprobe.report.answers import answer_page
 from symprobe.report.components import components_section
 from symprobe.report.findings import numbers_page
 from symprobe.report.layers import grid_section, shares_section, views
 from symprobe.report.marks import estimates
 from symprobe.report.page import Axes, Chart, Page, Results, Section, plots_by
 from symprobe.report.style import colour
-from symprobe.report.tables import lead_rows, main_rows
+from symprobe.report.tables import formatted, lead_rows, main_rows
 from symprobe.report.training import final_rows, learning_curves, training_page
 from symprobe.report.wording import interval, joined
 from symprobe.settings.training import SOLVED
 
 INDUCED = "symmetry loss"
+GAINS = {
+    "task": ("changed task", "{}"),
+    "symmetry_kept": ("pairs kept", "{:.0%}"),
+    "against": ("against", "{}"),
+    "gain": ("gain in speed", "{}"),
+}
 
 
 def page(results: Results) -> Page:
@@ -24,14 +27,13 @@ def page(results: Results) -> Page:
     at_source = training.task == summary.task.iloc[0]
     rows, lead = main_rows(summary), lead_rows(summary, "fc1", ["mdp"])
     tests = transfer[(transfer.condition == INDUCED) & (transfer.against != "scratch")]
-    sections = (
-        [_gain_section(transfer), _curve_section(training[~at_source])] if len(transfer) else []
-    )
+    gains = tests.assign(gain=[interval(r.gain, r.low, r.high, 3) for r in tests.itertuples()])
     own = Page(
         "Does inducing the homomorphism help transfer?",
         [_answer(tests)],
         [
-            *sections,
+            _gain_section(transfer) if len(transfer) else None,
+            _curve_section(training[~at_source]) if len(transfer) else None,
             grid_section(rows[rows.layer == "fc1"], "The sources, in fc1, where the loss acts"),
             shares_section(results, views(summary)),
             components_section(results, lead),
@@ -42,9 +44,8 @@ def page(results: Results) -> Page:
         "loss. Speed is the share of optimal actions averaged over that training. Gains are "
         "differences in speed between runs of the same seed, with "
         "uncorrected 95% percentile bootstrap intervals.",
-        details=_gains(tests),
+        formatted(gains, GAINS),
     )
-    own += replace(answer_page(results, lead), answer=())
     return own + training_page(results, training[at_source]) + numbers_page(results, "fc1")
 
 
@@ -55,28 +56,16 @@ def _answer(tests: pd.DataFrame) -> str:
     targets = tests.groupby("task", sort=False)
     helps, hurts = targets.low.min() > 0, targets.high.max() < 0
     findings = {"speeds up": helps, "slows": hurts, "was not shown to change": ~helps & ~hurts}
+    sizes = targets.gain.agg(lambda gains: f" ({joined(gains.map('{:+.2f}'.format))})")
     clauses = [
-        f"{words} its learning with the {joined(holds.index[holds])}"
+        f"{words} its learning with the {joined(sizes.index[holds] + sizes[holds])}"
         for words, holds in findings.items()
         if holds.any()
     ]
     return (
-        f"Making PPO treat equivalent states alike {', and '.join(clauses)}, against both plain "
-        "PPO and a shuffled loss."
+        f"Making PPO treat equivalent states alike {', and '.join(clauses)}. The numbers are gains "
+        "in its mean share of optimal actions, over plain PPO and over a shuffled loss."
     )
-
-
-def _gains(tests: pd.DataFrame) -> list[str]:
-    sentences = []
-    for (task, kept), rows in tests.groupby(["task", "symmetry_kept"], sort=False):
-        gains = [
-            f"{interval(r.gain, r.low, r.high, 3)} against {r.against}" for r in rows.itertuples()
-        ]
-        sentences.append(
-            f"With the {task} ({kept:.0%} of equivalent pairs kept), the symmetry loss gains "
-            f"{joined(gains)}."
-        )
-    return sentences
 
 
 def _gain_section(transfer: pd.DataFrame) -> Section:

@@ -31,4 +31,5 @@ def page(results: Results) -> Page:
         "were sampled. Rows 34 to 193 of each full-size frame were flipped before resizing. The "
         "similarity of the raw frames was a control.",
     )
-    return answer_page(results, rows) + findings_page(results, rows, own + pairs(results))
+    head = answer_page(results, rows, rows.condition == "")
+    return head + findings_page(results, rows, own + pairs(results))

@@ -5,34 +5,31 @@ import pandas as pd
 from symprobe.report.maps import Map
 from symprobe.report.page import Chart, Page, Plot, Results, Section
 from symprobe.report.training import learning_curves
-from symprobe.settings.training import SOLVED
 
 
 def page(results: Results) -> Page:
     facts, settings = results.facts, results.facts["settings"]
-    name = results.training.task.iloc[0]
-    speed = results.speed
-    details = [f"The {facts['states']:,} states of {name} reduce to {facts['classes']:,} classes."]
-    for row in speed.itertuples():
-        cost = f", after a mean of {row.steps:,.0f} steps [{row.low:,.0f}, {row.high:,.0f}]"
-        details.append(
-            f"On the {row.condition} MDP, Q-learning acts optimally in {SOLVED:.0%} of states in "
-            f"{row.solved} of {row.seeds} seeds{cost if row.solved > 1 else ''}."
-        )
+    name, training = results.training.task.iloc[0], results.training
+    curves = [
+        Plot(title, learning_curves, training, ("episodes", column), ["base", "quotient"])
+        for title, column in (("Optimal actions", "optimal_share"), ("Return", "return"))
+    ]
+    if "place" in results.arrays:
+        curves.append(Plot("Equivalent states", Map(results.arrays).by_class))
     example = [
         Plot("Four states", Map(results.arrays, "example/").by_class),
         Plot("Three classes", Map(results.arrays, "example quotient/").by_class),
     ]
     return Page(
         "Is the quotient easier to learn?",
-        [_answer(speed.set_index("condition"))],
+        [_answer(results.speed.set_index("condition"))],
         [
             Section(
                 "Learning curves",
                 "Tabular Q-learning on the task itself (base) and on its quotient, whose policy is "
                 "lifted to the task. Lines are means over seeds, with 95% bands. On the map, "
                 "equivalent states share a colour.",
-                _curves(results),
+                Chart("curves", curves, (2.4, 2.3)),
             ),
             Section(
                 "A reduction",
@@ -46,8 +43,9 @@ def page(results: Results) -> Page:
         f"of at most {settings['time_limit']} steps from random states. The quotient is that of "
         "the coarsest MDP homomorphism. Intervals are 95% percentile bootstraps over the seeds "
         "that reached the criterion.",
-        details=details,
-        terms=["equivalent states", "quotient"],
+        results.speed[["condition", "seeds", "solved", "steps", "low", "high"]],
+        [f"The {facts['states']:,} states of {name} reduce to {facts['classes']:,} classes."],
+        ["equivalent states", "quotient"],
     )
 
 
@@ -67,15 +65,7 @@ def _answer(speed: pd.DataFrame) -> str:
             f"{'Yes' if quotient.steps < base.steps else 'No'}. With equivalent states merged, "
             f"Q-learning needs {quotient.steps / base.steps:.0%} as many steps to solve the task."
         )
-    return "These runs do not show whether merging equivalent states speeds up Q-learning."
-
-
-def _curves(results: Results) -> Chart:
-    training = results.training
-    plots = [
-        Plot(title, learning_curves, training, ("episodes", column), ["base", "quotient"])
-        for title, column in (("Optimal actions", "optimal_share"), ("Return", "return"))
-    ]
-    if "place" in results.arrays:
-        plots.append(Plot("Equivalent states", Map(results.arrays).by_class))
-    return Chart("curves", plots, (2.4, 2.3))
+    return (
+        "These runs do not show whether merging equivalent states speeds up Q-learning: it needs "
+        f"from {quotient.low / base.high:.0%} to {quotient.high / base.low:.0%} as many steps."
+    )
