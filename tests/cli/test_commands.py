@@ -154,7 +154,7 @@ def test_compiled_code_runs_where_it_cannot_be_cached():
     nowhere = {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator", "NUMBA_CACHE_DIR": ""}
     modules = "mdp.refine mdp.solve agents.fast.patches agents.fast.kernels studies.quotient.recipe"
     script = "".join(f"import symprobe.{module}\n" for module in modules.split())
-    script += "assert not symprobe.support.compiling.CAN_CACHE\n"
+    script += "assert not symprobe.support.kernels.can_cache()\n"
     script += "assert symprobe.load_task('2x2').solution.values.max() > 0"
     subprocess.run([sys.executable, "-c", script], check=True, env=os.environ | nowhere)
 
@@ -169,20 +169,36 @@ def test_a_reader_that_stops_early_still_gets_its_report(tmp_path):
     assert (tmp_path / "out" / "report.html").exists()
 
 
-def test_the_answer_comes_before_matplotlib_and_forks_draw_the_same_report(tmp_path):
-    np.save(tmp_path / "layer.npy", np.random.default_rng(0).normal(size=(15, 8)))
-    script = (
-        "import sys; from symprobe.cli.app import main\n"
-        "class Watch:\n"
-        "    def find_spec(name, *_):\n"
-        "        if name == 'matplotlib': os.write(1, b'<matplotlib>')\n"
-        "import os; sys.meta_path.insert(0, Watch); sys.exit(main())"
+WATCHED = """
+import os, sys
+from symprobe.cli.app import main
+from symprobe.report import images
+
+def announced(*arguments, draw=images._draw_all):
+    os.write(1, b"<drawing>")
+    if {fails} and os.getpid() != command:
+        raise MemoryError
+    return draw(*arguments)
+
+images._draw_all, command = announced, os.getpid()
+status = main()
+assert ("matplotlib" in sys.modules) == ({fails} or len(os.sched_getaffinity(0)) == 1)
+sys.exit(status)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there is the painter a fork")
+@pytest.mark.parametrize("painter_fails", [False, True])
+def test_the_answer_comes_before_any_drawing(tmp_path, painter_fails):
+    script, folder = WATCHED.format(fails=painter_fails), tmp_path / "results" / "reduce"
+    done = subprocess.run(
+        [sys.executable, "-c", script, "reduce", "2x2"],
+        capture_output=True,
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONUNBUFFERED": ""},
     )
-    words = [sys.executable, "-c", script, "probe", "layer.npy", "--task", "room-small"]
-    buffered = os.environ | {"PYTHONUNBUFFERED": ""}
-    done = subprocess.run(words, capture_output=True, cwd=tmp_path, env=buffered, check=True)
-    before, after = done.stdout.decode().split("<matplotlib>")
-    report = tmp_path / "results" / "probe" / "report.html"
-    forked = report.read_text()
-    assert before.strip() == str(symprobe.redraw(report.parent)) and "Report: " in after
-    assert report.read_text() == forked
+    assert (done.returncode, done.stderr) == (0, b"")
+    before, *_, after = done.stdout.decode().split("<drawing>")
+    report = (folder / "report.html").read_text()
+    assert before.strip() == str(symprobe.redraw(folder)) and "Report: " in after
+    assert (folder / "report.html").read_text() == report

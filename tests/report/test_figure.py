@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import pickle
 import re
 import warnings
 from dataclasses import replace
@@ -224,7 +225,7 @@ def test_a_collapsed_source_is_drawn_beside_a_sound_one(tmp_path):
 
 def test_panels_beyond_a_page_go_on_in_a_second_figure(tmp_path):
     plots = [Plot(f"panel {number}", lambda axes: axes.set_axis_off()) for number in range(7)]
-    (pages,) = drawings([Chart("tall", plots, (4, 3), columns=1)], tmp_path, forks=0)
+    (pages,) = drawings([Chart("tall", plots, (4, 3), columns=1)], tmp_path)
     assert [title for page in pages for title in page.titles] == [own.name for own in plots[:6]]
     assert pages[-1].omitted == 1 and (tmp_path / "tall-page-2.pdf").exists()
 
@@ -269,3 +270,9 @@ def test_the_picture_names_each_states_optimal_actions():
     activity = np.random.default_rng(0).normal(size=(4, 8))
     table = symprobe.probe(activity, task=task).components
     assert table["label.policy"].tolist() == ["right", "right", "left", "left"]
+
+
+@pytest.mark.parametrize("folder", sorted(STORED.parent.glob("format-2/*/")), ids=lambda x: x.name)
+def test_charts_can_be_sent_to_the_painter(folder):
+    charts = page_of(symprobe.Outcome.read(folder)).charts
+    assert pickle.loads(pickle.dumps(charts)).keys() == charts.keys()

@@ -5,6 +5,8 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
+from importlib import import_module
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -15,7 +17,6 @@ from symprobe.support.errors import SymprobeError, within_memory
 
 USER_ERROR, INTERRUPTED = 2, 130
 OBJECTS_PER_COLLECTION = 1_000_000
-MAX_FORKS = 4  # for drawing
 
 
 def build() -> App:
@@ -72,10 +73,9 @@ def _run(words: Sequence[str], is_own_process: bool) -> int | None:
     if "out" not in bound.signature.parameters:  # it only prints help or the version
         command(*bound.args, **bound.kwargs)
         return None
-    from symprobe.report.render import FORKS
+    from symprobe.report.images import painter
 
-    if is_own_process and sys.platform == "linux":  # elsewhere, a fork is not safe or not possible
-        FORKS.set(min(len(os.sched_getaffinity(0)), MAX_FORKS))
-    with guarded(words[0], bound.arguments):
+    import_module("symprobe.runs.outcome")  # which the painter then has too
+    with painter() if is_own_process else nullcontext(), guarded(words[0], bound.arguments):
         status: int | None = command(*bound.args, **bound.kwargs)
     return status

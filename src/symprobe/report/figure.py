@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from difflib import get_close_matches
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -17,7 +17,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from symprobe.report.labels import LEVEL_NAME, fit, hide_covered, inches, make_literal, thin_numbers
-from symprobe.report.page import Chart, Page, Plot
+from symprobe.report.page import Cell, Chart, Page, Plot, Sheet
 from symprobe.report.wording import short_names
 from symprobe.support.errors import SymprobeError, listing
 
@@ -28,24 +28,6 @@ GAP = 0.08
 TITLE_OVERHANG = 0.2  # by which a title may be wider than its Axes
 LEGEND_WIDTH = 4.4  # that of a phone
 BESIDE: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
-
-
-class Cell(NamedTuple):
-    """A part of a figure, measured from its upper left corner."""
-
-    x: float
-    y: float
-    width: float
-    height: float
-
-
-class Sheet(NamedTuple):
-    """How a figure is divided. Each of `cells` holds one of the first plots, with its labels."""
-
-    size: tuple[float, float]
-    cells: Sequence[Cell]
-    columns: int
-    legend: Cell | None
 
 
 def draw_chart(chart: Chart, figure: Figure, page_height: float = PAGE_HEIGHT) -> Sheet:

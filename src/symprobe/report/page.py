@@ -5,7 +5,7 @@ Nothing here imports matplotlib, nor does any module until it draws. An answer i
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
@@ -43,7 +43,7 @@ class Plot:
     Args:
         name: Its title, unless `draw` sets another.
         draw: Is called with `data` and then the Axes. It labels both axes, and the artists that
-            belong in a legend, but makes no legend.
+            belong in a legend, but makes no legend. Both must pickle.
     """
 
     def __init__(self, name: str, draw: Callable[..., object], *data: object) -> None:
@@ -74,6 +74,24 @@ class Chart:
     size: tuple[float, float] = (2.6, 1.8)
     columns: int | None = None
     share_y: bool = False
+
+
+class Cell(NamedTuple):
+    """A part of a figure, measured from its upper left corner."""
+
+    x: float
+    y: float
+    width: float
+    height: float
+
+
+class Sheet(NamedTuple):
+    """How a figure is divided. Each of `cells` holds one of the first plots, with its labels."""
+
+    size: tuple[float, float]
+    cells: Sequence[Cell]
+    columns: int
+    legend: Cell | None
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,6 +11,7 @@ from typing import Any
 
 import pandas as pd
 
+from symprobe.report.images import drawings
 from symprobe.report.page import Page, Results
 from symprobe.report.style import VERDICT_COLOURS
 from symprobe.report.tables import without_noise
@@ -32,8 +33,6 @@ MOST_ALIKE = 3
 
 ON_ANSWER: ContextVar[Callable[[str], None] | None] = ContextVar("on_answer", default=None)
 """A command hears the answer through this, once the tables are safe and before any drawing."""
-FORKS: ContextVar[int] = ContextVar("forks", default=0)
-"""How many copies of the process may draw. Only a command may fork, as the process is its own."""
 
 
 def page_of(results: Results) -> Page:
@@ -65,11 +64,8 @@ def as_html(results: Results, page: Page, figures: Path | None = None) -> str:
     """With `figures`, each figure is also saved there as SVG and PDF."""
     import jinja2
 
-    drawn = {}
-    if charts := page.charts:  # a page without figures needs no matplotlib
-        from symprobe.report.images import drawings
-
-        drawn = dict(zip(charts, drawings([*charts.values()], figures, FORKS.get()), strict=True))
+    charts = page.charts  # a page without any needs no matplotlib
+    drawn = dict(zip(charts, drawings([*charts.values()], figures) if charts else (), strict=True))
     explained: set[str] = set()
     glossary = TERMS | (EARLIER_TERMS if results.facts.get("earlier_measure") else {})
     environment = jinja2.Environment(

@@ -1,7 +1,5 @@
 """A population's similarity matrix, its single cells, and how abstractly it codes."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
@@ -92,11 +90,13 @@ def _matrix(pairs: pd.DataFrame, labels: pd.DataFrame, limit: float, axes: Axes)
 def _examples_section(results: Results, cells: pd.DataFrame, number: int) -> Section:
     best = cells.sort_values(["symmetric", "score"], ascending=False).head(MAX_EXAMPLES)
     varying = [column for column in ("source", "layer") if cells[column].nunique() > 1]
-    plots = []
+    plots, sessions = [], {name: RateMaps(results, name) for name in best.source.unique()}
     for cell in best.itertuples():
         where = dict.fromkeys(getattr(cell, column) for column in varying)
         name = " ".join([*where, f"unit {cell.unit}"])
-        plots.append(Plot(name, _example, results, cell, name))
+        title = f"{name}\nscore {cell.score:.2f}, p = {cell.p_adjusted:.2g}"
+        maps = sessions[cell.source]
+        plots.append(Plot(name, maps.draw, maps.of(cell.layer, cell.unit), maps.scale, title))
     plots.append(Plot("all units", _scores, cells))
     return Section(
         f"Single cells: {cells.relation.iloc[0]}",
@@ -106,12 +106,6 @@ def _examples_section(results: Results, cells: pd.DataFrame, number: int) -> Sec
         "All are in cells.csv.",
         Chart(f"cells-{number}", plots, (2.0, 1.5), columns=3),
     )
-
-
-def _example(results: Results, cell: Any, name: str, axes: Axes) -> None:
-    maps = RateMaps(results, cell.source)
-    title = f"{name}\nscore {cell.score:.2f}, p = {cell.p_adjusted:.2g}"
-    maps.draw(maps.of(cell.layer, cell.unit), maps.scale, title, axes)
 
 
 def _scores(cells: pd.DataFrame, axes: Axes) -> None:

@@ -1,6 +1,7 @@
 """A recording in a report: its rate maps, the checks of its data, and agents compared with it."""
 
 import math
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -13,7 +14,7 @@ from symprobe.report.marks import GUIDE, across, boxes, colour_bar
 from symprobe.report.page import Axes, Chart, Page, Plot, Results, Section
 from symprobe.report.style import GREY, colour, colour_map
 from symprobe.report.wording import first_few, interval
-from symprobe.support.arrays import Floats, Ints
+from symprobe.support.arrays import Array, Floats, Ints
 
 MAX_NAMED_STATES = 16
 MAX_MAPS, MAX_RECORDINGS = 18, 6
@@ -164,18 +165,18 @@ def _check(results: Results, maps: RateMaps, name: str, number: int) -> Section:
             "Dots are the animal's positions, grey if they were left out, and circles are the "
             f"states. Check that the states lie on the path. {text}"
         )
-        plots.insert(0, Plot("Path", _path, results, name))
+        plots.insert(0, Plot("Path", _path, results.arrays, name))
     table = counts[["fate", "samples"]].rename(columns={"samples": kind})
     return Section(f"{name}: {title}", text, Chart(f"path-{number}", plots, (2.6, 2.3)), table)
 
 
-def _path(results: Results, name: str, axes: Axes) -> None:
+def _path(arrays: Mapping[str, Array], name: str, axes: Axes) -> None:
     """On a plan as seen from above, and on a track against time."""
-    path, used, centres = (results.arrays[f"{name}/{part}"] for part in ("path", "used", "centres"))
+    path, used, centres = (arrays[f"{name}/{part}"] for part in ("path", "used", "centres"))
     along = np.ptp(path, axis=0).argmax()
     is_track = np.count_nonzero(np.ptp(path, axis=0)) < 2
     if is_track:
-        times = results.arrays.get(f"{name}/times", np.arange(len(path)))
+        times = arrays.get(f"{name}/times", np.arange(len(path)))
         path = np.column_stack([times, path[:, along]])
     for chosen, shade in (~used, GREY), (used, colour(0)):
         axes.plot(*path[chosen].T, ".", color=shade, ms=1, alpha=0.3, rasterized=True)
