@@ -222,18 +222,18 @@ def collapse(mdp: MDP, labels: Ints, groups: Ints, tolerance: Tolerance = EXACT)
     if mdp.is_certain:
         start: Ints = np.arange(len(kept) + 1, dtype=np.int32)
     else:
-        begins = mdp.outcome_start[kept]
-        start = starts(sizes := mdp.outcome_start[1:][kept] - begins)
+        begins = mdp.outcome_start.take(kept)
+        start = starts(sizes := mdp.outcome_start[1:].take(kept) - begins)
         outcomes = (begins - start[:-1]).repeat(sizes) + np.arange(start[-1])
     quotient = MDP(
         range(n_classes),
         mdp.actions,
         choice_start=choice_start[: n_classes + 1].copy(),
-        choice_action=mdp.choice_action[kept],
+        choice_action=mdp.choice_action.take(kept),
         outcome_start=start,
-        successor=classes[mdp.successor[outcomes]],
-        probability=certain(len(kept)) if mdp.is_certain else mdp.probability[outcomes],
-        reward=mdp.reward[outcomes],
+        successor=classes.take(mdp.successor.take(outcomes)),
+        probability=certain(len(kept)) if mdp.is_certain else mdp.probability.take(outcomes),
+        reward=mdp.reward.take(outcomes),
         discount=mdp.discount,
     )
     return Reduction(mdp, quotient, classes, choice_map, tolerance)
