@@ -67,10 +67,10 @@ def test_the_mistyped_state_of_the_reference_cases_is_named(shared_data):
 
 def test_states_that_differ_on_purpose_pass_and_the_terminal_ones_are_listed(tmp_path):
     rows = "room_a,go,room_b,1,0\nroom1,go,room2,1,1\nstateA,go,stateB,1,1\n"
-    assert (
-        "Terminal states: 'room2', 'room_b', 'stateB'."
-        in symprobe.reduce(table(tmp_path, rows)).notes
-    )
+    listed = "Terminal states: 'room2', 'room_b', 'stateB'."
+    assert f"{listed} If one is a typing mistake" in repr(symprobe.reduce(table(tmp_path, rows)))
+    marked = symprobe.reduce(table(tmp_path, rows.replace("\n", ",1\n"), HEADER[:-1] + ",done\n"))
+    assert listed in marked.notes and listed not in repr(marked)
 
 
 CLASSES, COPIES = 8, 6

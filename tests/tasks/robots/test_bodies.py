@@ -1,5 +1,6 @@
 from xml.etree import ElementTree
 
+import gymnasium as gym
 import numpy as np
 import pandas as pd
 import pytest
@@ -196,6 +197,12 @@ def test_actions_follow_the_actuators_and_an_observation_must_say_which_it_follo
 def test_actuators_that_are_not_one_for_each_joint_leave_the_actions_open(tmp_path, driven):
     with pytest.raises(SymprobeError, match="--joints l_roll l_knee r_roll r_knee"):
         symprobe.discover(biped(tmp_path, driven))
+
+
+def test_the_file_of_ant_gives_the_map_of_the_actions_that_its_twin_episodes_confirm():
+    played = symprobe.discover("Ant-v5").generators[0]
+    derived = symprobe.discover(gym.make("Ant-v5").unwrapped.fullpath).generators[0]
+    assert str(derived.actions) == str(played.actions) == "swap 0 ↔ −2, 1 ↔ 3, 4 ↔ −6, 5 ↔ 7"
 
 
 def test_a_joint_on_one_side_only_is_named(tmp_path):

@@ -101,10 +101,14 @@ def table_task(table: Table, *, discount: float = 0.99, as_listed: bool = False)
     else:
         task = episodic_task(table.name, states, actions, outcomes, discount)
         task = _allowing_for_rounding(task, outcomes)
-    ends = listing(task.mdp.terminal_states(), TERMINAL_LISTED) or "none"
+    ends = f"Terminal states: {listing(task.mdp.terminal_states(), TERMINAL_LISTED) or 'none'}."
+    if (is_log and marked) or _occurs(state, states)[successor[~done]].all():
+        ends = Remark(ends)
+    else:  # only their lack of rows says so
+        ends += " If one is a typing mistake, correct it. A column 'done' confirms the others."
     orders = {"actions": (actions, action), "states": (states, state)}
     reordered = tuple(what for what, own in orders.items() if _is_reordered(*own))
-    notes = [Remark(f"Terminal states: {ends}."), *notes, *task.notes]
+    notes = [ends, *notes, *task.notes]
     return replace(task, name=task_name(table), notes=tuple(notes), reordered=reordered)
 
 
