@@ -276,3 +276,14 @@ def test_the_picture_names_each_states_optimal_actions():
 def test_charts_can_be_sent_to_the_painter(folder):
     charts = page_of(symprobe.Outcome.read(folder)).charts
     assert pickle.loads(pickle.dumps(charts)).keys() == charts.keys()
+
+
+def test_a_course_is_drawn_without_its_effects_and_with_few_of_many_layers(awkward):
+    steps = pd.MultiIndex.from_product([range(50), range(100)], names=["step", "number"])
+    course = steps.to_frame(index=False).assign(source="net", relation="hand", baseline=0.0)
+    course = course.assign(layer=course.number.map("fc{}".format), similarity=course.step / 50)
+    course["effect"] = course.similarity.where(course.step == 49)
+    tables, facts = {**awkward.tables, "course": course}, {**awkward.facts, "parts": ["course"]}
+    axes = replace(awkward, tables=tables, facts=facts).plot("course", Figure().gca())
+    assert [line.get_label() for line in axes.lines] == [f"fc{n}" for n in range(0, 100, 11)]
+    assert axes.lines[0].get_ydata() == pytest.approx(np.arange(50) / 50)

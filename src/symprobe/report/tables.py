@@ -58,7 +58,7 @@ def lead_rows(
     """A row of `summary` for each source and relation.
 
     Args:
-        layer: The one to answer about. By default it is the most telling.
+        layer: The one to answer about. By default it is that of `most_telling`.
         relations: Only these, unless none of them was tested.
         regional: The sources whose layers are brain regions, each a question of its own.
 
