@@ -68,11 +68,11 @@ class Moments:
         block = experience.episode_index % BLOCKS
         self._blocks = [np.flatnonzero(block == number) for number in range(block.max() + 1)]
         self._rows = len(experience) / len(self._blocks)
-        tests = 10 * self.size**2
-        self._limit = -float(scipy.special.stdtrit(len(self._blocks) - 1, MISS / tests))  # of t
+        chance = MISS / (10 * self.size**2)  # shared among all the tests
+        self._limit = -float(scipy.special.stdtrit(len(self._blocks) - 1, chance))  # Student's t
 
-        # Each moment is (its mean in each block, the size that it could have). The last of each
-        # list do not change sign with a point.
+        # Each moment is its mean in each block, and the size that it could have. Those of sizes,
+        # which do not change sign with a point, come last.
         alone = [level, change, level * reward[:, None], level * ends, abs(level), abs(change)]
         self._alone = [np.array(own) for own in zip(*map(self._means, alone), strict=True)]
         slopes, scale = self._slopes(experience, coordinates)
