@@ -236,8 +236,8 @@ class PredictionTest:
             """Each transition's part in the mean difference: its own, and that as a neighbour."""
             weights = own.sides[:, side] * kept / kept.sum()
             lent = np.bincount(own.nearest.ravel(), weights.repeat(FULL_NEIGHBOURS), len(kept))
-            lent = lent[:, None] / FULL_NEIGHBOURS * ours.errors
-            return np.asarray(weights[:, None] * own.errors - lent)
+            as_neighbour = lent[:, None] / FULL_NEIGHBOURS * ours.errors
+            return np.asarray(weights[:, None] * own.errors - as_neighbour)
 
         sizes, noises = [], []
         for side in range(ours.sides.shape[1]):
