@@ -96,6 +96,7 @@ def _paint(pipe: Any, other_end: Any, cores: int) -> None:
         with multiprocessing.get_context("fork").Pool(min(cores, len(charts), MAX_FORKS)) as pool:
             signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # by way of ending the pool
             drawn = _draw_all(charts, with_pdf, pool.imap)
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
         pipe.send(drawn)
 
 
