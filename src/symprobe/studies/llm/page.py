@@ -4,7 +4,6 @@ import math
 
 import pandas as pd
 
-from symprobe.analysis.findings import most_telling
 from symprobe.report.answers import key_numbers, plain_answers
 from symprobe.report.findings import numbers_page
 from symprobe.report.layers import (
@@ -29,18 +28,19 @@ READOUTS = {
 
 def page(results: Results) -> Page:
     summary, training = main_rows(results.summary), results.training
-    settings, telling = results.facts["settings"], lead_rows(summary)
+    settings, rows = results.facts["settings"], lead_rows(summary)
     answer, details = [], []
     for source, runs in training.groupby("source", sort=False):
-        answer += [*plain_answers(telling[telling.source == source]), _competence(source, runs)]
+        answer += [*plain_answers(rows[rows.source == source]), _competence(source, runs)]
         details.append(_next_move(source, runs))
+    of_any_format = summary.assign(layer=summary.layer + ", " + summary.condition, condition="")
     by_layer = views(results.summary, most=math.inf)
     prompt = pd.DataFrame({"line": results.facts["example"].splitlines()})
     own = Page(
         f"Which symmetries of the {summary.task.iloc[0]} does a language model encode?",
         answer,
         [
-            grid_section(telling, "Verdicts, each at the layer that says most"),
+            grid_section(rows, "Verdicts, each at the layer that says most"),
             similarity_section(results, by_layer),
             effects_section(results, by_layer),
             shares_section(results, views(results.summary, most=1)),
@@ -50,7 +50,7 @@ def page(results: Results) -> Page:
         f"{'with' if settings['chat_template'] else 'without'} the chat template. Hidden states "
         f"were read at {READOUTS[settings['readout']]}. The model's move is the likeliest of "
         "those that exist, and it navigates by being asked again at each node.",
-        key_numbers(_one_for_each_relation(telling)),
+        key_numbers(lead_rows(of_any_format)),
         details,
     )
     return own + numbers_page(results, summary.layer.unique()[summary.layer.nunique() // 2])
@@ -70,9 +70,3 @@ def _next_move(source: str, runs: pd.DataFrame) -> str:
         f"{source}: the next move is right in {runs.optimal_share.mean():.0%} of states against "
         f"{runs.chance.mean():.0%} by chance (difference {interval(gain, low, high)})."
     )
-
-
-def _one_for_each_relation(telling: pd.DataFrame) -> pd.DataFrame:
-    """For each model, the format that tells most."""
-    groups = telling.groupby(["source", "relation"], sort=False)
-    return telling.loc[[most_telling(formats).name for _, formats in groups]]
