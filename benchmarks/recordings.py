@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 import symprobe
-from symprobe.settings.recording import RecordingSettings
+from symprobe.settings.data import RecordingSettings
 from symprobe.sources.recordings.files import read_folder
 from symprobe.sources.recordings.track import follow
 from symprobe.tasks.states import read_states

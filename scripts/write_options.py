@@ -15,8 +15,8 @@ from symprobe.settings.check import CheckSettings
 from symprobe.settings.probe import ProbeSettings
 from symprobe.settings.robots import DiscoverSettings, SymmetriseSettings
 from symprobe.settings.task import ReduceSettings
+from symprobe.settings.training import TrainSettings
 from symprobe.studies.registry import STUDIES, study_settings
-from symprobe.studies.train.settings import TrainSettings
 
 STUB = Path(__file__).parents[1] / "src" / "symprobe" / "api" / "options.pyi"
 COMMANDS = (

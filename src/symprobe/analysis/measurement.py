@@ -10,14 +10,14 @@ import numpy as np
 from symprobe.analysis.geometry.form import Form, rigidity
 from symprobe.analysis.geometry.gram import Geometry, loud_states, loud_units
 from symprobe.analysis.geometry.measures import FurtherMeasures
-from symprobe.analysis.geometry.repeats import Reliability, reliability
+from symprobe.analysis.geometry.repeats import Reliability, Surrogate, reliability
 from symprobe.analysis.join import MIN_STATES, Join
 from symprobe.analysis.learned import COPIES, Symmetry, against_copies
 from symprobe.analysis.model.comparison import Comparison
 from symprobe.analysis.model.design import MANY_CLASSES, Part
 from symprobe.analysis.model.estimate import Estimate
 from symprobe.analysis.relation import classes_of
-from symprobe.analysis.representation import Key, Representation
+from symprobe.analysis.representation import UNTRAINED_STEP, Key, Representation
 from symprobe.analysis.space import StateSpace
 from symprobe.analysis.verdict import BOUNDS, NO_VERDICT
 from symprobe.settings.analysis import AnalysisSettings
@@ -26,6 +26,7 @@ from symprobe.support.errors import SymprobeError, listing
 
 Scores: TypeAlias = dict[str, float]
 MOSTLY_OFFSETS = 0.7
+UNTRAINED_PANELS = 2  # the untrained network is only a yardstick
 KEPT_COMPARISONS = 2  # one for all states, and one without a layer's loud ones
 
 
@@ -69,23 +70,33 @@ class Measurement:
 
 
 class JoinedLayer:
-    """One layer's activations, matched to the states of a comparison."""
+    """One layer's activations, matched to the states of a comparison.
 
-    def __init__(self, activations: Array, join: Join, comparison: Comparison) -> None:
+    Args:
+        width: How many units vary, if the activations are only points with the layer's geometry.
+    """
+
+    def __init__(
+        self, activations: Array, join: Join, comparison: Comparison, width: int | None = None
+    ) -> None:
         self.activations, self.join, self.comparison = activations, join, comparison
-        self.geometry = join.geometry(activations)
+        self.geometry, self.width = join.geometry(activations), width
+        if width and self.geometry.n_units:
+            self.geometry.n_units = width
 
     @cached_property
     def in_panels(self) -> list[Geometry]:
         if len(self.comparison.panels) == 1:
             return [self.geometry]
         if self.join.has_repeats:
-            return self.like(self.activations)
+            return [join.geometry(self.activations, self.geometry.scale) for join in self._joins]
         return [self.geometry.part(rows) for rows in self.comparison.panels]
 
-    def like(self, activations: Array) -> list[Geometry]:
-        """The geometry in each panel of activations with the same rows, on this layer's scale."""
-        return [join.geometry(activations, self.geometry.scale) for join in self._panel_joins]
+    def surrogate(self, activations: Array, without: Ints) -> list[Surrogate]:
+        """In each panel: a null version of this layer, on its scale and `without` these units."""
+        kept = np.delete(activations, without, axis=1) if len(without) else activations
+        geometries = (join.geometry(kept, self.geometry.scale) for join in self._joins)
+        return [Surrogate(own.gram, own.self_cosines) for own in geometries]
 
     @cached_property
     def similarities(self) -> dict[str, tuple[float, float]]:
@@ -110,7 +121,7 @@ class JoinedLayer:
         return float(np.mean(known)) if known else np.nan
 
     @cached_property
-    def _panel_joins(self) -> list[Join]:
+    def _joins(self) -> list[Join]:
         return [self.join.restricted(rows) for rows in self.comparison.panels]
 
 
@@ -131,7 +142,7 @@ class Measurer:
         further = FurtherMeasures(space, join, self._settings.seed)
         comparison, scores = self.comparison(space, join), {}
         for name, activations in found.layers.items():
-            layer = JoinedLayer(activations, join, comparison)
+            layer = JoinedLayer(activations, join, comparison, found.widths.get(name))
             own = self._described(found, name, layer, further)
             if judged:
                 own, symmetries = self._judged(found, name, layer, space, own)
@@ -149,7 +160,9 @@ class Measurer:
         join, glanced = self._joined(found, space), {}
         further = FurtherMeasures(space, join, self._settings.seed)
         for name, activations in found.layers.items():
-            layer = JoinedLayer(activations, join, self.comparison(space, join))
+            layer = JoinedLayer(
+                activations, join, self.comparison(space, join), found.widths.get(name)
+            )
             quiet = self._quiet(layer, space)[0]
             effects = quiet.comparison.effects(quiet.in_panels)
             for one in self._described(found, name, layer, further):
@@ -220,9 +233,10 @@ class Measurer:
         """With the fit; and the scores that untrained copies can be compared with."""
         layer, units, loud_share = self._quiet(whole, space)
         geometry, comparison = layer.geometry, layer.comparison
-        nulls = [layer.like(np.delete(own[name], units, axis=1)) for own in found.surrogates]
+        nulls = [layer.surrogate(own[name], units) for own in found.surrogates]
         repeats = reliability(geometry, nulls)
-        estimates, shares = comparison.divide(layer.in_panels, nulls)
+        panels = UNTRAINED_PANELS if found.step == UNTRAINED_STEP else None
+        estimates, shares = comparison.divide(layer.in_panels[:panels], nulls)
         has_shape = geometry.n_units > 0 and (repeats is None or repeats.above_chance)
         self._note_design(found, layer)
         judged, symmetries = [], {}
@@ -262,6 +276,8 @@ class Measurer:
     def _quiet(self, layer: JoinedLayer, space: StateSpace) -> tuple[JoinedLayer, Ints, float]:
         """The layer without its loud units and states, those units, and the most either held."""
         units, unit_share = loud_units(layer.geometry)
+        if layer.width:  # its columns are no units
+            units, unit_share = units[:0], 0.0
         if len(units):
             rest = np.delete(layer.activations.reshape(len(layer.activations), -1), units, axis=1)
             layer = JoinedLayer(rest, layer.join, layer.comparison)
@@ -276,7 +292,7 @@ class Measurer:
                 return layer, units, unit_share  # one of a few classes is no outlier, but the code
         if len(states) and np.count_nonzero(~is_loud) >= MIN_STATES:
             join = layer.join.restricted(np.flatnonzero(~is_loud))
-            layer = JoinedLayer(layer.activations, join, self.comparison(space, join))
+            layer = JoinedLayer(layer.activations, join, self.comparison(space, join), layer.width)
         return layer, units, max(unit_share, state_share)
 
     def _note_design(self, found: Representation, layer: JoinedLayer) -> None:

@@ -55,6 +55,7 @@ class Representation:
         session: Set where `replicate` names an animal. Its sessions are pooled into one replicate.
         regions: Whether the layers are brain regions, which are contrasted with each other.
         course: The same rows over time. `layers` is then their mean.
+        widths: For a layer that is given only as points with its geometry, how many units vary.
     """
 
     states: Sequence[str]
@@ -72,6 +73,7 @@ class Representation:
     session: str = ""
     regions: bool = False
     course: TimeCourse | None = None
+    widths: Mapping[str, int] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "states", [str(state) for state in self.states])

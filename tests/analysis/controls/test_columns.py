@@ -6,7 +6,7 @@ import pytest
 
 import symprobe
 from symprobe.analysis.simulation.draws import label_code
-from symprobe.tasks.finite.tree import tree_task
+from symprobe.tasks.finite.builtin import tree_task
 
 RNG = np.random.default_rng
 

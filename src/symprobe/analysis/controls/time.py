@@ -1,5 +1,6 @@
 """A control for time, where a relation's classes were visited at different times."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -30,8 +31,8 @@ def with_trial_order(
     if found.trials is None or len(state) == len(np.unique(state)):
         return space, []
     trial, names = pd.factorize(np.array(found.trials, str)[rows])
-    numbers = pd.Series(names).str.extract(r"^\D*(\d+\.?\d*)$")[0].astype(float).to_numpy()
-    if not np.isnan(numbers).any():
+    numbers = [float(own[1]) for name in names if (own := re.fullmatch(r"\D*(\d+\.?\d*)", name))]
+    if len(numbers) == len(names):
         trial = np.unique(numbers, return_inverse=True)[1][trial]
     order = np.argsort(trial, kind="stable")
     return with_time(space, state[order], found.source, tested, trial[order] / max(trial.max(), 1))
@@ -60,7 +61,8 @@ def with_time(
     when[visited] = group_means(waves, place)
     note = (
         f"In {name}, the classes of {listing(blocked)} were visited at different times, so a slow "
-        "drift could imitate them. Time is controlled for, which makes real effects harder to show."
+        "drift could imitate them. Time is controlled for, which makes real effects harder to show. "
+        "Interleave the classes to avoid that."
     )
     return replace(space, controls={**space.controls, TIME: when}), [note]
 

@@ -20,7 +20,7 @@ from symprobe.settings.analysis import AnalysisSettings
 from symprobe.support.arrays import Array, Floats
 
 ALPHAS = (0.0, 0.5, 0.8, 0.9, 0.95, 0.98, 0.99)
-ALIGNED_STATES = 1_000  # CKA looks at every pair, so a sample stands in for more
+ALIGNED_STATES = 500  # CKA looks at every pair, so a sample stands in for more
 
 
 def widened(action_values: Floats, alpha: float) -> Floats:
@@ -90,7 +90,7 @@ def _following(
                 "condition": found.condition,
                 "replicate": found.replicate,
                 "layer": layer,
-                "units": code.n_units,
+                "units": found.widths.get(layer, code.n_units),
                 "outputs": name,
                 "cka": kernel_alignment(code.gram, output.gram),
                 "untrained_cka": kernel_alignment(before.gram, output.gram) if before else np.nan,

@@ -6,7 +6,7 @@ Noise and drift that a trial's rows share then cannot make states look alike.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
@@ -215,6 +215,13 @@ def repeated_geometry(activations: Array, repeats: Repeats, scale: float | None)
     return (LargeRepeatedGeometry if large else RepeatedGeometry)(activations, repeats, scale)
 
 
+class Surrogate(NamedTuple):
+    """All that is needed of a null version's geometry. Its rows can be far larger."""
+
+    gram: Floats
+    self_cosines: Floats
+
+
 @dataclass(frozen=True)
 class Reliability:
     """`excess` is the mean cosine of a state with itself across trials, less that of the nulls."""
@@ -230,7 +237,7 @@ class Reliability:
         return bool(self.excess > margin)
 
 
-def reliability(geometry: Geometry, nulls: Sequence[Sequence[Geometry]]) -> Reliability | None:
+def reliability(geometry: Geometry, nulls: Sequence[Sequence[Surrogate]]) -> Reliability | None:
     """None unless some states were measured repeatedly. Each null comes in its panels."""
     cosines = geometry.self_cosines
     if len(cosines) < MIN_REPEATED_STATES:

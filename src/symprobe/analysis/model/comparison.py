@@ -9,6 +9,7 @@ import numpy as np
 from symprobe.analysis.controls import controls_of
 from symprobe.analysis.geometry.form import Forms
 from symprobe.analysis.geometry.gram import Geometry
+from symprobe.analysis.geometry.repeats import Surrogate
 from symprobe.analysis.geometry.similarity import RelatedPairs
 from symprobe.analysis.model.design import Design, Part
 from symprobe.analysis.model.estimate import Estimate, means, pool_parts
@@ -21,7 +22,7 @@ from symprobe.analysis.verdict import BOUNDS
 from symprobe.settings.analysis import AnalysisSettings
 from symprobe.support.arrays import Array, Floats, Ints
 
-MOST_PANELS = 6  # what more could average away is by then less than the model's own error
+MOST_PANELS = 4  # what more could average away is by then less than the model's own error
 PERMUTATIONS = 999
 MOST_UNCHANGED = 0.02  # of the permutations. With more, none could make a result significant.
 
@@ -43,7 +44,8 @@ class Permutations:
         for strata in design.strata(relation).of[member], np.zeros(len(member), int):
             orders = _shuffled_within(strata, np.random.default_rng(seed))
             self._labels = np.vstack([own.of, own.of[member][orders][:, blocks.of]])
-            unchanged = [own.refines(Classes(labels)) for labels in self._labels[1:]]
+            first = np.unique(own.of, return_index=True)[1][own.of]  # of each state's class
+            unchanged = (self._labels[1:] == self._labels[1:, first]).all(axis=1)
             self.are_enough = bool(np.mean(unchanged) <= MOST_UNCHANGED)
             if self.are_enough:
                 break
@@ -125,9 +127,9 @@ class Comparison:
         return means(in_threads(in_panel, self.designs, layer))
 
     def divide(
-        self, layer: Sequence[Geometry], surrogates: Sequence[Sequence[Geometry]] = ()
+        self, layer: Sequence[Geometry], surrogates: Sequence[Sequence[Surrogate]] = ()
     ) -> tuple[dict[str, Estimate], dict[Part, float]]:
-        """From its geometry in each panel: an estimate for each relation, and all shares."""
+        """From its geometry in some first panels: an estimate for each relation, and all shares."""
         panels = in_threads(self._divided, self.designs, layer, *surrogates)
         estimates = {
             name: pool_parts(found)
@@ -145,7 +147,7 @@ class Comparison:
         ]
 
     def _divided(
-        self, design: Design, geometry: Geometry, *surrogates: Geometry
+        self, design: Design, geometry: Geometry, *surrogates: Surrogate
     ) -> tuple[dict[str, Estimate], dict[Part, float]]:
         if (fit := _fitted(design, geometry)) is None:
             return {}, {}

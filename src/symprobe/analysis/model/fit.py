@@ -13,6 +13,7 @@ from scipy.linalg import lu_factor, lu_solve
 from scipy.special import stdtrit
 
 from symprobe.analysis.geometry.gram import Geometry
+from symprobe.analysis.geometry.repeats import Surrogate
 from symprobe.analysis.model.design import REST, Design, Part, Test
 from symprobe.analysis.model.estimate import Estimate, Evidence, Variance
 from symprobe.analysis.model.least_squares import (
@@ -60,7 +61,7 @@ class Fit:
     def effect(self, test: Test) -> float:
         return self._share(self._best(test.own | test.controls), test)
 
-    def estimate(self, test: Test, surrogates: Sequence[Geometry] = ()) -> Estimate:
+    def estimate(self, test: Test, surrogates: Sequence[Surrogate] = ()) -> Estimate:
         """`surrogates` are null versions of the layer, on its scale, that it has to exceed."""
         weights = self._best(test.own | test.controls)
         variances = self._variances(weights)
@@ -109,7 +110,7 @@ class Fit:
         return self._solver(self._working).weights
 
     def _evidence(
-        self, test: Test, weights: Floats, signals: float, surrogates: Sequence[Geometry]
+        self, test: Test, weights: Floats, signals: float, surrogates: Sequence[Surrogate]
     ) -> Evidence:
         """Look along the relation's fitted part, less all that controls of either sign imitate."""
         shape = weights * test.own
