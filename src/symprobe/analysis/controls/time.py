@@ -61,8 +61,8 @@ def with_time(
     when[visited] = group_means(waves, place)
     note = (
         f"In {name}, the classes of {listing(blocked)} were visited at different times, so a slow "
-        "drift could imitate them. Time is controlled for, which makes real effects harder to show. "
-        "Interleave the classes to avoid that."
+        "drift could imitate them. Time is controlled for, which makes real effects harder to "
+        "show. Interleave the classes to avoid that."
     )
     return replace(space, controls={**space.controls, TIME: when}), [note]
 
