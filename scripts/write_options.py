@@ -36,7 +36,7 @@ from typing import Literal, TypeAlias, TypedDict
 import numpy as np
 
 from symprobe.settings.base import BaseSettings
-from symprobe.support.types import Array
+from symprobe.support.arrays import Array
 from symprobe.symmetry.files import Generators
 from symprobe.tasks.finite.observations import Observations
 from symprobe.tasks.robots.layout import LayoutLike

@@ -8,7 +8,7 @@ import symprobe
 from symprobe import Representation, load_task
 from symprobe.analysis.geometry.gram import Geometry
 from symprobe.analysis.geometry.repeats import RepeatedGeometry, Repeats
-from symprobe.analysis.model.estimate import Estimate, Evidence, Variance, pool
+from symprobe.analysis.model.estimate import Estimate, Statistic, Variance, pool
 from symprobe.analysis.simulation.codes import decoys
 from symprobe.analysis.simulation.draws import label_code, unit_power
 from symprobe.analysis.verdict import verdict
@@ -175,7 +175,7 @@ def test_replicates_are_pooled_and_sources_contrasted(small):
 
 def test_replicates_that_disagree_widen_the_interval():
     def precise(effect):
-        return Estimate(effect, 0, 0, Evidence(9, Variance(1, 100), ["a"], np.zeros(1), 10))
+        return Estimate(effect, 0, 0, Statistic(9, Variance(1, 100), ["a"], np.zeros(1), 10))
 
     pooled = pool([precise(effect) for effect in (0.3, 0.4, 0.5, 0.6, 0.7)])
     assert (pooled.below, pooled.above) == pytest.approx((0.196, 0.196), abs=0.001)  # Student's t

@@ -20,7 +20,7 @@ LEVEL = 0.001  # one-sided, for each score; low, since scores are not quite norm
 LEAST_GAIN = 0.05
 
 
-class Symmetry(NamedTuple):
+class SymmetryScores(NamedTuple):
     """Two ways for a layer to be symmetric. `likeness` is the similarity less its baseline."""
 
     likeness: float
@@ -35,7 +35,7 @@ class Scored(Protocol):
 
 
 def against_copies(
-    trained: Mapping[Key, Symmetry],
+    trained: Mapping[Key, SymmetryScores],
     copies: Iterator[Layers],
     scored: Callable[[Array], Scored],
 ) -> dict[Key, bool]:

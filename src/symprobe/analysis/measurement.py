@@ -12,7 +12,7 @@ from symprobe.analysis.geometry.gram import Geometry, loud_states, loud_units
 from symprobe.analysis.geometry.measures import FurtherMeasures
 from symprobe.analysis.geometry.repeats import Reliability, Surrogate, reliability
 from symprobe.analysis.join import MIN_STATES, Join
-from symprobe.analysis.learned import COPIES, Symmetry, against_copies
+from symprobe.analysis.learned import COPIES, SymmetryScores, against_copies
 from symprobe.analysis.model.comparison import Comparison
 from symprobe.analysis.model.design import MANY_CLASSES, Part
 from symprobe.analysis.model.estimate import Estimate
@@ -229,7 +229,7 @@ class Measurer:
         whole: JoinedLayer,
         space: StateSpace,
         described: Sequence[Measurement],
-    ) -> tuple[list[Measurement], dict[Key, Symmetry]]:
+    ) -> tuple[list[Measurement], dict[Key, SymmetryScores]]:
         """With the fit; and the scores that untrained copies can be compared with."""
         layer, units, loud_share = self._quiet(whole, space)
         geometry, comparison = layer.geometry, layer.comparison
@@ -247,7 +247,7 @@ class Measurer:
             )
             is_judged, form = name not in relation.defined_by, Form()
             if has_shape and is_judged:
-                symmetry = Symmetry(likeness, layer.rigidity(relation.name))
+                symmetry = SymmetryScores(likeness, layer.rigidity(relation.name))
                 form = comparison.forms[relation.name](geometry, symmetry.rigidity)
                 # Copies would have other labels of their own, so they say nothing about these.
                 if not relation.defined_by and relation.name in layer.similarities:
@@ -276,11 +276,9 @@ class Measurer:
     def _quiet(self, layer: JoinedLayer, space: StateSpace) -> tuple[JoinedLayer, Ints, float]:
         """The layer without its loud units and states, those units, and the most either held."""
         units, unit_share = loud_units(layer.geometry)
-        if layer.width:  # its columns are no units
-            units, unit_share = units[:0], 0.0
         if len(units):
             rest = np.delete(layer.activations.reshape(len(layer.activations), -1), units, axis=1)
-            layer = JoinedLayer(rest, layer.join, layer.comparison)
+            layer = JoinedLayer(rest, layer.join, layer.comparison, layer.width)
         states, state_share = loud_states(layer.geometry)
         is_loud = np.isin(np.arange(len(layer.geometry)), states)
         for relation in layer.comparison.space.tested if len(states) else ():

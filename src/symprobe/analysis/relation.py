@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import scipy
 from scipy import sparse
-from scipy.spatial.distance import pdist, squareform
 
 from symprobe.support.arrays import Array, Bools, Floats, Ints
 
@@ -162,7 +162,7 @@ class Pairs:
 
     @staticmethod
     def of(matrix: Array) -> Array:
-        return np.asarray(squareform(matrix, checks=False))
+        return np.asarray(scipy.spatial.distance.squareform(matrix, checks=False))
 
     def related(self, labels: Ints) -> Bools:
         return self.of((labels[:, None] == labels) & (labels != UNLABELLED))
@@ -170,5 +170,5 @@ class Pairs:
     def of_relation(self, relation: Relation) -> Bools:
         if relation.points is None:
             return self.related(relation.labels)
-        distances = pdist(relation.points)
+        distances = scipy.spatial.distance.pdist(relation.points)
         return np.asarray(distances <= np.quantile(distances, CLOSEST_SHARE))

@@ -9,7 +9,7 @@ import numpy as np
 from symprobe.settings.base import BaseSettings
 from symprobe.support.arrays import Array
 from symprobe.symmetry.files import Generators
-from symprobe.tasks.finite.load import Observations
+from symprobe.tasks.finite.observations import Observations
 from symprobe.tasks.robots.layout import LayoutLike
 
 Integer: TypeAlias = int | np.integer
@@ -46,7 +46,7 @@ class TableOptions(TypedDict, total=False):
 class RecordingOptions(TypedDict, total=False):
     corners: Sequence[Real] | Array
     """Camera x y of the centres of the maze's top-left and bottom-right cells, and, if the
-    camera is turned, of the top-right one."""
+    camera is turned, of the top-right one. For states with no y, the first and last x."""
     times: Sequence[Real] | Array
     """Use only these ranges: start stop [start stop …]."""
     direction: Literal["any", "outbound", "inbound", "+x", "-x", "+y", "-y"]
@@ -208,7 +208,7 @@ class ProbeOptions(
     total=False,
 ):
     device: str
-    """Where --model runs: cpu, cuda:N, or cuda for all GPUs."""
+    """Where networks run: cpu, mps, cuda:N, or cuda, which for --model is all GPUs."""
     layers: Sequence[str] | Array
     """Analyse only these layers."""
     replicates: bool

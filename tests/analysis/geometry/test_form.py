@@ -10,7 +10,7 @@ from torch import nn
 
 import symprobe
 from symprobe import Representation
-from symprobe.analysis.learned import Symmetry, against_copies
+from symprobe.analysis.learned import SymmetryScores, against_copies
 from symprobe.report.render import page_of
 
 RNG = np.random.default_rng
@@ -237,7 +237,7 @@ def is_learned(likeness, in_copies):
     def scored(own):
         return SimpleNamespace(likeness=lambda relation: own, rigidity=lambda relation: np.nan)
 
-    trained = {("fc", "mirror"): Symmetry(likeness, np.nan)}
+    trained = {("fc", "mirror"): SymmetryScores(likeness, np.nan)}
     return against_copies(trained, ({"fc": own} for own in in_copies), scored)["fc", "mirror"]
 
 

@@ -10,13 +10,13 @@ from scipy.spatial.distance import cdist
 
 from symprobe.analysis.controls import kernels
 from symprobe.analysis.controls.control import Control
+from symprobe.analysis.geometry.gram import NUMBERS_AT_ONCE
 from symprobe.analysis.space import StateSpace
 from symprobe.support.arrays import Array, Floats, Ints
 
 FIELD_SIZES = 7  # from most of a step to a third of the longest way
 POOLINGS, WIDEST_SPREAD = 3, 100  # times; nodes, beyond which it is no longer local
 MODE_COUNTS, MOST_FOR_MODES = (2, 4, 7, 10, 14, 20, 30), 1_500
-STEPS_AT_ONCE = 4_000_000
 # In a graph of more nodes, a search goes only so many steps, and landmarks give the longer ways.
 MOST_SEARCHED, SEARCHED_STEPS, LANDMARKS = 20_000, 40, 24
 
@@ -56,13 +56,13 @@ class PathControl(Control):
 
     def neighbours(self) -> Ints:
         nodes = self._space.graph_nodes
-        return np.column_stack(self.graph[nodes][:, nodes].sorted_indices().nonzero())
+        return np.column_stack(sparse.triu(self.graph[nodes][:, nodes], format="csr").nonzero())
 
     def steps(self, sources: Ints, targets: Ints) -> Floats:
         """(sources, targets), along links in either direction. Unreachable is farthest."""
         nodes, count = self._space.graph_nodes, self.graph.shape[0]
         limit = np.inf if count <= MOST_SEARCHED else SEARCHED_STEPS
-        batches = min(-(-len(sources) * count // STEPS_AT_ONCE), len(sources))
+        batches = min(-(-len(sources) * count // NUMBERS_AT_ONCE), len(sources))
         steps = np.vstack(
             [
                 dijkstra(self.graph, indices=nodes[batch], limit=limit)[:, nodes[targets]]

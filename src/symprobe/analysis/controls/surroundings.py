@@ -39,10 +39,10 @@ class FloorPlan:
         floor = np.zeros(shape, bool)
         floor[*nodes.T] = True
         if space.links is not None and space.links.shape[0] == len(nodes):
-            start, end = (nodes[side] for side in space.links.nonzero())
+            start, end = (nodes.astype(np.float32)[side] for side in space.links.nonzero())
             longest = int(np.abs(end - start).max(initial=1))
-            for share in np.linspace(0, 1, longest + 1):
-                floor[*np.rint(start + share * (end - start)).astype(np.int64).T] = True
+            for share in np.linspace(0, 1, longest + 1)[1:-1].tolist():
+                floor[*np.rint(start + share * (end - start)).astype(np.int32).T] = True
         else:
             floor[1:-1] |= floor[:-2] & floor[2:]
             floor[:, 1:-1] |= floor[:, :-2] & floor[:, 2:]

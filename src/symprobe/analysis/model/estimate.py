@@ -35,8 +35,8 @@ class Variance:
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
-    """That a relation has any share at all.
+class Statistic:
+    """The evidence that a relation has any share at all.
 
     Attributes:
         score: Around 0 if it has none.
@@ -73,7 +73,7 @@ class Evidence:
             return 0.0
         return min(1.0, 2 * float(np.mean(self.permuted >= self.permuted[0] - 1e-6)))
 
-    def on_fixed_states(self, permuted: Floats | None) -> "Evidence":
+    def on_fixed_states(self, permuted: Floats | None) -> "Statistic":
         """For conditions, which are no sample. Permutations take the place of their variance."""
         return replace(self, influences=np.zeros_like(self.influences), permuted=permuted)
 
@@ -92,7 +92,7 @@ class Estimate:
     effect: float
     below: float
     above: float
-    evidence: Evidence
+    evidence: Statistic
     raw: float = np.nan
     blame: Mapping[str, float] = field(default_factory=dict)
     disagreement: float = 0.0
@@ -180,7 +180,7 @@ def _mean(estimates: Sequence[Estimate]) -> Estimate:
     return Estimate(effect, below, above, evidence, raw, means([e.blame for e in estimates]))
 
 
-def _mean_evidence(found: Sequence[Evidence]) -> Evidence:
+def _mean_evidence(found: Sequence[Statistic]) -> Statistic:
     """Each counts in units of its own error. A state's influences add, and are then squared."""
     terms = [(1 / (len(found) * own.error), own) for own in found]
     index, states = pd.factorize(np.concatenate([np.array(own.states, object) for own in found]))
@@ -190,7 +190,7 @@ def _mean_evidence(found: Sequence[Evidence]) -> Evidence:
     degrees = (
         float(np.mean([own.state_degrees for own in found])) * len(states) * len(found) / len(index)
     )
-    return Evidence(
+    return Statistic(
         sum(weight * own.score for weight, own in terms),
         sum(chances[1:], chances[0]),
         list(states),

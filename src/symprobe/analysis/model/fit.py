@@ -15,7 +15,7 @@ from scipy.special import stdtrit
 from symprobe.analysis.geometry.gram import Geometry
 from symprobe.analysis.geometry.repeats import Surrogate
 from symprobe.analysis.model.design import REST, Design, Part, Test
-from symprobe.analysis.model.estimate import Estimate, Evidence, Variance
+from symprobe.analysis.model.estimate import Estimate, Statistic, Variance
 from symprobe.analysis.model.least_squares import (
     NonNegative,
     imitation,
@@ -111,7 +111,7 @@ class Fit:
 
     def _evidence(
         self, test: Test, weights: Floats, signals: float, surrogates: Sequence[Surrogate]
-    ) -> Evidence:
+    ) -> Statistic:
         """Look along the relation's fitted part, less all that controls of either sign imitate."""
         shape = weights * test.own
         if not shape.any():
@@ -148,7 +148,7 @@ class Fit:
         spreads = [_clustered(residuals, information, groups) for groups in test.groupings]
         spread = Variance(max(spreads).value, spreads[0].degrees)
         residuals *= np.sqrt(spread.value / (residuals @ residuals or 1.0))
-        return Evidence(score, chance, self._design.space.states, residuals, spread.degrees)
+        return Statistic(score, chance, self._design.space.states, residuals, spread.degrees)
 
     def _signals(self, weights: Floats) -> float:
         """How many independent units would leave this misfit. A poor model lowers it too."""
