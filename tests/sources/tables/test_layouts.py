@@ -177,6 +177,11 @@ def test_every_format_gives_the_same_findings_and_one_message_if_damaged(name, e
         numbers(path)
 
 
+def test_a_slash_in_a_layers_name_is_no_group(tmp_path):
+    np.savez(path := tmp_path / "a.npz", state=TEXT, **{"encoder/fc1": ARRAYS["n"]})
+    assert symprobe.probe(path, states=STATES).findings.layer.item() == "encoder/fc1"
+
+
 def test_an_npz_file_that_is_damaged_inside_gets_one_message(tmp_path):
     np.savez_compressed(path := tmp_path / "a.npz", n=ARRAYS["n"], state=TEXT)
     path.write_bytes(path.read_bytes()[:70] + bytes(30) + path.read_bytes()[100:])

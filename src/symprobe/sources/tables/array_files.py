@@ -22,10 +22,13 @@ MATLAB_OBJECTS = (
 )
 
 
-def read_array_file(path: Path) -> dict[str, Array]:
-    """An array inside a group or a struct goes by its own name, unless another shares that."""
+def read_array_file(path: Path) -> Mapping[str, Array]:
     with reading(path, safetensors.SafetensorError):
-        arrays = ARRAY_FORMATS[path.suffix.lower()](path)
+        return ARRAY_FORMATS[path.suffix.lower()](path)
+
+
+def _ungrouped(arrays: Mapping[str, Array]) -> dict[str, Array]:
+    """An array inside a group or a struct goes by its own name, unless another shares that."""
     own_names = {key: key.rpartition("/")[2] for key in arrays}
     counts = Counter(own_names.values())
     return {own if counts[own] == 1 else key: arrays[key] for key, own in own_names.items()}
@@ -90,7 +93,7 @@ def _read_matlab(path: Path) -> dict[str, Array]:
             _check_size(sum(8 * math.prod(shape) for _, shape, _ in matlab.whosmat(path)))
         except TypeError as error:  # an object has no shape
             raise ValueError(MATLAB_OBJECTS) from error
-        return dict(arrays(matlab.loadmat(path, simplify_cells=True), ""))
+        return _ungrouped(dict(arrays(matlab.loadmat(path, simplify_cells=True), "")))
 
 
 def _read_hdf5(path: Path) -> dict[str, Array]:
@@ -126,7 +129,7 @@ def _read_hdf5(path: Path) -> dict[str, Array]:
                 arrays[key] = _matlab_dataset(dataset)
             else:
                 arrays[key] = _decoded(dataset[()])
-    return arrays
+    return _ungrouped(arrays)
 
 
 def _decoded(values: Array) -> Array:
