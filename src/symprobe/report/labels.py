@@ -93,7 +93,8 @@ def name_ticks(axis: "Axis", names: Iterable[object], **style: Any) -> None:
     room = inches(axis.axes)[0 if is_x else 1] / max(len(labels), 1)
     line = LINE * float(sample.get_fontsize()) / 72
     needed = max((width_of(sample, name) + line / 3 for name in labels * is_x), default=line)
-    if needed > max(room, 2 * line):  # short names, such as numbers, are better thinned than turned
+    # Short names, such as numbers, stay level if they must be thinned out anyway.
+    if is_x and needed > (room if room >= line else 2 * line):
         needed, rotation = line, SLANT if room * math.sin(math.radians(SLANT)) >= line else 90
         style |= {"rotation": rotation, "ha": "right", "va": "center", "rotation_mode": "anchor"}
         axis.set_tick_params(pad=0.7 * float(sample.get_fontsize()))
