@@ -17,7 +17,7 @@ from symprobe.probing import Probe
 from symprobe.runs.outcome import Outcome
 from symprobe.settings.base import flatten
 from symprobe.settings.probe import ProbeSettings
-from symprobe.sources.agent import examine, load_agent
+from symprobe.sources.agent import examine, model_for
 from symprobe.sources.agent_kinds import is_agent
 from symprobe.sources.model_source import controlled_space, received, representation_of, seeded
 from symprobe.sources.read import SourceLike, read_source
@@ -25,6 +25,7 @@ from symprobe.sources.source import Source
 from symprobe.support.arrays import Array
 from symprobe.support.errors import SymprobeError, within_memory
 from symprobe.support.extras import require
+from symprobe.support.remarks import Remark
 from symprobe.tasks.examination import Examination
 
 if TYPE_CHECKING:
@@ -133,12 +134,12 @@ class Tracker:
         if not is_agent(agent) or isinstance(agent, str | Path):
             return read_source(agent, self._name, self._domain, self._settings)[0]
         examiner = self._domain.examiner
-        settings = self._settings
-        model = load_agent(agent, self._name, examiner, settings.normalisation, settings.device)
-        examination = examine(model, self._name, examiner, settings, brief=True)
+        model = model_for(agent, self._name, examiner, self._settings)
+        examination = examine(model, self._name, examiner, self._settings, brief=True)
         if not self.steps:  # a loop may never ask for the outcome, which has the notes
             for note in model.notes:
-                warnings.warn(note, stacklevel=4)
+                if not isinstance(note, Remark):
+                    warnings.warn(note, stacklevel=4)
         return Source([representation_of(examination, self._name)], self._space(examination))
 
     def _space(self, examination: Examination) -> StateSpace:

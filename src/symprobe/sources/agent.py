@@ -19,6 +19,7 @@ from symprobe.sources.network import Network
 from symprobe.sources.preparation import through
 from symprobe.sources.source import Source
 from symprobe.sources.statistics import chosen_for, read_statistics
+from symprobe.sources.wide import OF_INNER_PRODUCTS
 from symprobe.support.errors import SymprobeError
 from symprobe.support.extras import require
 from symprobe.support.remarks import Remark, about
@@ -38,16 +39,12 @@ def read_agent(source: Any, name: str, domain: Domain, settings: ProbeSettings) 
     *earlier, (step, agent) = course.agents.items()
     with seeded(0):
         examiner, notes = _examiner(domain, agent, name, settings)
-
-        def load(own: Any) -> NetworkModel:
-            return load_agent(own, name, examiner, settings.normalisation, settings.device)
-
-        model = load(agent)
+        model = model_for(agent, name, examiner, settings)
         examination = examine(model, name, examiner, settings)
         checkpoints, notes = [], [*course.notes, *notes, *examination.notes]
         untrained = copy = model.untrained()
         for earlier_step, earlier_agent in earlier:
-            before = load(earlier_agent)
+            before = model_for(earlier_agent, name, examiner, settings)
             notes += [about(name, note) for note in before.notes]
             if earlier_step == UNTRAINED_STEP:
                 untrained = before
@@ -74,10 +71,18 @@ def examine(
     if settings.reference:
         path = Path(settings.reference)
         *_, other = checkpoints_of(path).agents.values()
-        reference = load_agent(other, path.stem, examiner, settings.normalisation, settings.device)
-        terms = terms._replace(reference=reference)
+        terms = terms._replace(reference=model_for(other, path.stem, examiner, settings))
     found = examiner.examine(model, terms)
     return replace(found, notes=[*(about(name, note) for note in model.notes), *found.notes])
+
+
+def model_for(agent: Any, name: str, examiner: Examiner, settings: ProbeSettings) -> NetworkModel:
+    """Samples limit the size of the layers themselves, and compare their units."""
+    model = load_agent(agent, name, examiner, settings.normalisation, settings.device)
+    needs_units = isinstance(examiner, Samples) or not OF_INNER_PRODUCTS.issuperset(
+        settings.measures
+    )
+    return model.changed(condenses=not needs_units)
 
 
 def load_agent(

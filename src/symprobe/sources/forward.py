@@ -11,6 +11,7 @@ import numpy as np
 
 from symprobe.sources.functions.arrays import count_of, flattened, rows_of
 from symprobe.sources.preparation import Stage, through
+from symprobe.sources.wide import WideLayer, is_wide
 from symprobe.support.arrays import Array, Bools, Ints
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.tasks.model import ALONE, Context, Model, Policy, Responses, episode_spans
@@ -24,12 +25,14 @@ class NetworkModel(Model):
         stages: What happens to the task's observations on their way to it. None: nothing.
         batch: The most rows that it is given at once.
         raw: Whether its actions are its outputs as they are averaged, such as a score for each.
+        condenses: Whether a wide layer is given only as points with its geometry.
     """
 
     recurrent = False
     stages: Sequence[Stage] | None = None
     batch = 512
     raw = False
+    condenses = False
 
     @abstractmethod
     def forward(
@@ -69,30 +72,30 @@ class NetworkModel(Model):
             context.rows(len(observations)),
         )
         # Each batch goes straight to its place, so that no layer is ever held twice.
-        arrays: dict[tuple[str, str], Array] = {}
+        layers: dict[str, Any] = {}
+        outputs: list[Any] = []
         with self.guard():
             self.check(seen, context.allowed)
             for places, rows, found in self._batches(seen, read, context):
-                parts: dict[tuple[str, str], Any] = {
-                    ("layers", n): a for n, a in found.layers.items()
-                }
-                parts |= {("", "actions"): found.actions, ("", "values"): found.values}
-                parts = {key: part for key, part in parts.items() if part is not None}
-                arrays = arrays or {
-                    key: np.empty((len(read), *part.shape[1:]), part.dtype)
-                    for key, part in parts.items()
-                }
-                if uneven := sorted(name for _, name in arrays.keys() ^ parts.keys()):
+                parts = found.actions, found.values
+                if not outputs:
+                    layers = {name: self._room(len(read), a) for name, a in found.layers.items()}
+                    outputs = [None if part is None else _empty(len(read), part) for part in parts]
+                if uneven := sorted(layers.keys() ^ found.layers.keys()):
                     raise SymprobeError(
                         f"The layers {listing(uneven)} are computed for some observations only. "
                         "Pass a function that returns the layers which all of them share."
                     )
-                for key, part in parts.items():
-                    arrays[key][places] = part[rows]
-        layers = {name: array for (kind, name), array in arrays.items() if kind}
+                for name, layer in found.layers.items():
+                    layers[name][places] = layer[rows]
+                for whole, part in zip(outputs, parts, strict=True):
+                    if part is not None:
+                        whole[places] = part[rows]
+        widths = {}
+        for name in [name for name, own in layers.items() if isinstance(own, WideLayer)]:
+            layers[name], widths[name] = layers[name].condensed()
         inputs = None if self.stages is None else flattened(rows_of(seen, read))
-        actions, values = arrays.get(("", "actions")), arrays.get(("", "values"))
-        return self.with_heads(Responses(layers, actions, values, inputs))
+        return self.with_heads(Responses(layers, outputs[0], outputs[1], inputs, widths=widths))
 
     def actor(self) -> Policy:
         stages, memory, age = self.stages or (), None, 0
@@ -140,5 +143,13 @@ class NetworkModel(Model):
                 if len(kept := np.flatnonzero((place[rows] >= 0) & (age < lengths[lanes]))):
                     yield place[rows[kept]], kept, responses
 
+    def _room(self, rows: int, batch: Array) -> Array | WideLayer:
+        condensed = self.condenses and is_wide(rows, batch)
+        return WideLayer(rows, batch) if condensed else _empty(rows, batch)
+
     def _split(self, rows: Ints) -> list[Ints]:
         return np.array_split(rows, -(-len(rows) // self.batch))
+
+
+def _empty(rows: int, batch: Array) -> Array:
+    return np.empty((rows, *batch.shape[1:]), batch.dtype)

@@ -1,7 +1,7 @@
 """What a domain needs of an agent, whatever it is made of."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple, TypeAlias
 
@@ -46,6 +46,7 @@ class Responses(NamedTuple):
         inputs: (rows, ...). What reached the network, if not the observations themselves.
         outputs: The names of the layers that are outputs.
         deciding: The names of those that the actions are read from, or that are fed the actions.
+        widths: For each layer that is only points with its geometry, how many of its units vary.
     """
 
     layers: dict[str, Array]
@@ -54,6 +55,7 @@ class Responses(NamedTuple):
     inputs: Array | None = None
     outputs: tuple[str, ...] = ()
     deciding: tuple[str, ...] = ()
+    widths: Mapping[str, int] = {}
 
 
 class Model(ABC):
@@ -87,13 +89,6 @@ class Model(ABC):
     @abstractmethod
     def actor(self) -> Policy:
         """Its greedy policy, for one batch of new episodes."""
-
-    def player(self) -> Callable[..., Any]:
-        """Likewise for one episode, whose observations and masks come without a batch's axis."""
-        act = self.actor()
-        return lambda seen, allowed=None: act(
-            seen[None], None if allowed is None else allowed[None]
-        )[0]
 
     def playing(self) -> AbstractContextManager[Any]:
         """Around its episodes: what its actor would do at every step is then done only once."""

@@ -18,7 +18,6 @@ from symprobe.support.remarks import Remark
 from symprobe.symmetry.files import Generators, unreached, vector_generators
 from symprobe.symmetry.generator import Symmetry, unbounded
 from symprobe.symmetry.group import MIRROR, ORBIT, Group, images_under, observation_orbits
-from symprobe.symmetry.group import Group as Orbits
 from symprobe.tasks.domain import Domain
 from symprobe.tasks.examination import ANY_OUTPUTS, Examination, Examiner, Interface, Terms
 from symprobe.tasks.model import ALONE, Context, Model, Responses
@@ -117,7 +116,7 @@ class Samples(Domain, Examiner):
     @cached_property
     def space(self) -> StateSpace:
         images = self.observations.reshape(self.group.order, -1, *self.observations.shape[1:])
-        return orbit_space(self.name, Orbits(images, self._products))
+        return orbit_space(self.name, Group(images, self._products))
 
     @cached_property
     def observations(self) -> Array:
@@ -284,7 +283,7 @@ class Samples(Domain, Examiner):
         return np.array([allowed[:, np.argsort(image)] for image in permutations])
 
 
-def orbit_space(name: str, orbits: Orbits) -> StateSpace:
+def orbit_space(name: str, orbits: Group) -> StateSpace:
     """One element's images after another's. What the input alone makes alike is controlled for."""
     order, count = orbits.images.shape[:2]
     flat = orbits.images.reshape(order * count, -1)

@@ -1,6 +1,7 @@
 """The tracker measures as `probe` does, and training cannot tell that it is there."""
 
 import random
+import warnings
 
 import gymnasium as gym
 import numpy as np
@@ -19,7 +20,6 @@ from symprobe import Mirror, SymprobeError, TaskEnv, Tracker, load_task
 from symprobe.analysis.model import comparison
 
 ROOM = load_task("room-small")
-pytestmark = pytest.mark.filterwarnings("ignore:The network was read as")
 
 
 def network():
@@ -30,8 +30,7 @@ def network():
 
 def test_its_numbers_are_those_of_probe_and_the_design_is_made_once(monkeypatch):
     module, tracker = network(), Tracker(ROOM, measures=["cosine", "cka"])
-    with pytest.warns(UserWarning, match="read as giving its actions"):
-        tracker(module, step=0)
+    tracker(module, step=0)
     with monkeypatch.context() as patch:
         patch.setattr(comparison, "Design", None)
         module[1].weight.data.square_()
@@ -45,6 +44,13 @@ def test_its_numbers_are_those_of_probe_and_the_design_is_made_once(monkeypatch)
     assert set(tracker.outcome().summary.stage) == {"untrained", "trained"}
     with pytest.raises(SymprobeError, match="does not come after step 10"):
         tracker(module, step=10)
+
+
+def test_it_warns_only_of_what_the_user_should_change():
+    with warnings.catch_warnings(action="error"):
+        Tracker(ROOM)(network())
+    with pytest.warns(UserWarning, match="recognised as its actions"):
+        Tracker(ROOM)(network()[:-1])
 
 
 def test_it_takes_activations_too():

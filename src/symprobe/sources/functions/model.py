@@ -21,7 +21,7 @@ from symprobe.support.remarks import Remark
 from symprobe.tasks.examination import ANY_OUTPUTS, Interface
 from symprobe.tasks.model import Responses
 
-BATCH_NUMBERS, MOST_ROWS = 8_000_000, 2_048  # in all layers of one batch
+BATCH_NUMBERS, MOST_ROWS = 4_000_000, 2_048  # in all layers of one batch
 AVERAGED = Remark(
     "Its widest layers were averaged over a grid of cells, which keeps any equivariance."
 )

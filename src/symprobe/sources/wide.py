@@ -1,0 +1,81 @@
+"""A layer with far more units than states, kept as a few points that have its geometry."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from symprobe.analysis.geometry.gram import (
+    CONSTANT_TOLERANCE,
+    MOST_LOUD,
+    SPARSE_DENSITY,
+    square_root,
+    squared_rows,
+    unit_blocks,
+)
+from symprobe.support.arrays import Array, Floats, Ints
+
+LEAST_NUMBERS, LEAST_RATIO = 4_000_000, 8  # in the layer; of its units to its rows
+OF_INNER_PRODUCTS = {"cosine", "euclidean", "cka", "information"}  # measures that need no units
+
+
+def is_wide(rows: int, batch: Array) -> bool:
+    units = batch[0].size
+    return units >= LEAST_RATIO * rows and units * rows >= LEAST_NUMBERS
+
+
+class WideLayer:
+    """Gathers a layer batch by batch, as its differences from a typical row.
+
+    A convolution's response to a small object is sparse then, and is never held whole.
+    """
+
+    def __init__(self, rows: int, batch: Array) -> None:
+        flat = batch.reshape(len(batch), -1)
+        self._typical = np.sort(flat[[0, len(flat) // 2, -1]], axis=0)[1]
+        is_sparse = np.count_nonzero(flat != self._typical) < SPARSE_DENSITY * flat.size
+        self._shape = rows, flat.shape[1]
+        self._dense = None if is_sparse else np.empty(self._shape, batch.dtype)
+        self._entries: list[tuple[Floats, Ints, Ints]] = []
+
+    def __setitem__(self, rows: Ints, batch: Array) -> None:
+        flat = batch.reshape(len(batch), -1)
+        if self._dense is not None:
+            self._dense[rows] = flat
+            return
+        row, unit = np.divmod(np.flatnonzero(flat != self._typical), flat.shape[1])
+        self._entries.append((flat[row, unit] - self._typical[unit].astype(float), rows[row], unit))
+
+    def condensed(self) -> tuple[Floats, int]:
+        """(rows, about as many columns) with the layer's distances, and how many units vary.
+
+        The loudest units stay as they are, and the rest is spread evenly over the other columns.
+        The analysis then finds the same outliers as in the layer itself.
+        """
+        from scipy.fft import idct
+
+        count, typical = self._shape[0], self._typical.astype(float)
+        if (dense := self._dense) is None:
+            values, *places = map(np.concatenate, zip(*self._entries, strict=True))
+            whole, blocks = sparse.csc_array((values, places), self._shape), [slice(None)]
+        else:
+            whole, blocks = None, list(unit_blocks(dense))
+
+        def columns(units: Ints | slice) -> Any:
+            return whole[:, units] if dense is None else dense[:, units] - typical[units]
+
+        gram, variances = np.zeros((count, count)), np.zeros(len(typical))
+        for units in blocks:
+            points = columns(units)
+            gram += _full(points @ points.T)
+            variances[units] = squared_rows(points.T) / count - (points.sum(axis=0) / count) ** 2
+        varying = np.count_nonzero(variances > (CONSTANT_TOLERANCE * typical / 4) ** 2)
+        if not np.isfinite(gram).all():  # which the representation refuses, naming the states
+            return np.diagonal(gram)[:, None], varying
+        loudest = _full(columns(np.argpartition(-variances, MOST_LOUD)[:MOST_LOUD]))
+        rest = idct(square_root(gram - loudest @ loudest.T), n=count, norm="ortho")
+        return np.hstack([loudest, rest]) * (varying > 0), varying
+
+
+def _full(matrix: Any) -> Floats:
+    return np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix)
