@@ -14,7 +14,6 @@ from symprobe.support.errors import SymprobeError
 from symprobe.symmetry.evidence import Discovery
 from symprobe.symmetry.generator import Symmetry
 from symprobe.tasks.examination import Examiner
-from symprobe.tasks.finite.task import Task
 
 Partition: TypeAlias = Mapping[Any, object] | str | Path | pd.DataFrame
 
@@ -60,10 +59,6 @@ class Domain(Protocol):
     def caveats(self) -> list[str]:
         """Check its own symmetries, and say what could not be checked."""
         return []
-
-    def with_task(self, task: Task) -> "Domain":
-        """The domain for a source that brings its own task, which yields to one that was given."""
-        raise SymprobeError(f"This source was made in {task.name}. Leave out --task.")
 
     def picture(self) -> tuple[dict[str, Array], Sequence[str]]:
         """Arrays for `report.maps`, and the names of the actions in them."""

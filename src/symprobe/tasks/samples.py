@@ -16,7 +16,7 @@ from symprobe.support.arrays import Array, Bools, Ints
 from symprobe.support.errors import SymprobeError
 from symprobe.support.remarks import Remark
 from symprobe.symmetry.files import Generators, unreached, vector_generators
-from symprobe.symmetry.generator import Symmetry, unbounded
+from symprobe.symmetry.generator import ActionPermutation, Symmetry, unbounded
 from symprobe.symmetry.group import MIRROR, ORBIT, Group, images_under, observation_orbits
 from symprobe.tasks.domain import Domain
 from symprobe.tasks.examination import ANY_OUTPUTS, Examination, Examiner, Interface, Terms
@@ -67,14 +67,9 @@ class Inputs(NamedTuple):
     def as_episodes(self) -> "Inputs":
         """From rows that are whole episodes, (episodes, steps, ...)."""
         episodes, steps, *shape = self.rows.shape
-        return self._replace(
-            rows=self.rows.reshape(-1, *shape),
-            ages=np.tile(np.arange(steps), episodes),
-            notes=[
-                *self.notes,
-                Remark(f"The inputs were read as {episodes} episodes of {steps} steps."),
-            ],
-        )
+        rows, ages = self.rows.reshape(-1, *shape), np.tile(np.arange(steps), episodes)
+        note = Remark(f"The inputs were read as {episodes} episodes of {steps} steps.")
+        return self._replace(rows=rows, ages=ages, notes=[*self.notes, note])
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +101,9 @@ class Samples(Domain, Examiner):
 
     @cached_property
     def group(self) -> Group:
-        return Group.generated_by(list(self._products))
+        rows = self.inputs.rows
+        telling = spread(rows, max(CHUNK_NUMBERS // 4 // rows[0].size, 4))
+        return observation_orbits(self.symmetries, telling)
 
     @property
     def states(self) -> Array:
@@ -116,7 +113,7 @@ class Samples(Domain, Examiner):
     @cached_property
     def space(self) -> StateSpace:
         images = self.observations.reshape(self.group.order, -1, *self.observations.shape[1:])
-        return orbit_space(self.name, Group(images, self._products))
+        return orbit_space(self.name, replace(self.group, images=images))
 
     @cached_property
     def observations(self) -> Array:
@@ -126,7 +123,7 @@ class Samples(Domain, Examiner):
     def images(self, rows: Array) -> Array:
         """(elements, rows, ...), with the elements in the order of `space`."""
         maps = [symmetry.map_observations for symmetry in self.symmetries]
-        return images_under(self._products, maps, rows)
+        return images_under(self.group.products, maps, rows)
 
     def picking(self, count: int) -> Self:
         """With up to `count` rows picked, of which none is almost another or another's image."""
@@ -180,14 +177,10 @@ class Samples(Domain, Examiner):
                 f"their images. At least {MIN_STATES} are needed."
             )
         # Outputs that no generator moves are meant to be invariant, and so are no confound.
-        has_policy = not pictures and any(map(_moves_actions, own.symmetries))
-        found = own.examination(model, terms, {}, has_policy)
-        # An upside-down photograph is unusual, but no mistake.
-        tables = {
-            **own.residual_tables(model),
-            **found.tables,
-            **({} if pictures else self.unseen()),
-        }
+        found = own.examination(model, terms, {}, has_policy=own._moves_actions and not pictures)
+        tables = {**own.residual_tables(model), **found.tables}
+        if not pictures:  # an upside-down photograph is unusual, but no mistake
+            tables |= self.unseen()
         notes = [note for note in own.caveats() if note not in self.caveats()]
         return replace(found, tables=tables, notes=[*notes, *found.notes], pictures=pictures)
 
@@ -208,14 +201,16 @@ class Samples(Domain, Examiner):
         labels = terms.reference.respond(seen, context).actions if terms.reference else None
         read = responses if has_policy else responses._replace(actions=None)
         found = examination_of(self.space, seen, read, competence, labels)
-        tables = {} if terms.brief else rigidity_table(responses, self._products, self.symmetries)
+        tables = (
+            {} if terms.brief else rigidity_table(responses, self.group.products, self.symmetries)
+        )
         return replace(found, context=context, tables=tables)
 
     def residual_tables(self, model: Model) -> dict[str, pd.DataFrame]:
         """How far the model's outputs are from obeying each generator, on all the samples."""
         if not model.acts or self.group.order == 1:
             return {}
-        rows, elements = self.inputs.rows, [0, *self._products[:, 0].tolist()]
+        rows, elements = self.inputs.rows, [0, *self.group.products[:, 0].tolist()]
         unlisted = {"unlisted_inputs": unreached(self.generators, "observation", rows[0].size)}
         if self.inputs.allowed is not None or model.remembers:
             shown = iter([self._histories(elements, None)])
@@ -223,27 +218,28 @@ class Samples(Domain, Examiner):
             size = np.clip(CHUNK_NUMBERS // rows[0].size, 2, CHUNK_ROWS)
             chunks = np.array_split(rows, -(-len(rows) // size))
             shown = ((self.shown(np.concatenate(self.images(c)[elements])), ALONE) for c in chunks)
-        actions, values = list[Array](), list[Array]()
-        for seen, context in shown:
-            responses = model.respond(seen, context._replace(layers=False))
-            for own, kept in (responses.actions, actions), (responses.values, values):
-                if own is not None:
-                    kept.append(own.reshape(len(elements), -1, *own.shape[1:]))
-        outputs = Outputs(
-            np.concatenate(actions, axis=1),
-            np.concatenate(values, axis=1) if values else None,
-            model.output_names or self.output_names,
-            self._classifies(model, actions[0][0]),
-        )
+        answers = [model.respond(seen, context._replace(layers=False)) for seen, context in shown]
+
+        def by_element(parts: list[Any]) -> Array:
+            return np.hstack([own.reshape(len(elements), -1, *own.shape[1:]) for own in parts])
+
+        actions = by_element([own.actions for own in answers])
+        values = None if answers[0].values is None else by_element([own.values for own in answers])
+        classifies, moved = self._classifies(model, actions[0]), self._moves_actions
+        if actions.dtype.kind == "f" and (moved or not classifies):
+            unlisted["unlisted_outputs"] = unreached(self.generators, "action", actions[0, 0].size)
+        outputs = Outputs(actions, values, model.output_names or self.output_names, classifies)
         periods = self.group.periods[elements[1:]].tolist()
-        moved = any(map(_moves_actions, self.symmetries))
-        if actions[0].dtype.kind == "f" and (moved or not outputs.classifies):
-            unlisted["unlisted_outputs"] = unreached(
-                self.generators, "action", actions[0][0, 0].size
-            )
         tables = residual_tables(outputs, self.symmetries, periods, self.inputs.ages)
         counts = {column: count for column, count in unlisted.items() if count}
         return tables | {"equivariance": tables["equivariance"].assign(**counts)}
+
+    @property
+    def _moves_actions(self) -> bool:
+        maps = (symmetry.actions for symmetry in self.symmetries)
+        return any(
+            len(m.coordinates.moved) if isinstance(m, ActionPermutation) else m for m in maps
+        )
 
     def _classifies(self, model: Model, outputs: Array) -> bool:
         if outputs.ndim != 2 or outputs.shape[1] < 2 or outputs.dtype.kind != "f":
@@ -252,12 +248,6 @@ class Samples(Domain, Examiner):
             return self.classifier
         probabilities = outputs.min() >= 0 and np.allclose(outputs.sum(axis=1), 1)
         return bool(model.classifies or self.inputs.pictures or probabilities)
-
-    @cached_property
-    def _products(self) -> Ints:
-        rows = self.inputs.rows
-        telling = spread(rows, max(CHUNK_NUMBERS // 4 // rows[0].size, 4))
-        return observation_orbits(self.symmetries, telling).products
 
     def _histories(self, elements: Sequence[int], read: Ints | None) -> tuple[Array, Context]:
         """Every episode under these elements, so that an image has the image of a past."""
@@ -279,7 +269,7 @@ class Samples(Domain, Examiner):
                 "the agent may choose any action."
             )
         maps = [symmetry.map_actions for symmetry in self.symmetries]
-        permutations = images_under(self._products, maps, np.arange(allowed.shape[1]))
+        permutations = images_under(self.group.products, maps, np.arange(allowed.shape[1]))
         return np.array([allowed[:, np.argsort(image)] for image in permutations])
 
 
@@ -392,11 +382,6 @@ def _space_of(outputs: Array | None) -> spaces.Space[Any]:
     if outputs.dtype.kind != "f" and outputs[0].size == 1:
         return spaces.Discrete(MOST_CLASSES)
     return unbounded(*outputs.shape[1:])
-
-
-def _moves_actions(symmetry: Symmetry) -> bool:
-    permutation = getattr(symmetry.actions, "coordinates", None)
-    return bool(symmetry.actions) if permutation is None else len(permutation.moved) > 0
 
 
 def spread(rows: Array, count: int) -> Array:
