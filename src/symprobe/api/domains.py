@@ -22,10 +22,7 @@ from symprobe.symmetry.experience import TOLERANCE
 from symprobe.symmetry.files import Generators, finite_generators, vector_generators
 from symprobe.symmetry.generator import SignedPermutation, Symmetry
 from symprobe.tasks.domain import Domain
-from symprobe.tasks.environments.environment import Environment, cartpole
 from symprobe.tasks.environments.instances import is_env_id, make_env
-from symprobe.tasks.environments.log import read_log
-from symprobe.tasks.environments.simulator import Simulator
 from symprobe.tasks.finite.enumeration import NotEnumerable
 from symprobe.tasks.finite.load import Observations, TaskLike, is_table_file, load_task
 from symprobe.tasks.finite.simulators import is_finite, may_be_finite
@@ -37,7 +34,7 @@ from symprobe.tasks.samples import Samples
 from symprobe.tasks.states import StatesTable
 
 S = TypeVar("S", bound=TaskOptions)
-DomainLike: TypeAlias = TaskLike | Environment
+DomainLike: TypeAlias = TaskLike | Domain
 StatesLike: TypeAlias = str | Path | pd.DataFrame
 
 ATARI_SUFFIX, CARTPOLE, FLIP = "NoFrameskip-v4", "CartPole-v1", "flip-horizontal"
@@ -103,6 +100,8 @@ def load_domain(
         _refuse_options(settings, given)
         return table
     if built_in and isinstance(task, str) and task == CARTPOLE and not _changed(settings, given):
+        from symprobe.tasks.environments.environment import cartpole
+
         task = cartpole()
     loaded = _loaded(task, settings, given)
     if isinstance(loaded, Task):
@@ -152,39 +151,50 @@ def _keep_type(generators: Generators, rows: Array) -> bool:
     return all(np.array_equal(own.of_rows(ends), own.of_rows(ends * 1.0)) for own in tables)
 
 
-def _loaded(task: DomainLike, settings: SymmetryOptions, given: Given) -> Task | Domain:
-    if isinstance(task, Environment):
-        _refuse_options(settings, given)
-        return task
+def _loaded(task: Any, settings: SymmetryOptions, given: Given) -> Task | Domain:
+    """Each kind is imported only when it is met, so that a small table is answered at once."""
     if isinstance(task, str) and task.endswith(ATARI_SUFFIX):
         _refuse_options(settings, given)
         require("atari")
         from symprobe.atari.domain import game_domain
 
         return game_domain(task.removesuffix(ATARI_SUFFIX))
+    if is_env_id(task) or not isinstance(task, str | Path | pd.DataFrame | Task):
+        return _environment(task, settings, given)
+    if isinstance(task, Task) or not (isinstance(task, pd.DataFrame) or is_table_file(task)):
+        return finite_task(task, settings, given)
+    if not holds_vectors(rows := read_transitions(task)):
+        return finite_task(rows, settings, given)
+    from symprobe.tasks.environments.log import read_log
+
+    _refuse_options(settings, given, allowed=("generators", "tolerance"))
+    log = read_log(rows, task_name(rows), _tolerance(settings))
+    shape, actions = log.experience.states.shape[1:], log.experience.action_space
+    return replace(log, claims=_claims(given, shape, actions))
+
+
+def _environment(task: Any, settings: SymmetryOptions, given: Given) -> Task | Domain:
+    """A finite task, if its states can be listed."""
+    from symprobe.tasks.environments.environment import Environment
+    from symprobe.tasks.environments.simulator import Simulator
+
+    if isinstance(task, Environment):
+        _refuse_options(settings, given)
+        return task
     if hasattr(type(task), "step") and not isinstance(task, gym.Env):
         raise SymprobeError(_ONE_AGENT if hasattr(task, "possible_agents") else _ONE_ENVIRONMENT)
-    made = make_env(task) if isinstance(task, str) and is_env_id(task) else task
-    if isinstance(made, gym.Env) and not is_finite(made):
-        if may_be_finite(made):
-            with suppress(NotEnumerable):
-                return finite_task(made, settings, given)
-        _refuse_options(settings, given, allowed=ENVIRONMENT_OPTIONS)
-        claims = _claims(given, Simulator(made).box.shape, made.action_space)
-        tolerance, ignore_starts = _tolerance(settings), settings.ignore_starts
-        return Environment(
-            cast(Any, task), claims, tolerance=tolerance, ignore_starts=ignore_starts
-        )
-    task = made
-    if isinstance(task, pd.DataFrame) or (isinstance(task, str | Path) and is_table_file(task)):
-        rows = read_transitions(Path(task).expanduser() if isinstance(task, str | Path) else task)
-        if not holds_vectors(rows):
-            return finite_task(rows, settings, given)
-        _refuse_options(settings, given, allowed=("generators", "tolerance"))
-        log = read_log(rows, task_name(rows), _tolerance(settings))
-        shape, actions = log.experience.states.shape[1:], log.experience.action_space
-        return replace(log, claims=_claims(given, shape, actions))
-    return finite_task(task, settings, given)
+    env = make_env(task) if isinstance(task, str) else task
+    if not isinstance(env, gym.Env) or is_finite(env):
+        return finite_task(env, settings, given)
+    if may_be_finite(env):
+        with suppress(NotEnumerable):
+            return finite_task(env, settings, given)
+    _refuse_options(settings, given, allowed=ENVIRONMENT_OPTIONS)
+    claims, tolerance = (
+        _claims(given, Simulator(env).box.shape, env.action_space),
+        _tolerance(settings),
+    )
+    return Environment(task, claims, tolerance=tolerance, ignore_starts=settings.ignore_starts)
 
 
 def _claims(given: Given, shape: tuple[int, ...], actions: gym.Space[Any]) -> list[Symmetry] | None:
