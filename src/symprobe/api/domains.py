@@ -103,13 +103,13 @@ def load_domain(
         from symprobe.tasks.environments.environment import cartpole
 
         task = cartpole()
-    loaded = _loaded(task, settings, given)
-    if isinstance(loaded, Task):
+    domain = _task_or_domain(task, settings, given)
+    if isinstance(domain, Task):
         generators = None if given.generators is None else finite_generators(given.generators)
-        return replace(table.with_task(loaded), generators=generators)
+        return replace(table.with_task(domain), generators=generators)
     if states is not None:
         raise SymprobeError("A continuous task samples its own states. Leave out --states.")
-    return loaded
+    return domain
 
 
 def load_samples(inputs: InputsLike, settings: SampleOptions, given: Given) -> Samples:
@@ -151,7 +151,7 @@ def _keep_type(generators: Generators, rows: Array) -> bool:
     return all(np.array_equal(own.of_rows(ends), own.of_rows(ends * 1.0)) for own in tables)
 
 
-def _loaded(task: Any, settings: SymmetryOptions, given: Given) -> Task | Domain:
+def _task_or_domain(task: Any, settings: SymmetryOptions, given: Given) -> Task | Domain:
     """Each kind is imported only when it is met, so that a small table is answered at once."""
     if isinstance(task, str) and task.endswith(ATARI_SUFFIX):
         _refuse_options(settings, given)

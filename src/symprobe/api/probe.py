@@ -18,7 +18,7 @@ from symprobe.probing import Probe
 from symprobe.runs.outcome import Outcome
 from symprobe.settings.base import flatten
 from symprobe.settings.probe import ProbeSettings
-from symprobe.sources.agent_kinds import gather_checkpoints, holds_agents
+from symprobe.sources.agent_kinds import check_movable, gather_checkpoints, holds_agents
 from symprobe.sources.inputs import InputsLike
 from symprobe.sources.names import source_names
 from symprobe.sources.pooling import as_replicates, pool_sessions
@@ -101,8 +101,8 @@ def read_sources(
             "--inputs are shown to a model: an .onnx or .zip file, a Hugging Face model, or in "
             "Python a module or a function. Stored activations need --states."
         )
-    if settings.device != "cpu" and not (models.models or any(map(_holds_agents, sources))):
-        raise SymprobeError("--device says where a network runs, and there is none. Leave it out.")
+    if not models.models:
+        check_movable(sources, settings.device)
     if names is None:
         sources = gather_checkpoints(sources)
         names = source_names(sources, None)
@@ -148,10 +148,6 @@ def narrowed(sources: Sequence[Source], chosen: Sequence[str]) -> list[Source]:
 def _layer_names(sources: Sequence[Source]) -> list[str]:
     everyone = (found for source in sources for found in source.representations)
     return list(dict.fromkeys(name for found in everyone for name in found.layers))
-
-
-def _holds_agents(source: Any) -> bool:
-    return holds_agents(Path(source) if isinstance(source, str) else source)
 
 
 def _is_no_model(source: Any) -> bool:

@@ -27,7 +27,7 @@ from symprobe.support.files import atomic
 from symprobe.symmetry.group import products_of
 from symprobe.tasks.environments.biases import POLICY, REPAIR, bias_table, score_table
 from symprobe.tasks.environments.environment import Environment
-from symprobe.tasks.environments.play import Play
+from symprobe.tasks.environments.play import Episodes
 from symprobe.tasks.model import Model
 from symprobe.tasks.residuals import visited_share
 from symprobe.tasks.samples import ANALYSED, Samples, spread
@@ -103,19 +103,19 @@ def symmetrise(
             "A mirror acts on observations before they are normalised. Put the statistics of "
             "NormalizeObservation inside the model, and pass the environment without it."
         )
-    loaded = load_agent(network, name, domain, settings.normalisation)
-    notes, examples = [*domain.caveats(), *loaded.notes], domain.interface.examples
-    if not loaded.acts:
+    original = load_agent(network, name, domain, settings.normalisation)
+    notes, examples = [*domain.caveats(), *original.notes], domain.interface.examples
+    if not original.acts:
         raise SymprobeError(
             f"Say which output of {name} holds the actions, with Network(actions=...)."
         )
     if isinstance(domain, Samples):
-        domain = _fitted(domain, loaded)
+        domain = _fitted(domain, original)
     actions = domain.outputs if isinstance(domain, Samples) else domain.action_space
     generators = domain.symmetries
     if not generators or len(branches := Branches.of(generators, examples.shape[1:], actions)) == 1:
         raise SymprobeError(f"{domain.name} has no known symmetry. Give one with --generators.")
-    averaged, kept = repair(network, loaded, branches, examples)
+    averaged, kept = repair(network, original, branches, examples)
     if kept:
         notes.append(
             f"These outputs were not averaged, and stay the original's: {listing(kept)}. If one "
@@ -124,10 +124,10 @@ def symmetrise(
     if settings.unchecked:
         tables = {}
     elif isinstance(domain, Samples):
-        tables = _judged_on_samples(domain, loaded, name)
+        tables = _judged_on_samples(domain, original, name)
     else:
         tables = _judged_in_play(
-            domain, loaded.changed(raw=True), branches, settings.episodes, name
+            domain, original.changed(raw=True), branches, settings.episodes, name
         )
     facts = {"model": name, "task": domain.name, "order": len(branches), "file": None}
     facts |= {"file": FILE, "states": _states(averaged)} if is_onnx(averaged) else {}
@@ -186,10 +186,10 @@ def _judged_on_samples(samples: Samples, model: Model, name: str) -> dict[str, p
 def _judged_in_play(
     task: Environment, raw: Model, branches: Branches, episodes: int, name: str
 ) -> dict[str, pd.DataFrame]:
-    def played(among: list[int] | None) -> Play:
+    def played(among: list[int] | None) -> Episodes:
         with raw.playing():
             each = task.simulator.episodes(lambda _: branches.actor(raw, among), range(episodes))
-            return Play.of(list(each))
+            return Episodes.of(list(each))
 
     plays = {POLICY: played([0]), REPAIR: played(None)}
     before, after, change = score_table(plays).itertuples()

@@ -18,7 +18,7 @@ from symprobe.runs.outcome import Outcome
 from symprobe.settings.base import flatten
 from symprobe.settings.probe import ProbeSettings
 from symprobe.sources.agent import examine, model_for
-from symprobe.sources.agent_kinds import is_agent
+from symprobe.sources.agent_kinds import check_movable, is_agent
 from symprobe.sources.model_source import controlled_space, received, representation_of, seeded
 from symprobe.sources.read import SourceLike, read_source
 from symprobe.sources.source import Source
@@ -131,6 +131,7 @@ class Tracker:
         return replace(outcome, notes=[*self._caveats, *outcome.notes])
 
     def _read(self, agent: Any) -> Source:
+        check_movable([agent], self._settings.device)
         if not is_agent(agent) or isinstance(agent, str | Path):
             return read_source(agent, self._name, self._domain, self._settings)[0]
         examiner = self._domain.examiner

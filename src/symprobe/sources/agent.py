@@ -1,6 +1,5 @@
 """A user's agent, or its checkpoints, shown the states of a domain."""
 
-import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -9,11 +8,11 @@ from typing import Any
 
 from symprobe.analysis.representation import UNTRAINED_STEP
 from symprobe.settings.probe import ProbeSettings
-from symprobe.sources.agent_kinds import is_agent, is_onnx
+from symprobe.sources.agent_kinds import is_agent, is_module, is_onnx
 from symprobe.sources.checkpoints import checkpoints_of
 from symprobe.sources.forward import NetworkModel
-from symprobe.sources.functions.backend import PlainFunction
 from symprobe.sources.functions.model import FunctionModel
+from symprobe.sources.functions.runtime import PlainFunction
 from symprobe.sources.model_source import FRESH, model_source, representation_of, seeded
 from symprobe.sources.network import Network
 from symprobe.sources.preparation import through
@@ -113,15 +112,12 @@ def load_agent(
 
     if statistics := read_statistics(stated):
         interface = interface._replace(examples=through([statistics], interface.examples))
-    torch = sys.modules.get("torch")  # whoever has a module has imported it
-    if torch and isinstance(getattr(agent, "__self__", agent), torch.nn.Module):
+    if is_module(agent):
         from symprobe.sources.torch.module import module_model
 
         model = module_model(network, interface, device)
     elif network.call:
         raise SymprobeError("`call` says how to run a torch module. Leave it out for a function.")
-    elif device != "cpu":
-        raise SymprobeError(f"--device cannot move {name}, which is no torch module. Leave it out.")
     elif is_onnx(agent):
         require("onnx")
         from symprobe.sources.onnx_model import onnx_model

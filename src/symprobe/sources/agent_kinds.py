@@ -1,12 +1,14 @@
 """How an agent is recognised, without importing the libraries that it may be made with."""
 
 import re
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from symprobe.sources.network import Network
 from symprobe.sources.source import stem
+from symprobe.support.errors import SymprobeError
 
 if TYPE_CHECKING:
     from stable_baselines3.common.base_class import BaseAlgorithm
@@ -33,6 +35,29 @@ def is_onnx(source: Any) -> bool:
     if isinstance(source, str | Path):
         return Path(source).suffix.lower() == ".onnx"
     return type(source).__name__ == "ModelProto"
+
+
+def is_module(agent: Any) -> bool:
+    """Or a method of one. Whoever has a module has imported torch."""
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(getattr(agent, "__self__", agent), torch.nn.Module)
+
+
+def check_movable(sources: Sequence[Any], device: str) -> None:
+    """A device that none of them would run on is refused."""
+
+    def is_movable(source: Any) -> bool:
+        if _is_course(source):
+            return any(map(is_movable, source.values() if isinstance(source, Mapping) else source))
+        agent = source.agent if isinstance(source, Network) else source
+        agent = Path(agent) if isinstance(agent, str) else agent
+        return is_module(agent) if callable(agent) else holds_agents(agent) and not is_onnx(agent)
+
+    if device != "cpu" and not any(map(is_movable, sources)):
+        raise SymprobeError(
+            "--device moves torch modules, Stable-Baselines3's agents and Hugging Face models, and "
+            "there is none here. Leave it out."
+        )
 
 
 def files_in(folder: Path, suffixes: Sequence[str]) -> list[Path]:

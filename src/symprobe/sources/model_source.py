@@ -2,7 +2,7 @@
 
 import random
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
@@ -43,11 +43,13 @@ def model_source(
     inputs = received(examination)
     # Numbered states reach the network as one-hot vectors, so the numbers are no input layer.
     layers = {INPUT_LAYER: inputs} if inputs.ndim > 1 else {}
+    widths: Mapping[str, int] = {}
     if untrained:
-        layers |= untrained.respond(examination.observations, examination.context).layers
+        responses = untrained.respond(examination.observations, examination.context)
+        layers, widths = layers | responses.layers, responses.widths
     stages = {"trained": trained}
     if layers:
-        before = replace(trained, layers=layers, step=UNTRAINED_STEP, details={})
+        before = replace(trained, layers=layers, widths=widths, step=UNTRAINED_STEP, details={})
         stages = {"untrained": before, "trained": trained}
     if model:
         stages["trained"] = replace(trained, fresh=partial(untrained_layers, model, examination))
@@ -108,6 +110,7 @@ def representation_of(
         details=examination.competence,
         notes=examination.notes,
         outputs=examination.responses.outputs,
+        widths=examination.responses.widths,
     )
 
 

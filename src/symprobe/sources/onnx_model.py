@@ -19,9 +19,9 @@ from onnx import ModelProto, NodeProto, TensorProto, ValueInfoProto, numpy_helpe
 from onnx.external_data_helper import load_external_data_for_tensor
 
 from symprobe.sources.functions.arrays import as_array, numbered
-from symprobe.sources.functions.backend import Backend, Converter, Pass, Review, one_by_one
 from symprobe.sources.functions.batch_axes import HALF_TOLERANCE, TOLERANCE, close, far_apart
 from symprobe.sources.functions.model import FunctionModel
+from symprobe.sources.functions.runtime import Converter, ForwardPass, Review, Runtime, one_by_one
 from symprobe.sources.network import Network
 from symprobe.support.arrays import Array
 from symprobe.support.errors import SymprobeError, listing
@@ -152,7 +152,7 @@ def onnx_model(network: Network, interface: Interface) -> FunctionModel:
     return FunctionModel(graph, network, interface)
 
 
-class OnnxGraph(Backend):
+class OnnxGraph(Runtime):
     """`fixed_batch` is the size of batch that it was exported for, or 0 for any."""
 
     def __init__(self, model: ModelProto, ports: Ports) -> None:
@@ -195,7 +195,7 @@ class OnnxGraph(Backend):
             f"{tuple(given)}." + (" Choose the pictures' size with --image-size." if moved else "")
         )
 
-    def run(self, inputs: Any, count: int, memory: Any, *, layers: bool = True) -> Pass:
+    def run(self, inputs: Any, count: int, memory: Any, *, layers: bool = True) -> ForwardPass:
         if self.fixed_batch:
             return one_by_one(partial(self._row, layers=layers), inputs, memory)
         return self._batch(inputs, count, memory, layers)
@@ -222,7 +222,7 @@ class OnnxGraph(Backend):
         model.graph.output.extend(ValueInfoProto(name=n) for n in self._layers if n not in given)
         return session_of(model)
 
-    def _row(self, row: Array, memory: Any, layers: bool) -> Pass:
+    def _row(self, row: Array, memory: Any, layers: bool) -> ForwardPass:
         """One row fills the whole of a fixed batch."""
         size = self.fixed_batch
         if size == 1:
@@ -233,9 +233,9 @@ class OnnxGraph(Backend):
             {name: a.take(0, a.shape.index(size)) for name, a in own.items() if size in a.shape}
             for own in found[:2]
         )
-        return Pass(next(first), next(first), found.memory)
+        return ForwardPass(next(first), next(first), found.memory)
 
-    def _batch(self, inputs: Array, count: int, memory: Any, layers: bool) -> Pass:
+    def _batch(self, inputs: Array, count: int, memory: Any, layers: bool) -> ForwardPass:
         observation, states, outputs = self.ports
         memory, inner = (
             memory or zeros_for(self.model, states, count),
@@ -244,7 +244,7 @@ class OnnxGraph(Backend):
         names = list(dict.fromkeys([*outputs, *states.values(), *inner]))
         found = run_session(self._session, names, {observation.name: inputs, **memory})
         kinds = {n: own.dtype.kind for n, own in found.items() if isinstance(own, np.ndarray)}
-        return Pass(
+        return ForwardPass(
             {inner[n]: as_array(found[n]) for n in inner if kinds.get(n) == "f"},
             {n: as_array(found[n]) for n in outputs if kinds.get(n, "O") in "biuf"},
             {name: found[later] for name, later in states.items()},

@@ -20,7 +20,7 @@ OF_INNER_PRODUCTS = {"cosine", "euclidean", "cka", "information"}  # measures th
 
 
 def is_wide(rows: int, batch: Array) -> bool:
-    units = batch[0].size
+    units = int(batch[0].size)
     return units >= LEAST_RATIO * rows and units * rows >= LEAST_NUMBERS
 
 
@@ -69,7 +69,7 @@ class WideLayer:
             points = columns(units)
             gram += _full(points @ points.T)
             variances[units] = squared_rows(points.T) / count - (points.sum(axis=0) / count) ** 2
-        varying = np.count_nonzero(variances > (CONSTANT_TOLERANCE * typical / 4) ** 2)
+        varying = int(np.sum(variances > (CONSTANT_TOLERANCE * typical / 4) ** 2))
         if not np.isfinite(gram).all():  # which the representation refuses, naming the states
             return np.diagonal(gram)[:, None], varying
         loudest = _full(columns(np.argpartition(-variances, MOST_LOUD)[:MOST_LOUD]))

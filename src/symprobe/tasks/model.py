@@ -99,6 +99,16 @@ class Model(ABC):
         """The same network with new weights, if it can be made."""
 
 
+def as_actions(outputs: Array, space: spaces.Space[Any]) -> Array:
+    """A row of outputs is clipped to a Box, and one with a score for each action gives the best."""
+    flat = outputs.reshape(len(outputs), -1)
+    if isinstance(space, spaces.Box):
+        return np.asarray(flat.reshape(-1, *space.shape).clip(space.low, space.high))
+    if isinstance(space, spaces.Discrete) and flat.shape[1] > 1:
+        return np.asarray(flat.argmax(axis=1) + space.start)
+    return flat.reshape(-1, *space.shape or ()).astype(np.int64)
+
+
 def episode_spans(ages: Ints) -> Iterator[range]:
     """The rows of each episode.
 

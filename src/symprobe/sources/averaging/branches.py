@@ -13,7 +13,7 @@ from symprobe.support.arrays import Array, Bools
 from symprobe.support.errors import SymprobeError
 from symprobe.symmetry.generator import Symmetry
 from symprobe.symmetry.group import Elements, products_of
-from symprobe.tasks.model import Model, Policy
+from symprobe.tasks.model import Model, Policy, as_actions
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,10 +60,7 @@ class Branches:
             images = np.concatenate([self.inward.image(g, seen) for g in elements])
             outputs = np.array(act(images, None), float).reshape(len(elements), len(seen), -1)
             mean = np.mean([*map(self.outward.image, elements, outputs)], axis=0)
-            if isinstance(space, spaces.Discrete):
-                return space.start + mean.argmax(axis=1)
-            assert isinstance(space, spaces.Box)
-            return mean.reshape(-1, *space.shape).clip(space.low, space.high).astype(space.dtype)
+            return as_actions(mean, space).astype(space.dtype)
 
         return averaged
 

@@ -28,7 +28,7 @@ class AveragedFunction:
 
     def __init__(self, network: Network, model: FunctionModel, branches: Branches) -> None:
         self.branches, self.acting, self.call = branches, str(model.roles.actions), network.call
-        self.remembers = model.remembers and not isinstance(model.backend, BufferedModule)
+        self.remembers = model.remembers and not isinstance(model.runtime, BufferedModule)
         self.copies = [_copied(network.agent) for _ in range(len(branches))]
 
     def __call__(self, observations: Any, *others: Any, **named: Any) -> Any:
@@ -90,7 +90,7 @@ def averaged_callable(
 ) -> Callable[..., Any]:
     """It begins with the memory of a new episode, whatever the original held."""
     trial, averaged = (AveragedFunction(network, model, branches) for _ in "ab")
-    start = model.backend.start if isinstance(model.backend, BufferedModule) else {}
+    start = model.runtime.start if isinstance(model.runtime, BufferedModule) else {}
     rows = examples[: 1 if start else 2]
     memory = [network.memory(len(rows)) if network.memory else None] * trial.remembers
     with model.guard():  # so that what cannot be averaged is refused now

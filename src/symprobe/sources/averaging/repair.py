@@ -33,7 +33,7 @@ def repair(
         )
     acting, count = str(model.roles.actions), spaces.flatdim(branches.action_space)
     with model.guard():
-        found = model.backend.run(model.convert(examples), len(examples), None, layers=False)
+        found = model.runtime.run(model.convert(examples), len(examples), None, layers=False)
     if (given := found.outputs[acting]).dtype.kind != "f" or given.size != count * len(examples):
         raise SymprobeError(CHOICES)
     kept = [

@@ -11,9 +11,15 @@ from gymnasium import spaces
 from symprobe.analysis.representation import INPUT_LAYER
 from symprobe.sources.forward import NetworkModel
 from symprobe.sources.functions.arrays import coarse, each, unflattened
-from symprobe.sources.functions.backend import Backend, Converter, Pass
 from symprobe.sources.functions.batch_axes import TRIALS, arranged, far_apart, find_batch_axes
-from symprobe.sources.functions.outputs import OUTPUT, Output, deciding_layers, find_roles
+from symprobe.sources.functions.outputs import (
+    OUTPUT,
+    Output,
+    deciding_layers,
+    find_roles,
+    read_output,
+)
+from symprobe.sources.functions.runtime import Converter, ForwardPass, Runtime
 from symprobe.sources.network import Network
 from symprobe.support.arrays import Array, Bools, Ints
 from symprobe.support.errors import SymprobeError
@@ -36,22 +42,22 @@ class FunctionModel(NetworkModel):
 
     def __init__(
         self,
-        backend: Backend,
+        runtime: Runtime,
         network: Network,
         interface: Interface,
         numbered: "spaces.Discrete[Any] | None" = None,
     ) -> None:
-        self.backend, self.observation_space, self._pictures = backend, numbered, interface.pictures
-        self.remembers = self.recurrent = backend.remembers
+        self.runtime, self.observation_space, self._pictures = runtime, numbered, interface.pictures
+        self.remembers = self.recurrent = runtime.remembers
         seen = np.arange(numbered.n) if numbered else interface.examples
         examples = seen[far_apart(len(seen))]
-        with backend.guard():
-            self.convert = _accepted_converter(backend, examples, interface)
+        with runtime.guard():
+            self.convert = _accepted_converter(runtime, examples, interface)
             trials = [self._trial(examples, rows) for rows in TRIALS]
             traced = [self._coarse(own.layers) for own in trials]
-            self._layer_axes = find_batch_axes(traced, backend.tolerance)
-            self._output_axes = find_batch_axes([own.outputs for own in trials], backend.tolerance)
-            notes, drawn = backend.review(partial(self.convert, examples), len(examples))
+            self._layer_axes = find_batch_axes(traced, runtime.tolerance)
+            self._output_axes = find_batch_axes([own.outputs for own in trials], runtime.tolerance)
+            notes, drawn = runtime.review(partial(self.convert, examples), len(examples))
         layers = arranged(traced[0], self._layer_axes, len(examples))
         arrays = arranged(trials[0].outputs, self._output_axes, len(examples))
         # A function has no other way to give its hidden layers than to return them, by name.
@@ -59,7 +65,7 @@ class FunctionModel(NetworkModel):
             Output(name, array, _same_as(array, layers), not layers and not name.startswith(OUTPUT))
             for name, array in arrays.items()
         ]
-        space = interface.action_space
+        self._space = space = interface.action_space
         self.roles = roles = find_roles(outputs, space, network.actions, network.values, drawn)
         # What a network returns beside a drawn action, such as its entropy, is no layer.
         further = _further_layers(outputs) if drawn is None else {}
@@ -75,21 +81,21 @@ class FunctionModel(NetworkModel):
         self.acts = roles.actions is not None
         self.classifies = any(word in (roles.actions or "").lower() for word in ("logits", "probs"))
         width = arrays[roles.actions][0].size if roles.actions else 0
-        self.output_names = network.output_names or backend.output_names(width)
+        self.output_names = network.output_names or runtime.output_names(width)
         is_averaged = _size(traced[0]) < _size(trials[0].layers)
         self.notes = [*notes, *roles.notes, *([AVERAGED] if is_averaged else [])]
         numbers = _size(trials[0].layers) + _size(arrays) + examples.size
         self.batch = int(np.clip(BATCH_NUMBERS * len(examples) // numbers, 2, MOST_ROWS))
 
     def guard(self) -> AbstractContextManager[Any]:
-        return self.backend.guard()
+        return self.runtime.guard()
 
     def playing(self) -> AbstractContextManager[Any]:
-        return self.backend.playing()
+        return self.runtime.playing()
 
     def untrained(self, seed: int = 0) -> "FunctionModel | None":
-        backend = self.backend.untrained(seed)
-        return self.changed(backend=backend) if backend else None
+        runtime = self.runtime.untrained(seed)
+        return self.changed(runtime=runtime) if runtime else None
 
     def forward(
         self, observations: Any, allowed: Bools | None, memory: Any, *, layers: bool
@@ -97,21 +103,24 @@ class FunctionModel(NetworkModel):
         rows = len(observations)
         count = max(rows, 2)  # a network may squeeze a batch of one away
         inputs = self.convert(observations if rows > 1 else observations[[0, 0]])
-        found = self.backend.run(inputs, count, memory, layers=layers)
+        found = self.runtime.run(inputs, count, memory, layers=layers)
         traced, outputs = (
             {name: array[:rows] for name, array in arranged(own, axes, count).items()}
             for own, axes in ((found.layers, self._layer_axes), (found.outputs, self._output_axes))
         )
         traced = self._coarse(traced | {name: outputs[name] for name in self._further if layers})
         traced = {f"{n} layer" if n == INPUT_LAYER else n: array for n, array in traced.items()}
-        roles = self.roles
-        actions = outputs[str(roles.actions)] if self.raw else roles.read_actions(outputs, rows)
-        return Responses(traced, actions, roles.read_values(outputs, rows)), found.memory
+        space = ANY_OUTPUTS if self.raw else self._space
+        actions, values = (
+            read_output(role, outputs[name], space) if name else None
+            for role, name in (("actions", self.roles.actions), ("values", self.roles.values))
+        )
+        return Responses(traced, actions, values), found.memory
 
     def with_heads(self, responses: Responses) -> Responses:
         """Each counts once, though logits and their softmax decide alike, as do A and V + A."""
         layers, actions, values, *_ = responses
-        deciding = deciding_layers(layers, actions, self.roles.action_space) if self.acts else ()
+        deciding = deciding_layers(layers, actions, self._space) if self.acts else ()
         heads = [deciding[0], self._returned[1]] if deciding else self._returned
         for name in deciding:
             largest = layers[name].reshape(len(layers[name]), -1).max(axis=1)
@@ -120,12 +129,12 @@ class FunctionModel(NetworkModel):
         outputs = tuple(name for name in layers if name in heads)
         return responses._replace(outputs=outputs, deciding=deciding)
 
-    def _trial(self, examples: Array, rows: Ints) -> Pass:
+    def _trial(self, examples: Array, rows: Ints) -> ForwardPass:
         """With a memory, the second step of episodes that differ in both."""
         memory = None
         if self.recurrent:
-            memory = self.backend.run(self.convert(examples[::-1][rows]), len(rows), None).memory
-        return self.backend.run(self.convert(examples[rows]), len(rows), memory)
+            memory = self.runtime.run(self.convert(examples[::-1][rows]), len(rows), None).memory
+        return self.runtime.run(self.convert(examples[rows]), len(rows), memory)
 
     def _coarse(self, layers: dict[str, Array]) -> dict[str, Array]:
         return {name: coarse(layer) for name, layer in layers.items()} if self._pictures else layers
@@ -142,16 +151,15 @@ def _further_layers(outputs: Iterable[Output]) -> dict[str, Array]:
     return {n: array for n, array in unseen.items() if n in named or not _same_as(array, named)}
 
 
-def _accepted_converter(backend: Backend, examples: Array, interface: Interface) -> Converter:
-    converters, errors = list(backend.converters(examples)), []
+def _accepted_converter(runtime: Runtime, examples: Array, interface: Interface) -> Converter:
+    converters, errors = list(runtime.converters(examples)), []
     if (structure := interface.structure) is not None:
         converters += [
-            lambda rows, own=own: each(own, unflattened(structure, rows))  # type: ignore[misc]
-            for own in converters
+            lambda rows, own=own: each(own, unflattened(structure, rows)) for own in converters
         ]
     for convert in converters:
         try:
-            backend.run(convert(examples), len(examples), None, layers=False)
+            runtime.run(convert(examples), len(examples), None, layers=False)
         except SymprobeError:
             raise
         except Exception as error:  # a user's code may raise anything

@@ -1,17 +1,18 @@
 """Which of a network's outputs give its actions and its values."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, fields, is_dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import fields, is_dataclass
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from gymnasium import spaces
 
-from symprobe.support.arrays import Array, Floats
+from symprobe.support.arrays import Array
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.remarks import Remark
 from symprobe.tasks.examination import ANY_OUTPUTS
+from symprobe.tasks.model import as_actions
 
 Choice: TypeAlias = str | int | Literal["auto"] | None
 OUTPUT = "output"
@@ -21,6 +22,10 @@ WORDS = {
     "values": {"value", "values", "v", "vf", "critic", "baseline"},
     "actions": {"action", "actions", "actor", "policy", "pi", "logits", "probs", "mu", "mean", "q"},
 }
+UNSURE = (
+    "The network's one output could be an action or a value, so it has no score and no value "
+    'control. Say which with symprobe.Network(..., actions="output"), or values="output".'
+)
 
 
 def named_parts(result: Any, name: str = "") -> Iterator[tuple[str, Any]]:
@@ -82,32 +87,19 @@ def role_of(name: str) -> str:
     return next((role for role, known in WORDS.items() if words & known), "")
 
 
-@dataclass(frozen=True)
-class Roles:
+class Roles(NamedTuple):
     """The names of the outputs that the actions and the values are read from."""
 
-    action_space: spaces.Space[Any]
     actions: str | None
     values: str | None
-    notes: tuple[str, ...] = ()
+    notes: Sequence[str] = ()
 
-    def read_actions(self, outputs: Mapping[str, Array], count: int) -> Array | None:
-        if self.actions is None:
-            return None
-        if self.action_space is ANY_OUTPUTS:
-            return outputs[self.actions]
-        space, chosen = self.action_space, outputs[self.actions].reshape(count, -1)
-        if isinstance(space, spaces.Box):
-            return np.asarray(chosen.reshape(count, *space.shape).clip(space.low, space.high))
-        if isinstance(space, spaces.Discrete) and chosen.shape[1] > 1:
-            return np.asarray(chosen.argmax(axis=1) + space.start)
-        return chosen.reshape(count, *space.shape or ()).astype(np.int64)
 
-    def read_values(self, outputs: Mapping[str, Array], count: int) -> Floats | None:
-        """Of action values, the largest."""
-        if self.values is None:
-            return None
-        return np.asarray(outputs[self.values].reshape(count, -1).max(axis=1))
+def read_output(role: str, output: Array, space: spaces.Space[Any]) -> Array:
+    """The `actions` or the `values` that an output gives. Of action values, that is the largest."""
+    if role == "values":
+        return np.asarray(output.reshape(len(output), -1).max(axis=1))
+    return output if space is ANY_OUTPUTS else as_actions(output, space)
 
 
 def find_roles(
@@ -133,7 +125,7 @@ def find_roles(
     if actions == "auto":
         free = [o for o in acting if o.role in ("", "actions") and o is not given_values]
         if len(outputs) == 1 and free and valuing and not (sampled or free[0].role):
-            return Roles(action_space, None, None, (_UNSURE,))
+            return Roles(None, None, [UNSURE])
         if drawn is not None and not any(output.role for output in free):
             # A drawn action comes before its log-probability, though perhaps after a value.
             free = [output for output in free if output.name in drawn][:1] or free
@@ -145,9 +137,8 @@ def find_roles(
         given_values = _only("values", free, action_space)
         if given_values is None and (not sampled or any(given_actions is o for o in scores)):
             given_values = next(filter(_could_be_action_values, scores), None)
-    names = [output.name if output else None for output in (given_actions, given_values)]
     notes = _notes(given_actions, given_values, actions, values, action_space)
-    return Roles(action_space, names[0], names[1], tuple(notes))
+    return Roles(_name(given_actions), _name(given_values), list(notes))
 
 
 def deciding_layers(
@@ -158,20 +149,13 @@ def deciding_layers(
 
     def decides(layer: Array) -> bool:
         if isinstance(space, spaces.Discrete):
-            fits = layer.shape[1] == space.n
-            return bool(fits and np.array_equal(layer.argmax(axis=1) + space.start, actions))
+            return layer.shape[1] == space.n and np.array_equal(as_actions(layer, space), actions)
         return layer.shape == flat.shape and all(
             (np.diff(action[np.lexsort((action, unit))]) > -1e-5).all()
             for unit, action in zip(layer.T, flat.T, strict=True)
         )
 
     return tuple(name for name, layer in layers.items() if decides(layer.reshape(len(layer), -1)))
-
-
-_UNSURE = (
-    "The network's one output could be an action or a value, so it has no score and no value "
-    'control. Say which with symprobe.Network(..., actions="output"), or values="output".'
-)
 
 
 def _without_task(outputs: list[Output], actions: Choice, values: Choice) -> Roles:
@@ -188,8 +172,11 @@ def _without_task(outputs: list[Output], actions: Choice, values: Choice) -> Rol
     value = _given("values", values, valuing)
     if values == "auto":
         value = next((o for o in valuing if o.role == "values" and o is not main), None)
-    names = [output.name if output else None for output in (main, value)]
-    return Roles(ANY_OUTPUTS, names[0], names[1], tuple(notes))
+    return Roles(_name(main), _name(value), notes)
+
+
+def _name(output: Output | None) -> str | None:
+    return output.name if output else None
 
 
 def _fits_actions(array: Array, space: spaces.Space[Any]) -> bool:
@@ -226,13 +213,8 @@ def _only(role: str, candidates: list[Output], space: spaces.Space[Any]) -> Outp
     if not candidates:
         return None
 
-    def reading(output: Output) -> Any:
-        arrays, count = {output.name: output.array}, len(output.array)
-        roles = Roles(space, output.name, output.name)
-        return (roles.read_actions if role == "actions" else roles.read_values)(arrays, count)
-
-    first, *others = candidates
-    if not all(np.array_equal(reading(first), reading(other)) for other in others):
+    first, (given, *others) = candidates[0], (read_output(role, o.array, space) for o in candidates)
+    if not all(np.array_equal(given, other) for other in others):
         raise SymprobeError(
             f"Any of the network's outputs {listing(o.name for o in candidates)} could be its "
             f"{role}. Say which, as in symprobe.Network(..., {role}={first.name!r}), or give "

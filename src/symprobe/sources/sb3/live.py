@@ -55,7 +55,7 @@ def load_live(
         environments=agent.n_envs,
     )
     model, env = PolicyModel(agent.policy, device), agent.get_env()
-    wrappers, seen = list(_wrappers(env)), agent.policy.observation_space
+    wrappers, seen = list(_wrappers(env)), model.policy.observation_space
     normaliser = agent.get_vec_normalize_env()
     running = normaliser.obs_rms if normaliser and normaliser.norm_obs else {}
     running = running if isinstance(running, Mapping) else {None: running}
@@ -73,11 +73,11 @@ def load_live(
             stated = Normalise(moments, normaliser.clip_obs, normaliser.epsilon)
     if NORMALISE not in wrappers:  # as in the zoo, it comes before a frame stack
         wrappers.insert(sum(kind != "VecFrameStack" for kind, _ in wrappers), NORMALISE)
-    loaded = behind_wrappers(model, wrappers, stated, record, interface)
+    wrapped = behind_wrappers(model, wrappers, stated, record, interface)
     is_known = normalisation or normaliser or (learning and interface.wrappers is not None)
-    if not is_known and record.may_be_normalised(examiner, seen, loaded):
+    if not is_known and record.may_be_normalised(examiner, seen, wrapped):
         raise statistics_missing(name, "Give it its VecNormalize with agent.set_env(env), or pass")
-    return loaded
+    return wrapped
 
 
 def _wrappers(env: Any) -> Iterator[Wrapper]:

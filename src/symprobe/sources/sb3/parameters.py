@@ -13,7 +13,8 @@ from symprobe.support.arrays import Array
 
 Parameters: TypeAlias = Mapping[str, Array]
 MAX_BYTES = 2 * 10**9
-TYPES = {"Float": "<f4", "Double": "<f8", "Half": "<f2", "Long": "<i8", "Int": "<i4", "Bool": "?"}
+TYPES = {"Float": "<f4", "Double": "<f8", "Half": "<f2", "BFloat16": "<u2", "Bool": "?"}
+TYPES |= {"Long": "<i8", "Int": "<i4", "Short": "<i2", "Char": "i1", "Byte": "u1"}
 
 
 def read_member(archive: zipfile.ZipFile, name: str) -> bytes:
@@ -42,7 +43,9 @@ def read_parameters(content: bytes) -> dict[str, Array]:
     def array(tensor: Any) -> Array:
         (key, kind), (offset, shape, strides) = _storage(tensor), tensor.arguments[1:4]
         steps = [stride * kind.itemsize for stride in strides]
-        return np.ndarray(shape, kind, storages[key], offset * kind.itemsize, steps).copy()
+        own = np.ndarray(shape, kind, storages[key], offset * kind.itemsize, steps).copy()
+        # NumPy has no bfloat16, which is the upper half of a float32.
+        return (own.astype(np.uint32) << 16).view(np.float32) if kind == np.uint16 else own
 
     return {name: array(tensor) for name, tensor in tensors.items()}
 

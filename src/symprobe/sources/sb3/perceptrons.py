@@ -14,7 +14,7 @@ from symprobe.sources.forward import NetworkModel
 from symprobe.sources.sb3.parameters import Parameters, linear_layers
 from symprobe.sources.sb3.pickles import class_name
 from symprobe.support.arrays import Array, Bools
-from symprobe.tasks.model import Responses
+from symprobe.tasks.model import Responses, as_actions
 
 SB3, CONTRIB = "stable_baselines3", "sb3_contrib"
 ACTOR_CRITIC = f"{SB3}.common.policies.ActorCriticPolicy"
@@ -36,6 +36,7 @@ ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
 # With any other option, the policy is left to Stable-Baselines3.
 OPTIONS = {"activation_fn", "squash_output", "use_sde", "clip_mean", "ortho_init", "net_arch"}
 OPTIONS |= {"log_std_init", "full_std", "use_expln", "n_critics", "n_quantiles", "with_bias"}
+OPTIONS |= {"share_features_extractor", "normalize_images"}
 UNREAD = ("target", "log_std")  # in the names of weights that the greedy action does not need
 
 
@@ -54,14 +55,16 @@ class AgentModel(NetworkModel):
             deciding += [name for name in names if name.startswith("critic") and "conv" not in name]
         return responses._replace(outputs=tuple(heads), deciding=tuple(deciding))
 
-    def in_range(self, actions: Array) -> Array:
+    def actions_of(self, outputs: Array) -> Array:
         space = self.action_space
-        actions = actions.reshape(-1, *space.shape or ())
-        if not isinstance(space, spaces.Box):
-            return actions.astype(np.int64)
-        if self.squashes:
-            return np.asarray(space.low + 0.5 * (actions + 1.0) * (space.high - space.low))
-        return actions.clip(space.low, space.high)
+        if self.squashes and isinstance(space, spaces.Box):
+            shares = 0.5 * (outputs.reshape(-1, *space.shape) + 1.0)
+            return np.asarray(space.low + shares * (space.high - space.low))
+        return outputs if self.gives_scores else as_actions(outputs, space)
+
+    @property
+    def gives_scores(self) -> bool:
+        return self.raw and isinstance(self.action_space, spaces.Discrete)
 
 
 class Perceptrons(AgentModel):
@@ -105,10 +108,10 @@ class Perceptrons(AgentModel):
             values = outputs.max(axis=1)
         elif judged := [self._through(head, seen, found) for head in list(self.networks)[1:]]:
             values = np.hstack(judged).mean(axis=1)  # TQC's are quantiles
-        return Responses(found if layers else {}, self._chosen(outputs), values), None
+        return Responses(found if layers else {}, self.actions_of(outputs), values), None
 
     def choose(self, observations: Any, allowed: Bools | None, memory: Any) -> tuple[Any, Any]:
-        return self._chosen(self._outputs(observations.astype(np.float32), {})), None
+        return self.actions_of(self._outputs(observations.astype(np.float32), {})), None
 
     def untrained(self, seed: int = 0) -> "Perceptrons":
         """With an even seed, as Stable-Baselines3 initialises it. An odd one shuffles it."""
@@ -148,11 +151,6 @@ class Perceptrons(AgentModel):
         found[self._head] = outputs if self._ends_in_tanh else mean
         return outputs
 
-    def _chosen(self, outputs: Array) -> Array:
-        if isinstance(self.action_space, spaces.Box):
-            return self.in_range(outputs)
-        return outputs if self.raw else outputs.argmax(axis=1)
-
 
 def perceptrons(
     kind: str, parameters: Parameters, options: Mapping[str, Any], seen: Any, actions: Any
@@ -164,12 +162,14 @@ def perceptrons(
     )
     if not (is_flat and is_plain and set(options) <= OPTIONS):
         return None
+    if kind == ACTOR_CRITIC and options.get("squash_output") and not options.get("use_sde"):
+        return None  # old versions took this, and squashed nothing
     with suppress(KeyError, TypeError, ValueError):  # another class, activation or shape
         model = Perceptrons(kind, parameters, options, seen, actions)
         used = {layer for layers in model.networks.values() for layer in layers}
         rest = (name for name in parameters if name.rpartition(".")[0] not in used)
         found, _ = model.forward(np.zeros((2, *seen.shape)), None, None, layers=False)
-        fits = np.shape(found.actions) == (2, *actions.shape)
+        fits = np.asarray(found.actions).shape == (2, *actions.shape)
         if fits and all(any(word in name for word in UNREAD) for name in rest):
             return model
     return None

@@ -61,17 +61,14 @@ class PolicyModel(AgentModel):
 
     def check(self, observations: Any, allowed: Bools | None) -> None:
         """The recorded pass must choose as the agent's own `predict` does."""
-        if self._axes is not None:
-            return
-        tried = far_apart(count_of(observations))
+        self._axes, tried = None, far_apart(count_of(observations))
         batches = [
             (rows_of(observations, tried[rows]), None if allowed is None else allowed[tried[rows]])
             for rows in TRIALS
         ]
         trials = [self.forward(*batch, None, layers=True)[0] for batch in batches]
-        if not np.allclose(
-            np.asarray(trials[0].actions), self.choose(*batches[0], None)[0], atol=1e-4
-        ):
+        predicted, _ = self.choose(*batches[0], None)
+        if not np.allclose(np.asarray(trials[0].actions), predicted, atol=1e-4):
             raise SymprobeError(
                 f"{type(self.policy).__name__}'s forward and predict choose different actions, so "
                 "it is unclear which is the agent. Pass symprobe.Network(agent.policy, call=...)."
@@ -79,7 +76,7 @@ class PolicyModel(AgentModel):
         self._axes = find_batch_axes([own.layers for own in trials])
 
     def choose(self, observations: Any, allowed: Bools | None, memory: Any) -> tuple[Any, Any]:
-        if self.raw and isinstance(self.action_space, spaces.Discrete):
+        if self.gives_scores:
             return super().choose(observations, allowed, memory)
         masks = {"action_masks": allowed} if self.takes_masks else {}
         actions, memory = self.policy.predict(observations, memory, None, True, **masks)
@@ -100,12 +97,9 @@ class PolicyModel(AgentModel):
             values = judged.flatten(1).mean(dim=1)
             found |= short_layers(policy, trace) if trace else {}
         found = found if self._axes is None else arranged(found, self._axes, count)
-        chosen = self.in_range(as_array(actions))
-        if self.raw and isinstance(self.action_space, spaces.Discrete):
-            chosen = as_array(scores())
-        return Responses(
-            found, chosen, None if values is None else as_array(values).ravel()
-        ), memory
+        chosen = self.actions_of(as_array(scores() if self.gives_scores else actions))
+        estimates = None if values is None else as_array(values).ravel()
+        return Responses(found, chosen, estimates), memory
 
     def _outputs(
         self, inputs: Any, count: int, masks: Bools | None, memory: Any

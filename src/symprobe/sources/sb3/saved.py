@@ -139,8 +139,8 @@ def load_saved(path: Path, stated: str | None, examiner: Examiner, device: str) 
         # In the same words for all checkpoints of a run.
         origin = "the statistics saved with it" if STEPS.search(path.stem) else statistics.origin
         notes.append(Remark(doubt or f"Its observations were normalised by {origin}."))
-    loaded = behind_wrappers(model, wrappers, statistics, record, interface, config)
-    return loaded.changed(notes=[*notes, *loaded.notes])
+    wrapped = behind_wrappers(model, wrappers, statistics, record, interface, config)
+    return wrapped.changed(notes=[*notes, *wrapped.notes])
 
 
 def _task_notes(folder: ZooFolder, interface: Interface) -> Iterator[str]:

@@ -17,10 +17,16 @@ from torch.distributions import Distribution
 
 from symprobe.agents.draws import own_draws
 from symprobe.sources.functions.arrays import as_array
-from symprobe.sources.functions.backend import Converter, Pass, PlainFunction, Review, one_by_one
 from symprobe.sources.functions.batch_axes import HALF_TOLERANCE, TOLERANCE, close
 from symprobe.sources.functions.model import FunctionModel
 from symprobe.sources.functions.outputs import named_parts
+from symprobe.sources.functions.runtime import (
+    Converter,
+    ForwardPass,
+    PlainFunction,
+    Review,
+    one_by_one,
+)
 from symprobe.sources.network import Network
 from symprobe.sources.torch.copies import copy_on, on_device, untrained_copy
 from symprobe.sources.torch.isolation import TURN, at_rest, device_of, isolated
@@ -83,14 +89,14 @@ class TorchModule(PlainFunction):
     def playing(self) -> AbstractContextManager[Any]:
         return at_rest(self.module)
 
-    def run(self, inputs: Any, count: int, memory: Any, *, layers: bool = True) -> Pass:
+    def run(self, inputs: Any, count: int, memory: Any, *, layers: bool = True) -> ForwardPass:
         if not layers:
             with Greedy():
-                return Pass({}, *self._outputs(inputs, count, memory))
+                return ForwardPass({}, *self._outputs(inputs, count, memory))
         with tracing(self.module) as trace:
             outputs, memory = self._outputs(inputs, count, memory)
         found = {name: layer.values for name, layer in trace.named().items()}
-        return Pass(found, outputs, memory)
+        return ForwardPass(found, outputs, memory)
 
     def review(self, inputs: Callable[[], Any], count: int) -> Review:
         with tracing(self.module) as trace:
@@ -177,7 +183,7 @@ class BufferedModule(TorchModule):
         super().__init__(module, network)
         self.start, self.remembers = start, True
 
-    def run(self, inputs: Any, count: int, memory: Any, *, layers: bool = True) -> Pass:
+    def run(self, inputs: Any, count: int, memory: Any, *, layers: bool = True) -> ForwardPass:
         return one_by_one(partial(self._row, layers=layers), inputs, memory)
 
     def review(self, inputs: Callable[[], Any], count: int) -> Review:
@@ -187,13 +193,13 @@ class BufferedModule(TorchModule):
     def _around(self, module: nn.Module) -> TorchModule:
         return BufferedModule(module, self.network, self.start)
 
-    def _row(self, row: Tensor, memory: Mapping[str, Tensor] | None, layers: bool) -> Pass:
+    def _row(self, row: Tensor, memory: Mapping[str, Tensor] | None, layers: bool) -> ForwardPass:
         for name, value in (memory or self.start).items():
             attrgetter(name)(self.module).copy_(value)
         outputs = _arrays(self.module(row))
         after = {name: attrgetter(name)(self.module).clone() for name in self.start}
         found = {n: as_array(b) for n, b in after.items() if layers and b.is_floating_point()}
-        return Pass(found, outputs, after)
+        return ForwardPass(found, outputs, after)
 
 
 def _memory(module: nn.Module, example: Array) -> dict[str, Tensor]:

@@ -97,7 +97,7 @@ class Trace(Greedy):
         self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
         function = getattr(func, "__name__", "").partition(".")[0].strip("_")
-        given = args[0] if args else None
+        given: Any = args[0] if args else None
         follows = self._layer_of(given)  # before an in-place function changes it
         path, kind = self._scopes[-1][0], KINDS.get(function)
         if kind in WEIGHTED and not follows and self._is_derived(given):

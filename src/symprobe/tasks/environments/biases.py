@@ -8,13 +8,13 @@ from scipy.special import stdtr, stdtrit
 
 from symprobe.support.arrays import Floats
 from symprobe.symmetry.group import Elements
-from symprobe.tasks.environments.play import Play
+from symprobe.tasks.environments.play import Episodes
 from symprobe.tasks.model import episode_spans
 
 POLICY, REPAIR, REMOVED = "policy", "repair", "removed"
 
 
-def score_table(plays: Mapping[str, Play]) -> pd.DataFrame:
+def score_table(plays: Mapping[str, Episodes]) -> pd.DataFrame:
     """Each player's mean return, and the change from policy to repair in the same episodes."""
     returns = {name: own.returns for name, own in plays.items()}
     returns["change"] = returns[REPAIR] - returns[POLICY]
@@ -23,7 +23,10 @@ def score_table(plays: Mapping[str, Play]) -> pd.DataFrame:
 
 
 def bias_table(
-    plays: Mapping[str, Play], elements: Elements, generators: Sequence[int], names: Sequence[str]
+    plays: Mapping[str, Episodes],
+    elements: Elements,
+    generators: Sequence[int],
+    names: Sequence[str],
 ) -> pd.DataFrame:
     """Half the difference between the mean observation and its image, which is 0 in even play.
 
@@ -47,7 +50,7 @@ def bias_table(
     return pd.concat(tables, ignore_index=True)
 
 
-def _by_episode(played: Play, statistic: Callable[..., Floats]) -> Floats:
+def _by_episode(played: Episodes, statistic: Callable[..., Floats]) -> Floats:
     """(episodes, coordinates)"""
     seen = played.observations.reshape(len(played.ages), -1).astype(float)
     return np.array([statistic(seen[span], axis=0) for span in episode_spans(played.ages)])

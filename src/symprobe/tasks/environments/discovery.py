@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from symprobe.support.arrays import Ints
+from symprobe.support.arrays import Array, Ints
 from symprobe.symmetry.evidence import Discovery, Tested, of_claims
 from symprobe.symmetry.experience import Experience, shown
 from symprobe.symmetry.generator import SignedPermutation, Symmetry, best_match
@@ -135,12 +135,12 @@ def _idle_notes(tested: Experience, known: Ints | None = None) -> list[str]:
 
 
 def _clock(simulator: Simulator) -> Ints:
-    runs = []
-    for seed in range(3):
+    def run(seed: int) -> Array:
         actions = iter(simulator.random_actions(CLOCK_STEPS, seed))
-        steps = simulator.episode(lambda _, own=actions: next(own), 0, CLOCK_STEPS)
-        runs.append(np.array([step.successor for step in steps]))
-    return clock_coordinates(*runs)
+        steps = simulator.episode(lambda _: next(actions), 0, CLOCK_STEPS)
+        return np.array([step.successor for step in steps])
+
+    return clock_coordinates(*map(run, range(3)))
 
 
 def _moved(symmetry: Symmetry) -> Ints:

@@ -25,7 +25,7 @@ from symprobe.tasks.domain import Domain, Partition
 from symprobe.tasks.environments.discovery import discover_group
 from symprobe.tasks.environments.instances import EnvLike, make_env, unnormalised, wrappers_of
 from symprobe.tasks.environments.physics import actuator_names
-from symprobe.tasks.environments.play import Play, could_follow, greedy, mean_return, play
+from symprobe.tasks.environments.play import Episodes, could_follow, greedy, mean_return, play
 from symprobe.tasks.environments.rollout import Transition
 from symprobe.tasks.environments.simulator import Player, Simulator
 from symprobe.tasks.environments.state_setting import SetState
@@ -86,7 +86,7 @@ class Environment(Domain, Examiner):
         self.verifier = Verifier(self.simulator, tolerance, set_state)
         self.claims = None if symmetries is None else [*map(self.simulator.on_rows, symmetries)]
         self.ignore_starts, self._states = ignore_starts, states
-        self._trial: Play | None = None
+        self._trial: Episodes | None = None
 
     @property
     def name(self) -> str:
@@ -202,7 +202,7 @@ class Environment(Domain, Examiner):
         models = [model, *filter(None, [terms.reference])]
         masked, seeds = self._is_masked(models, terms), range(terms.episodes * model.acts)
         episodes = play(self.simulator, model, seeds, masked=masked) if model.acts else []
-        played = Play.of(episodes) if episodes else None
+        played = Episodes.of(episodes) if episodes else None
         has_history = masked or any(one.remembers for one in models)
         is_own = has_history or not (terms.brief or self._states is not None)
         if is_own:
@@ -241,7 +241,7 @@ class Environment(Domain, Examiner):
         while sum(map(len, episodes)) < TRIAL_STEPS:
             seeds = range(len(episodes), len(episodes) + kinds)
             episodes += play(simulator, model, seeds, lambda seed: TRIAL_EXPLORATION[seed % kinds])
-        self._trial = Play.of(episodes)
+        self._trial = Episodes.of(episodes)
         return could_follow(simulator, self._trial, before, last)
 
     @cached_property
@@ -296,7 +296,9 @@ class Environment(Domain, Examiner):
                 seeds = count(len(episodes))
                 more = play(self.simulator, model, seeds, exploration, steps=steps, masked=masked)
                 episodes.extend(more)
-            return self._samples_of(Inputs(self.name, *Play.of(episodes)[:3])).picking(self.count)
+            return self._samples_of(Inputs(self.name, *Episodes.of(episodes)[:3])).picking(
+                self.count
+            )
 
         if scored:
             if len((samples := met(0)).states) < self.count:
@@ -316,9 +318,9 @@ class Environment(Domain, Examiner):
         episodes: list[list[Transition]] = []
         while len(episodes) < RANDOM_EPISODES and sum(map(len, episodes)) < RANDOM_STEPS:
             episodes += play(self.simulator, None, [len(episodes)])
-        return float(Play.of(episodes).returns.mean())
+        return float(Episodes.of(episodes).returns.mean())
 
-    def _score_notes(self, played: Play, model: Model, name: str) -> list[str]:
+    def _score_notes(self, played: Episodes, model: Model, name: str) -> list[str]:
         """A poor score is the one sign of observations that differ from those in training."""
         spec, recorded, returns = self.simulator.env.spec, model.recorded_score, played.returns
         score, margin = returns.mean(), 2 * returns.std() / np.sqrt(len(returns))

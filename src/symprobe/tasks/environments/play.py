@@ -17,7 +17,7 @@ RESETS, NEIGHBOURS = 300, 200
 SLACK = 2.0  # times the largest step that play takes nearby
 
 
-class Play(NamedTuple):
+class Episodes(NamedTuple):
     """Episodes, one after another.
 
     Attributes:
@@ -33,7 +33,7 @@ class Play(NamedTuple):
     returns: Floats
 
     @classmethod
-    def of(cls, episodes: Sequence[Sequence[Transition]]) -> "Play":
+    def of(cls, episodes: Sequence[Sequence[Transition]]) -> "Episodes":
         steps = [step for episode in episodes for step in episode]
         return cls(
             np.array([step.observation for step in steps]),
@@ -63,7 +63,7 @@ def play(
         player = greedy(simulator, model)
         player = exploring(player, space, exploration) if exploration else player
     else:
-        player = exploring(lambda _: lambda seen, _: seen, space, lambda _: 1.0)
+        player = exploring(lambda seeds: lambda *_: [None] * len(seeds), space, lambda _: 1.0)
     with model.playing() if model else nullcontext():
         for episode in simulator.episodes(player, seeds, masked=masked):
             episodes.append(episode)
@@ -75,7 +75,7 @@ def play(
 def mean_return(
     simulator: Simulator, model: Model | None, episodes: int, *, masked: bool = False
 ) -> float:
-    return float(Play.of(play(simulator, model, range(episodes), masked=masked)).returns.mean())
+    return float(Episodes.of(play(simulator, model, range(episodes), masked=masked)).returns.mean())
 
 
 def greedy(simulator: Simulator, model: Model) -> Player:
@@ -106,7 +106,7 @@ def exploring(player: Player, space: spaces.Space[Any], share: Callable[[int], f
     return explorer
 
 
-def could_follow(simulator: Simulator, played: Play, before: Array, last: Array) -> bool:
+def could_follow(simulator: Simulator, played: Episodes, before: Array, last: Array) -> bool:
     """Whether each of `last` can begin an episode, or be one step from its row of `before`.
 
     A normalised observation is much further from its original than a step takes it.

@@ -13,7 +13,9 @@ from torch import nn
 
 import symprobe
 from symprobe import Mirror, Network, Symmetry, SymprobeError, load_task
+from symprobe.sources.agent import load_agent
 from symprobe.sources.checkpoints import checkpoints_of
+from symprobe.sources.torch import copies
 from symprobe.tasks.environments.environment import Environment, cartpole
 from symprobe.tasks.examination import Terms
 
@@ -164,15 +166,14 @@ def test_visits_to_a_state_are_repeated_measurements(examined, model_of):
     module, room = Remembering(), load_task("room-small")
     found = examined(module, room)
     (states, episodes), step = found.visits, found.context.read[-1]
-    assert np.bincount(states).min() > 1 and len(set(zip(states, episodes, strict=True))) == len(
-        states
-    )
+    assert len(set(states)) == len(room.space.states) and np.median(np.bincount(states)) > 2
+    assert len(set(zip(states, episodes, strict=True))) == len(states)
     assert np.array_equal(
         found.observations[found.context.read], symprobe.observe(room)[room.live][states]
     )
     fresh = model_of(module, room).untrained(2)
     copied = fresh.respond(found.observations, found.context).layers["cell"]
-    for network, layer in (module, found.responses.layers["cell"]), (fresh.backend.module, copied):
+    for network, layer in (module, found.responses.layers["cell"]), (fresh.runtime.module, copied):
         hidden = None
         for seen in found.observations[step - found.context.ages[step] : step + 1]:
             hidden = network(torch.tensor(seen[None]), hidden)[1]
@@ -294,3 +295,20 @@ def test_a_network_carries_its_own_statistics(run, pole, model_of):
         assert np.array_equal(
             model_of(network, pole, "none").respond(seen).inputs, own.normalize_obs(seen)
         )
+
+
+def test_a_device_is_used_or_refused_and_never_ignored(run, pole, monkeypatch):
+    """`meta` stands in for a GPU."""
+    module, live = nn.Linear(4, 2), PPO("MlpPolicy", "CartPole-v1")
+    for source, message in [
+        (module, "must be cpu"),
+        (balance, "there is none"),
+        (pole.observations, "there is none"),
+    ]:
+        with pytest.raises(SymprobeError, match=message):
+            symprobe.probe(source, task=pole, device="meta")
+    monkeypatch.setattr(copies, "check_device", lambda _: None)
+    for agent in run / "rl_model_48_steps.zip", live:
+        assert load_agent(agent, "agent", pole, None, "meta").policy.device.type == "meta"
+    assert copies.on_device(module, "meta").weight.is_meta
+    assert not module.weight.is_meta and live.policy.device.type == "cpu"

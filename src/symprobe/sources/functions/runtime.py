@@ -26,7 +26,7 @@ NO_COPY = Remark(
 Converter: TypeAlias = Callable[[Array], Any]  # from observations to what a network takes
 
 
-class Pass(NamedTuple):
+class ForwardPass(NamedTuple):
     """One call on a batch."""
 
     layers: dict[str, Array]
@@ -41,7 +41,7 @@ class Review(NamedTuple):
     drawn: Collection[str] | None = None
 
 
-class Backend(ABC):
+class Runtime(ABC):
     """
     Attributes:
         tolerance: The share of a layer's largest value by which rounding may change it.
@@ -67,17 +67,17 @@ class Backend(ABC):
         """The ways to hand it observations. The first that it accepts is used."""
 
     @abstractmethod
-    def run(self, inputs: Any, count: int, memory: Any, *, layers: bool = True) -> Pass: ...
+    def run(self, inputs: Any, count: int, memory: Any, *, layers: bool = True) -> ForwardPass: ...
 
     @abstractmethod
     def review(self, inputs: Callable[[], Any], count: int) -> Review:
         """Check the reading further, and say what it leaves out."""
 
     @abstractmethod
-    def untrained(self, seed: int) -> "Backend | None": ...
+    def untrained(self, seed: int) -> "Runtime | None": ...
 
 
-class PlainFunction(Backend):
+class PlainFunction(Runtime):
     def __init__(self, function: Callable[..., Any], network: Network) -> None:
         self.function, self.network = function, network
         self.remembers = takes_memory(function, network)
@@ -87,10 +87,12 @@ class PlainFunction(Backend):
         if np.array_equal(examples, examples.round()):
             yield partial(np.array, dtype=np.int64)
 
-    def run(self, inputs: Any, count: int, memory: Any, *, layers: bool = True) -> Pass:
+    def run(self, inputs: Any, count: int, memory: Any, *, layers: bool = True) -> ForwardPass:
         result, memory = self._call(inputs, count, memory)
         arrays = {name: as_array(part) for name, part in named_parts(result)}
-        return Pass({}, {name: a for name, a in arrays.items() if a.dtype.kind in "biuf"}, memory)
+        return ForwardPass(
+            {}, {name: a for name, a in arrays.items() if a.dtype.kind in "biuf"}, memory
+        )
 
     def review(self, inputs: Callable[[], Any], count: int) -> Review:
         return Review([] if self.network.untrained else [NO_COPY])
@@ -124,7 +126,7 @@ def takes_memory(function: Callable[..., Any], network: Network) -> bool:
     return len(names) > 1 and any(word in MEMORY_NAMES for word in names[1].split("_"))
 
 
-def one_by_one(run: Callable[[Any, Any], Pass], inputs: Any, memories: Any) -> Pass:
+def one_by_one(run: Callable[[Any, Any], ForwardPass], inputs: Any, memories: Any) -> ForwardPass:
     """For a network that takes a batch of one. Each row has a memory of its own."""
     memories = memories or [None] * len(inputs)
     passes = [run(inputs[row : row + 1], memory) for row, memory in enumerate(memories)]
@@ -137,4 +139,4 @@ def one_by_one(run: Callable[[Any, Any], Pass], inputs: Any, memories: Any) -> P
         }
 
     layers, outputs, later = zip(*passes, strict=True)
-    return Pass(stacked(layers), stacked(outputs), later)
+    return ForwardPass(stacked(layers), stacked(outputs), later)

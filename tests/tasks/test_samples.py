@@ -38,11 +38,11 @@ def test_a_short_table_that_the_model_obeys_is_not_doubted():
     assert str(outcome).startswith("lambda obeys") and "no row" not in str(outcome)
 
 
-def test_a_full_table_of_a_shorter_vector_is_refused_with_advice_that_works(read):
+def test_a_full_table_of_a_shorter_vector_is_refused_with_advice_that_works(on_samples):
     wider, rows = np.hstack([X, X[::-1]]), [*SENSORS, ("observation", 2, 2, 1), *WHEELS]
     with pytest.raises(SymprobeError, match=r"0 to 2, but here it has 6.*from 5 to 5"):
-        read(wheels, wider, table(rows))
-    found = read(wheels, wider, table([*rows, ("observation", 5, 5, 1)]))
+        on_samples(wheels, wider, table(rows))
+    found = on_samples(wheels, wider, table([*rows, ("observation", 5, 5, 1)]))
     assert "unlisted_inputs" not in found.tables["equivariance"]
 
 
@@ -53,25 +53,25 @@ def test_a_full_table_of_a_shorter_vector_is_refused_with_advice_that_works(read
         ([("observation", "left", "right", 1)], "'left' is no whole number"),
     ],
 )
-def test_a_faulty_table_is_refused_for_its_real_fault(read, rows, cause):
+def test_a_faulty_table_is_refused_for_its_real_fault(on_samples, rows, cause):
     with pytest.raises(SymprobeError, match=cause):
-        read(wheels, X, table(rows))
+        on_samples(wheels, X, table(rows))
 
 
 @pytest.mark.parametrize(("dtype", "offset"), [(np.uint8, 0), (np.int64, 0.5)])
-def test_images_of_whole_numbers_neither_wrap_nor_are_cut(read, dtype, offset):
+def test_images_of_whole_numbers_neither_wrap_nor_are_cut(on_samples, dtype, offset):
     counts = np.random.default_rng(0).integers(1, 50, (30, 3)).astype(dtype)
     negated = table(HEADING).assign(offset=offset)
-    found = read(lambda x: x * 1.0, counts, negated).tables["residuals"]
+    found = on_samples(lambda x: x * 1.0, counts, negated).tables["residuals"]
     assert found.offset.tolist() == pytest.approx([0, 0, 2 * counts[:, 2].mean() - offset])
 
 
-def test_output_names_name_choices_and_must_fit_a_vector(read):
+def test_output_names_name_choices_and_must_fit_a_vector(on_samples):
     mirror = table(SENSORS + HEADING + WHEELS)
     chooser = symprobe.Network(lambda x: wheels(x).argmax(axis=1), output_names=["left", "right"])
-    assert read(chooser, X, mirror).tables["residuals"].name.tolist() == ["left", "right"]
+    assert on_samples(chooser, X, mirror).tables["residuals"].name.tolist() == ["left", "right"]
     with pytest.raises(SymprobeError, match="2 outputs, but 3 output_names"):
-        read(symprobe.Network(wheels, output_names=["a", "b", "c"]), X, mirror)
+        on_samples(symprobe.Network(wheels, output_names=["a", "b", "c"]), X, mirror)
 
 
 def test_pictures_of_floats_are_not_clipped(tmp_path):

@@ -46,25 +46,25 @@ def test_a_symmetric_policy_passes_and_a_constant_one_does_not(samples, mirror):
     assert "symmetric obeys the symmetry" in first and "no credit" in second
 
 
-def test_the_outputs_are_mapped_back_by_the_inverse(read, samples):
+def test_the_outputs_are_mapped_back_by_the_inverse(on_samples, samples):
     turn = Symmetry(observations=lambda x: np.roll(x, 2), actions=lambda a: np.roll(a, 1))
-    obeying = read(lambda x: x[:, ::2] * x[:, 1::2], samples, turn).tables["residuals"]
-    reversed_ = read(lambda x: x[:, ::-2], samples, turn).tables["residuals"]
+    obeying = on_samples(lambda x: x[:, ::2] * x[:, 1::2], samples, turn).tables["residuals"]
+    reversed_ = on_samples(lambda x: x[:, ::-2], samples, turn).tables["residuals"]
     assert obeying.rms.max() == 0 and reversed_.rms.min() > 1
     with pytest.raises(SymprobeError, match="not the outputs"):
-        read(symmetric, samples, Symmetry(observations=np.negative, actions=[1, 2, 0]))
+        on_samples(symmetric, samples, Symmetry(observations=np.negative, actions=[1, 2, 0]))
 
 
-def test_a_classifier_gets_the_share_of_predictions_that_change(read, samples):
+def test_a_classifier_gets_the_share_of_predictions_that_change(on_samples, samples):
     def scores(x):
         return {"logits": np.column_stack([x[:, 0], -x[:, 0] + 1])}
 
     swap = Symmetry(observations=np.negative, actions=[1, 0])
     expected = (np.abs(samples[:, 0]) < 0.5).mean()
     for model in scores, lambda x: scores(x)["logits"].argmax(axis=1):
-        (changed,) = read(model, samples, swap).tables["equivariance"].changed
+        (changed,) = on_samples(model, samples, swap).tables["equivariance"].changed
         assert changed == pytest.approx(expected)
-    (changed,) = read(scores, samples, np.negative).tables["equivariance"].changed
+    (changed,) = on_samples(scores, samples, np.negative).tables["equivariance"].changed
     assert changed == pytest.approx(1 - expected)
 
 
@@ -106,11 +106,11 @@ def test_raw_pixels_and_an_untrained_copy_are_not_encoded(photos):
     assert "encoded" not in set(summary.verdict)
 
 
-def test_maps_turn_with_their_pictures_and_wide_layers_stay_equivariant(read):
+def test_maps_turn_with_their_pictures_and_wide_layers_stay_equivariant(on_samples):
     torch.manual_seed(0)
     network = nn.Sequential(symmetric_convolution(1, 40), nn.ReLU(), nn.Conv2d(40, 2, 1))
     pictures = np.random.default_rng(0).random((12, 1, 23, 23))
-    found = read(network, pictures, "flip-horizontal, quarter-turn")
+    found = on_samples(network, pictures, "flip-horizontal, quarter-turn")
     flip, turn = found.tables["equivariance"].share
     rigidity = found.tables["rigidity"].groupby("generator").rigidity
     assert flip < 1e-5 < 0.1 < turn and len(found.space.states) == 12 * 8
@@ -118,16 +118,19 @@ def test_maps_turn_with_their_pictures_and_wide_layers_stay_equivariant(read):
     assert found.representations[-1].layers["0"].shape[2] < 23
 
 
-def test_a_map_may_have_its_channels_at_the_other_end(read):
+def test_a_map_may_have_its_channels_at_the_other_end(on_samples):
     pictures = np.random.default_rng(0).random((12, 3, 8, 8))
     for inputs, model in [
         (pictures, lambda x: np.moveaxis(x, 1, -1)),
         (np.moveaxis(pictures, 1, -1), lambda x: np.moveaxis(x, -1, 1)),
     ]:
-        assert read(model, inputs, "flip-vertical,quarter-turn").tables["residuals"].rms.max() == 0
+        assert (
+            on_samples(model, inputs, "flip-vertical,quarter-turn").tables["residuals"].rms.max()
+            == 0
+        )
 
 
-def test_a_memory_gets_the_image_of_its_whole_episode(read, samples, mirror):
+def test_a_memory_gets_the_image_of_its_whole_episode(on_samples, samples, mirror):
     def late_bias(x, memory):
         steps = np.zeros((len(x), 1)) if memory is None else memory + 1
         return symmetric(x) + (steps >= 8) * np.array([0, 0, 0.5]), steps
@@ -143,7 +146,7 @@ def test_a_memory_gets_the_image_of_its_whole_episode(read, samples, mirror):
         ([samples[:20], samples[20:]], mirror, 44 / 60),
         (samples, mirror, 52 / 60),
     ]:
-        found = read(late_bias, inputs, generators).tables["residuals"]
+        found = on_samples(late_bias, inputs, generators).tables["residuals"]
         assert found.offset.tolist() == pytest.approx([0, 0, late], abs=1e-6)
 
 
@@ -183,3 +186,16 @@ def test_a_wrong_map_is_flagged_from_the_samples_alone(count):
 def test_what_cannot_be_probed_is_refused(samples, options, message):
     with pytest.raises(SymprobeError, match=message):
         symprobe.probe(symmetric, **{"inputs": samples, "generators": np.negative} | options)
+
+
+@pytest.mark.parametrize(
+    ("small", "passes"), [(np.abs, False), (np.tanh, True), (np.zeros_like, True)]
+)
+def test_a_large_output_does_not_hide_the_fault_of_a_small_one(small, passes):
+    outcome = symprobe.probe(
+        lambda x: {"actions": np.column_stack([100 * x[:, 0], small(x[:, 1])])},
+        inputs=np.random.default_rng(0).normal(size=(30, 2)),
+        generators=symprobe.Symmetry(observations=np.negative, actions=np.negative),
+        max_residual=0.05,
+    )
+    assert outcome.equivariance.passed.tolist() == [passes]

@@ -12,7 +12,7 @@ from torch import nn
 
 import symprobe
 from symprobe import SymprobeError
-from symprobe.sources.onnx_model import read_onnx
+from symprobe.sources.onnx_model import read_onnx, session_of
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore::DeprecationWarning", "ignore::UserWarning", "ignore:Converting a tensor"
@@ -79,9 +79,11 @@ def by_hand(samples):
 
 
 @pytest.mark.parametrize(("batch", "reshaped"), [(1, -1), (1, 1), (4, 4)])
-def test_any_fixed_batch_gives_the_modules_layers(read, samples, mirror, tmp_path, batch, reshaped):
+def test_any_fixed_batch_gives_the_modules_layers(
+    on_samples, samples, mirror, tmp_path, batch, reshaped
+):
     path = exported(Policy(reshaped), tmp_path / "policy.onnx", torch.zeros(batch, 6))
-    ours, theirs = (read(model, samples, mirror) for model in (path, Policy()))
+    ours, theirs = (on_samples(model, samples, mirror) for model in (path, Policy()))
     assert np.allclose(ours.tables["residuals"].rms, theirs.tables["residuals"].rms, atol=1e-5)
     (untrained, trained), expected = ours.representations, theirs.representations[-1].layers
     assert list(trained.layers)[:2] == ["fc1", "fc1.tanh"]
@@ -105,20 +107,20 @@ def test_any_fixed_batch_gives_the_modules_layers(read, samples, mirror, tmp_pat
         },
     ],
 )
-def test_recurrent_state_is_carried_on(read, samples, mirror, by_hand, tmp_path, names):
+def test_recurrent_state_is_carried_on(on_samples, samples, mirror, by_hand, tmp_path, names):
     states = torch.zeros(1, 1, 3), torch.zeros(1, 1, 3)
     path = exported(Recurrent(), tmp_path / "lstm.onnx", torch.zeros(1, 6), *states, **names)
-    found = read(path, samples.reshape(6, 10, 6), mirror)
+    found = on_samples(path, samples.reshape(6, 10, 6), mirror)
     assert found.tables["residuals"].rms.tolist() == pytest.approx(by_hand, abs=1e-5)
 
 
 @pytest.mark.skipif(not hasattr(torch.jit, "script"), reason="this torch has no TorchScript")
-def test_a_memory_in_buffers_is_read_and_left_as_it_was(read, samples, mirror, by_hand):
+def test_a_memory_in_buffers_is_read_and_left_as_it_was(on_samples, samples, mirror, by_hand):
     module = torch.jit.script(WithBuffers())
     with torch.no_grad():
         module(torch.ones(1, 6))
     before = {name: value.clone() for name, value in module.state_dict().items()}
-    found = read(module, samples.reshape(6, 10, 6), mirror)
+    found = on_samples(module, samples.reshape(6, 10, 6), mirror)
     assert found.tables["residuals"].rms.tolist() == pytest.approx(by_hand, abs=1e-5)
     untrained, trained = (own.layers["h"] for own in found.representations)
     assert not np.allclose(untrained, trained, atol=0.01)
@@ -181,10 +183,28 @@ def test_only_standard_operators_and_the_models_own_folder_are_used(policy, tmp_
         read_onnx(folder / "cut.onnx")
 
 
-def test_a_shipped_policy_under_a_right_map_and_a_wrong_one(read, shared_data):
+def test_several_inputs_are_refused_with_advice_that_works(on_samples, samples, mirror, tmp_path):
+    class Divided(Policy):
+        def forward(self, first, second):
+            return super().forward(torch.cat([first, second], 1))
+
+    names = ["first", "second"]
+    options = {"input_names": names, "dynamic_axes": {name: {0: "n"} for name in names}}
+    path = exported(Divided(), tmp_path / "two.onnx", *torch.zeros(2, 1, 3), **options)
+    with pytest.raises(SymprobeError, match=r"(?s)'first', 'second'.*session\.run"):
+        on_samples(path, samples, mirror)
+    session = session_of(read_onnx(path))
+    advised = on_samples(
+        lambda x: session.run(None, {"first": x[:, :3], "second": x[:, 3:]})[0], samples, mirror
+    )
+    whole = on_samples(Policy(), samples, mirror)
+    assert np.allclose(advised.tables["residuals"].rms, whole.tables["residuals"].rms, atol=1e-5)
+
+
+def test_a_shipped_policy_under_a_right_map_and_a_wrong_one(on_samples, shared_data):
     folder = shared_data / "robots" / "holosoma-g1"
     right, wrong = (
-        read(folder / "ppo_g1_29dof.onnx", folder / "observations.npy", folder / name).tables
+        on_samples(folder / "ppo_g1_29dof.onnx", folder / "observations.npy", folder / name).tables
         for name in ("mirror.csv", "trainer-mirror.csv")
     )
     sizes = [own["equivariance"].rms.item() for own in (right, wrong)]

@@ -1,5 +1,8 @@
 """Reading samples from files."""
 
+import struct
+import zlib
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -56,9 +59,29 @@ def test_pictures_are_upright_and_of_one_size(tmp_path):
     assert read_inputs(tmp_path, 5).rows[2, :, 0, 0].tolist() == [1, 0, 0]
 
 
-def test_columns_are_matched_to_generators_that_name_them(read, samples):
+def deep_png(path, pixels):
+    """Written by hand, since Pillow saves no colours of 16 bits."""
+    height, width, channels = pixels.shape
+    header = struct.pack(">IIBBBBB", width, height, 16, {1: 0, 3: 2, 4: 6}[channels], 0, 0, 0)
+    lines = b"".join(b"\0" + row.astype(">u2").tobytes() for row in pixels)
+    chunks = b"IHDR" + header, b"IDAT" + zlib.compress(lines), b"IEND"
+    parts = (struct.pack(">I", len(c) - 4) + c + struct.pack(">I", zlib.crc32(c)) for c in chunks)
+    path.write_bytes(b"\x89PNG\r\n\x1a\n" + b"".join(parts))
+
+
+@pytest.mark.parametrize("channels", [1, 3, 4])
+def test_pictures_keep_all_their_16_bits(channels, tmp_path):
+    pixels = np.random.default_rng(0).integers(2**16, size=(6, 8, channels))
+    deep_png(tmp_path / "a.png", pixels)
+    (found,) = read_inputs(tmp_path).rows
+    assert np.array_equal((found * 65535).round(), np.moveaxis(pixels, -1, 0)[:3])
+    deep_png(tmp_path / "a.png", np.full((6, 8, channels), 200))  # which 8 bits would make black
+    assert np.allclose(read_inputs(tmp_path, 4).rows * 65535, 200)
+
+
+def test_columns_are_matched_to_generators_that_name_them(on_samples, samples):
     moves = {"from": [0, 1, 2], "to": [1, 0, 2], "name": ["Left", "Right", "Height"]}
     mirror = pd.DataFrame(moves).assign(kind="observation")
     log = pd.DataFrame(samples[:, :4], columns=["reward", "height", "right", "left"])
-    found = read(lambda x: x[:, 0], log.assign(remark="fine"), mirror)
+    found = on_samples(lambda x: x[:, 0], log.assign(remark="fine"), mirror)
     assert found.tables["residuals"].offset.item() == pytest.approx((log.left - log.right).mean())

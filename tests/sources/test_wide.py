@@ -1,0 +1,58 @@
+"""A wide layer as points, against the layer itself."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from scipy.spatial.distance import pdist
+from torch import nn
+
+import symprobe
+from symprobe.analysis.geometry.gram import Geometry, loud_units
+from symprobe.sources import wide
+
+
+def condensed(layer):
+    gathered = wide.WideLayer(len(layer), layer[:8])
+    for rows in np.array_split(np.random.default_rng(1).permutation(len(layer)), 7):
+        gathered[rows] = layer[rows]
+    return gathered.condensed()
+
+
+@pytest.mark.parametrize("density", [0.01, 1])
+@pytest.mark.parametrize("loud", [0, 2])
+def test_distances_units_and_outliers_are_those_of_the_layer(density, loud):
+    rng = np.random.default_rng(0)
+    signal = rng.normal(size=(60, 2)) @ rng.normal(size=(2, 3000))
+    layer = np.float32(5 + signal * (rng.random(signal.shape) < density))
+    layer[:, :loud] = 1000 * rng.normal(size=(60, loud))
+    layer[:, -100:] = 7
+    points, varying = condensed(layer)
+    assert points.shape == (60, 63) and varying == (np.ptp(layer, axis=0) > 1e-4).sum()
+    assert np.allclose(pdist(points), pdist(layer), rtol=1e-5)
+    (ours, share), (_, expected) = (loud_units(Geometry(own)) for own in (points, layer))
+    assert len(ours) == loud and share == pytest.approx(expected)
+
+
+def test_a_constant_layer_stays_constant_and_a_broken_one_is_refused():
+    layer = np.ones((20, 500), np.float32)
+    layer[::2] += 1e-7
+    points, varying = condensed(layer)
+    assert varying == 0 and not points.any()
+    layer[13, 4] = np.nan
+    with pytest.raises(symprobe.SymprobeError, match="NaN or infinite in the states '13'"):
+        symprobe.Representation(list(range(20)), {"wide": condensed(layer)[0]})
+
+
+def test_the_findings_are_those_of_the_whole_layer(monkeypatch, small):
+    torch.manual_seed(0)
+    network = nn.Sequential(nn.Conv2d(1, 16, 3), nn.ReLU())
+
+    def findings(**options):
+        found = symprobe.probe(network, task=small, layers=["1"], **options).findings
+        return found[["units", "similarity", "effect", "low", "high", "verdict", "learned"]]
+
+    whole, correlated = findings(), findings(measures=["correlation"])
+    monkeypatch.setattr(wide, "LEAST_NUMBERS", 0)
+    pd.testing.assert_frame_equal(findings(), whole, atol=1e-3)
+    pd.testing.assert_frame_equal(findings(measures=["correlation"]), correlated)
