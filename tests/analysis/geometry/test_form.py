@@ -125,7 +125,7 @@ def test_training_is_told_from_what_an_untrained_network_has():
     assert last_layer().to_dict() == {"untrained": "", "trained": "no"}
     model, energy = nn.Sequential(body, nn.Linear(32, 1)), seen[:, :1] + seen[:, 2:] ** 2 / 20
     optimiser = torch.optim.AdamW(model.parameters(), 0.02, weight_decay=0.5)
-    for _ in range(300):
+    for _ in range(800):
         optimiser.zero_grad()
         nn.functional.mse_loss(model(seen), energy).backward()
         optimiser.step()

@@ -56,7 +56,7 @@ class PathControl(Control):
 
     def neighbours(self) -> Ints:
         nodes = self._space.graph_nodes
-        return np.column_stack(sparse.triu(self.graph[nodes][:, nodes], format="csr").nonzero())
+        return np.column_stack(self.graph[nodes][:, nodes].sorted_indices().nonzero())
 
     def steps(self, sources: Ints, targets: Ints) -> Floats:
         """(sources, targets), along links in either direction. Unreachable is farthest."""

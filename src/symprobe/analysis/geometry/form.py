@@ -42,12 +42,12 @@ class Forms:
     """For the classes of one relation.
 
     Args:
+        everyone: One class of all the states.
         sampled: Whether the states are a sample from a continuum.
     """
 
-    def __init__(self, labels: Ints, sampled: bool) -> None:
-        self._classes, self._everyone = Classes(labels), Classes(np.zeros_like(labels))
-        self._sampled = sampled
+    def __init__(self, classes: Classes, everyone: Classes, sampled: bool) -> None:
+        self._classes, self._everyone, self._sampled = classes, everyone, sampled
 
     def __call__(self, layer: Geometry, rigidity: float = np.nan) -> Form:
         classes, evenly = self._classes, np.ones(len(layer))

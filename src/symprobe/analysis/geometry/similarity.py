@@ -20,10 +20,12 @@ class RelatedPairs:
 
     def __init__(self, space: StateSpace) -> None:
         count = len(space.states)
-        self._everyone, self._values = Classes(np.zeros(count, np.int64)), Classes(space.strata)
-        self.classes = {one.name: Classes(one.labels) for one in space.tested if one.points is None}
+        self.everyone, self._values = Classes(np.zeros(count, np.int64)), Classes(space.strata)
+        self.classes = {one.name: Classes(one.labels) for one in space.tested}
         self._cells = {
-            name: self._values.crossed_with(own.of) for name, own in self.classes.items()
+            name: self._values.crossed_with(own.of)
+            for name, own in self.classes.items()
+            if space.relation(name).points is None
         }
         # A relation by degree has no classes to sum over, so a sample of the states stands in.
         self._sample = landmarks_of(count)
@@ -35,10 +37,10 @@ class RelatedPairs:
 
     def count(self, relation: str) -> int:
         """How many unordered pairs it relates."""
-        if relation in self.classes:
+        if relation not in self._by_degree:
             return self.classes[relation].ordered_pairs // 2
         share = float(Pairs.of(self._by_degree[relation]).mean())
-        return round(share * self._everyone.ordered_pairs / 2)
+        return round(share * self.everyone.ordered_pairs / 2)
 
     def similarities(self, code: Geometry) -> dict[str, float]:
         """The paper's measure: the mean cosine of related pairs. NaN for a constant code."""
@@ -55,7 +57,7 @@ class RelatedPairs:
 
     def baseline(self, code: Geometry) -> float:
         """The mean cosine of all pairs."""
-        return _mean_cosine(code, self._everyone)
+        return _mean_cosine(code, self.everyone)
 
     def variance_shares(self, code: Geometry) -> dict[str, dict[str, float]]:
         """By relation: between values, between classes of one value, and within those classes."""

@@ -81,7 +81,10 @@ class Comparison:
         self.controls, self._settings = controls_of(space), settings
         self.related = RelatedPairs(space)
         is_sampled = space.links is None and space.has_input
-        self.forms = {r.name: Forms(r.labels, is_sampled) for r in space.tested}
+        self.forms = {
+            name: Forms(classes, self.related.everyone, is_sampled)
+            for name, classes in self.related.classes.items()
+        }
 
     @cached_property
     def panels(self) -> list[Ints]:

@@ -91,15 +91,7 @@ class Design:
         self.parts: list[Part] = []
         self._indicators: dict[str, int] = {}
         self._factors: dict[int, Array] = {}
-        kept: list[Array] = []
-        for part, kernel, is_indicator in self._all_kernels():
-            whole, kernel = float(np.trace(kernel)), self.centred(kernel)
-            if np.trace(kernel) > NOTHING_LEFT * whole:
-                if is_indicator:
-                    self._indicators[part.name] = len(kept)
-                self.parts.append(part)
-                kept.append((kernel / np.trace(kernel)).astype(np.float32))
-        self.kernels = np.array(kept, np.float32).reshape(-1, len(rows), len(rows))
+        self.kernels = np.fromiter(self._usable_kernels(), (np.float32, (len(rows), len(rows))))
         self.normal = inner_products(self.kernels)
         tests = {r.name: self._test(r) for r in self._relations if r.name in relations}
         self.tests = {name: test for name, test in tests.items() if test}
@@ -162,6 +154,16 @@ class Design:
         """Where equal value is a relation, codes for value are that relation's own."""
         is_relation = control.name == VALUE and any(r.is_value for r in self._relations)
         return Part(control.name, "relation" if is_relation else "control")
+
+    def _usable_kernels(self) -> Iterator[Array]:
+        """Those that centring leaves something of. Their parts are noted on the way."""
+        for part, kernel, is_indicator in self._all_kernels():
+            whole, kernel = float(np.trace(kernel)), self.centred(kernel)
+            if np.trace(kernel) > NOTHING_LEFT * whole:
+                if is_indicator:
+                    self._indicators[part.name] = len(self.parts)
+                self.parts.append(part)
+                yield kernel / np.trace(kernel)
 
     def _all_kernels(self) -> Iterator[tuple[Part, Array, bool]]:
         """Each with its part, and whether it is a relation's indicator."""
