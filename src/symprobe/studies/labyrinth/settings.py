@@ -25,6 +25,7 @@ class LabyrinthStudy(Training, StudySettings):
 
 PRESETS = {
     # With fewer passes over each rollout, PPO solves this maze in half of its usual updates.
+    # That was chosen by its success alone, with other seeds than the study's.
     "quick": LabyrinthStudy(ppo=PPOSettings(updates=3_500, epochs=3)),
     "paper": LabyrinthStudy(preset="paper", ppo_crop=4, **PAPER_TRAINING),
 }
