@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,8 @@ import numpy as np
 from symprobe.analysis.space import StateSpace
 from symprobe.atari.encoder import encoder_class
 from symprobe.atari.game import Game
-from symprobe.atari.settings import Play
+from symprobe.atari.settings import STOCK_GREYS, Greys, Play
+from symprobe.atari.weights import load_arrays, regreyed, to_arrays
 from symprobe.sources.sb3.checkpoint import Checkpoint
 from symprobe.sources.sb3.policy import PolicyModel, stored_policy
 from symprobe.support.arrays import Array, Floats
@@ -27,12 +29,36 @@ from symprobe.tasks.samples import examination_of, orbit_space
 PLAYED = "played.safetensors"
 
 
+class CentredPolicy(PolicyModel):
+    """One that was trained on other `greys`, and saved with those folded into conv1.
+
+    Its untrained copies must start as it did. Stock ones are nearly linear on a grey background,
+    and would be no control for it.
+    """
+
+    def __init__(self, policy: Any, greys: Greys) -> None:
+        super().__init__(policy)
+        self.greys = greys
+
+    def untrained(self, seed: int = 0) -> PolicyModel:
+        as_trained = _regrey(deepcopy(self.policy), STOCK_GREYS, self.greys)
+        fresh = PolicyModel(as_trained).untrained(seed).policy
+        return PolicyModel(_regrey(fresh, self.greys, STOCK_GREYS))
+
+
+def _regrey(policy: Any, old: Greys, new: Greys) -> Any:
+    load_arrays(policy, regreyed(to_arrays(policy), old, new))
+    return policy
+
+
 def load_agent(path: Path, game: Game) -> PolicyModel:
     """A Stable-Baselines3 .zip, or weights that symprobe trained."""
     sides = game.observation_space, game.action_space
     if path.suffix == ".safetensors":
         # FastNatureCNN's weights load into a plain NatureCNN, whose layers can be traced.
-        return stored_policy(path, *sides, features_extractor_class=encoder_class(game))
+        stored = stored_policy(path, *sides, features_extractor_class=encoder_class(game))
+        greys = read_arrays(path)[1]["training"].get("greys", STOCK_GREYS)
+        return CentredPolicy(stored.policy, Greys(*greys))
     policy = Checkpoint(path).policy
     if (policy.observation_space, policy.action_space) != sides:
         raise SymprobeError(
@@ -94,16 +120,20 @@ def play(
         return policy(game.observe(screens), None)
 
     rng, kept = np.random.default_rng(0), list[Array]()
-    scores, ended = np.zeros(settings.games), 0
+    scores, seen, ended = np.zeros(settings.games), 0, 0
     with ExitStack() as stack:
         envs = [stack.enter_context(game.make()) for _ in scores]
-        for seen, step in enumerate(rollout(envs, act, range(len(envs)), sys.maxsize)):
-            if seen < settings.states:
-                kept.append(step.observation)
-            elif (slot := rng.integers(seen + 1)) < settings.states:
-                kept[slot] = step.observation
+        for step in rollout(envs, act, range(len(envs)), sys.maxsize):
             scores[step.episode] += step.reward
             progress(ended := ended + step.terminal, settings.games)
+            # Where a life begins, the stack is padded with black. One such state and its mirror
+            # can hold most of a layer's variance.
+            if game.stack > 1 and not step.observation[0].any():
+                continue
+            if (seen := seen + 1) <= settings.states:
+                kept.append(step.observation)
+            elif (slot := rng.integers(seen)) < settings.states:
+                kept[slot] = step.observation
     # A state that occurs twice would be related to its copy by nothing but chance.
     states = np.array(list({state.tobytes(): state for state in kept}.values()))
     if game.mirrored_actions is None:
