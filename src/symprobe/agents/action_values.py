@@ -94,7 +94,8 @@ class DQN(ReplayLearner):
         return {"": {"q": Head(actions, bias=agent.dqn.initial_value)}}
 
     def fit(self, batch: Steps, rate: float) -> None:
-        onward = self.best(self.lagging_q(batch.successor), batch.successor)
+        lagging = self.target(batch.successor)
+        onward = self.best(lagging.table("q"), lagging.states).take(lagging.index)
         targets = one_step_targets(batch, onward, self.discount) - self.gap_penalty(batch)
         self.layers(batch.state).regress("q", batch.action, targets)
         self.update(rate)
@@ -151,3 +152,44 @@ class Sarsa(Learner):
         widening = self.widening(rows.output("q"), steps.state, alpha)
         rows.regress("q", steps.action, returns.ravel() - of_actions(widening, steps.action))
         self.update(rate)
+
+
+class Predictor(Learner):
+    """Predicts the next state of a random walk, and its network never sees a reward.
+
+    To be judged, it plans in its model with the rewards that it has met.
+    """
+
+    MAX_STATES, PLANNING_HORIZON = 1_000, 200
+
+    def __init__(self, task: Task, agent: AgentSettings, device: str = "cpu") -> None:
+        super().__init__(task, agent, device)
+        self._reward_sums, self._visits = np.zeros((2, self.n_states, self.n_actions))
+
+    @staticmethod
+    def architecture(agent: AgentSettings, states: int, actions: int) -> Architecture:
+        if states > (most := Predictor.MAX_STATES):
+            raise SymprobeError(
+                f"The predictor has an output per state, and takes up to {most:,} states."
+            )
+        return {"": {"next": Head(actions * states)}}
+
+    def learn(self, rate: float) -> None:
+        steps = self.step(self.explore)
+        np.add.at(self._reward_sums, (steps.state, steps.action), steps.reward)
+        np.add.at(self._visits, (steps.state, steps.action), 1)
+        logits = self.layers(steps.state).taken("next", steps.action, self.n_actions)
+        self.update(rate, cross_entropy(logits, self.tensor(steps.successor).long()))
+
+    def preferences(self, states: Ints | None = None) -> Floats:
+        model = softmax(self.output("next").reshape(-1, self.n_states), axis=1)
+        q = rewards = (self._reward_sums / self._visits.clip(1)).astype(np.float32)
+        acted_in, everywhere = self._visits.any(axis=1), np.arange(self.n_states)
+        for _ in range(self.PLANNING_HORIZON):
+            values = self.best(q, everywhere) * acted_in
+            q = rewards + self.discount * (model @ values).reshape(q.shape)
+        return np.asarray(q if states is None else q[states])
+
+    def state(self) -> dict[str, Tensor]:
+        seen = {"reward_sums": self._reward_sums, "visits": self._visits}
+        return super().state() | {name: torch.from_numpy(array) for name, array in seen.items()}
