@@ -4,11 +4,10 @@ import torch
 
 from symprobe import load_task
 from symprobe.agents import objectives
+from symprobe.agents.action_values import Predictor
 from symprobe.agents.actor_critic import actor_slope
 from symprobe.agents.objectives import ClassSpread, Rewards
-from symprobe.agents.predictor import Predictor
-from symprobe.settings.learners import PPOSettings
-from symprobe.settings.training import AgentSettings
+from symprobe.settings.training import AgentSettings, PPOSettings
 from symprobe.tasks.finite.play import Steps
 
 

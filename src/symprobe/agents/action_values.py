@@ -1,4 +1,4 @@
-"""Learners of action values: DQN, successor features and SARSA."""
+"""Learners that act on action values: DQN, successor features, SARSA and a predictor."""
 
 import math
 from abc import abstractmethod
@@ -6,7 +6,9 @@ from typing import ClassVar, cast
 
 import numpy as np
 import torch
+from scipy.special import softmax
 from torch import Tensor
+from torch.nn.functional import cross_entropy
 
 from symprobe.agents.learner import Architecture, Learner
 from symprobe.agents.network import Head
@@ -17,9 +19,9 @@ from symprobe.agents.objectives import (
     successor_targets,
 )
 from symprobe.agents.tabulated import Lookup
-from symprobe.settings.learners import DQNSettings
-from symprobe.settings.training import AgentSettings
+from symprobe.settings.training import AgentSettings, DQNSettings
 from symprobe.support.arrays import Floats, Ints
+from symprobe.support.errors import SymprobeError
 from symprobe.tasks.finite.play import Steps
 from symprobe.tasks.finite.task import Task
 

@@ -9,8 +9,7 @@ from symprobe.agents.action_values import ReplayLearner
 from symprobe.agents.learner import Architecture, Learner
 from symprobe.agents.network import Head
 from symprobe.agents.objectives import advantages, log_softmax, one_step_targets, soft_values
-from symprobe.settings.learners import PPOSettings
-from symprobe.settings.training import AgentSettings
+from symprobe.settings.training import AgentSettings, PPOSettings
 from symprobe.support.arrays import Floats, Ints
 from symprobe.tasks.finite.play import Steps
 

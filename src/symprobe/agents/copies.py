@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cached_property
 from weakref import WeakValueDictionary
 
 import torch
@@ -35,14 +36,17 @@ class Copies:
         self.outputs = tuple(prefix + head for prefix, heads in layout.items() for head in heads)
 
     def with_weights(self, weights: Mapping[str, Array]) -> dict[str, Array]:
-        networks = self._networks(self._agent.seed)
-        for prefix, network in networks.items():
+        for prefix, network in self._loaded.items():
             load_tensors({prefix + name: w for name, w in network.named_parameters()}, weights)
-        return self._layers(networks)
+        return self._layers(self._loaded)
 
     def untrained(self, seed: int) -> dict[str, Array]:
         """The layers that an agent with this seed starts with."""
         return self._layers(self._networks(seed))
+
+    @cached_property
+    def _loaded(self) -> dict[str, AgentNetwork]:
+        return self._networks(self._agent.seed)
 
     def _networks(self, seed: int) -> dict[str, AgentNetwork]:
         agent = replace(self._agent, seed=seed)

@@ -125,7 +125,7 @@ class TaskTrainer(Trainer):
         load_tensors(self.learner.state(), arrays)
         self.learner.updates, self.learner.rng.bit_generator.state = facts["updates"], facts["rng"]
         self._curve, self._checkpoints = facts["curve"], facts["checkpoints"]
-        self._last_varied = facts.get("last_varied", self.learner.updates)
+        self._last_varied = facts["last_varied" if "last_varied" in facts else "updates"]
         self.cpu_origin -= facts["cpu_seconds"]
 
     def finish(self) -> None:

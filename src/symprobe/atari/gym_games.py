@@ -1,7 +1,8 @@
-"""Any Gymnasium environment with numbered actions, as a game."""
+"""Any Gymnasium environment with numbered actions as a game, and MinAtar's with their mirrors."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
@@ -10,8 +11,10 @@ from gymnasium.wrappers import TransformAction, TransformObservation
 from stable_baselines3.common.preprocessing import is_image_space_channels_first
 
 from symprobe.atari.game import Game
+from symprobe.atari.settings import MINATAR
 from symprobe.support.arrays import Array
-from symprobe.support.errors import SymprobeError
+from symprobe.support.errors import SymprobeError, listing
+from symprobe.tasks.environments.instances import make_env
 
 TIME_LIMIT = 10_000  # steps, where a game has no limit of its own: a good agent may never lose
 
@@ -109,3 +112,70 @@ class Environments(gym.vector.VectorEnv[Any, Any, Any]):
     def close_extras(self, **_: Any) -> None:
         for env in self.envs:
             env.close()
+
+
+class Reflection(NamedTuple):
+    """Left and right change places in the top `rows`, and so do the channels `swapped`."""
+
+    rows: int = 10
+    swapped: tuple[str, ...] = ()
+
+
+# Freeway is missing: its chicken walks in column 4 of 0 to 9, which a flip moves.
+REFLECTIONS = {
+    "asterix": Reflection(),
+    "breakout": Reflection(),
+    "seaquest": Reflection(rows=9),  # the last row holds the gauges
+    # Approximate: of two columns of aliens equally near the cannon, the left one fires.
+    "space_invaders": Reflection(swapped=("alien_left", "alien_right")),
+}
+
+
+class MinAtarGame(GymGame):
+    """One of the 10×10 games of MinAtar (Young and Tian 2019).
+
+    It has one channel for each kind of object, with the player in the first.
+    """
+
+    def __init__(self, name: str, env: gym.Env[Any, Any]):
+        super().__init__(name, env)
+        inner: Any = env.unwrapped
+        rules = inner.game.env
+        if reflection := REFLECTIONS.get(inner.game.env_name):
+            self.rows = reflection.rows
+            self.swapped = [rules.channels[channel] for channel in reflection.swapped]
+            moves = [rules.action_map[action] for action in inner.action_set]
+            opposite = {"l": "r", "r": "l"}
+            self.mirrored_actions = tuple(moves.index(opposite.get(move, move)) for move in moves)
+
+    def _has_channels_last(self, seen: gym.spaces.Box) -> bool:
+        return True
+
+    def mirror(self, screens: Array) -> Array:
+        """Reflect frames (..., channels, 10, 10)."""
+        mirrored = screens.copy()
+        mirrored[..., : self.rows, :] = np.flip(screens[..., : self.rows, :], -1)
+        mirrored[..., self.swapped, :, :] = mirrored[..., self.swapped[::-1], :, :]
+        return mirrored
+
+
+def gym_games(names: Sequence[str]) -> dict[str, Game]:
+    """Games of one input shape, so that an encoder can go from each to any other."""
+    unregistered = f"{MINATAR}Breakout-v1" not in gym.registry
+    if unregistered and any(name.startswith(MINATAR) for name in names):
+        from minatar.gym import register_envs
+
+        register_envs()
+    games = []
+    for name in names:
+        with make_env(name) as env:
+            games.append((MinAtarGame if name.startswith(MINATAR) else GymGame)(name, env))
+    shapes = [game.frame.shape for game in games]
+    if len({shape[1:] or shape for shape in shapes}) > 1:
+        found = listing([f"{game.name} has {game.frame.shape}" for game in games])
+        raise SymprobeError(
+            f"The games need observations of one shape, apart from an image's channels: {found}."
+        )
+    for game in games:
+        game.pad(max(shape[0] for shape in shapes))
+    return {game.name: game for game in games}

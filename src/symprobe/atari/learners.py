@@ -37,7 +37,7 @@ class ReplayRounds(OffPolicyAlgorithm):
 
     def train(self, gradient_steps: int, batch_size: int = 100) -> None:
         if self.num_timesteps > self.refilled_at:
-            super().train(gradient_steps, batch_size)  # type: ignore[safe-super]
+            super().train(gradient_steps, batch_size)
 
 
 class SortingQRDQN(QRDQN):

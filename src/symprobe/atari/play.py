@@ -117,7 +117,7 @@ def play(
     """All its games side by side."""
 
     def act(screens: Array, _: Any) -> Array:
-        return policy(game.observe(screens), None)
+        return np.asarray(policy(game.observe(screens), None))
 
     rng, kept = np.random.default_rng(0), list[Array]()
     scores, seen, ended = np.zeros(settings.games), 0, 0

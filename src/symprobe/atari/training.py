@@ -65,7 +65,7 @@ class PolicyTrainer(Trainer):
         learner.set_random_seed((learner.seed or 0) + steps)  # or it would replay its first games
         learner.num_timesteps, self._resumed_at = steps, [*facts["resumed_at"], steps]
         self.cpu_origin -= 60 * facts["cpu_minutes"]
-        self._origin -= 60 * facts.get("minutes", facts["cpu_minutes"])
+        self._origin -= 60 * facts["minutes" if "minutes" in facts else "cpu_minutes"]
         if isinstance(learner, ReplayRounds):  # its buffer is gigabytes, so it was not saved
             refill = min(steps, learner.buffer_size, REFILL)
             learner.refilled_at = steps + max(refill, learner.learning_starts)

@@ -2,6 +2,7 @@
 
 import math
 import shutil
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,12 +11,13 @@ import numpy as np
 import pandas as pd
 
 from symprobe.atari.game import Game, GameTraining
-from symprobe.atari.settings import INITIAL, Play, QLearning
+from symprobe.atari.settings import ATARI_GAMES, INITIAL, MINATAR, Play, QLearning
 from symprobe.runs.jobs import Job, Workspace
 from symprobe.sources.model_source import FRESH, model_source
 from symprobe.sources.source import Source
 from symprobe.support.arrays import Array
-from symprobe.support.errors import SymprobeError
+from symprobe.support.errors import SymprobeError, listing
+from symprobe.support.extras import require
 from symprobe.support.files import atomic, read_arrays, write_json
 
 FETCHED = "checkpoint.zip"
@@ -26,6 +28,25 @@ PROCESS_GB, GPU_PROCESS_GB = 1.5, 5.0  # of main memory, into which CUDA loads i
 # On one core of an AMD EPYC (AVX2) at the libraries' default settings; see benchmarks/atari.py.
 STEPS_PER_SECOND = {"dqn": 172, "ppo": 252, "qrdqn": 149}
 SMALL_STEPS_PER_SECOND = 6_500  # MinAtar, with the transfer study's `small` preset
+
+
+def load_games(names: Sequence[str]) -> dict[str, Game]:
+    """Only the packages of the named games are imported."""
+    if all(name in ATARI_GAMES for name in names):
+        require("atari")
+        from symprobe.atari.ale import GAMES
+
+        return {name: GAMES[name] for name in names}
+    if mixed := [name for name in names if name in ATARI_GAMES]:
+        others = [name for name in names if name not in mixed]
+        raise SymprobeError(
+            f"The games must be all Atari's ({listing(ATARI_GAMES)}) or all Gymnasium ids, such "
+            f"as {MINATAR}Breakout-v1. These mix {listing(mixed)} with {listing(others)}."
+        )
+    require("minatar" if any(name.startswith(MINATAR) for name in names) else "sb3")
+    from symprobe.atari.gym_games import gym_games
+
+    return gym_games(names)
 
 
 def training_job(name: str, training: GameTraining, encoder: tuple[str, str] | None = None) -> Job:

@@ -68,8 +68,11 @@ class Parameters:
         root = (1 - BETA2**number) ** 0.5  # both bias corrections are folded into the constants
         step = rate * root / (1 - BETA1**number)
         constants = np.array([keep, step, EPSILON * root, clipping], np.float32)
-        _step_rows(*self._fc1, self._active, self.idle, constants)
-        _step_rows(*self._others, ONLY_ROW, ONLY_ROW.copy(), constants)
+        for (weight, gradient, mean, square), active, idle in (
+            (self._fc1, self._active, self.idle),
+            (self._others, ONLY_ROW, ONLY_ROW.copy()),
+        ):
+            _step_rows(weight, gradient, mean, square, active, idle, constants)
 
     def follow(self, leader: "Parameters", rate: float) -> None:
         for own, ahead in (self._fc1, leader._fc1), (self._others, leader._others):

@@ -45,11 +45,11 @@ class PoleTrainer(PolicyTrainer):
         self, algorithm: str, seed: int, settings: CartPoleStudy, folder: Path, device: str
     ):
         check_device(device)  # Stable-Baselines3 would fall back on the CPU
-        exploring = {"exploration_fraction": EXPLORATION_STEPS / settings.steps}
+        exploring: dict[str, Any] = {"exploration_fraction": EXPLORATION_STEPS / settings.steps}
         copies, own = (1, DQN_ZOO | exploring) if algorithm == "dqn" else (8, PPO_ZOO)
         network = {"net_arch": [256, 256], "activation_fn": nn.ReLU}
-        own = own | {"policy_kwargs": network, "seed": seed, "device": device}
-        learner = ROUNDS[algorithm]("MlpPolicy", make_vec_env(TASK, copies), **own)
+        shared: dict[str, Any] = {"policy_kwargs": network, "seed": seed, "device": device}
+        learner = ROUNDS[algorithm]("MlpPolicy", make_vec_env(TASK, copies), **own, **shared)
         super().__init__(learner, folder, settings.steps)
         self._curve, self._check_every = list[tuple[int, float]](), settings.check_every
         self._games = make_vec_env(TASK, EPISODES, seed=10_000 + seed * EPISODES)

@@ -5,8 +5,7 @@ from typing import Literal, NamedTuple, get_args
 
 from symprobe.settings.analysis import AnalysisSettings
 from symprobe.settings.base import BaseSettings, StudySettings, setting
-from symprobe.settings.learners import SACSettings, SarsaSettings
-from symprobe.settings.training import Training
+from symprobe.settings.training import SACSettings, SarsaSettings, Training
 
 SweptLearner = Literal["dqn", "ppo", "sarsa", "sac", "ppo-separate"]
 

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 from symprobe.settings.analysis import AnalysisSettings
 from symprobe.settings.base import StudySettings, setting
-from symprobe.settings.learners import PPOSettings
-from symprobe.settings.training import PAPER_TRAINING, Training
+from symprobe.settings.training import PAPER_TRAINING, PPOSettings, Training
 
 
 @dataclass(frozen=True)

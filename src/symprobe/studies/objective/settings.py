@@ -5,8 +5,7 @@ from typing import Literal
 
 from symprobe.settings.analysis import AnalysisSettings
 from symprobe.settings.base import StudySettings, setting
-from symprobe.settings.learners import PAPER_SARSA
-from symprobe.settings.training import LEARNERS, PAPER_TRAINING, Algorithm, AnyTraining
+from symprobe.settings.training import LEARNERS, PAPER_SARSA, PAPER_TRAINING, Algorithm, AnyTraining
 
 
 @dataclass(frozen=True)

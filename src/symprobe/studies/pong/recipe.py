@@ -5,14 +5,21 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from symprobe.atari.catalogue import load_games
 from symprobe.atari.game import Game, GameTraining
 from symprobe.atari.settings import FINAL, RETURNS, STOCK_GREYS, Greys
 from symprobe.probing import Probe
 from symprobe.runs.jobs import Job, JobFolders
 from symprobe.runs.outcome import Outcome
 from symprobe.sources.source import Source
-from symprobe.studies.games import FETCHED, curve, fetch_job, play_job, played_source, training_job
+from symprobe.studies.games import (
+    FETCHED,
+    curve,
+    fetch_job,
+    load_games,
+    play_job,
+    played_source,
+    training_job,
+)
 from symprobe.studies.pong.settings import PongStudy
 from symprobe.studies.summaries import training_table
 from symprobe.support.errors import SymprobeError

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from symprobe.atari.catalogue import load_games
 from symprobe.atari.game import Game, GameTraining
 from symprobe.atari.settings import FINAL, RETURNS, SNAPSHOT, Algorithm
 from symprobe.probing import Probe
@@ -102,7 +101,7 @@ def runs(settings: TransferStudy) -> Iterator[GameRun]:
 
 
 def jobs(settings: TransferStudy) -> list[Job]:
-    games = load_games(settings.games)
+    games = game_jobs.load_games(settings.games)
     shape = games[settings.games[0]].frame.shape
     if settings.rotates and (len(shape) != 3 or shape[1] != shape[2]):
         raise SymprobeError(
@@ -144,7 +143,7 @@ def _random_job(game: str) -> str:
 
 
 def outcome(settings: TransferStudy, folder_of: JobFolders) -> Outcome:
-    games = load_games(settings.games)
+    games = game_jobs.load_games(settings.games)
     probe, examples, curves, rows = Probe(settings.analysis), dict[str, Array](), [], []
     for one in runs(settings):
         if not (folder := folder_of(one.name)):

@@ -6,8 +6,8 @@ import gymnasium
 import numpy as np
 import pytest
 
-from symprobe.atari.catalogue import load_games
 from symprobe.atari.environment import TrainingGames
+from symprobe.studies.games import load_games
 
 IDS = [f"MinAtar/{name}-v1" for name in ("Breakout", "SpaceInvaders", "Seaquest", "Asterix")]
 
