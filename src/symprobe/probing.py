@@ -55,7 +55,7 @@ class Probe:
         """
         self._check_without(source.space)
         remapping = with_remapping(source.space)
-        fitted = _worth_fitting(source.representations) if judged else set()
+        fitted = _worth_fitting(source.representations)
         for found in source.representations:
             group = Cohort(found.source, source.space.name, found.condition)
             history = self._histories[group].setdefault(found.replicate, [])
@@ -68,9 +68,9 @@ class Probe:
             if not source.recorded:  # a recording knows its times, and has seen to this
                 space, notes = with_trial_order(space, found, self._settings.relations)
                 self._measure.notes += notes
-            measured = self._measure(found, space, found in fitted)
+            measured = self._measure(found, space, judged and found in fitted)
             if asked := {name for _, name in measured}.intersection(across_contexts(space)):
-                again = self._measure(without_mean_map(found), space, found in fitted)
+                again = self._measure(without_mean_map(found), space, judged and found in fitted)
                 measured |= {key: own for key, own in again.items() if key[1] in asked}
             history.append(
                 Snapshot(found.replicate, found.step, measured, found.session, found.regions)
@@ -81,7 +81,7 @@ class Probe:
             self._tables[name].append(table)
         self._arrays |= source.arrays
         self._parts += source.parts
-        irreps = irrep_table(source.representations, source.space, self._settings)
+        irreps = irrep_table(fitted, source.space, self._settings)
         if len(irreps):
             self._tables["irreps"].append(irreps)
             self._parts.append("irreps")
@@ -132,7 +132,7 @@ class Probe:
         )
 
 
-def _worth_fitting(representations: Sequence[Representation]) -> set[Representation]:
+def _worth_fitting(representations: Sequence[Representation]) -> list[Representation]:
     """Each replicate's last step; and its untrained network and its checkpoints, if either has few
     layers in all. Else the fits of these would take most of the time."""
     runs: dict[tuple[str, str, str], list[Representation]] = defaultdict(list)
@@ -147,4 +147,4 @@ def _worth_fitting(representations: Sequence[Representation]) -> set[Representat
         for stage in untrained, between:
             if sum(len(found.layers) for found in stage) <= MOST_EARLIER_LAYERS:
                 fitted |= set(stage)
-    return fitted
+    return [found for found in representations if found in fitted]

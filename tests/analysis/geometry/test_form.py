@@ -125,9 +125,10 @@ def test_training_is_told_from_what_an_untrained_network_has():
     assert last_layer().to_dict() == {"untrained": "", "trained": "no"}
     model, energy = nn.Sequential(body, nn.Linear(32, 1)), seen[:, :1] + seen[:, 2:] ** 2 / 20
     optimiser = torch.optim.AdamW(model.parameters(), 0.02, weight_decay=0.5)
-    for _ in range(800):
+    for _ in range(300):
         optimiser.zero_grad()
-        nn.functional.mse_loss(model(seen), energy).backward()
+        lopsided = nn.functional.mse_loss(body(seen), body(seen * torch.tensor([1, -1, -1])))
+        (nn.functional.mse_loss(model(seen), energy) + lopsided).backward()
         optimiser.step()
     assert last_layer()["trained"] == "yes"
     assert set(symprobe.probe(QUOTIENT, task=ROOM).summary.learned) == {""}
