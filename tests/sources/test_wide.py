@@ -11,10 +11,12 @@ import symprobe
 from symprobe.analysis.geometry.gram import Geometry, loud_units
 from symprobe.sources import wide
 
+FIRST = np.arange(3)
+
 
 def condensed(layer):
-    gathered = wide.WideLayer(len(layer), layer[:8])
-    for rows in np.array_split(np.random.default_rng(1).permutation(len(layer)), 7):
+    gathered, rest = wide.WideLayer(len(layer), layer[FIRST]), np.arange(len(FIRST), len(layer))
+    for rows in FIRST, *np.array_split(np.random.default_rng(1).permutation(rest), 7):
         gathered[rows] = layer[rows]
     return gathered.condensed()
 
@@ -27,6 +29,7 @@ def test_distances_units_and_outliers_are_those_of_the_layer(density, loud):
     layer = np.float32(5 + signal * (rng.random(signal.shape) < density))
     layer[:, :loud] = 1000 * rng.normal(size=(60, loud))
     layer[:, -100:] = 7
+    layer[FIRST] = layer[0]  # as episodes begin alike, and say nothing of what follows
     points, varying = condensed(layer)
     assert points.shape == (60, 63) and varying == (np.ptp(layer, axis=0) > 1e-4).sum()
     assert np.allclose(pdist(points), pdist(layer), rtol=1e-5)

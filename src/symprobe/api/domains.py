@@ -190,10 +190,8 @@ def _environment(task: Any, settings: SymmetryOptions, given: Given) -> Task | D
         with suppress(NotEnumerable):
             return finite_task(env, settings, given)
     _refuse_options(settings, given, allowed=ENVIRONMENT_OPTIONS)
-    claims, tolerance = (
-        _claims(given, Simulator(env).box.shape, env.action_space),
-        _tolerance(settings),
-    )
+    claims = _claims(given, Simulator(env).box.shape, env.action_space)
+    tolerance = _tolerance(settings)
     return Environment(task, claims, tolerance=tolerance, ignore_starts=settings.ignore_starts)
 
 

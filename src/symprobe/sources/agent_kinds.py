@@ -47,7 +47,7 @@ def check_movable(sources: Sequence[Any], device: str) -> None:
     """A device that none of them would run on is refused."""
 
     def is_movable(source: Any) -> bool:
-        if _is_course(source):
+        if _are_checkpoints(source):
             return any(map(is_movable, source.values() if isinstance(source, Mapping) else source))
         agent = source.agent if isinstance(source, Network) else source
         agent = Path(agent) if isinstance(agent, str) else agent
@@ -69,12 +69,10 @@ def gather_checkpoints(sources: Sequence[Any]) -> list[Any]:
     """Files that differ only in their `_N_steps` become one list, in the place of the first."""
     gathered: dict[object, list[Any]] = {}
     for number, source in enumerate(sources):
-        numbered = isinstance(source, str | Path) and STEPS.search(Path(source).stem)
-        run = (
-            _run_of(Path(source))
-            if numbered and is_agent(source) and not is_onnx(source)
-            else number
-        )
+        run: object = number
+        is_zip = isinstance(source, str | Path) and is_agent(source) and not is_onnx(source)
+        if is_zip and STEPS.search((path := Path(source)).stem):
+            run = path.resolve().with_name(STEPS.sub("", path.stem))
         gathered.setdefault(run, []).append(source)
     return [run if len(run) > 1 else run[0] for run in gathered.values()]
 
@@ -83,7 +81,7 @@ def agent_name(source: Any) -> str:
     """What to call an agent that is no plain path, or a list of checkpoints."""
     if isinstance(source, Network):
         return agent_name(source.agent)
-    if _is_course(source):
+    if _are_checkpoints(source):
         last = list(source.values() if isinstance(source, Mapping) else source)[-1]
         return STEPS.sub("", agent_name(last))
     if isinstance(source, str | Path):
@@ -96,11 +94,7 @@ def agent_name(source: Any) -> str:
     return str(getattr(source, "__name__", kind)).strip("<>").lower()
 
 
-def _run_of(checkpoint: Path) -> Path:
-    return checkpoint.resolve().with_name(STEPS.sub("", checkpoint.stem))
-
-
-def _is_course(source: Any) -> bool:
+def _are_checkpoints(source: Any) -> bool:
     if isinstance(source, Mapping):
         source = list(source.values())
     return isinstance(source, list | tuple) and len(source) > 0 and all(map(is_agent, source))
@@ -113,7 +107,7 @@ def _is_folder_of_agents(source: Any) -> bool:
 
 
 def holds_agents(source: Any) -> bool:
-    return is_agent(source) or _is_course(source) or _is_folder_of_agents(source)
+    return is_agent(source) or _are_checkpoints(source) or _is_folder_of_agents(source)
 
 
 READERS: list[tuple[Callable[[Any], bool], str]] = [(holds_agents, "agent:read_agent")]

@@ -67,35 +67,19 @@ class NetworkModel(Model):
         return self.changed(stages=stages, observation_space=None, remembers=remembers)
 
     def respond(self, observations: Array, context: Context = ALONE) -> Responses:
-        seen, read = (
-            through(self.stages or (), observations, context.ages),
-            context.rows(len(observations)),
-        )
-        # Each batch goes straight to its place, so that no layer is ever held twice.
-        layers: dict[str, Any] = {}
-        outputs: list[Any] = []
+        seen = through(self.stages or (), observations, context.ages)
+        read = context.rows(len(observations))
+        layers, outputs = _Rows(len(read), self.condenses), _Rows(len(read), condenses=False)
         with self.guard():
             self.check(seen, context.allowed)
             for places, rows, found in self._batches(seen, read, context):
-                parts = found.actions, found.values
-                if not outputs:
-                    layers = {name: self._room(len(read), a) for name, a in found.layers.items()}
-                    outputs = [None if part is None else _empty(len(read), part) for part in parts]
-                if uneven := sorted(layers.keys() ^ found.layers.keys()):
-                    raise SymprobeError(
-                        f"The layers {listing(uneven)} are computed for some observations only. "
-                        "Pass a function that returns the layers which all of them share."
-                    )
-                for name, layer in found.layers.items():
-                    layers[name][places] = layer[rows]
-                for whole, part in zip(outputs, parts, strict=True):
-                    if part is not None:
-                        whole[places] = part[rows]
-        widths = {}
-        for name in [name for name, own in layers.items() if isinstance(own, WideLayer)]:
-            layers[name], widths[name] = layers[name].condensed()
+                layers.add(places, {name: layer[rows] for name, layer in found.layers.items()})
+                parts = ("actions", found.actions), ("values", found.values)
+                outputs.add(places, {name: own[rows] for name, own in parts if own is not None})
+        widths = layers.condense()
         inputs = None if self.stages is None else flattened(rows_of(seen, read))
-        return self.with_heads(Responses(layers, outputs[0], outputs[1], inputs, widths=widths))
+        whole = Responses(layers.arrays, inputs=inputs, widths=widths, **outputs.arrays)
+        return self.with_heads(whole)
 
     def actor(self) -> Policy:
         stages, memory, age = self.stages or (), None, 0
@@ -143,13 +127,38 @@ class NetworkModel(Model):
                 if len(kept := np.flatnonzero((place[rows] >= 0) & (age < lengths[lanes]))):
                     yield place[rows[kept]], kept, responses
 
-    def _room(self, rows: int, batch: Array) -> Array | WideLayer:
-        condensed = self.condenses and is_wide(rows, batch)
-        return WideLayer(rows, batch) if condensed else _empty(rows, batch)
-
     def _split(self, rows: Ints) -> list[Ints]:
         return np.array_split(rows, -(-len(rows) // self.batch))
 
 
-def _empty(rows: int, batch: Array) -> Array:
-    return np.empty((rows, *batch.shape[1:]), batch.dtype)
+class _Rows:
+    """Arrays by name. Each batch goes straight to its place, so that none is ever held twice."""
+
+    def __init__(self, count: int, condenses: bool) -> None:
+        self._count, self._condenses = count, condenses
+        self.arrays: dict[str, Any] = {}
+
+    def add(self, places: Ints, batch: dict[str, Array]) -> None:
+        arrays = self.arrays = self.arrays or {name: self._room(own) for name, own in batch.items()}
+        ours, theirs = ({(n, a.shape[1:]) for n, a in own.items()} for own in (arrays, batch))
+        if uneven := sorted({name for name, _ in ours ^ theirs}):
+            raise SymprobeError(
+                f"The layers {listing(uneven)} are missing or of another size for some "
+                "observations. Pass a function that returns the layers which all of them share."
+            )
+        for name, own in batch.items():
+            if isinstance(whole := arrays[name], np.ndarray):  # whole numbers may not stay so
+                arrays[name] = whole.astype(np.result_type(whole, own), copy=False)
+            arrays[name][places] = own
+
+    def condense(self) -> dict[str, int]:
+        """Turns each wide layer into points, and says how many of its units vary."""
+        widths = {}
+        for name in [name for name, own in self.arrays.items() if isinstance(own, WideLayer)]:
+            self.arrays[name], widths[name] = self.arrays[name].condensed()
+        return widths
+
+    def _room(self, batch: Array) -> Array | WideLayer:
+        if self._condenses and is_wide(self._count, batch):
+            return WideLayer(self._count, batch)
+        return np.zeros((self._count, *batch.shape[1:]), batch.dtype)

@@ -37,7 +37,7 @@ def model_source(
 ) -> Source:
     """The model's layers, after the input and the layers of the untrained network.
 
-    Fresh copies of `model` show what was learned.
+    Untrained copies of `model` show what was learned.
     """
     trained = representation_of(examination, name, replicate, step)
     inputs = received(examination)

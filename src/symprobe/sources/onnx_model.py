@@ -237,10 +237,8 @@ class OnnxGraph(Runtime):
 
     def _batch(self, inputs: Array, count: int, memory: Any, layers: bool) -> ForwardPass:
         observation, states, outputs = self.ports
-        memory, inner = (
-            memory or zeros_for(self.model, states, count),
-            self._layers if layers else {},
-        )
+        memory = memory or zeros_for(self.model, states, count)
+        inner = self._layers if layers else {}
         names = list(dict.fromkeys([*outputs, *states.values(), *inner]))
         found = run_session(self._session, names, {observation.name: inputs, **memory})
         kinds = {n: own.dtype.kind for n, own in found.items() if isinstance(own, np.ndarray)}

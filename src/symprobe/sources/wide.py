@@ -33,18 +33,24 @@ class WideLayer:
     def __init__(self, rows: int, batch: Array) -> None:
         flat = batch.reshape(len(batch), -1)
         self._typical = np.sort(flat[[0, len(flat) // 2, -1]], axis=0)[1]
-        is_sparse = np.count_nonzero(flat != self._typical) < SPARSE_DENSITY * flat.size
-        self._shape = rows, flat.shape[1]
-        self._dense = None if is_sparse else np.empty(self._shape, batch.dtype)
+        self.shape = rows, *batch.shape[1:]
         self._entries: list[tuple[Floats, Ints, Ints]] = []
+        self._dense: Array | None = None
 
     def __setitem__(self, rows: Ints, batch: Array) -> None:
-        flat = batch.reshape(len(batch), -1)
-        if self._dense is not None:
-            self._dense[rows] = flat
+        flat, typical = batch.reshape(len(batch), -1), self._typical
+        differs = flat != typical
+        if self._dense is None and np.count_nonzero(differs) < SPARSE_DENSITY * flat.size:
+            row, unit = np.divmod(np.flatnonzero(differs), len(typical))
+            self._entries.append((flat[row, unit].astype(float), rows[row], unit))
             return
-        row, unit = np.divmod(np.flatnonzero(flat != self._typical), flat.shape[1])
-        self._entries.append((flat[row, unit] - self._typical[unit].astype(float), rows[row], unit))
+        if self._dense is None:
+            self._dense = np.tile(
+                typical.astype(np.result_type(flat, np.float32)), (self.shape[0], 1)
+            )
+            for values, *places in self._entries:
+                self._dense[*places] = values
+        self._dense[rows] = flat
 
     def condensed(self) -> tuple[Floats, int]:
         """(rows, about as many columns) with the layer's distances, and how many units vary.
@@ -54,18 +60,16 @@ class WideLayer:
         """
         from scipy.fft import idct
 
-        count, typical = self._shape[0], self._typical.astype(float)
+        count, typical = self.shape[0], self._typical.astype(float)
         if (dense := self._dense) is None:
-            values, *places = map(np.concatenate, zip(*self._entries, strict=True))
-            whole, blocks = sparse.csc_array((values, places), self._shape), [slice(None)]
-        else:
-            whole, blocks = None, list(unit_blocks(dense))
+            values, row, unit = map(np.concatenate, zip(*self._entries, strict=True))
+            whole = sparse.csc_array((values - typical[unit], (row, unit)), (count, len(typical)))
 
         def columns(units: Ints | slice) -> Any:
             return whole[:, units] if dense is None else dense[:, units] - typical[units]
 
         gram, variances = np.zeros((count, count)), np.zeros(len(typical))
-        for units in blocks:
+        for units in [slice(None)] if dense is None else unit_blocks(dense):
             points = columns(units)
             gram += _full(points @ points.T)
             variances[units] = squared_rows(points.T) / count - (points.sum(axis=0) / count) ** 2

@@ -18,6 +18,7 @@ from symprobe.support.errors import SymprobeError
 
 # Options that have no part in the greedy action or the value. The last two no longer exist.
 TRAINING_ONLY = ("optimizer_class", "optimizer_kwargs", "device", "sde_net_arch")
+DAMAGED = (OSError, RuntimeError, zipfile.BadZipFile, zlib.error, *pickles.UNREADABLE)
 
 
 class Checkpoint:
@@ -68,9 +69,7 @@ class Checkpoint:
                 pickles.as_observations(self._entry("_last_obs")),
                 pickles.as_observations(self._entry("_last_original_obs")),
                 replays="buffer_size" in self._data,
-                score=recent_return(
-                    [float(pickles.as_numbers(episode["r"])) for episode in episodes]
-                ),
+                score=recent_return([float(pickles.as_numbers(own["r"])) for own in episodes]),
                 environments=max(int(self._data.get("n_envs", 1)), 1),
             )
 
@@ -81,9 +80,7 @@ class Checkpoint:
             stored = pickles.as_dict(self._entry("policy_kwargs") or {})
             options = {"use_sde": True} if self._data.get("use_sde") else {}
             options |= {name: own for name, own in stored.items() if name not in TRAINING_ONLY}
-            sides = [
-                pickles.as_space(self._entry(key)) for key in ("observation_space", "action_space")
-            ]
+            sides = map(pickles.as_space, map(self._entry, ("observation_space", "action_space")))
             weights = in_current_layout(read_parameters(self._member("policy.pth")))
             return pickles.class_name(self._entry("policy_class")), weights, options, *sides
 
@@ -93,13 +90,7 @@ class Checkpoint:
             yield
         except SymprobeError:
             raise
-        except (
-            OSError,
-            RuntimeError,
-            zipfile.BadZipFile,
-            zlib.error,
-            *pickles.UNREADABLE,
-        ) as error:
+        except DAMAGED as error:
             raise SymprobeError(
                 f"{self.path} is not a readable Stable-Baselines3 checkpoint: {error}"
             ) from error

@@ -90,10 +90,7 @@ def _wrappers(env: Any) -> Iterator[Wrapper]:
             order = {True: "first", False: "last", None: None}[first]
             yield "VecFrameStack", {"n_stack": stack.n_stack, "channels_order": order}
         else:
-            yield (
-                "VecNormalize" if isinstance(env, vec_env.VecNormalize) else type(env).__name__,
-                {},
-            )
+            yield NORMALISE if isinstance(env, vec_env.VecNormalize) else (type(env).__name__, {})
     elif hasattr(env, "envs"):
         yield from _wrappers(env.envs[0])
     elif isinstance(env, gym.Wrapper):

@@ -14,6 +14,7 @@ from symprobe.sources.forward import NetworkModel
 from symprobe.sources.sb3.parameters import Parameters, linear_layers
 from symprobe.sources.sb3.pickles import class_name
 from symprobe.support.arrays import Array, Bools
+from symprobe.symmetry.generator import first_action
 from symprobe.tasks.model import Responses, as_actions
 
 SB3, CONTRIB = "stable_baselines3", "sb3_contrib"
@@ -85,9 +86,7 @@ class Perceptrons(AgentModel):
         self._ends_in_tanh = self.squashes and len(actor) == 1
         clips = options.get("use_sde") and kind != ACTOR_CRITIC
         self._limit = (clips and options.get("clip_mean", 2.0)) or np.inf
-        critics = sorted(
-            {name.split(".")[1] for name in parameters if name.startswith("critic.qf")}
-        )
+        critics = {name.split(".")[1] for name in parameters if name.startswith("critic.qf")}
         self.has_action_critic = bool(critics)
         paths = {self._head: actor, "critic": ["mlp_extractor.value_net", "value_net"]}
         paths |= {f"critic{n + 1 if n else ''}": [f"critic.qf{n}"] for n in range(len(critics))}
@@ -157,9 +156,7 @@ def perceptrons(
 ) -> Perceptrons | None:
     """None unless the policy is plainly one of these, with no weight left over."""
     is_flat = isinstance(seen, spaces.Box) and len(seen.shape) == 1
-    is_plain = isinstance(actions, spaces.Box) or (
-        isinstance(actions, spaces.Discrete) and not actions.start
-    )
+    is_plain = isinstance(actions, spaces.Box | spaces.Discrete) and not first_action(actions)
     if not (is_flat and is_plain and set(options) <= OPTIONS):
         return None
     if kind == ACTOR_CRITIC and options.get("squash_output") and not options.get("use_sde"):

@@ -89,19 +89,17 @@ class MirrorTest:
         """With the commands negated that best keep the rewards. If none do, only a first look."""
         if lag not in self._pairs:
             replayer, misses = self.replayer, dict[float, Mirroring]()
+            typical_reward = replayer.played.typical_step[-2]
             for negated in replayer.commands():
                 image = Mirroring(self.mirror, self._actions, negated, lag)
                 ours, theirs = replayer.paired(replayer.glimpse, image)
-                miss = (
-                    np.abs(ours.rewards - theirs.rewards).mean() / replayer.played.typical_step[-2]
-                )
+                miss = np.abs(ours.rewards - theirs.rewards).mean() / typical_reward
                 if miss < min(misses, default=np.inf) / 2:
                     misses[miss] = image
                 if miss <= NOISE:
                     break
-            episodes = (
-                replayer.episodes if min(misses) <= HOPELESS or replayer.noisy else replayer.glimpse
-            )
+            is_hopeless = min(misses) > HOPELESS and not replayer.noisy
+            episodes = replayer.glimpse if is_hopeless else replayer.episodes
             self._pairs[lag] = replayer.paired(episodes, misses[min(misses)])
         return self._pairs[lag]
 
@@ -147,14 +145,12 @@ class MirrorTest:
 def mirror_tests(replayer: Replayer, tolerance: float) -> list[MirrorTest]:
     """Those of the body that keep gravity and move a joint."""
     model, _ = physics(replayer.simulator.env)
-    gravity = model.opt.gravity
+    gravity, speeds = model.opt.gravity, np.arange(1.0, model.nv + 1)
     return [
         MirrorTest(replayer, mirror, tolerance)
         for mirror in mirrors(Body(model, range(model.njnt)))
         if abs(mirror.plane.normal @ gravity) <= NOISE * np.linalg.norm(gravity)
-        and not np.allclose(
-            mirror.state(model.qpos0, speeds := np.arange(1.0, model.nv + 1))[1], speeds
-        )
+        and not np.allclose(mirror.state(model.qpos0, speeds)[1], speeds)
     ]
 
 

@@ -51,11 +51,7 @@ def _from_the_body(verifier: Verifier) -> Discovery:
         range(len(tested)), key=lambda n: (not tested[n][1].accepted, round(tested[n][1].error, 2))
     )
     found = _group_of([tested[n] for n in ranks if len(_moved(tested[n][0]))], verifier.simulator)
-    notes = (
-        _idle_notes(replayer.paired(replayer.episodes, None)[0])
-        if found.accepted
-        else [ONLY_MIRRORS]
-    )
+    notes = _idle_notes(replayer.steps_of(replayer.episodes)) if found.accepted else [ONLY_MIRRORS]
     if found.accepted and len(clock := replayer.clock[0]):
         moved = np.isin(clock, _moved(found.generators[0])).any()
         fate = "go half a cycle on, as the sides take turns" if moved else "stay as they are"
@@ -98,10 +94,8 @@ def _search(verifier: Verifier, fixed: Ints, *, from_play: bool) -> Discovery:
     assert setter
     if not from_play:
         experience = unbiased_steps(setter, experience, simulator.affordable(UNBIASED_STEPS))
-    coordinates, most_tests = (
-        setter.coordinates,
-        MAX_NOISY_TESTS if setter.stochastic else MAX_TESTS,
-    )
+    coordinates = setter.coordinates
+    most_tests = MAX_NOISY_TESTS if setter.stochastic else MAX_TESTS
     test = partial(_tested, verifier, np.setdiff1d(np.arange(simulator.box.low.size), coordinates))
     found = search(experience, np.setdiff1d(coordinates, fixed), test, most_tests)
     if not found.accepted:

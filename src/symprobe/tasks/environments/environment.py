@@ -328,7 +328,7 @@ class Environment(Domain, Examiner):
         if recorded is not None and score + margin < recorded - abs(recorded - random) / 4:
             against = f"but {recorded:.4g} at the end of its training"
         elif score - margin <= random:
-            against = f"and random actions {random:.4g}"
+            against = f"which is not clearly more than the {random:.4g} of random actions"
         elif recorded is None and solved is not None and score + margin < solved:
             against = f"and the task counts as solved at {solved:g}"
         else:

@@ -3,7 +3,7 @@
 What the replay observes shows what the mirror does to an observation, whatever that is made of.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import combinations, count
@@ -74,7 +74,7 @@ class Replayer:
     @cached_property
     def played(self) -> Experience:
         """The steps of plain play, which say what a typical one is."""
-        return self.paired(self._played, None)[0]
+        return self.steps_of(self._played)
 
     @cached_property
     def noisy(self) -> bool:
@@ -83,14 +83,21 @@ class Replayer:
         gaps = ours.outcomes - replace(theirs, observations=ours.observations).outcomes
         return bool((np.abs(gaps) > NOISE * self.played.typical_step).any())
 
-    def paired(
-        self, episodes: Sequence[Episode], how: Mirroring | None
+    def steps_of(self, episodes: Sequence[Episode]) -> Experience:
+        return self._compared((own.steps, own.steps) for own in episodes)[0]
+
+    def paired(self, episodes: Sequence[Episode], how: Mirroring) -> tuple[Experience, Experience]:
+        """The steps of these episodes, and those of their replays."""
+        return self._compared((own.steps, self._replay(own, how)) for own in episodes)
+
+    def _compared(
+        self, runs: Iterable[Sequence[list[Transition]]]
     ) -> tuple[Experience, Experience]:
-        """The steps of these episodes and of their replays, unless the simulator broke down."""
+        """Step by step, unless the simulator broke down."""
         pairs = [
             pair
-            for own in episodes
-            for pair in [*zip(own.steps, self._replay(own, how), strict=False)][self._lead :]
+            for both in runs
+            for pair in [*zip(*both, strict=False)][self._lead :]
             if all(np.isfinite(step.successor.sum() + step.reward) for step in pair)
         ]
         if not pairs:
@@ -171,9 +178,7 @@ class Replayer:
             if (steps := steps - max(len(episode.steps) - lead, 0)) <= 0:
                 return
 
-    def _replay(self, episode: Episode, how: Mirroring | None) -> list[Transition]:
-        if how is None:
-            return episode.steps
+    def _replay(self, episode: Episode, how: Mirroring) -> list[Transition]:
         times, drawn = count(-how.lag), self._drawn
 
         def act(_: Array) -> Array:
