@@ -108,7 +108,7 @@ def updates(algorithm):
     for _ in range(turns):
         for name, turn in sides.items():
             start, made = time.process_time(), turn()
-            totals.loc[name] += time.process_time() - start, made
+            totals.loc[name] += np.array([time.process_time() - start, made])
     each = 1e3 * totals.seconds / totals.updates
     for name, milliseconds in each.items():
         print(f"{algorithm}: {name:14}{milliseconds:8.2f} ms{milliseconds / each.symprobe:7.0f}×")

@@ -60,7 +60,7 @@ class AgentNetwork(nn.Module):
         """Every layer's activations, by name."""
         layers, features = {}, observations
         for name, convolution in self.convolutions.items():
-            features = layers[name] = convolution(features).relu()
+            features = layers[name] = convolution(features).relu_()
         layers["fc1"] = self.fc1(features.movedim(1, -1).flatten(1)).relu_()
         layers["fc2"] = self.fc2(layers["fc1"]).relu_()
         for name, head in self.heads.items():
