@@ -45,7 +45,7 @@ def last_hidden_layers(summary):
     rows = summary[summary.stage == "trained"]
     rows = rows[rows.layer.str.fullmatch(r"((actor|critic)\.)?fc2")]
     columns = ["layer", "relation", "score", "similarity", "effect", "verdict", "form", "learned"]
-    return rows[columns].round(2).fillna("–").to_string(index=False)
+    return rows[columns].round(2).to_string(index=False, na_rep="–")
 
 
 def main():
