@@ -15,12 +15,12 @@ from symprobe.analysis.model.design import Design, Part
 from symprobe.analysis.model.estimate import Estimate, means, pool_parts
 from symprobe.analysis.model.fit import LEAST_DEGREES, Fit
 from symprobe.analysis.model.panels import deal
-from symprobe.analysis.model.threads import in_threads
 from symprobe.analysis.relation import Classes, Relation
 from symprobe.analysis.space import StateSpace
 from symprobe.analysis.verdict import BOUNDS
 from symprobe.settings.analysis import AnalysisSettings
 from symprobe.support.arrays import Array, Floats, Ints
+from symprobe.support.threads import in_threads
 
 MOST_PANELS = 4  # what more could average away is by then less than the model's own error
 PERMUTATIONS = 999
