@@ -1,15 +1,22 @@
 """The paper's headline, from agents that are trained here."""
 
+from functools import partial
+
 import pytest
 
-import symprobe
+from symprobe.runs.jobs import finished_folder, run_job
 from symprobe.settings.training import SOLVED
+from symprobe.studies.labyrinth import recipe
+from symprobe.studies.registry import study_settings
 
 
 @pytest.fixture(scope="module")
 def outcome(tmp_path_factory):
+    """Without the cost of worker processes or of drawing."""
     small = {"task": "labyrinth-small", "seeds": 1, "budget": 0.4, "checkpoints": 1}
-    return symprobe.study("labyrinth", tmp_path_factory.mktemp("run"), **small)
+    settings, run = study_settings("labyrinth", small), tmp_path_factory.mktemp("run")
+    assert [run_job(job, run, "cpu") for job in recipe.jobs(settings)] == [None, None]
+    return recipe.outcome(settings, partial(finished_folder, run))
 
 
 @pytest.fixture(scope="module")
