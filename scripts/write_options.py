@@ -38,7 +38,7 @@ import numpy as np
 from symprobe.settings.base import BaseSettings
 from symprobe.support.arrays import Array
 from symprobe.symmetry.files import Generators
-from symprobe.tasks.finite.observations import Observations
+from symprobe.tasks.finite.load import Observations
 from symprobe.tasks.robots.layout import LayoutLike
 
 Integer: TypeAlias = int | np.integer

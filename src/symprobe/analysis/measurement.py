@@ -137,10 +137,12 @@ class Measurer:
         self, found: Representation, space: StateSpace, judged: bool = True
     ) -> dict[Key, Measurement]:
         """Unless it is to be `judged`, it gets only the measures, at a fraction of the cost."""
-        join, measured = self._joined(found, space), {}
+        join = self._joined(found, space)
         self.notes += [*found.notes, *join.notes]
         further = FurtherMeasures(space, join, self._settings.seed)
-        comparison, scores = self.comparison(space, join), {}
+        comparison = self.comparison(space, join)
+        measured: dict[Key, Measurement] = {}
+        scores: dict[Key, SymmetryScores] = {}
         for name, activations in found.layers.items():
             layer = JoinedLayer(activations, join, comparison, found.widths.get(name))
             own = self._described(found, name, layer, further)

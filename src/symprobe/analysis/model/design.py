@@ -261,7 +261,7 @@ def _nearness(distances: Floats | None, classes: Classes) -> Iterator[Array]:
     if distances is None:
         return
     first, second = classes.pairs(np.arange(classes.ordered_pairs))
-    if width := NEAR * np.median(distances[first, second]):
+    if width := NEAR * float(np.median(distances[first, second])):
         fields = kernels.gaussian(distances, width)
         fields /= np.linalg.norm(fields, axis=1, keepdims=True)
         yield fields @ fields.T

@@ -100,7 +100,7 @@ class Fit:
         stack = np.empty((self._working.sum() + 1, *root.shape), np.float32)
         self._whitened = stack[:-1]
         for number, whitened in zip(np.flatnonzero(self._working), self._whitened, strict=True):
-            features = root @ design.factor(number)
+            features = root @ design.factor(int(number))
             np.matmul(features, features.T.copy(), out=whitened)  # the copy is the faster way
         self._target = stack[-1] = root @ self._gram @ root
         self._normal, self._moments = np.eye(len(weights)), np.zeros(len(weights))
