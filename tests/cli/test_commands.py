@@ -152,7 +152,7 @@ def test_a_closed_pipe_ends_the_command_quietly(tmp_path):
 def test_compiled_code_runs_where_it_cannot_be_cached():
     # Numba may use only NUMBA_CACHE_DIR, which is not set: as with a read-only install and home.
     nowhere = {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator", "NUMBA_CACHE_DIR": ""}
-    modules = "mdp.refine mdp.solve agents.fast.patches agents.fast.kernels studies.quotient.recipe"
+    modules = "mdp.refine mdp.solve agents.fast.network agents.fast.adam studies.quotient.recipe"
     script = "".join(f"import symprobe.{module}\n" for module in modules.split())
     script += "assert not symprobe.support.kernels.can_cache()\n"
     script += "assert symprobe.load_task('2x2').solution.values.max() > 0"
