@@ -33,7 +33,7 @@ done
 
 # What each extra is for, as far as that needs neither training nor a download.
 declare -A uses=(
-    [sb3]="import symprobe.sources.sb3.loading"
+    [sb3]="import symprobe.sources.sb3.saved, symprobe.sources.sb3.live"
     [mujoco]="import gymnasium; gymnasium.make('Swimmer-v5').reset()"
     [box2d]="import gymnasium; gymnasium.make('LunarLander-v3').reset()"
     [minigrid]="import symprobe; symprobe.load_task('MiniGrid-Empty-5x5-v0')"
