@@ -115,6 +115,7 @@ def _columns(found: Measurement) -> dict[str, Any]:
     others = {
         part.name: share for part, share in found.shares.items() if part.name in found.controls
     }
+    form = found.form.name or ("partial" if word == "encoded" else "none")
     columns = {
         "layer": found.layer,
         "relation": found.relation,
@@ -125,7 +126,7 @@ def _columns(found: Measurement) -> dict[str, Any]:
         "confound": _main(estimate.blame, sum(estimate.blame.values()))
         if estimate and word == "confounded"
         else "",
-        "form": found.form.name or ("partial" if word == "encoded" else "none"),
+        "form": form if found.judged else "",
         "follows": _main(others, 1.0) if found.form.name == "coarser" else "",
         "cannot_tell": "|".join(found.mimics),
         "needs": _needs(found, estimate) if estimate and word == "inconclusive" else "",

@@ -25,6 +25,7 @@ LEASE_SECONDS = 90.0
 NO_FLOCK = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
 # What file browsers, notebooks and git leave in a folder that is empty to its owner.
 CLUTTER = (LOCK, LEASE, ".DS_Store", "Thumbs.db", "desktop.ini", ".ipynb_checkpoints", ".gitkeep")
+COMMAND_OF = {"body": "discover"}  # every other kind of outcome is named after its command
 ADVICE = "Nothing was changed. Choose another folder with --out."
 LIBRARIES = (
     *("symprobe", "numpy", "scipy", "pandas", "torch", "gymnasium"),
@@ -172,8 +173,9 @@ def _manifest_of(folder: Path, kind: str) -> dict[str, Any] | None:
             raise SymprobeError(f"{folder} already holds other files. {ADVICE}")
         return None
     theirs = read_manifest(folder)
-    if theirs["kind"] != kind:
-        raise SymprobeError(f"{folder} holds the results of {theirs['kind']!r}. {ADVICE}")
+    our_command, command = (COMMAND_OF.get(own, own) for own in (kind, theirs["kind"]))
+    if command != our_command:
+        raise SymprobeError(f"{folder} holds the results of {command!r}. {ADVICE}")
     return theirs
 
 

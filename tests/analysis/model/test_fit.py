@@ -74,5 +74,5 @@ def test_many_checkpoints_get_similarities_alone(checkpoints, fitted):
     probe.add(Source(run, read_states(STATES)))
     found = probe.outcome("probe").summary
     assert found.similarity.notna().sum() == checkpoints + 1
-    assert found.effect.notna().sum() == fitted
+    assert found.effect.notna().sum() == (found.form != "").sum() == fitted
     assert found.effect.iloc[[0, -1]].notna().all()

@@ -96,3 +96,18 @@ def test_a_task_must_have_the_keywords_of_training(tmp_path, model_of):
     with pytest.raises(SymprobeError, match="'g': 3"):
         model_of(path, Environment("Pendulum-v1", ()))
     assert model_of(path, Environment(gym.make("Pendulum-v1", g=3.0), ())).acts
+
+
+def test_an_agents_own_predict_must_choose_as_its_policy_does(pole, model_of):
+    class Contrary(A2C):
+        flips = False
+
+        def predict(self, *arguments, **keywords):
+            actions, memory = super().predict(*arguments, **keywords)
+            return (1 - actions if self.flips else actions), memory
+
+    agent = Contrary("MlpPolicy", "CartPole-v1")
+    assert model_of(agent, pole).acts
+    agent.flips = True
+    with pytest.raises(SymprobeError, match="chooses other actions than its policy"):
+        model_of(agent, pole)

@@ -57,6 +57,27 @@ def test_exploration_does_not_depend_on_the_batch(model_of):
     assert np.array_equal(together.observations, in_turn.observations)
 
 
+class OneTank(gym.Env):
+    """It pays while there is fuel, and all instances draw on one tank."""
+
+    observation_space = action_space = gym.spaces.Box(-1, 1, (1,))
+    fuel = 0
+
+    def reset(self, *, seed=None, options=None):
+        OneTank.fuel, self.steps = 100, 0
+        return np.zeros(1, np.float32), {}
+
+    def step(self, action):
+        OneTank.fuel, self.steps = OneTank.fuel - 1, self.steps + 1
+        return np.zeros(1, np.float32), float(OneTank.fuel > 0), False, self.steps == 60, {}
+
+
+def test_a_shared_state_that_shows_late_changes_no_score(model_of):
+    task = Environment(OneTank(), ())
+    model = model_of(lambda x: {"actions": x, "hidden": x}, task)
+    assert list(Episodes.of(play(task.simulator, model, range(12))).returns) == [60] * 12
+
+
 def test_environments_that_share_their_state_take_turns(model_of):
     task = Environment(OneWorld(), ())
     model = model_of(lambda x: {"actions": x * 0 + 1, "hidden": x}, task)

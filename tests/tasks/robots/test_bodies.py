@@ -281,6 +281,8 @@ def test_the_command_shows_the_order_and_names_wrong_entries(command, tmp_path):
     )
     assert "wrong in 1 entry" in printed and "should be −term (2), not term (2)" in printed
     assert "that of --joints: r_knee, l_knee" in printed
+    for _ in range(2):  # the same command may write to its own folder again
+        assert "Report" in command("discover", "biped.xml", *options, "--out", "twice")
     again = command("discover", "biped.xml", *options, "--generators", "a/symmetries.csv")
     assert (
         "right in every entry" in again

@@ -13,6 +13,7 @@ from symprobe.support.arrays import Array, Bools, Floats, Ints
 
 # A unit that varies by less than this share of its size shows float32 rounding, not a signal.
 CONSTANT_TOLERANCE = 5e-7
+SINGLE_STEP, DOUBLE_TOLERANCE = 2e-8, 1e-13  # likewise: below float32's grid; float64's rounding
 SPARSE_DENSITY = 0.05
 NUMBERS_AT_ONCE = 1_000_000
 FEW_STATES = 512  # all their inner products cost little
@@ -197,7 +198,7 @@ def _without_background(activations: Array) -> tuple[Any, Bools, Floats]:
     differs = activations != typical
     moves, typical = differs.any(axis=0), typical.astype(np.float64)
     if np.count_nonzero(differs) >= SPARSE_DENSITY * len(differs) * moves.sum():
-        varies = _varies(activations.max(axis=0), activations.min(axis=0))
+        varies = _varies(activations, activations.max(axis=0), activations.min(axis=0))
         kept = activations if varies.all() else activations.compress(varies, axis=1)
         points = kept - typical[varies]
     else:
@@ -206,15 +207,25 @@ def _without_background(activations: Array) -> tuple[Any, Bools, Floats]:
         high, low = typical.copy(), typical.copy()
         np.maximum.at(high, unit, entries)
         np.minimum.at(low, unit, entries)
-        varies, starts = _varies(high, low), np.searchsorted(row, np.arange(len(differs) + 1))
+        varies, starts = (
+            _varies(activations, high, low),
+            np.searchsorted(row, np.arange(len(differs) + 1)),
+        )
         points = sparse.csr_array((entries - typical[unit], unit, starts), differs.shape)[:, varies]
     means = points.sum(axis=0) / len(differs)
     return points, varies, squared_rows(points.T) / len(differs) - means**2
 
 
-def _varies(high: Array, low: Array) -> Bools:
+def _varies(activations: Array, high: Array, low: Array) -> Bools:
+    """Whether each unit varies by more than rounding, given its highest and lowest values."""
     high, low = high.astype(float), low.astype(float)
-    return np.asarray(high - low > CONSTANT_TOLERANCE * np.maximum(np.abs(high), np.abs(low)))
+    size = np.maximum(np.abs(high), np.abs(low))
+    varies = high - low > CONSTANT_TOLERANCE * size
+    # Doubles may have been singles once. Not so if they take finer steps than singles can.
+    doubtful = np.flatnonzero(~varies & (high - low > DOUBLE_TOLERANCE * size))
+    steps = np.diff(np.sort(activations[:, doubtful].astype(float), axis=0), axis=0)
+    varies[doubtful] = ((steps > 0) & (steps < SINGLE_STEP * size[doubtful])).any(axis=0)
+    return np.asarray(varies)
 
 
 def _dense(matrix: Any) -> Floats:

@@ -1,5 +1,6 @@
 """Recordings on disk: folders of tables, and files that each hold a session."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
@@ -14,11 +15,12 @@ from symprobe.sources.tables.columns import possible_measures, unit_columns
 from symprobe.sources.tables.roles import assign_roles
 from symprobe.support.arrays import Array, Floats
 from symprobe.support.errors import SymprobeError, listing
-from symprobe.support.groups import members
+from symprobe.support.groups import distinct_counts, members
 from symprobe.support.tables import Table, column_name, read_table
 from symprobe.support.tables.read import TABLE_FORMATS
 
 BLOCK_ROWS = 1_000_000
+UNIT_SITES = r"trode|^tt$|shank|probe|chan|group|region|area|hemisphere|session|subject|animal"
 # By a file's ending, its reader. It is told how many dimensions of position would be of use.
 RECORDING_FORMATS: dict[str, Callable[[Path, RecordingSettings, int], Recording]] = {
     ".nwb": read_nwb,
@@ -63,6 +65,8 @@ def read_folder(folder: Path, settings: DataOptions | None = None) -> Recording:
             "or trials.csv (start, stop, state), so nothing says what the animal did."
         )
     spikes = table("spikes", UNIT, TIME)
+    if spikes:
+        _check_unit_ids(spikes)
     traces, units = None if spikes else table("activity", TIME), list[str]()
     if traces:
         if (roles := assign_roles(traces.name, traces.columns, by_time)).unit:
@@ -85,6 +89,18 @@ def read_folder(folder: Path, settings: DataOptions | None = None) -> Recording:
         observed=_by_unit(observed, ranges_of) if observed else {},
         invalid=ranges_of(invalid) if invalid else np.empty((0, 2)),
     )
+
+
+def _check_unit_ids(spikes: Table) -> None:
+    """Sorters number the units anew on each tetrode, and their spikes must not be merged."""
+    for column in filter(re.compile(UNIT_SITES).search, spikes.columns):
+        (unit, names), both = spikes.coded("unit"), spikes.groups("unit", column)
+        if (counts := distinct_counts(both, unit)).max() > 1:
+            raise SymprobeError(
+                f"In {spikes.name}, the unit {names[counts.argmax()]!r} has several values of "
+                f"{column!r}. If those are different cells, give each an id of its own, such as "
+                "2-1 and 3-1. If not, remove that column."
+            )
 
 
 def _times(table: Table | None) -> Floats | None:

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
+from gymnasium.vector.utils import batch_space
 from stable_baselines3.common import vec_env
 from stable_baselines3.common.callbacks import BaseCallback
 from torch import nn
@@ -23,6 +25,7 @@ from symprobe.sources.statistics import read_statistics
 from symprobe.support.errors import SymprobeError
 from symprobe.tasks.examination import Examiner
 
+TRIED_OBSERVATIONS = 32
 REMOTE_ATTRIBUTES = {
     "NormalizeObservation": ("obs_rms", "epsilon"),
     "TimeFeatureWrapper": ("_max_steps", "_test_mode"),
@@ -46,6 +49,7 @@ def load_live(
             f"The policy of {name} is no torch module. Pass a function from observations to a "
             "dict of its layers, with its `actions` and `values`."
         )
+    _check_predict(agent, name)
     record = TrainingRecord(
         agent.num_timesteps,
         agent._last_obs,
@@ -78,6 +82,24 @@ def load_live(
     if not is_known and record.may_be_normalised(examiner, seen, wrapped):
         raise statistics_missing(name, "Give it its VecNormalize with agent.set_env(env), or pass")
     return wrapped
+
+
+def _check_predict(agent: Any, name: str) -> None:
+    """Only the policy is read, so a `predict` of the user's own must choose as that does."""
+    module = getattr(agent.predict, "__module__", None) or ""
+    if module.partition(".")[0] in ("stable_baselines3", "sb3_contrib"):
+        return
+    space = batch_space(agent.observation_space, TRIED_OBSERVATIONS)
+    space.seed(0)
+    seen, was_training = space.sample(), agent.policy.training
+    own, plain = (one.predict(seen, deterministic=True)[0] for one in (agent, agent.policy))
+    agent.policy.set_training_mode(was_training)
+    if np.shape(own) != np.shape(plain) or not np.allclose(own, plain):
+        raise SymprobeError(
+            f"The predict method of {name} chooses other actions than its policy, so its layers do "
+            "not show what it does. Pass a function from observations to a dict of its layers and "
+            'its `actions`. Or probe the policy alone: agent.policy, with normalisation="none".'
+        )
 
 
 def _wrappers(env: Any) -> Iterator[Wrapper]:

@@ -104,7 +104,12 @@ class Simulator:
                 lanes.append(self.another())
             envs, policy = lanes[: len(batch)], player(batch)
             steps = list(rollout(envs, policy, batch, longest, masked=masked, pack=self.pack))
-            yield from ([step for step in steps if step.episode == seed] for seed in batch)
+            played = [[step for step in steps if step.episode == seed] for seed in batch]
+            if len(batch) > 1 and not self._repeats_alone(max(played, key=len)):
+                del lanes[1:]
+                seeds = chain(batch, seeds)
+            else:
+                yield from played
 
     def random_steps(self, longest: int = LONGEST) -> Iterator[Transition]:
         """Random play without end, in episodes of at most `longest` steps."""
@@ -138,6 +143,12 @@ class Simulator:
         taken = islice(steps, most and self.affordable(most))
         before, actions, after, rewards, ends, seeds, _ = map(np.array, zip(*taken, strict=True))
         return Experience(before, actions, after, rewards, ends, seeds, self.env.action_space)
+
+    def _repeats_alone(self, episode: Sequence[Transition]) -> bool:
+        """A state that environments share may show only late, as a fuel tank or a last reward."""
+        actions = (step.action for step in episode)
+        again = self.episode(lambda _: next(actions), episode[0].episode or 0, len(episode))
+        return [step.outcome.tobytes() for step in again] == [s.outcome.tobytes() for s in episode]
 
     @cached_property
     def _lanes(self) -> list[Env]:
