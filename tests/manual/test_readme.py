@@ -11,7 +11,8 @@ import pytest
 SCRIPTS = Path(__file__).parents[2] / "scripts"
 REFRESH = runpy.run_path(SCRIPTS / "refresh_readme.py")
 WRITERS = runpy.run_path(SCRIPTS / "write_examples.py")["EXAMPLES"]
-SHOWN = REFRESH["EXAMPLE"].findall(REFRESH["README"].read_text(encoding="utf-8"))
+README = REFRESH["README"].read_text(encoding="utf-8")
+SHOWN = REFRESH["EXAMPLE"].findall(README)
 NUMBER = re.compile(r"(\d+(?:\.\d+)?)(%?)")
 
 
@@ -58,6 +59,14 @@ def test_the_robots_right_wheel_is_weak(follow_readme):
     residuals = pd.read_csv(follow_readme("robot") / "residuals.csv").set_index("name")
     planted = {"left_wheel": 0.07, "right_wheel": -0.07}
     assert residuals.offset.to_dict() == pytest.approx(planted, abs=1e-4)
+
+
+def test_the_robots_body_gives_the_mirror_that_was_written_by_hand(command):
+    (example := Path("example")).mkdir()
+    WRITERS["robot"](example)
+    command(*shlex.split(re.search(r"^symprobe (discover .*)", README, re.MULTILINE)[1]))
+    by_hand = pd.read_csv(example / "mirror.csv")
+    assert pd.read_csv("mirror/symmetries.csv")[by_hand.columns].equals(by_hand)
 
 
 def test_the_rats_cells_fire_on_both_sides(follow_readme):
