@@ -12,6 +12,8 @@ theme:
     - {media: "(prefers-color-scheme: light)", scheme: default}
     - {media: "(prefers-color-scheme: dark)", scheme: slate}
 
+extra_css: [tables.css]
+
 markdown_extensions:
   - pymdownx.highlight
   - pymdownx.superfences
