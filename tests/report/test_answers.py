@@ -2,6 +2,7 @@
 
 import itertools
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -40,12 +41,12 @@ def answer(*rows, **options):
         (
             {"verdict": "encoded", "form": "invariant", "learned": "yes"},
             "Layer fc of net encodes equivalence (20% of its variance). It treats equivalent "
-            "states as the same, and keeps other states apart. This was learned.",
+            "states as the same, and keeps other states apart. Untrained copies show less of this.",
         ),
         (
             {"verdict": "encoded", "form": "partial", "relation": "mirror", "learned": "no"},
             "Layer fc of net encodes mirror symmetry (20% of its variance). "
-            "This was not shown to be learned.",
+            "Untrained copies may show as much of this.",
         ),
         (
             {"verdict": "encoded", "form": "partial", "relation": "hand", "controls": ""},
@@ -65,8 +66,9 @@ def answer(*rows, **options):
         ),
         (
             {"verdict": "absent", "form": "equivariant", "relation": "mirror", "high": 0.02},
-            "At most 2% of the variance in layer fc of net is due to mirror symmetry. The symmetry "
-            "moves it rigidly: it is equivariant.",
+            "At most 2% of the variance in layer fc of net is due to mirror symmetry. It is "
+            "instead equivariant: it tells a state from its image, and one rotation or reflection "
+            "turns each into the other.",
         ),
         (
             {"verdict": "encoded", "form": "partial", "effect": 1.4, "earlier_measure": True},
@@ -80,6 +82,16 @@ def answer(*rows, **options):
             {"verdict": "absent", "high": 0.05, "loud_share": 0.4},
             "At most 5% of the variance in layer fc of net is due to equivalence. This leaves out "
             "a few loud units or states, with 40% of the variance.",
+        ),
+        (
+            {"verdict": "confounded", "confound": "place", "high": 0.05},
+            "At most 5% of the variance in layer fc of net is due to equivalence. Equivalent "
+            "states look alike there, but that is explained by how near the states lie.",
+        ),
+        (
+            {"verdict": "unidentifiable"},
+            "Layer fc of net cannot be tested for equivalent states: the controls group the very "
+            "same states.",
         ),
         (
             {"verdict": "unidentifiable", "units": 0, "similarity": np.nan},
@@ -143,7 +155,7 @@ def test_only_all_layers_together_rule_a_relation_out():
         "look alike in a, but"
     )
     assert answer(alike, faint).endswith("In b, equivalence is not ruled out (up to 40%).")
-    assert "moves it rigidly" in answer(first | {"form": "equivariant"}, second)
+    assert "is instead equivariant" in answer(first | {"form": "equivariant"}, second)
     assert "any layer" not in answer(first | {"form": "equivariant"}, second)
 
 
@@ -212,3 +224,20 @@ def test_a_remark_is_in_the_report_alone(tmp_path):
     stored = symprobe.Outcome.read(tmp_path)
     assert stored.notes == notes and all(note in page for note in notes)
     assert "Note: Give more trials." in str(stored) and "8 units" not in str(stored)
+
+
+def test_a_count_of_single_units_is_no_census():
+    outcome = symprobe.Outcome.read(Path(__file__).parents[1] / "format-2" / "probe-recording")
+    assert "At least 1 of 8 single units" in str(outcome) and "misses many" in str(outcome)
+    silent = {**outcome.tables, "cells": outcome.cells.assign(symmetric=False)}
+    assert "None of 8 single units in recording was shown" in str(replace(outcome, tables=silent))
+
+
+def test_an_answer_on_checkpoints_says_which_it_is_about():
+    task, rng = symprobe.load_task("room-small"), np.random.default_rng(0)
+    steps = [
+        symprobe.Representation(task.space.states, {"fc": rng.normal(size=(15, 8))}, step=step)
+        for step in (1, 2)
+    ]
+    assert str(symprobe.probe(*steps, task=task)).startswith("At the last checkpoint:")
+    assert "checkpoint" not in str(symprobe.probe(steps[1], task=task))

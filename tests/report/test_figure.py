@@ -169,7 +169,11 @@ def test_classes_that_coincide_are_all_named_apart():
     chart = page_of(outcome).charts["components"]
     assert not [*faults_in(chart)]
     draw_chart(chart, figure := blank_figure())
-    assert {text.get_text() for text in figure.axes[0].texts} >= set(names)
+    axes = figure.axes[0]
+    assert {text.get_text() for text in axes.texts} >= set(names)
+    dots = axes.transData.transform(outcome.components[["pc1", "pc2"]])
+    named = filter(Text.get_text, axes.texts)
+    assert not any(text.get_window_extent().count_contains(dots) for text in named)
 
 
 def test_an_untested_relation_keeps_its_name_among_the_shares(awkward):

@@ -8,6 +8,7 @@ from torch import nn
 
 import symprobe
 from symprobe import Network, Symmetry, SymprobeError
+from symprobe.report.render import page_of
 from symprobe.runs.outcome import Outcome
 from symprobe.tasks.residuals import Outputs, residual_tables, unseen_table
 
@@ -43,7 +44,7 @@ def test_a_symmetric_policy_passes_and_a_constant_one_does_not(samples, mirror):
     outcome = symprobe.probe(symmetric, constant, inputs=samples, generators=mirror, max_residual=1)
     assert outcome.equivariance.passed.tolist() == [1, 0]
     first, second = str(outcome).splitlines()[:2]
-    assert "symmetric obeys the symmetry" in first and "no credit" in second
+    assert "symmetric obeys the symmetry" in first and "same output for every sample" in second
 
 
 def test_the_outputs_are_mapped_back_by_the_inverse(on_samples, samples):
@@ -199,3 +200,37 @@ def test_a_large_output_does_not_hide_the_fault_of_a_small_one(small, passes):
         max_residual=0.05,
     )
     assert outcome.equivariance.passed.tolist() == [passes]
+
+
+def test_an_agents_residuals_are_those_of_its_own_play_unless_states_are_given():
+    def lopsided(states):
+        """It balances the pole. Only far to the right, where it never goes, does it differ."""
+        lean = states[:, 2] + 0.3 * states[:, 3] + 0.05 * states[:, 0] + 0.1 * states[:, 1]
+        return np.column_stack([-lean, np.where(states[:, 0] > 1.2, 9, lean)])
+
+    played = symprobe.probe(lopsided, task="CartPole-v1", episodes=2)
+    assert played.equivariance.changed.item() == 0 and played.equivariance.in_play.item()
+    assert "over the agent's greedy play" in page_of(played).methods
+    states = np.random.default_rng(0).uniform(-1, 1, (100, 4)) * [2.4, 1, 0.1, 1]
+    task = symprobe.Mirror("CartPole-v1", np.negative, [1, 0], states)
+    given = symprobe.probe(lopsided, task=task, episodes=2)
+    assert given.equivariance.changed.item() > 0.05 and "on these 100 samples" in str(given)
+    assert "greedy play" not in page_of(given).methods
+
+
+@pytest.mark.parametrize(("level", "words"), [(0, "only trivially obeys"), (1, "does not obey")])
+def test_a_constant_output_obeys_only_if_the_map_leaves_it(samples, mirror, level, words):
+    def constant(x):
+        return np.tile([0.0, 0.0, level], (len(x), 1))
+
+    assert words in str(symprobe.probe(constant, inputs=samples, generators=mirror))
+
+
+def test_a_repair_under_a_map_that_the_policy_misses_widely_comes_with_a_caution(samples, mirror):
+    def printed(sign):
+        def policy(x):
+            return symmetric(x) * [1, sign, 1]
+
+        return str(symprobe.symmetrise(policy, inputs=samples, generators=mirror))
+
+    assert "Check the map" in printed(-1) and "Check the map" not in printed(1)

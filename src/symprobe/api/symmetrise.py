@@ -125,6 +125,12 @@ def symmetrise(
         tables = {}
     elif isinstance(domain, Samples):
         tables = _judged_on_samples(domain, original, name)
+        if (miss := tables["equivariance"].share.max()) > OTHER_GAIT:
+            notes.append(
+                f"Check the map before you use the repair. {name} misses it by {miss:.0%} of its "
+                "outputs' SD, which a wrong sign or order also causes, and the mean over a wrong "
+                "map ruins a policy."
+            )
     else:
         tables = _judged_in_play(
             domain, original.changed(raw=True), branches, settings.episodes, name

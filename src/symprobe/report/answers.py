@@ -25,7 +25,11 @@ WITH_SIZE = {"encoded", "uncontrolled", "inconclusive", *RULED_OUT}
 # In a sentence, these stand for the layer and for the related states.
 IT, STATES = "<it>", "<states>"
 SAME = "<it> treats <states> as the same"
-LEARNED = {"yes": "This was learned.", "no": "This was not shown to be learned."}
+LEARNED = {
+    "yes": "Untrained copies show less of this.",
+    "no": "Untrained copies may show as much of this.",
+}
+CAUSES = {"place": "how near the states lie", "input": "how alike their inputs are"}
 # What is said of some of many sources, for each verdict, from the firmest finding down.
 TALLIES = {
     "encoded": "",
@@ -166,9 +170,9 @@ def _qualifiers(row: Any, confound_share: float) -> Iterator[str]:
         case "confounded":
             where = f"in {short(row.layer, LONG_NAME)}" if _is_any_layer(row) else "there"
             likeness = SAME if row.form == "invariant" else f"<states> look alike {where}"
-            cause = relation_noun(row.confound, quoted=False) or "the controls"
+            cause = CAUSES.get(row.confound, relation_noun(row.confound, quoted=False))
             size = f" ({confound_share:.0%} of the variance)" if confound_share > NOTABLE else ""
-            yield f"{likeness}, but that is explained by {cause}{size}."
+            yield f"{likeness}, but that is explained by {cause or 'the controls'}{size}."
         case "inconclusive" if row.form == "invariant":
             yield f"{SAME}, but the controls may explain that."
         case "unidentifiable":
@@ -179,7 +183,10 @@ def _qualifiers(row: Any, confound_share: float) -> Iterator[str]:
             yield "<it> is not judged for <states>, since the actions are read from it."
             return
     if row.form == "equivariant":
-        yield "The symmetry moves <it> rigidly: it is equivariant."
+        yield (
+            f"<it> is {'also' if row.verdict == 'encoded' else 'instead'} equivariant: it tells a "
+            "state from its image, and one rotation or reflection turns each into the other."
+        )
     if row.verdict == "encoded" or row.form == "equivariant":
         yield LEARNED.get(row.learned, "")
     if row.cannot_tell:
@@ -194,7 +201,7 @@ def _unidentifiable(row: Any) -> str:
         return "There are no <states> on which to test <it>."
     if row.form in ("invariant", "coarser"):
         return f"{SAME}, but these states cannot separate that from the controls."
-    return "<it> cannot be tested for <states>: here the controls would imitate them fully."
+    return "<it> cannot be tested for <states>: the controls group the very same states."
 
 
 def _tally(rows: pd.DataFrame) -> str:

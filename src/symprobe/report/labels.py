@@ -21,6 +21,7 @@ LINE = 1.2  # the least distance between lines of text, in font sizes
 SLANT = 40  # degrees
 LEVEL_NAME = 36  # letters, for names that are set level
 MOST_LINES = 3
+DOT = 3  # points: the most that a dot reaches from its centre
 # Where the name of a point may go, in lines of text and nearest first.
 OFFSETS = sorted(
     (step for step in product(range(-6, 7, 2), np.arange(-6, 7) * 1.25) if step[1]),
@@ -117,9 +118,10 @@ def thin_numbers(axis: "Axis") -> None:
 
 
 def name_points(axes: Axes, points: Floats, names: Sequence[str], colours: Sequence[Any]) -> None:
-    """Each name at the nearest free place inside the Axes, with a line to its point."""
+    """Each name with a line to its point: clear of the others, over the fewest dots, and near."""
     axes.autoscale_view()
     axes.apply_aspect()
+    dots = axes.transData.transform(np.concatenate([line.get_xydata() for line in axes.lines]))
     taken: list[Any] = []
     for point, name, shade in zip(points, names, colours, strict=True):
         look = {"ha": "center", "va": "center", "size": "small", "textcoords": "offset points"}
@@ -129,11 +131,16 @@ def name_points(axes: Axes, points: Floats, names: Sequence[str], colours: Seque
         make_literal(text)
         line, pixels = LINE * float(text.get_fontsize()), axes.figure.dpi / 72
         box = text.get_window_extent().padded(1.5 * pixels)
-        for step in OFFSETS:
-            place = box.translated(*np.multiply(step, line * pixels))
-            if axes.bbox.count_contains(place.corners()) == 4 and not place.count_overlaps(taken):
-                break
-        taken.append(place)
+        places = {step: box.translated(*np.multiply(step, line * pixels)) for step in OFFSETS}
+        faults = {
+            step: (
+                place.count_overlaps(taken),
+                axes.bbox.count_contains(place.corners()) < 4,
+                place.padded(DOT * pixels).count_contains(dots),
+            )
+            for step, place in places.items()
+        }
+        taken.append(places[step := min(faults, key=faults.__getitem__)])
         text.set_position(np.multiply(step, line))
         end = text.get_position()
         axes.annotate("", point, end, textcoords="offset points", arrowprops=leader, zorder=2)

@@ -55,6 +55,8 @@ def page(results: Results) -> Page:
     is_symmetry = (rows.verdict == "encoded") & (rows.relation != "policy")
     is_toy = bool(outputs.answer) and (rows.units < FEW_UNITS).all()  # its residuals say it all
     layers = answer_page(results, rows, is_symmetry | (not is_toy))
+    if layers.answer and (summary.stage == "training").any():
+        layers = Page(answer=["At the last checkpoint:"]) + layers
     own = sum(parts.values(), agents.scores(results))
     # An agent that played is asked about its layers, and a model on samples about its outputs.
     if "score" in summary:

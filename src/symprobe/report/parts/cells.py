@@ -34,6 +34,7 @@ def cells(results: Results) -> Page:
     if "cells" in tables:
         units = _named(results, tables["cells"])
         details = first_few(_cell_answers(units), "cells.csv")
+        details += ["The test of a single unit is strict, and misses many."] * bool(details)
         relations = units.groupby("relation", sort=False).symmetric.sum().nlargest(MAX_RELATIONS)
         relations = relations[relations > 0] if relations.any() else relations[:1]
         for number, relation in enumerate(relations.index, 1):
@@ -52,7 +53,10 @@ def _cell_answers(cells: pd.DataFrame) -> list[str]:
     sentences = []
     for (name, relation, layer), own in cells.groupby(["name", "relation", "layer"], sort=False):
         count, noun = own.symmetric.sum(), relation_noun(relation)
-        sentence = f"{count} of {len(own)} single units in {layer_name(name, layer)} encode {noun}"
+        units = f"{len(own)} single units in {layer_name(name, layer)}"
+        sentence = f"At least {count} of {units} encode {noun}"
+        if not count:
+            sentence = f"None of {units} was shown to encode {noun}"
         if count and own.expected.notna().any():
             sentence += f" (plain place cells would give about {own.expected.sum():.0f})"
         sentences.append(f"{sentence}.")

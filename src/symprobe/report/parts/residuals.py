@@ -25,7 +25,7 @@ RESIDUALS = (
     "largest is that of the worst output, and bias the part of the squared residual that is steady."
 )
 LAYERS = (
-    "Whether each layer turns rigidly when the generator acts on the input. At 1, the images lie "
+    "Rigidity is whether a layer turns as a whole when the generator acts. At 1, the images lie "
     "among each other just as the samples do, so the layer is equivariant. Near 0, they do not. It "
     "judges only the part of a layer that moves, so a nearly invariant layer can be near 0 too."
 )
@@ -34,9 +34,8 @@ UNSEEN = (
     "pair of them. The model plays no part in this."
 )
 METHODS = (
-    "Residuals f(x) − g⁻¹f(g·x) were taken over all samples or, in an environment, over the "
-    "agent's greedy play. The intervals of their means treat episodes, or else 20 stretches of "
-    "consecutive samples, as independent."
+    "Residuals f(x) − g⁻¹f(g·x) were taken over {}. The intervals of their means treat episodes, "
+    "or else 20 stretches of consecutive samples, as independent."
 )
 
 
@@ -78,7 +77,9 @@ def residuals_page(results: Results) -> Page:
         sections.insert(0, Section("Does the map fit the samples?", UNSEEN, table=unseen))
     details = [line for _, row in summary.iterrows() for line in _details(row.dropna(), summary)]
     details = first_few(details, "equivariance.csv")
-    return Page("", _answers(results), sections, METHODS, details=details)
+    in_play = any(summary.get("in_play", ()))
+    methods = METHODS.format("the agent's greedy play" if in_play else "all the given samples")
+    return Page("", _answers(results), sections, methods, details=details)
 
 
 def _own(results: Results, name: str, row: pd.Series) -> pd.DataFrame:
@@ -95,21 +96,23 @@ def _symmetry(generator: str, summary: pd.DataFrame) -> str:
 
 def _outputs(subject: str, symmetry: str, row: pd.Series, residuals: pd.DataFrame) -> list[str]:
     if not row.sd:
-        return [f"{subject} has one output for every sample, which earns no credit for {symmetry}."]
+        how = "does not obey" if row.rms > EXACT else "only trivially obeys"
+        return [f"{subject} gives the same output for every sample, and so {how} {symmetry}."]
     if row.largest < EXACT:
         if row.get("chance") == 0:
             return [f"{subject} obeys {symmetry}, but predicts one class for every sample."]
         return [f"{subject} obeys {symmetry} in all {row.samples:,} samples, up to rounding."]
     verdict = "nearly obeys" if row.largest < NEARLY else "does not obey"
+    over = "in its own play" if row.get("in_play") else f"on these {row.samples:,} samples"
     if row.get("chance") and row.changed:  # that is all that matters of discrete choices
         return [
-            f"The output of {subject} {verdict} {symmetry}: {_percent(row.changed)} of its "
+            f"The output of {subject} {verdict} {symmetry}: {over}, {_percent(row.changed)} of its "
             f"predictions change, against {_percent(row.chance)} if they were unrelated."
         ]
     size = f"{_percent(row.share)} of their SD (RMS {_number(row.rms)})"
-    sentences = [f"{subject} {verdict} {symmetry}: its outputs are off by {size}."]
+    sentences = [f"{subject} {verdict} {symmetry}: {over}, its outputs are off by {size}."]
     if row.get("chance") == 0:
-        sentences.append("It predicts one class for every sample, which earns no credit.")
+        sentences.append("It predicts one class for every sample.")
     elif "changed" in row:
         sentences.append("None of its predictions change.")
     worst = residuals.sort_values("rms", ascending=False, kind="stable")
@@ -123,7 +126,8 @@ def _outputs(subject: str, symmetry: str, row: pd.Series, residuals: pd.DataFram
         bias = sure.iloc[0]
         interval = f"[{_number(bias.low)}, {_number(bias.high)}]"
         name = short(bias["name"], LONG_NAME)
-        sentences.append(f"The largest bias is {_number(bias.offset)} {interval}, in {name}.")
+        gap = "The largest mean gap between a sample's output and its image's is"
+        sentences.append(f"{gap} {_number(bias.offset)} {interval}, in {name}.")
     return sentences
 
 
@@ -134,13 +138,11 @@ def _layers(layers: pd.DataFrame, obeys: bool) -> list[str]:
     if not len(lost := layers[layers.rigidity < RIGID]):
         why = ", so either the outputs have an offset or their map is wrong"
         return [f"Every layer that was read is equivariant{'' if obeys else why}."]
-    first = lost.iloc[0]
-    digits = 2 if first.rigidity < 0.99 else 4
-    where = f"{short(first.layer, LONG_NAME)} (rigidity {first.rigidity:z.{digits}f})"
+    where = short(lost.layer.iloc[0], LONG_NAME)
     if obeys:
         return [f"Not every layer is equivariant by itself: the first that is not is {where}."]
     if lost.index[0] == 0:
-        return [f"Exact equivariance is lost in the first layer, {where}."]
+        return [f"Already its first layer, {where}, is not exactly equivariant."]
     last = short(layers.layer[lost.index[0] - 1], LONG_NAME)
     return [f"It is exactly equivariant up to {last}, and that is lost in {where}."]
 

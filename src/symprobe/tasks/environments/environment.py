@@ -86,6 +86,8 @@ class Environment(Domain, Examiner):
         self.verifier = Verifier(self.simulator, tolerance, set_state)
         self.claims = None if symmetries is None else [*map(self.simulator.on_rows, symmetries)]
         self.ignore_starts, self._states = ignore_starts, states
+        # How often an agent breaks the symmetry matters where it goes, unless a user says where.
+        self.residuals_in_play = states is None or np.isscalar(states)
         self._trial: Episodes | None = None
 
     @property
@@ -213,12 +215,16 @@ class Environment(Domain, Examiner):
                 there = self.on(met.states, player)
             notes += [note for note in there.caveats() if note not in self.caveats()]
             samples = replace(met, generators=there.symmetries)
-            visited = replace(samples, inputs=Inputs(self.name, *played[:3])) if played else samples
         else:
-            samples, visited, notes = self.samples, self.samples, []
+            samples, notes = self.samples, []
         competence = {"score": float(played.returns.mean())} if played else {}
         found = samples.examination(model, terms, competence)
+        visited = samples
+        if played and (is_own or self.residuals_in_play):
+            visited = replace(samples, inputs=Inputs(self.name, *played[:3]))
         tables = {} if terms.brief else visited.residual_tables(model)
+        if tables:
+            tables["equivariance"]["in_play"] = visited is not samples
         if tables and is_own:
             tables["equivariance"]["visited"] = visited_share(samples.states, samples.symmetries)
         notes += self._score_notes(played, model, terms.name) if played else []
@@ -366,4 +372,6 @@ def cartpole(states: int = 500) -> Mirror:
     """All four coordinates change sign. States are uniform over the track and the upright range."""
     limits = np.array([2.4, 2.0, 0.2, 2.0])
     drawn = np.random.default_rng(0).uniform(-limits, limits, (states, 4)).astype(np.float32)
-    return Mirror("CartPole-v1", np.negative, [1, 0], drawn)
+    task = Mirror("CartPole-v1", np.negative, [1, 0], drawn)
+    task.residuals_in_play = True
+    return task
