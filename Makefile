@@ -15,10 +15,13 @@ test: .venv/all docs
 	$(BIN)/lint-imports
 	$(BIN)/pytest --numprocesses 2 --quiet
 
-# Under a minute: the style, and the tests that train nothing and read no large input.
+# Under a minute: the style, the paper's headline, and the core from readers to answers.
+QUICK := src tests/support tests/mdp tests/tasks/finite tests/tasks/robots tests/sources/tables \
+	tests/sources/torch tests/agents/fast tests/analysis/test_verdict.py tests/analysis/controls \
+	tests/report/test_answers.py tests/studies/labyrinth
 test-quick: .venv/all
 	$(BIN)/ruff check .
-	$(BIN)/pytest --numprocesses 2 --quiet -m "not slow"
+	$(BIN)/pytest --numprocesses 2 --quiet $(QUICK)
 
 # The manual, as site/index.html. A broken link fails the build, and so fails `make test`.
 docs: .venv/docs

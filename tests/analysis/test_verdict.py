@@ -238,7 +238,7 @@ def test_information_and_equivariance_are_held_out():
 def test_too_many_states_are_sampled_with_a_note(labyrinth):
     outcome = symprobe.probe(RNG(0).normal(size=(392, 5)), task=labyrinth, max_states=100)
     assert set(outcome.findings.states) == {100}
-    assert "A sample of 100 (seed 0)" in repr(outcome)
+    assert "A sample of 100 (seed 0)" in " ".join(outcome.notes)
 
 
 def test_the_fit_has_one_thread_and_the_caller_keeps_its_own(monkeypatch):

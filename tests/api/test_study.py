@@ -45,7 +45,7 @@ def test_labyrinth_with_its_robustness_section(tmp_path):
     }
     assert set(outcome.findings.stage) == {"untrained", "training", "trained"}
     for words in (
-        "has not solved the task",
+        "not solved the task",
         "Robustness",
         "Emergence",
         "by depth",
@@ -118,7 +118,7 @@ def test_pong_from_a_users_checkpoint(tmp_path):
     PPO("CnnPolicy", games, n_steps=64, seed=0).save(tmp_path / "mine.zip")
     options = {"checkpoints": [str(tmp_path / "mine.zip")], "play": {"games": 1, "states": 30}}
     outcome, report = study("pong", tmp_path / "run", **options)
-    assert set(outcome.findings.source) == {"mine"} and "freshly initialised" in report
+    assert set(outcome.findings.source) == {"mine"} and "newly initialised" in report
 
 
 def test_an_atari_game_is_a_task_like_any_other():

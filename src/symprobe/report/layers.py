@@ -31,7 +31,7 @@ SHARES = (
 )
 
 
-class View(NamedTuple):
+class LayerPanel(NamedTuple):
     """The rows of one panel. Their column `place` counts along `names`."""
 
     title: str
@@ -42,7 +42,7 @@ class View(NamedTuple):
 
 def views(
     summary: pd.DataFrame, relations: Sequence[str] = (), most: float = MAX_PANELS
-) -> list[View]:
+) -> list[LayerPanel]:
     """The layers of each source. More sources than `most`, or of one layer, go side by side."""
     rows = labelled(summary[summary.measure == summary.measure.iloc[0]])
     # The input never changes, so it is measured once, with the untrained network.
@@ -60,7 +60,7 @@ def views(
     ]
 
 
-def _by_source(rows: pd.DataFrame) -> list[View]:
+def _by_source(rows: pd.DataFrame) -> list[LayerPanel]:
     """Of rows with one layer for each source and relation."""
     labels = rows.label.unique().tolist()
     size = math.ceil(len(labels) / math.ceil(len(labels) / SOURCES_PER_PANEL))
@@ -74,22 +74,24 @@ def _by_source(rows: pd.DataFrame) -> list[View]:
     return found
 
 
-def _view(title: str, rows: pd.DataFrame, along: str, names: list[str]) -> View:
+def _view(title: str, rows: pd.DataFrame, along: str, names: list[str]) -> LayerPanel:
     place = rows[along].map({name: number for number, name in enumerate(names)})
-    return View(title, rows.assign(place=place).sort_values("place", kind="stable"), names, along)
+    return LayerPanel(
+        title, rows.assign(place=place).sort_values("place", kind="stable"), names, along
+    )
 
 
-def _relations(panels: Sequence[View]) -> list[str]:
+def _relations(panels: Sequence[LayerPanel]) -> list[str]:
     return list(dict.fromkeys(name for view in panels for name in view.rows.relation.sort_index()))
 
 
-def _which_layer(summary: pd.DataFrame, panels: Sequence[View]) -> str:
+def _which_layer(summary: pd.DataFrame, panels: Sequence[LayerPanel]) -> str:
     if panels[0].along == "layer" or summary.groupby("source").layer.nunique().max() == 1:
         return ""
     return " Each source is shown at the layer that says most about the relation."
 
 
-def shares_section(results: Results, panels: Sequence[View]) -> Section | None:
+def shares_section(results: Results, panels: Sequence[LayerPanel]) -> Section | None:
     if (shares := results.tables.get("shares")) is None or shares.empty:
         return None
     rows = main_rows(results.summary)
@@ -113,7 +115,7 @@ def shares_section(results: Results, panels: Sequence[View]) -> Section | None:
 
 
 def _shares(
-    view: View, shares: pd.DataFrame, relations: list[str], controls: list[str], axes: Axes
+    view: LayerPanel, shares: pd.DataFrame, relations: list[str], controls: list[str], axes: Axes
 ) -> None:
     looks: dict[str, dict[str, Any]] = {}
     for name, shade in relation_colours(relations).items():
@@ -128,7 +130,7 @@ def _shares(
         axes.text(0.5, place, "too noisy to judge", marks.CENTRED, color=GREY)
 
 
-def overview_section(summary: pd.DataFrame, panels: Sequence[View]) -> Section:
+def overview_section(summary: pd.DataFrame, panels: Sequence[LayerPanel]) -> Section:
     subject = "layer" if panels[0].along == "layer" else "source"
     text = f"Every {subject} against every relation. {GRID}{_which_layer(summary, panels)}"
     if (main_rows(summary).verdict == NO_VERDICT).any():
@@ -143,7 +145,7 @@ def grid_section(rows: pd.DataFrame, title: str) -> Section:
     return _grid_section(title, GRID, "verdicts", panels)
 
 
-def _grid_section(title: str, text: str, name: str, panels: Sequence[View]) -> Section:
+def _grid_section(title: str, text: str, name: str, panels: Sequence[LayerPanel]) -> Section:
     relations = _relations(panels)
     width = float(np.clip(CELL_WIDTH * len(relations), 1.4, 3.2))
     height = marks.height_of(max(len(view.names) for view in panels))
@@ -153,7 +155,7 @@ def _grid_section(title: str, text: str, name: str, panels: Sequence[View]) -> S
     return Section(title, text, Chart(name, plots, (width, height)), terms=terms)
 
 
-def _grid(view: View, relations: list[str], axes: Axes) -> None:
+def _grid(view: LayerPanel, relations: list[str], axes: Axes) -> None:
     rows = view.rows
     centres = np.column_stack([rows.relation.map(relations.index), rows.place])
     shades = [VERDICT_COLOURS.get(verdict, "none") for verdict in rows.verdict]
@@ -170,7 +172,7 @@ def _grid(view: View, relations: list[str], axes: Axes) -> None:
     marks.down(axes, view.names)
 
 
-def similarity_section(results: Results, panels: Sequence[View]) -> Section:
+def similarity_section(results: Results, panels: Sequence[LayerPanel]) -> Section:
     text = (
         "How alike the states are that each relation pairs. Grey dashes mark the same for all "
         "pairs. A code for value or place also scores highly here, so read it with the effects."
@@ -183,7 +185,7 @@ def similarity_section(results: Results, panels: Sequence[View]) -> Section:
     return Section("Similarity by layer", text + which, chart, terms=["similarity", "baseline"])
 
 
-def effects_section(results: Results, panels: Sequence[View]) -> Section:
+def effects_section(results: Results, panels: Sequence[LayerPanel]) -> Section:
     text = "The effect of each relation, with 95% intervals. Filled markers are encoded"
     # Earlier releases had another threshold, on another scale.
     threshold = None if results.facts.get("earlier_measure") else BOUNDS.least_share
@@ -195,7 +197,11 @@ def effects_section(results: Results, panels: Sequence[View]) -> Section:
 
 
 def _by_layer(
-    results: Results, panels: Sequence[View], name: str, draw: Callable[..., None], data: object
+    results: Results,
+    panels: Sequence[LayerPanel],
+    name: str,
+    draw: Callable[..., None],
+    data: object,
 ) -> tuple[Chart, str]:
     """The chart, and what its caption must say of the choice of layers and relations."""
     relations, which = _relations(panels), _which_layer(results.summary, panels)
@@ -205,7 +211,9 @@ def _by_layer(
     return Chart(name, plots, (2.6 if len(panels) > 2 else 3.3, 1.9), share_y=True), which
 
 
-def _series(view: View, relations: list[str]) -> Iterator[tuple[pd.DataFrame, dict[str, Any]]]:
+def _series(
+    view: LayerPanel, relations: list[str]
+) -> Iterator[tuple[pd.DataFrame, dict[str, Any]]]:
     """Each relation's rows, with an `x` that keeps it clear of the others, and its look."""
     step, size = min(0.6 / len(relations), 0.2), 2 if len(view.names) > MANY_LAYERS else None
     for number, (relation, shade) in enumerate(relation_colours(relations).items()):
@@ -215,7 +223,9 @@ def _series(view: View, relations: list[str]) -> Iterator[tuple[pd.DataFrame, di
         yield rows.assign(x=x), look | ({"ms": size} if size else {})
 
 
-def _similarities(view: View, relations: list[str], findings: pd.DataFrame, axes: Axes) -> None:
+def _similarities(
+    view: LayerPanel, relations: list[str], findings: pd.DataFrame, axes: Axes
+) -> None:
     solid, dotted = ("-", ":") if view.along == "layer" else ("none", "none")
     baseline = view.rows.groupby("place").baseline.mean()
     axes.hlines(baseline, baseline.index - 0.4, baseline.index + 0.4, GREY, label="all pairs")
@@ -235,7 +245,7 @@ def _similarities(view: View, relations: list[str], findings: pd.DataFrame, axes
     marks.across(axes, view.names, MEASURE_NAMES[view.rows.measure.iloc[0]])
 
 
-def _effects(view: View, relations: list[str], threshold: float | None, axes: Axes) -> None:
+def _effects(view: LayerPanel, relations: list[str], threshold: float | None, axes: Axes) -> None:
     axes.axhline(threshold or 0, ls=":", **marks.GUIDE)
     has_untrained = view.rows.untrained_effect.notna().any()
     for rows, look in _series(view, relations):

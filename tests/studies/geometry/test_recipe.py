@@ -90,7 +90,7 @@ def test_every_learner_reaches_the_report(tmp_path):
         ("sarsa", "fc2"),
         ("sac", "critic.fc2"),
     ]
-    assert len(kinds) == 7 and "has not solved the task" in repr(outcome)
+    assert len(kinds) == 7 and "not solved the task" in repr(outcome)
     assert repr(symprobe.Outcome.read(tmp_path)) == repr(outcome)
 
 
