@@ -23,6 +23,7 @@ from symprobe.settings.analysis import AnalysisSettings
 from symprobe.sources.source import Source
 from symprobe.support.arrays import Array
 from symprobe.support.errors import SymprobeError, listing
+from symprobe.support.threads import one_blas_thread
 from symprobe.symmetry.irreps import irrep_table
 
 MOST_EARLIER_LAYERS = 24
@@ -48,6 +49,7 @@ class Probe:
         self._parts: list[str] = []
         self._sketches, self._courses = Sketches(settings), TimeCourses(settings)
 
+    @one_blas_thread()
     def add(self, source: Source, judged: bool = True) -> None:
         """
         Args:
@@ -97,6 +99,7 @@ class Probe:
                 f"Choose from {listing(dict.fromkeys(known), 30)}."
             )
 
+    @one_blas_thread()
     def glance(self, found: Representation, space: StateSpace) -> dict[Key, Scores]:
         """The measures and effects alone, at a fraction of the cost. Nothing is added."""
         return self._measure.glance(found, space)

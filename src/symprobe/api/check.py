@@ -26,6 +26,7 @@ from symprobe.settings.analysis import AnalysisSettings
 from symprobe.settings.base import flatten
 from symprobe.settings.check import REFERENCE_EFFECT, CheckSettings
 from symprobe.support.errors import SymprobeError
+from symprobe.support.threads import one_blas_thread
 from symprobe.tasks.finite.task import ACTION_VALUES
 
 if TYPE_CHECKING:
@@ -41,6 +42,7 @@ CANDIDATE_STATES, FINALIST_STATES = 80_000, 3_000
 
 
 @takes(CheckSettings())
+@one_blas_thread()
 def check(
     task: DomainLike | None = None,
     *,

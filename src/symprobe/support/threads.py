@@ -11,33 +11,35 @@ from threadpoolctl import ThreadpoolController
 
 Result = TypeVar("Result")
 _pools = ThreadpoolController().select(user_api="blas")
-_lock, _limits = threading.Lock(), list[ExitStack]()
+_lock, _limits = threading.Lock(), list[tuple[int, ExitStack]]()
 # Their threads draw progress bars and serve notebooks, and run no code of the user's.
 SERVICES = ("rich", "tqdm", "ipykernel", "IPython")
 
 
-def in_threads(function: Callable[..., Result], *arguments: Iterable[Any]) -> list[Result]:
-    """As `map`, on the threads that BLAS would have had, which OMP_NUM_THREADS sets.
+@contextmanager
+def one_blas_thread() -> Iterator[int]:
+    """Gives the number of threads that BLAS had before, which OMP_NUM_THREADS sets.
 
     On many small matrices, BLAS's own threads gain nothing. NumPy and SciPy each bring a pool of
-    them, which wait for work by spinning, so calls to both in turn can take ten times as long.
+    them, which wait for work by spinning, so calls to both in turn can take ten times as long. The
+    limit is the whole process's, so callers undo theirs in the reverse order of entry.
     """
-    with _one_blas_thread() as count, ThreadPoolExecutor(count) as pool:
-        return list((pool.map if count > 1 else map)(function, *arguments))
-
-
-@contextmanager
-def _one_blas_thread() -> Iterator[int]:
-    """The limit is the whole process's, so callers undo theirs in the reverse order of entry."""
     with _lock:
-        count = min((pool.num_threads for pool in _pools.lib_controllers), default=1)
-        _limits.append(ExitStack())
-        _limits[-1].enter_context(_pools.limit(limits=1))
+        counts = (pool.num_threads for pool in _pools.lib_controllers)
+        count, undo = _limits[0][0] if _limits else min(counts, default=1), ExitStack()
+        undo.enter_context(_pools.limit(limits=1))
+        _limits.append((count, undo))
     try:
         yield count
     finally:
         with _lock:
-            _limits.pop().close()
+            _limits.pop()[1].close()
+
+
+def in_threads(function: Callable[..., Result], *arguments: Iterable[Any]) -> list[Result]:
+    """As `map`, on the threads that BLAS would have had."""
+    with one_blas_thread() as count, ThreadPoolExecutor(count) as pool:
+        return list((pool.map if count > 1 else map)(function, *arguments))
 
 
 def is_only_thread() -> bool:
