@@ -28,10 +28,10 @@ def inner_products(matrices: Array) -> Floats:
 
 def weighted_sum(weights: Floats, matrices: Array) -> Array:
     """Only a few weights are not zero, so only their matrices are read."""
-    total = np.zeros(matrices.shape[1:], matrices.dtype)
-    for number in np.flatnonzero(weights):
-        total += float(weights[number]) * matrices[number]
-    return total
+    used = np.flatnonzero(weights)
+    if 2 * len(used) < len(weights):
+        weights, matrices = weights[used], matrices[used]
+    return np.tensordot(weights.astype(matrices.dtype), matrices, 1)
 
 
 def imitation(normal: Floats, weights: Floats, by: Bools) -> Floats:
