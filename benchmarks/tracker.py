@@ -1,4 +1,4 @@
-"""The CPU time of a tracker's call on the labyrinth, after the first, which makes the design.
+"""The time of a tracker's call on the labyrinth, after the first, which makes the design.
 
 python benchmarks/tracker.py
 """
@@ -28,15 +28,14 @@ def networks(task):
 
 
 def main():
-    torch.set_num_threads(1)
     warnings.simplefilter("ignore")
     task = symprobe.load_task("labyrinth")
     for name, network in networks(task):
         tracker, seconds = symprobe.Tracker(task), []
         for _ in range(6):
-            start = time.process_time()
+            start = time.perf_counter()
             numbers = tracker(network)
-            seconds.append(time.process_time() - start)
+            seconds.append(time.perf_counter() - start)
         layers = sum(key.endswith("/mdp/effect") for key in numbers)
         each = 1000 * np.median(seconds[1:]) / layers
         print(

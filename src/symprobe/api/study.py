@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, Unpack, cast
 
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from symprobe.api.keywords import takes
 from symprobe.report.render import write_report
@@ -24,6 +23,7 @@ from symprobe.settings.execution import Execution
 from symprobe.studies.registry import STUDIES, study_settings
 from symprobe.support.errors import SymprobeError, listing
 from symprobe.support.extras import require
+from symprobe.support.threads import one_blas_thread
 
 if TYPE_CHECKING:
     from symprobe.api.options import StudyOptions
@@ -91,8 +91,7 @@ def run_recipe(
             # A cluster's jobs are polled rarely, so Ctrl-C would be slow to reach their thread.
             if len(jobs) > 1 and not execution.slurm:
                 # The jobs hold the cores, and threads that spin while they wait would slow them.
-                # threadpoolctl goes first: it can deadlock with a thread that imports a library.
-                stack.enter_context(threadpool_limits(1))
+                stack.enter_context(one_blas_thread())
                 folder_of = stack.enter_context(in_background(out.resolve(), run_jobs, observer))
                 if any(job.uses_device for job in jobs):
                     stack.enter_context(_torch_on_one_thread())
