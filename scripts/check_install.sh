@@ -64,6 +64,8 @@ resolve() {
 }
 resolve aarch64-apple-darwin "${!uses[@]}"
 resolve x86_64-pc-windows-msvc "${!uses[@]}"
-# torch ends at 2.2 on Intel Macs, and the other extras need a newer one.
-resolve x86_64-apple-darwin sb3 mujoco box2d minigrid nwb onnx slurm
+# torch ends at 2.2 on Intel Macs, and the other extras need a newer one. The last
+# Stable-Baselines3 for it needs a Gymnasium whose Box2D has no wheel.
+resolve x86_64-apple-darwin sb3 mujoco minigrid nwb onnx slurm
+resolve x86_64-apple-darwin box2d
 echo "Every install works."
