@@ -70,9 +70,10 @@ class Probe:
             if not source.recorded:  # a recording knows its times, and has seen to this
                 space, notes = with_trial_order(space, found, self._settings.relations)
                 self._measure.notes += notes
-            measured = self._measure(found, space, judged and found in fitted)
+            is_judged = judged and found in fitted
+            measured = self._measure(found, space, is_judged)
             if asked := {name for _, name in measured}.intersection(across_contexts(space)):
-                again = self._measure(without_mean_map(found), space, judged and found in fitted)
+                again = self._measure(without_mean_map(found), space, is_judged)
                 measured |= {key: own for key, own in again.items() if key[1] in asked}
             history.append(
                 Snapshot(found.replicate, found.step, measured, found.session, found.regions)

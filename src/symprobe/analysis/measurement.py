@@ -161,10 +161,9 @@ class Measurer:
         """The measures and the effects, with no interval or verdict."""
         join, glanced = self._joined(found, space), {}
         further = FurtherMeasures(space, join, self._settings.seed)
+        comparison = self.comparison(space, join)
         for name, activations in found.layers.items():
-            layer = JoinedLayer(
-                activations, join, self.comparison(space, join), found.widths.get(name)
-            )
+            layer = JoinedLayer(activations, join, comparison, found.widths.get(name))
             quiet = self._quiet(layer, space)[0]
             effects = quiet.comparison.effects(quiet.in_panels)
             for one in self._described(found, name, layer, further):
@@ -243,10 +242,8 @@ class Measurer:
         self._note_design(found, layer)
         judged, symmetries = [], {}
         for one in described:
-            relation, likeness = (
-                comparison.space.relation(one.relation),
-                layer.likeness(one.relation),
-            )
+            relation = comparison.space.relation(one.relation)
+            likeness = layer.likeness(one.relation)
             is_judged, form = name not in relation.defined_by, Form()
             if has_shape and is_judged:
                 symmetry = SymmetryScores(likeness, layer.rigidity(relation.name))

@@ -112,6 +112,10 @@ class Classes:
         weights = (1 / self.sizes[self.of]).astype(rows.dtype)
         return np.asarray(self.sums(rows, weights)[self.of])
 
+    def averaged_kernel(self, kernel: Array) -> Array:
+        """(states, states). The inner products of a code, once it is averaged over each class."""
+        return self.averaged(self.averaged(kernel).T)
+
     def refines(self, other: "Classes") -> bool:
         """Whether each of these classes lies within one of the other's."""
         return len(self.crossed_with(other.of).sizes) == len(self.sizes)

@@ -9,9 +9,11 @@ from symprobe.analysis.geometry.gram import (
     CONSTANT_TOLERANCE,
     MOST_LOUD,
     SPARSE_DENSITY,
+    as_dense,
     square_root,
-    squared_rows,
+    typical_row,
     unit_blocks,
+    unit_variances,
 )
 from symprobe.support.arrays import Array, Floats, Ints
 
@@ -32,7 +34,7 @@ class WideLayer:
 
     def __init__(self, rows: int, batch: Array) -> None:
         flat = batch.reshape(len(batch), -1)
-        self._typical = np.sort(flat[[0, len(flat) // 2, -1]], axis=0)[1]
+        self._typical = typical_row(flat)
         self.shape = rows, *batch.shape[1:]
         self._entries: list[tuple[Floats, Ints, Ints]] = []
         self._dense: Array | None = None
@@ -71,15 +73,11 @@ class WideLayer:
         gram, variances = np.zeros((count, count)), np.zeros(len(typical))
         for units in [slice(None)] if dense is None else unit_blocks(dense):
             points = columns(units)
-            gram += _full(points @ points.T)
-            variances[units] = squared_rows(points.T) / count - (points.sum(axis=0) / count) ** 2
+            gram += as_dense(points @ points.T)
+            variances[units] = unit_variances(points)
         varying = int(np.sum(variances > (CONSTANT_TOLERANCE * typical / 4) ** 2))
         if not np.isfinite(gram).all():  # which the representation refuses, naming the states
             return np.diagonal(gram)[:, None], varying
-        loudest = _full(columns(np.argpartition(-variances, MOST_LOUD)[:MOST_LOUD]))
+        loudest = as_dense(columns(np.argpartition(-variances, MOST_LOUD)[:MOST_LOUD]))
         rest = idct(square_root(gram - loudest @ loudest.T), n=count, norm="ortho")
         return np.hstack([loudest, rest]) * (varying > 0), varying
-
-
-def _full(matrix: Any) -> Floats:
-    return np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix)

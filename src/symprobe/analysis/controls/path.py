@@ -28,7 +28,7 @@ class PathControl(Control):
 
     def __init__(self, space: StateSpace) -> None:
         self._space = space
-        self._latest: tuple[Ints, Floats] = np.empty(0, np.int64), np.empty((0, 0))
+        self._searched: dict[bytes, Floats] = {}
 
     def layout_kernels(self, rows: Ints) -> Iterator[Array]:
         steps = self._to_centres(rows)
@@ -86,12 +86,10 @@ class PathControl(Control):
         return np.column_stack(columns)
 
     def _to_centres(self, rows: Ints) -> Floats:
-        """Kept for the panel's next kernels. Panels are made side by side, so it is read once."""
-        known, steps = self._latest
-        if not np.array_equal(rows, known):
-            steps = self.steps(rows, kernels.centres(rows, len(self._space.states)))
-            self._latest = rows, steps
-        return steps
+        """Kept for each panel, whose kernels and distances all need the same search."""
+        if (panel := rows.tobytes()) not in self._searched:
+            self._searched[panel] = self.steps(rows, kernels.centres(rows, len(self._space.states)))
+        return self._searched[panel]
 
     @cached_property
     def graph(self) -> sparse.csr_array:

@@ -37,7 +37,7 @@ class Remapping(Control):
         alike += [np.prod(alike, axis=0)] if len(alike) > 1 else []
         for control in self._layout:
             for kernel in control.layout_kernels(rows):
-                stable = classes.averaged(classes.averaged(kernel).T)
+                stable = classes.averaged_kernel(kernel)
                 yield from (stable * own for own in alike)
 
 

@@ -87,7 +87,7 @@ class Geometry:
     @cached_property
     def vectors(self) -> Floats:
         """(states, k). Points with the layer's geometry. Their columns need not be its units."""
-        return np.asarray((_dense(self._points) - self._mean) / np.sqrt(self.scale))
+        return np.asarray((as_dense(self._points) - self._mean) / np.sqrt(self.scale))
 
     @cached_property
     def inverse_norms(self) -> Floats:
@@ -105,11 +105,9 @@ class Geometry:
 
     def part(self, rows: Ints) -> "Geometry":
         """Only these states, on the scale of the whole."""
-        part = Geometry(_dense(self._points[rows]), self.scale)
-        if part.norms.max() > NO_DIRECTION:
-            part.n_units = self.n_units  # the points may have fewer dimensions
-        else:
-            part.n_units = 0
+        part = Geometry(as_dense(self._points[rows]), self.scale)
+        # The points may have fewer dimensions than the layer has units.
+        part.n_units = self.n_units if part.norms.max() > NO_DIRECTION else 0
         return part
 
     def products(self, rows: Ints, columns: Ints | slice = slice(None)) -> Floats:
@@ -126,7 +124,7 @@ class Geometry:
         return float(with_diagonal - weights**2 @ self.norms**2)
 
     def _centred(self, products: Any, rows: Ints | slice, columns: Ints | slice) -> Floats:
-        block = _dense(products)
+        block = as_dense(products)
         block -= self._along_mean[columns]
         block -= self._along_mean[rows, None] - self._mean @ self._mean
         block /= self.scale
@@ -183,7 +181,7 @@ def _compressed(activations: Array) -> tuple[Any, Bools, Floats]:
     gram, varies, variances = np.zeros((len(activations), len(activations))), [], []
     for units in unit_blocks(activations):
         points, varying, variance = _without_background(activations[:, units])
-        gram += _dense(points @ points.T)
+        gram += as_dense(points @ points.T)
         varies.append(varying)
         variances.append(variance)
     return square_root(gram), np.concatenate(varies), np.concatenate(variances)
@@ -194,7 +192,7 @@ def _without_background(activations: Array) -> tuple[Any, Bools, Floats]:
 
     A convolution's response to a small object is then sparse.
     """
-    typical = np.sort(activations[[0, len(activations) // 2, -1]], axis=0)[1]
+    typical = typical_row(activations)
     differs = activations != typical
     moves, typical = differs.any(axis=0), typical.astype(np.float64)
     if np.count_nonzero(differs) >= SPARSE_DENSITY * len(differs) * moves.sum():
@@ -207,13 +205,21 @@ def _without_background(activations: Array) -> tuple[Any, Bools, Floats]:
         high, low = typical.copy(), typical.copy()
         np.maximum.at(high, unit, entries)
         np.minimum.at(low, unit, entries)
-        varies, starts = (
-            _varies(activations, high, low),
-            np.searchsorted(row, np.arange(len(differs) + 1)),
-        )
+        varies = _varies(activations, high, low)
+        starts = np.searchsorted(row, np.arange(len(differs) + 1))
         points = sparse.csr_array((entries - typical[unit], unit, starts), differs.shape)[:, varies]
-    means = points.sum(axis=0) / len(differs)
-    return points, varies, squared_rows(points.T) / len(differs) - means**2
+    return points, varies, unit_variances(points)
+
+
+def typical_row(activations: Array) -> Array:
+    """(units,). The median of three rows, which is the background wherever there is one."""
+    return np.asarray(np.sort(activations[[0, len(activations) // 2, -1]], axis=0)[1])
+
+
+def unit_variances(points: Any) -> Floats:
+    """Of dense or sparse (states, units)."""
+    count = points.shape[0]
+    return np.asarray(squared_rows(points.T) / count - (points.sum(axis=0) / count) ** 2)
 
 
 def _varies(activations: Array, high: Array, low: Array) -> Bools:
@@ -228,7 +234,7 @@ def _varies(activations: Array, high: Array, low: Array) -> Bools:
     return np.asarray(varies)
 
 
-def _dense(matrix: Any) -> Floats:
+def as_dense(matrix: Any) -> Floats:
     return np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix)
 
 

@@ -1,6 +1,6 @@
 """The kernels of one panel of states. They depend on no layer, so one design serves them all."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -182,12 +182,20 @@ class Design:
                     yield part, kernel, number == 0
             elif classes.ordered_pairs and not (relation.is_value and self.space.continuous_value):
                 yield part, kernels.same(relation.labels), True
-                for control, layout in layouts.items() if can_be_smooth(relation) else ():
-                    twins = [classes.averaged(classes.averaged(own).T) for own in layout]
-                    yield from ((part, twin, False) for twin in twins)
-                    if twins and control in self._controls:
-                        for near in _nearness(control.distances(self._rows), classes):
-                            yield from ((self._part(control), t * near, False) for t in twins)
+                if can_be_smooth(relation):
+                    yield from ((*own, False) for own in self._twins(part, classes, layouts))
+
+    def _twins(
+        self, part: Part, classes: Classes, layouts: Mapping[Control, Sequence[Array]]
+    ) -> Iterator[tuple[Part, Array]]:
+        """Each layout kernel averaged over the classes, and its local part for the control."""
+        for control, layout in layouts.items():
+            twins = [classes.averaged_kernel(own) for own in layout]
+            yield from ((part, twin) for twin in twins)
+            if not twins or control not in self._controls:
+                continue
+            if (near := _nearness(control.distances(self._rows), classes)) is not None:
+                yield from ((self._part(control), twin * near) for twin in twins)
 
     def _test(self, relation: Relation) -> Test | None:
         related = squareform(Pairs(len(self._rows)).of_relation(relation))
@@ -251,7 +259,7 @@ class Design:
                 yield part, Classes(rival.labels)
 
 
-def _nearness(distances: Floats | None, classes: Classes) -> Iterator[Array]:
+def _nearness(distances: Floats | None, classes: Classes) -> Array | None:
     """(states, states), from 1 down to about 0 at the distance of a typical related pair.
 
     A twin also says where a code is strong or fine, which a blind code can match among neighbours.
@@ -259,12 +267,13 @@ def _nearness(distances: Floats | None, classes: Classes) -> Iterator[Array]:
     apart can then speak for the relation.
     """
     if distances is None:
-        return
+        return None
     first, second = classes.pairs(np.arange(classes.ordered_pairs))
-    if width := NEAR * float(np.median(distances[first, second])):
-        fields = kernels.gaussian(distances, width)
-        fields /= np.linalg.norm(fields, axis=1, keepdims=True)
-        yield fields @ fields.T
+    if not (width := NEAR * float(np.median(distances[first, second]))):
+        return None
+    fields = kernels.gaussian(distances, width)
+    fields /= np.linalg.norm(fields, axis=1, keepdims=True)
+    return np.asarray(fields @ fields.T)
 
 
 def can_be_smooth(relation: Relation) -> bool:
