@@ -1,5 +1,7 @@
 """A wide layer as points, against the layer itself."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -59,3 +61,31 @@ def test_the_findings_are_those_of_the_whole_layer(monkeypatch, small):
     monkeypatch.setattr(wide, "LEAST_NUMBERS", 0)
     pd.testing.assert_frame_equal(findings(), whole, atol=1e-3)
     pd.testing.assert_frame_equal(findings(measures=["correlation"]), correlated)
+
+
+@pytest.mark.parametrize("density", [0.01, 1])
+def test_an_offset_hides_no_unit_in_double_precision(density):
+    rng = np.random.default_rng(0)
+    layer = rng.normal(size=(60, 3000)) * (rng.random((60, 3000)) < density)
+    points, varying = condensed(layer + 1e9)
+    assert varying == Geometry(layer + 1e9).n_units > 0.99 * np.count_nonzero(np.ptp(layer, axis=0))
+    assert np.allclose(pdist(points), pdist(layer), rtol=1e-5)
+
+
+def test_a_test_of_remapping_gets_the_units_whose_mean_map_it_removes(monkeypatch):
+    task = symprobe.load_task("MiniGrid-Empty-6x6-v0")
+    task = replace(task, place=task.place.round())  # a state is drawn beside its cell's centre
+    spot = pd.Series([f"{x}/{y}" for x, y in task.space.place])
+    heading = spot.groupby(spot).cumcount().map("h{}".format)
+    states = pd.DataFrame({"state": task.space.states, "spot": spot, "heading": heading})
+    torch.manual_seed(0)
+    network = nn.Sequential(nn.Flatten(), nn.Linear(147, 1000), nn.ReLU())
+
+    def findings():
+        found = symprobe.probe(network, task=task, states=states, relations=["spot"]).findings
+        assert "remapping" in found.controls.iloc[0]
+        return found[["units", "similarity", "effect"]]
+
+    whole = findings()
+    monkeypatch.setattr(wide, "LEAST_NUMBERS", 0)
+    pd.testing.assert_frame_equal(findings(), whole, atol=1e-3)

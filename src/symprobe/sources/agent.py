@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from symprobe.analysis.controls.remapping import across_contexts
 from symprobe.analysis.representation import UNTRAINED_STEP
 from symprobe.settings.probe import ProbeSettings
 from symprobe.sources.agent_kinds import is_agent, is_module, is_onnx
@@ -24,6 +25,7 @@ from symprobe.support.extras import require
 from symprobe.support.remarks import Remark, about
 from symprobe.tasks.domain import Domain
 from symprobe.tasks.examination import Examination, Examiner, Terms
+from symprobe.tasks.finite.examiner import FiniteExaminer
 from symprobe.tasks.samples import Samples
 
 COURSE = Remark(
@@ -76,10 +78,13 @@ def examine(
 
 
 def model_for(agent: Any, name: str, examiner: Examiner, settings: ProbeSettings) -> NetworkModel:
-    """Samples limit the size of the layers themselves, and compare their units."""
+    """Samples limit the size of the layers themselves, and compare their units. A test of
+    remapping takes the mean over the units."""
     model = load_agent(agent, name, examiner, settings.normalisation, settings.device)
-    needs_units = isinstance(examiner, Samples) or not OF_INNER_PRODUCTS.issuperset(
-        settings.measures
+    needs_units = (
+        isinstance(examiner, Samples)
+        or (isinstance(examiner, FiniteExaminer) and across_contexts(examiner.space))
+        or not OF_INNER_PRODUCTS.issuperset(settings.measures)
     )
     return model.changed(condenses=not needs_units)
 

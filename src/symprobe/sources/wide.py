@@ -6,7 +6,6 @@ import numpy as np
 from scipy import sparse
 
 from symprobe.analysis.geometry.gram import (
-    CONSTANT_TOLERANCE,
     MOST_LOUD,
     SPARSE_DENSITY,
     as_dense,
@@ -14,6 +13,7 @@ from symprobe.analysis.geometry.gram import (
     typical_row,
     unit_blocks,
     unit_variances,
+    varying_units,
 )
 from symprobe.support.arrays import Array, Floats, Ints
 
@@ -71,11 +71,13 @@ class WideLayer:
             return whole[:, units] if dense is None else dense[:, units] - typical[units]
 
         gram, variances = np.zeros((count, count)), np.zeros(len(typical))
+        varying = 0
         for units in [slice(None)] if dense is None else unit_blocks(dense):
             points = columns(units)
             gram += as_dense(points @ points.T)
             variances[units] = unit_variances(points)
-        varying = int(np.sum(variances > (CONSTANT_TOLERANCE * typical / 4) ** 2))
+            high, low = (as_dense(end).ravel() for end in (points.max(axis=0), points.min(axis=0)))
+            varying += int(varying_units(points, typical[units] + high, typical[units] + low).sum())
         if not np.isfinite(gram).all():  # which the representation refuses, naming the states
             return np.diagonal(gram)[:, None], varying
         loudest = as_dense(columns(np.argpartition(-variances, MOST_LOUD)[:MOST_LOUD]))

@@ -196,7 +196,7 @@ def _without_background(activations: Array) -> tuple[Any, Bools, Floats]:
     differs = activations != typical
     moves, typical = differs.any(axis=0), typical.astype(np.float64)
     if np.count_nonzero(differs) >= SPARSE_DENSITY * len(differs) * moves.sum():
-        varies = _varies(activations, activations.max(axis=0), activations.min(axis=0))
+        varies = varying_units(activations, activations.max(axis=0), activations.min(axis=0))
         kept = activations if varies.all() else activations.compress(varies, axis=1)
         points = kept - typical[varies]
     else:
@@ -205,7 +205,7 @@ def _without_background(activations: Array) -> tuple[Any, Bools, Floats]:
         high, low = typical.copy(), typical.copy()
         np.maximum.at(high, unit, entries)
         np.minimum.at(low, unit, entries)
-        varies = _varies(activations, high, low)
+        varies = varying_units(activations, high, low)
         starts = np.searchsorted(row, np.arange(len(differs) + 1))
         points = sparse.csr_array((entries - typical[unit], unit, starts), differs.shape)[:, varies]
     return points, varies, unit_variances(points)
@@ -222,14 +222,17 @@ def unit_variances(points: Any) -> Floats:
     return np.asarray(squared_rows(points.T) / count - (points.sum(axis=0) / count) ** 2)
 
 
-def _varies(activations: Array, high: Array, low: Array) -> Bools:
-    """Whether each unit varies by more than rounding, given its highest and lowest values."""
+def varying_units(activations: Any, high: Array, low: Array) -> Bools:
+    """Whether each unit varies by more than rounding, given its highest and lowest values.
+
+    The `activations` may be sparse, and may lack a constant for each unit.
+    """
     high, low = high.astype(float), low.astype(float)
     size = np.maximum(np.abs(high), np.abs(low))
     varies = high - low > CONSTANT_TOLERANCE * size
     # Doubles may have been singles once. Not so if they take finer steps than singles can.
     doubtful = np.flatnonzero(~varies & (high - low > DOUBLE_TOLERANCE * size))
-    steps = np.diff(np.sort(activations[:, doubtful].astype(float), axis=0), axis=0)
+    steps = np.diff(np.sort(as_dense(activations[:, doubtful]).astype(float), axis=0), axis=0)
     varies[doubtful] = ((steps > 0) & (steps < SINGLE_STEP * size[doubtful])).any(axis=0)
     return np.asarray(varies)
 
